@@ -1,0 +1,25 @@
+# What the runtime is built from. scripts/setup installs all of it.
+find_package(CUDAToolkit REQUIRED)
+if(NOT CUDAToolkit_VERSION_MAJOR EQUAL 13)
+  message(FATAL_ERROR "mycudart needs the CUDA 13 toolkit, but ${CUDAToolkit_BIN_DIR} holds "
+    "${CUDAToolkit_VERSION}. Choose another with -DCUDAToolkit_ROOT=<folder>.")
+endif()
+set(MYCUDART_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
+
+find_package(absl REQUIRED)
+find_package(Threads REQUIRED)
+
+# zstd and LZ4 go inside the runtime. libelf is under the LGPL, and stays a shared library.
+find_library(MYCUDART_ZSTD libzstd.a REQUIRED)
+find_library(MYCUDART_LZ4 liblz4.a REQUIRED)
+find_library(MYCUDART_ELF elf REQUIRED)
+find_path(MYCUDART_ZSTD_INCLUDE zstd.h REQUIRED)
+find_path(MYCUDART_LZ4_INCLUDE lz4.h REQUIRED)
+find_path(MYCUDART_ELF_INCLUDE gelf.h REQUIRED)
+
+# Headers only: the runtime links neither NVIDIA's libraries nor abseil's.
+add_library(mycudart_headers INTERFACE)
+target_include_directories(mycudart_headers INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(mycudart_headers SYSTEM INTERFACE
+  ${CUDAToolkit_INCLUDE_DIRS} ${MYCUDART_ZSTD_INCLUDE} ${MYCUDART_LZ4_INCLUDE} ${MYCUDART_ELF_INCLUDE}
+  $<TARGET_PROPERTY:absl::function_ref,INTERFACE_INCLUDE_DIRECTORIES>)

@@ -1,0 +1,26 @@
+# How everything in the project is compiled.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -ffunction-sections -fdata-sections)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  add_compile_options(-Wno-restrict)  # GCC bug 105329: a false alarm inside std::string.
+endif()
+if(MYCUDART_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(MYCUDART_SANITIZE)
+  # C callers may pass any number as an enum.
+  add_compile_options(-fsanitize=${MYCUDART_SANITIZE} -fno-sanitize=enum -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${MYCUDART_SANITIZE})
+endif()
+
+# The build tree is laid out like an installation, so that either can be used as a prefix.
+set(MYCUDART_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(MYCUDART_LIB_DIR ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)

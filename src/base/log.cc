@@ -1,0 +1,32 @@
+#include "base/log.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.h"
+
+namespace mycudart {
+namespace {
+
+void Write(std::string_view message) {
+  std::fputs(Concat("mycudart: ", message, "\n").c_str(), stderr);
+}
+
+LogLevel ReadLevel() {
+  const char* variable = std::getenv("MYCUDART_LOG");
+  const std::string_view value = Trim(variable != nullptr ? variable : "");
+  if (value.empty() || EqualsIgnoreCase(value, "error")) return LogLevel::kError;
+  if (value == "0" || EqualsIgnoreCase(value, "off")) return LogLevel::kOff;
+  if (EqualsIgnoreCase(value, "info")) return LogLevel::kInfo;
+  Write(Concat("MYCUDART_LOG is \"", Printable(value), "\", but must be off, error or info"));
+  return LogLevel::kError;
+}
+
+}  // namespace
+
+void Log(LogLevel level, std::string_view message) {
+  static const LogLevel limit = ReadLevel();
+  if (level <= limit) Write(message);
+}
+
+}  // namespace mycudart

@@ -1,0 +1,48 @@
+#include "base/text.h"
+
+#include <cxxabi.h>
+#include <strings.h>
+
+#include <cstdlib>
+#include <memory>
+
+namespace mycudart {
+
+std::string Printable(std::string_view text) {
+  std::string result;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    // UTF-8 spells the C1 controls, which terminals also obey, as C2 80 to C2 9F.
+    const bool c1 =
+        byte == 0xc2 && i + 1 < text.size() && (static_cast<unsigned char>(text[i + 1]) >> 5) == 4;
+    if (byte >= 0x20 && byte != 0x7f && !c1) {
+      result += text[i];
+      continue;
+    }
+    const unsigned control = c1 ? static_cast<unsigned char>(text[++i]) : byte;
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    result += {'\\', 'x', kDigits[control >> 4], kDigits[control & 15]};
+  }
+  return result;
+}
+
+std::string Demangle(const std::string& name) {
+  // Without this test, a kernel called "f" would come back as "float".
+  if (!name.starts_with("_Z")) return name;
+  const std::unique_ptr<char, void (*)(void*)> plain(
+      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
+  return plain ? plain.get() : name;
+}
+
+std::string_view Trim(std::string_view text) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  const size_t first = text.find_first_not_of(kSpace);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+bool EqualsIgnoreCase(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && (a.empty() || strncasecmp(a.data(), b.data(), a.size()) == 0);
+}
+
+}  // namespace mycudart

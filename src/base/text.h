@@ -1,0 +1,36 @@
+// Text for people: messages, names and option values.
+#pragma once
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace mycudart {
+
+// Joins strings and integers. (absl::StrCat would bring abseil's libraries into the process.)
+template <typename... Pieces>
+std::string Concat(const Pieces&... pieces) {
+  std::string text;
+  const auto append = [&text]<typename Piece>(const Piece& piece) {
+    if constexpr (std::is_integral_v<Piece>) {
+      text += std::to_string(piece);
+    } else {
+      text += piece;
+    }
+  };
+  (append(pieces), ...);
+  return text;
+}
+
+// `text` with its control characters written as \xNN, so that it cannot steer a terminal.
+std::string Printable(std::string_view text);
+
+// The C++ name for a mangled one. Any other name is returned as it is.
+std::string Demangle(const std::string& name);
+
+// `text` without the white space around it.
+std::string_view Trim(std::string_view text);
+
+// Compares ASCII text, ignoring case.
+bool EqualsIgnoreCase(std::string_view a, std::string_view b);
+
+}  // namespace mycudart

@@ -1,0 +1,83 @@
+#include "driver/loader.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "driver/functions.h"
+
+namespace mycudart::driver {
+namespace {
+
+constinit std::atomic<PFN_cuGetProcAddress_v12000> get_proc_address{nullptr};
+constinit std::atomic<int> driver_version{0};
+
+// Within a major version of CUDA, any driver will do.
+constexpr int kOldestVersion = CUDA_VERSION / 1000 * 1000;
+constexpr const char* kDriverNeeded = "CUDA 13 needs NVIDIA's driver 580 or newer";
+
+std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
+
+std::string WhyInitFailed(Status status) {
+  const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  const std::string filter =
+      visible == nullptr ? "" : Concat(" (CUDA_VISIBLE_DEVICES is \"", Printable(visible), "\")");
+  if (status == cudaErrorNoDevice) return Concat("the driver finds no GPU", filter);
+  return Concat("the driver does not start: cuInit gives error ", static_cast<int>(status.code()),
+                filter, ". Check that nvidia-smi works");
+}
+
+}  // namespace
+
+Status Load(std::string* why) {
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);  // Never closed.
+  if (library == nullptr) {
+    *why = Concat("no NVIDIA driver was found (", Printable(dlerror()), "). ", kDriverNeeded);
+    return cudaErrorInsufficientDriver;
+  }
+
+  // Found by name, because a driver may be too old to have cuGetProcAddress.
+  const auto get_version =
+      reinterpret_cast<PFN_cuDriverGetVersion_v2020>(dlsym(library, "cuDriverGetVersion"));
+  int version = 0;
+  if (get_version != nullptr && get_version(&version) == CUDA_ERROR_STUB_LIBRARY) {
+    *why = Concat(
+        "libcuda.so.1 is the toolkit's stub, which is only for linking: take its folder "
+        "out of LD_LIBRARY_PATH. ",
+        kDriverNeeded);
+    return cudaErrorStubLibrary;
+  }
+  driver_version = version;
+  get_proc_address =
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  if (version < kOldestVersion || get_proc_address == nullptr) {
+    *why = Concat("the installed driver supports only CUDA ", VersionText(version), ". ",
+                  kDriverNeeded);
+    return cudaErrorInsufficientDriver;
+  }
+
+  const Status status = cuInit(0);
+  if (!status.ok()) *why = WhyInitFailed(status);
+  return status;
+}
+
+int Version() { return driver_version; }
+
+void* Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported) {
+  void* function = nullptr;
+  CUdriverProcAddressQueryResult found{};
+  if (get_proc_address.load()(name, &function, version, flags, &found) == CUDA_SUCCESS &&
+      function != nullptr) {
+    return function;
+  }
+  if (!reported.exchange(true)) {
+    Log(LogLevel::kError,
+        Concat("the installed driver (for CUDA ", VersionText(Version()), ") lacks ", name,
+               ", which came with CUDA ", VersionText(version)));
+  }
+  return nullptr;
+}
+
+}  // namespace mycudart::driver

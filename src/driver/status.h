@@ -1,0 +1,40 @@
+// The result of every internal call: a cudaError_t that cannot be dropped.
+#pragma once
+#include <cuda.h>
+#include <driver_types.h>
+
+namespace mycudart {
+
+// The runtime's code for a driver result. The two share their numbers, but for two results that
+// the runtime has no name for.
+constexpr cudaError_t Translate(CUresult result) {
+  constexpr int kKeyRotation = 916;
+  const bool unnamed = result == CUDA_ERROR_CONTEXT_ALREADY_CURRENT || result == kKeyRotation;
+  return unnamed ? cudaErrorUnknown : static_cast<cudaError_t>(result);
+}
+
+class [[nodiscard]] Status {
+ public:
+  // Implicit, so that a function can return either kind of code.
+  constexpr Status(cudaError_t code) : code_(code) {}
+  constexpr Status(CUresult result)
+      : code_(result == CUDA_SUCCESS ? cudaSuccess : Translate(result)) {}
+
+  constexpr bool ok() const { return code_ == cudaSuccess; }
+  constexpr cudaError_t code() const { return code_; }
+  constexpr bool operator==(cudaError_t code) const { return code_ == code; }
+
+  // For clean-up, where a second failure would change nothing.
+  constexpr void IgnoreError() const {}
+
+ private:
+  cudaError_t code_;
+};
+
+}  // namespace mycudart
+
+#define RETURN_IF_ERROR(expression)                                                  \
+  do {                                                                               \
+    if (const ::mycudart::Status status_ = (expression); !status_.ok()) [[unlikely]] \
+      return status_;                                                                \
+  } while (false)

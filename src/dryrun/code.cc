@@ -1,0 +1,80 @@
+#include "dryrun/code.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "image/contents.h"
+#include "image/select.h"
+
+namespace mycudart::dryrun {
+namespace {
+
+using image::Bytes;
+using image::Kind;
+
+// The loaders take no size. A cubin ends with its section table or its segment table.
+Bytes Cubin(const char* start) {
+  const auto header = image::Read<Elf64_Ehdr>({start, sizeof(Elf64_Ehdr)}, 0, "an ELF header");
+  return {start, std::max(header.e_shoff + size_t{header.e_shnum} * header.e_shentsize,
+                          header.e_phoff + size_t{header.e_phnum} * header.e_phentsize)};
+}
+
+Bytes Container(const char* start) {
+  return {start, 16 + image::Read<uint64_t>({start, 16}, 8, "a container's size")};
+}
+
+Loadable ExamineImage(image::Target target, Bytes bytes, int ptx_version, int gpu) {
+  const image::Contents contents = image::ReadImage(target.kind, bytes);
+  target.architecture = contents.architecture;
+  Loadable loadable;
+  loadable.code.target = target;
+  loadable.code.kernels = {contents.kernels.begin(), contents.kernels.end()};
+  for (const auto& [name, size, managed] : contents.variables) {
+    loadable.code.variables.emplace(name, Code::Variable{size, managed});
+  }
+  if (!image::Fits(target, gpu)) return loadable;
+
+  loadable.result = CUDA_SUCCESS;
+  if (target.kind != Kind::kPtx) return loadable;
+  if (std::string_view(std::getenv("CUDA_DISABLE_PTX_JIT") ?: "") == "1") {
+    loadable.result = CUDA_ERROR_JIT_COMPILATION_DISABLED;
+  } else if (ptx_version > CUDA_VERSION / 1000 - 4) {  // CUDA 13 reads PTX 9.
+    loadable.result = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
+    loadable.log = Concat("dry run: PTX ISA ", ptx_version, " is too new");
+  }
+  return loadable;
+}
+
+}  // namespace
+
+Loadable Examine(const void* data, int gpu) try {
+  const auto* start = static_cast<const char*>(data);
+  if (std::strncmp(start, ELFMAG, SELFMAG) == 0) {
+    return ExamineImage({Kind::kCubin}, Cubin(start), 0, gpu);
+  }
+  if (!image::StartsWithContainer({start, strnlen(start, 4)})) {
+    return ExamineImage({Kind::kPtx}, {start, std::strlen(start) + 1}, 0, gpu);
+  }
+  const image::Container container = image::ReadContainer(Container(start));
+  const image::Entry* entry = image::Select(container, gpu);
+  if (entry == nullptr) return {};
+  return ExamineImage(entry->target, image::Unpacked(*entry).bytes(), entry->version_major, gpu);
+} catch (const image::Malformed& damage) {
+  return {.result = CUDA_ERROR_INVALID_IMAGE, .code = {}, .log = damage.what()};
+}
+
+void WriteLog(std::string_view log, unsigned count, const CUjit_option* names,
+              void* const* values) {
+  char* buffer = nullptr;
+  size_t size = 0;
+  for (unsigned i = 0; i < count; ++i) {
+    if (names[i] == CU_JIT_ERROR_LOG_BUFFER) buffer = static_cast<char*>(values[i]);
+    if (names[i] == CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES) size = reinterpret_cast<size_t>(values[i]);
+  }
+  if (buffer != nullptr) std::snprintf(buffer, size, "%s", std::string(log).c_str());
+}
+
+}  // namespace mycudart::dryrun

@@ -1,0 +1,36 @@
+// Images, as the loaders and the linker receive them.
+#pragma once
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "dryrun/machine.h"
+#include "image/bytes.h"
+#include "image/target.h"
+
+namespace mycudart::dryrun {
+
+// What one image defines.
+struct Code {
+  struct Variable {
+    size_t size = 0;
+    bool managed = false;
+  };
+  image::Target target;
+  std::set<std::string, std::less<>> kernels;
+  std::map<std::string, Variable, std::less<>> variables;
+};
+
+// What loading a cubin, PTX or container gives on one GPU.
+struct Loadable {
+  CUresult result = CUDA_ERROR_NO_BINARY_FOR_GPU;
+  Code code;
+  std::string log;
+};
+Loadable Examine(const void* data, int gpu);
+
+// Copies `log` into the error log that the JIT options name, if they name one.
+void WriteLog(std::string_view log, unsigned count, const CUjit_option* names, void* const* values);
+
+}  // namespace mycudart::dryrun

@@ -1,0 +1,99 @@
+// Kernels' attributes, and launches, which are checked and recorded but never run.
+#include "dryrun/module.h"
+
+using namespace mycudart;
+using namespace mycudart::dryrun;
+
+namespace {
+
+constexpr int kDefaultSharedLimit = 48 << 10;
+
+int DefaultAttribute(const Code& code, CUfunction_attribute attribute, CUdevice device) {
+  switch (attribute) {
+    case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
+      return 1024;
+    case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
+      return kDefaultSharedLimit;
+    case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+      return code.target.architecture;
+    case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
+      return code.target.kind == image::Kind::kPtx ? State().gpus[device].architecture
+                                                   : code.target.architecture;
+    default:
+      return 0;
+  }
+}
+
+int KernelAttribute(const Kernel& kernel, CUfunction_attribute attribute, CUdevice device) {
+  const auto set = kernel.attributes.find({device, attribute});
+  return set != kernel.attributes.end()
+             ? set->second
+             : DefaultAttribute(kernel.library->on_gpu[device].code, attribute, device);
+}
+
+bool HasValidShape(const CUlaunchConfig& c) {
+  const uint64_t threads = uint64_t{c.blockDimX} * c.blockDimY * c.blockDimZ;
+  return threads - 1 < 1024 && c.blockDimZ <= 64 && c.gridDimX - 1 < INT32_MAX &&
+         c.gridDimY - 1 < 65535 && c.gridDimZ - 1 < 65535;
+}
+
+std::string Shape(unsigned x, unsigned y, unsigned z) {
+  return y == 1 && z == 1 ? Concat(x) : Concat("(", x, ", ", y, ", ", z, ")");
+}
+
+}  // namespace
+
+CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
+  return CallOn<Function>(handle, [=](Function& function) {
+    return Answer(value,
+                  DefaultAttribute(function.module->code, attribute, function.context->device));
+  });
+}
+
+CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel handle,
+                              CUdevice device) {
+  return CallOn<Kernel>(handle, [=](Kernel& kernel) {
+    if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
+    return Answer(value, KernelAttribute(kernel, attribute, device));
+  });
+}
+
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel handle,
+                              CUdevice device) {
+  return CallOn<Kernel>(handle, [=](Kernel& kernel) {
+    if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
+    return Answer(&kernel.attributes[{device, attribute}], value);
+  });
+}
+
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
+  return Call(Needs::kContext, [=] {
+    if (Find<Kernel>(kernel) == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+    return Resolve(kernel, CurrentContext(), reinterpret_cast<Function**>(function));
+  });
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** /*arguments*/,
+                          void** /*extra*/) {
+  const CUlaunchConfig& c = *config;
+  return CallOnStream(c.hStream, [&](CUcontext context) {
+    Function* function = nullptr;
+    if (const CUresult result = Resolve(handle, context, &function)) return result;
+    const auto* kernel = Find<Kernel>(handle);
+    const int shared_limit =
+        kernel != nullptr
+            ? KernelAttribute(*kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                              context->device)
+            : kDefaultSharedLimit;
+    if (!HasValidShape(c) || c.sharedMemBytes > static_cast<unsigned>(shared_limit)) {
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+    if (IsWatched()) {
+      Note(Concat(function->name, "<<<", Shape(c.gridDimX, c.gridDimY, c.gridDimZ), ", ",
+                  Shape(c.blockDimX, c.blockDimY, c.blockDimZ), ", ", c.sharedMemBytes, ">>> ",
+                  image::Name(function->module->code.target), " on device ", context->device,
+                  " (not run)"));
+    }
+    return CUDA_SUCCESS;
+  });
+}

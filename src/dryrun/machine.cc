@@ -1,0 +1,120 @@
+#include "dryrun/machine.h"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <utility>
+
+#include "dryrun/control.h"
+
+namespace mycudart::dryrun {
+namespace {
+
+using Hook = std::function<CUresult(std::string_view)>;
+
+struct Record {
+  std::mutex mutex;  // Also guards State().
+  bool printing = Trim(std::getenv("MYCUDART_DRYRUN_LOG") ?: "") == "1";
+  bool keeping = false;
+  std::vector<std::string> calls;
+  std::string detail;
+  std::shared_ptr<const Hook> hook;
+};
+
+Record& TheRecord() {
+  static auto* const record = new Record;
+  return *record;
+}
+
+CUresult Check(Needs needs) {
+  if (needs == Needs::kNothing) return CUDA_SUCCESS;
+  if (!State().initialised) return CUDA_ERROR_NOT_INITIALIZED;
+  if (needs == Needs::kInit) return CUDA_SUCCESS;
+  if (CurrentContext() == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+  return CurrentContext()->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+void Write(Record& record, std::string_view function, CUresult result) {
+  std::string line = Concat(function, std::exchange(record.detail, {}));
+  if (result != CUDA_SUCCESS) line += Concat(" -> error ", static_cast<int>(result));
+  if (record.printing) std::fputs(Concat("dry run: ", Printable(line), "\n").c_str(), stderr);
+  if (record.keeping) record.calls.push_back(std::move(line));
+}
+
+// This driver has one version of each function, under whatever name cuda.h gives it.
+void* FindFunction(const char* name) {
+  static void* const self = [] {
+    Dl_info info{};
+    dladdr(reinterpret_cast<void*>(&TakeCalls), &info);
+    return dlopen(info.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+  }();
+  for (const char* suffix : {"", "_v2", "_v3", "_v4"}) {
+    if (void* function = dlsym(self, Concat(name, suffix).c_str())) return function;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Machine& State() {
+  static auto* const machine = new Machine;
+  return *machine;
+}
+
+CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body, const char* name) {
+  std::string_view function = name;
+  function = function.substr(0, function.find('_'));
+  Record& record = TheRecord();
+  std::unique_lock lock(record.mutex);
+  CUresult result = CUDA_SUCCESS;
+  if (const auto hook = record.hook) {
+    lock.unlock();
+    result = (*hook)(function);
+    lock.lock();
+  }
+  if (result == CUDA_SUCCESS) result = Check(needs);
+  if (result == CUDA_SUCCESS) result = body();
+  if (IsWatched()) Write(record, function, result);
+  return result;
+}
+
+bool IsWatched() { return TheRecord().printing || TheRecord().keeping; }
+
+void Note(std::string_view detail) {
+  if (IsWatched()) TheRecord().detail += Concat(" ", detail);
+}
+
+std::vector<std::string> TakeCalls() {
+  const std::scoped_lock lock(TheRecord().mutex);
+  TheRecord().keeping = true;
+  return std::exchange(TheRecord().calls, {});
+}
+
+void SetHook(Hook hook) {
+  const std::scoped_lock lock(TheRecord().mutex);
+  TheRecord().hook = hook ? std::make_shared<const Hook>(std::move(hook)) : nullptr;
+}
+
+size_t LiveObjects() {
+  const std::scoped_lock lock(TheRecord().mutex);
+  return State().objects.size();
+}
+
+int PrimaryRetains(int device) {
+  const std::scoped_lock lock(TheRecord().mutex);
+  return State().gpus.at(device).primary.retains;
+}
+
+}  // namespace mycudart::dryrun
+
+CUresult cuGetProcAddress(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
+                          CUdriverProcAddressQueryResult* found) {
+  *function = mycudart::dryrun::FindFunction(name);
+  if (found != nullptr) {
+    *found =
+        *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  }
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,165 @@
+#include "dryrun/memory.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <span>
+
+#include "driver/mirror.h"
+
+using namespace mycudart;
+using namespace mycudart::dryrun;
+
+namespace {
+
+constexpr size_t kAlignment = 256;
+constexpr size_t kLargestAllocation = size_t{16} << 30;
+
+struct Allocation : Object {
+  ~Allocation() override { std::free(block); }
+  void* block = nullptr;
+  size_t size = 0;
+  MemoryKind kind{};
+};
+
+// The allocation that holds all of the range, or null.
+const Allocation* Holder(const void* start, size_t size) {
+  auto next = State().objects.upper_bound(start);
+  if (next == State().objects.begin()) return nullptr;
+  const auto& [first, object] = *--next;
+  const auto* allocation = dynamic_cast<const Allocation*>(object.get());
+  const size_t offset = Address(start) - Address(first);
+  const bool inside =
+      allocation != nullptr && offset < allocation->size && size <= allocation->size - offset;
+  return inside ? allocation : nullptr;
+}
+
+CUresult AllocateFor(auto* output, size_t size, MemoryKind kind) {
+  Note(Concat(size, " bytes"));
+  if (output == nullptr || size == 0) return CUDA_ERROR_INVALID_VALUE;
+  void* memory = Allocate(size, kind, CurrentContext());
+  return memory != nullptr ? Answer(output, memory) : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult Free(const void* pointer, bool pinned) {
+  if (pointer == nullptr) return CUDA_SUCCESS;
+  const auto* allocation = Find<Allocation>(pointer);
+  if (allocation == nullptr || allocation->kind == MemoryKind::kVariable ||
+      (allocation->kind == MemoryKind::kPinned) != pinned) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  return Destroy<Allocation>(pointer);
+}
+
+// One end of a copy. Memory that the driver knows is checked, and "device" memory must be known.
+struct End {
+  bool Covers(size_t size) const {
+    if (start == nullptr) return false;
+    return Holder(start, size) != nullptr || (!on_device && Holder(start, 1) == nullptr);
+  }
+  const void* start;
+  bool on_device;
+};
+End Device(CUdeviceptr address) { return {Pointer(address), true}; }
+End Host(const void* pointer) { return {pointer, false}; }
+End Either(CUdeviceptr address) { return {Pointer(address), false}; }
+
+CUresult Copy(End dst, End src, size_t size, CUstream stream = nullptr,
+              const char* name = __builtin_FUNCTION()) {
+  return CallOnStream(
+      stream,
+      [=](CUcontext) {
+        Note(Concat(size, " bytes"));
+        if (!dst.Covers(size) || !src.Covers(size)) return CUDA_ERROR_INVALID_VALUE;
+        std::memmove(const_cast<void*>(dst.start), src.start, size);
+        return CUDA_SUCCESS;
+      },
+      name);
+}
+
+CUresult Set(CUdeviceptr dst, unsigned char value, size_t size, CUstream stream = nullptr,
+             const char* name = __builtin_FUNCTION()) {
+  return CallOnStream(
+      stream,
+      [=](CUcontext) {
+        if (!Device(dst).Covers(size)) return CUDA_ERROR_INVALID_VALUE;
+        std::memset(Pointer(dst), value, size);
+        return CUDA_SUCCESS;
+      },
+      name);
+}
+
+}  // namespace
+
+void* mycudart::dryrun::Allocate(size_t size, MemoryKind kind, CUcontext context) {
+  if (size > kLargestAllocation) return nullptr;
+  auto allocation = std::make_unique<Allocation>();
+  size_t space = size + kAlignment;
+  void* start = allocation->block = std::calloc(1, space);
+  if (start == nullptr) return nullptr;
+  std::align(kAlignment, size, start, space);
+  allocation->context = context;
+  allocation->size = size;
+  allocation->kind = kind;
+  State().objects[start] = std::move(allocation);
+  return start;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
+  return Call(Needs::kContext, [=] { return AllocateFor(address, size, MemoryKind::kDevice); });
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr* address, size_t size, unsigned /*flags*/) {
+  return Call(Needs::kContext, [=] { return AllocateFor(address, size, MemoryKind::kManaged); });
+}
+
+CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned /*flags*/) {
+  return Call(Needs::kContext, [=] { return AllocateFor(pointer, size, MemoryKind::kPinned); });
+}
+
+CUresult cuMemFree(CUdeviceptr address) {
+  return Call(Needs::kContext, [=] { return Free(Pointer(address), /*pinned=*/false); });
+}
+
+CUresult cuMemFreeHost(void* pointer) {
+  return Call(Needs::kContext, [=] { return Free(pointer, /*pinned=*/true); });
+}
+
+CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t size) {
+  return Copy(Either(dst), Either(src), size);
+}
+
+CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream) {
+  return Copy(Either(dst), Either(src), size, stream);
+}
+
+CUresult cuMemcpyHtoD(CUdeviceptr dst, const void* src, size_t size) {
+  return Copy(Device(dst), Host(src), size);
+}
+
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dst, const void* src, size_t size, CUstream stream) {
+  return Copy(Device(dst), Host(src), size, stream);
+}
+
+CUresult cuMemcpyDtoH(void* dst, CUdeviceptr src, size_t size) {
+  return Copy(Host(dst), Device(src), size);
+}
+
+CUresult cuMemcpyDtoHAsync(void* dst, CUdeviceptr src, size_t size, CUstream stream) {
+  return Copy(Host(dst), Device(src), size, stream);
+}
+
+CUresult cuMemcpyDtoD(CUdeviceptr dst, CUdeviceptr src, size_t size) {
+  return Copy(Device(dst), Device(src), size);
+}
+
+CUresult cuMemcpyDtoDAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream) {
+  return Copy(Device(dst), Device(src), size, stream);
+}
+
+CUresult cuMemsetD8(CUdeviceptr dst, unsigned char value, size_t size) {
+  return Set(dst, value, size);
+}
+
+CUresult cuMemsetD8Async(CUdeviceptr dst, unsigned char value, size_t size, CUstream stream) {
+  return Set(dst, value, size, stream);
+}

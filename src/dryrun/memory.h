@@ -1,0 +1,12 @@
+// Device, pinned and managed memory, all of which is host memory here.
+#pragma once
+#include "dryrun/machine.h"
+
+namespace mycudart::dryrun {
+
+enum class MemoryKind : uint8_t { kDevice, kPinned, kManaged, kVariable };
+
+// Zeroed memory, or null if there is too little.
+void* Allocate(size_t size, MemoryKind kind, CUcontext context);
+
+}  // namespace mycudart::dryrun

@@ -1,0 +1,187 @@
+#include "image/container.h"
+
+#include <lz4.h>
+#include <zstd.h>
+
+#include <algorithm>
+
+namespace mycudart::image {
+namespace {
+
+constexpr uint32_t kContainerMagic = 0xBA55ED50;
+
+struct ContainerHeader {
+  uint32_t magic = kContainerMagic;
+  uint16_t version = 1;
+  uint16_t header_size = sizeof(ContainerHeader);
+  uint64_t entries_size = 0;
+};
+static_assert(sizeof(ContainerHeader) == 16);
+
+// Locates a string, counting from the start of its entry.
+struct StringField {
+  uint32_t offset = 0;
+  uint32_t length = 0;
+};
+
+struct EntryHeader {
+  uint16_t kind = 0;
+  uint16_t version = 0x0101;
+  uint32_t header_size = sizeof(EntryHeader);  // With the strings that follow this struct.
+  uint64_t payload_size = 0;                   // With padding.
+  uint32_t compressed_size = 0;
+  uint32_t options_offset = 0;  // Of a StringField.
+  uint16_t version_minor = 0;
+  uint16_t version_major = 0;
+  uint32_t architecture = 0;
+  StringField identifier;
+  uint64_t flags = 0;
+  uint64_t obfuscation = 0;
+  uint64_t unpacked_size = 0;
+};
+static_assert(sizeof(EntryHeader) == 64);
+
+constexpr uint16_t kPtxEntry = 1;
+constexpr uint16_t kCubinEntry = 2;
+constexpr uint16_t kLtoIrEntry = 8;
+
+constexpr uint64_t kLinux64Flags = 0x11;
+constexpr uint64_t kOldCompressionFlag = 0x1000;
+constexpr uint64_t kLz4Flag = 0x2000;
+constexpr uint64_t kZstdFlag = 0x8000;
+constexpr uint64_t kObfuscatedFlag = 0x10000;
+constexpr uint64_t kSpecificFlag = 0x100000;
+constexpr uint64_t kFamilyFlag = 0x200000;
+
+Target TargetOf(const EntryHeader& header) {
+  if (header.architecture > 9999) {
+    throw Malformed(Concat("an entry names the architecture ", header.architecture));
+  }
+  Target target{.kind = Kind::kUnknown, .architecture = static_cast<int>(header.architecture)};
+  if (header.kind == kPtxEntry) target.kind = Kind::kPtx;
+  if (header.kind == kCubinEntry) target.kind = Kind::kCubin;
+  if (header.kind == kLtoIrEntry) target.kind = Kind::kLtoIr;
+  if ((header.flags & kFamilyFlag) != 0) target.variant = Variant::kFamily;
+  if ((header.flags & kSpecificFlag) != 0) target.variant = Variant::kSpecific;
+  return target;
+}
+
+Compression CompressionOf(const EntryHeader& header) {
+  switch (header.flags & (kOldCompressionFlag | kLz4Flag | kZstdFlag | kObfuscatedFlag)) {
+    case 0:
+      return Compression::kNone;
+    case kLz4Flag:
+      return Compression::kLz4;
+    case kZstdFlag:
+      return Compression::kZstd;
+    default:
+      return Compression::kUnsupported;
+  }
+}
+
+// We use neither string, but the driver follows these offsets when it is handed the entry.
+void CheckStrings(const EntryHeader& header, Bytes header_bytes) {
+  Slice(header_bytes, header.identifier.offset, header.identifier.length, "an entry's name");
+  if (header.options_offset == 0) return;
+  const auto options = Read<StringField>(header_bytes, header.options_offset, "an entry's options");
+  Slice(header_bytes, options.offset, options.length, "an entry's options");
+}
+
+Entry ReadEntry(Bytes bytes) {
+  const auto header = Read<EntryHeader>(bytes, 0, "an entry's header");
+  if (header.header_size < sizeof header) {
+    throw Malformed(Concat("an entry's header has only ", header.header_size, " bytes"));
+  }
+  const Bytes stored = Slice(bytes, header.header_size, header.payload_size, "an image");
+  CheckStrings(header, bytes.first(header.header_size));
+
+  Entry entry{.target = TargetOf(header),
+              .version_major = header.version_major,
+              .version_minor = header.version_minor,
+              .compression = CompressionOf(header),
+              .unpacked_size = stored.size(),
+              .payload = stored,
+              .whole = bytes.first(header.header_size + stored.size())};
+  if (entry.compression != Compression::kNone) {
+    entry.unpacked_size = header.unpacked_size;
+    entry.payload = Slice(stored, 0, header.compressed_size, "a compressed image");
+  }
+  if (entry.unpacked_size > kMaxUnpackedSize) {
+    throw Malformed(Concat(Name(entry.target), " claims ", entry.unpacked_size,
+                           " bytes unpacked, and the limit is 2 GiB"));
+  }
+  return entry;
+}
+
+// Whether `entry` unpacked to exactly the size that it claims.
+bool Decompress(const Entry& entry, char* output) {
+  const Bytes input = entry.payload;
+  if (entry.compression == Compression::kZstd) {
+    return ZSTD_decompress(output, entry.unpacked_size, input.data(), input.size()) ==
+           entry.unpacked_size;
+  }
+  if (std::max<uint64_t>(input.size(), entry.unpacked_size) > LZ4_MAX_INPUT_SIZE) return false;
+  const auto size = static_cast<int>(entry.unpacked_size);
+  return LZ4_decompress_safe(input.data(), output, static_cast<int>(input.size()), size) == size;
+}
+
+}  // namespace
+
+bool StartsWithContainer(Bytes bytes) {
+  return AsText(bytes).starts_with(AsText(BytesOf(kContainerMagic)));
+}
+
+Container ReadContainer(Bytes bytes) {
+  const auto header = Read<ContainerHeader>(bytes, 0, "the container's header");
+  if (header.magic != kContainerMagic) throw Malformed("the container has the wrong magic number");
+  if (header.version != 1 || header.header_size < sizeof header) {
+    throw Malformed(Concat("the container has version ", header.version, " and a header of ",
+                           header.header_size, " bytes"));
+  }
+  Container entries;
+  Bytes rest = Slice(bytes, header.header_size, header.entries_size, "the container");
+  while (!rest.empty()) {
+    entries.push_back(ReadEntry(rest));
+    rest = rest.subspan(entries.back().whole.size());
+  }
+  return entries;
+}
+
+std::string WriteContainer(std::span<const Bytes> entries) {
+  ContainerHeader header;
+  for (const Bytes entry : entries) header.entries_size += entry.size();
+  std::string container(AsText(BytesOf(header)));
+  for (const Bytes entry : entries) container += AsText(entry);
+  return container;
+}
+
+std::string WriteEntry(const Target& target, Bytes image) {
+  const bool ptx = target.kind == Kind::kPtx;
+  EntryHeader header;
+  header.kind = ptx ? kPtxEntry : kCubinEntry;
+  header.payload_size = (image.size() / 8 + 1) * 8;  // PTX needs a NUL at its end.
+  header.version_major = ptx ? 8 : 1;
+  header.version_minor = 8;
+  header.architecture = target.architecture;
+  header.flags = kLinux64Flags;
+  if (target.variant == Variant::kFamily) header.flags |= kFamilyFlag;
+  if (target.variant == Variant::kSpecific) header.flags |= kSpecificFlag;
+  std::string entry = Concat(AsText(BytesOf(header)), AsText(image));
+  entry.resize(sizeof header + header.payload_size);
+  return entry;
+}
+
+Unpacked::Unpacked(const Entry& entry) : bytes_(entry.payload) {
+  if (entry.compression == Compression::kNone) return;
+  if (entry.compression == Compression::kUnsupported) {
+    throw Malformed(Concat(Name(entry.target), " is packed in an unknown way"));
+  }
+  buffer_ = std::make_unique_for_overwrite<char[]>(entry.unpacked_size);
+  bytes_ = {buffer_.get(), entry.unpacked_size};
+  if (!Decompress(entry, buffer_.get())) {
+    throw Malformed(Concat(Name(entry.target), " does not unpack to the ", entry.unpacked_size,
+                           " bytes that it claims"));
+  }
+}
+
+}  // namespace mycudart::image

@@ -1,0 +1,45 @@
+// An ELF64 file in memory, read through libelf.
+#pragma once
+#include <gelf.h>
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "image/bytes.h"
+
+namespace mycudart::image {
+
+// Everything here throws Malformed, and returns views of the file's own bytes.
+class ElfFile {
+ public:
+  struct Section {
+    std::string_view name;
+    GElf_Shdr header{};
+  };
+  struct Symbol {
+    std::string_view name;
+    GElf_Sym entry{};
+    const Section* section = nullptr;  // Null unless the file defines the symbol.
+  };
+
+  explicit ElfFile(Bytes bytes);
+
+  const GElf_Ehdr& header() const { return header_; }
+  const std::vector<Section>& sections() const { return sections_; }
+  Bytes Data(const Section& section) const;
+
+  // The symbols in the table of that type: SHT_SYMTAB or SHT_DYNSYM.
+  std::vector<Symbol> Symbols(uint32_t table_type) const;
+
+ private:
+  std::string_view String(size_t table, size_t offset) const;
+  Elf_Data* Table(const Section& section) const;
+
+  Bytes bytes_;
+  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
+  GElf_Ehdr header_{};
+  std::vector<Section> sections_;
+};
+
+}  // namespace mycudart::image

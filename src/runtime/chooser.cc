@@ -1,0 +1,67 @@
+#include "runtime/chooser.h"
+
+#include <cstdlib>
+
+#include "runtime/jit.h"
+
+namespace mycudart {
+
+using image::Accept;
+
+Accept AcceptedImages() {
+  // As the driver reads them: the older name counts only without the newer, and only the number 1.
+  static const Accept accepted = [] {
+    const char* force = std::getenv("CUDA_FORCE_PTX_JIT");
+    if (force == nullptr) force = std::getenv("CUDA_FORCE_JIT");
+    const bool forced = force != nullptr && std::strtol(force, nullptr, 10) == 1;
+    return forced ? Accept::kOnlyPtx : Accept::kCubinOrPtx;
+  }();
+  return accepted;
+}
+
+Chooser::Chooser(const void* wrapper) : wrapper_(wrapper), container_(wrapper_.ReadContainer()) {}
+
+Status Chooser::Choose(int gpu, image::Entry* chosen, std::string* log) {
+  if (const image::Entry* entry = image::Select(container_, gpu, AcceptedImages())) {
+    *chosen = *entry;
+    return cudaSuccess;
+  }
+  const std::vector<image::Entry> objects = ChooseObjects(gpu);
+  if (objects.empty()) return cudaErrorNoKernelImageForDevice;
+  std::string cubin;
+  RETURN_IF_ERROR(Link(objects, gpu, &cubin, log));
+  const std::string entry = image::WriteEntry({image::Kind::kCubin, gpu}, cubin);
+  const image::Bytes entries[] = {entry};
+  *chosen = image::ReadContainer(linked_.emplace_back(image::WriteContainer(entries))).front();
+  return cudaSuccess;
+}
+
+bool Chooser::Refuse(const image::Entry& refused, int gpu) {
+  const auto same = [&](const image::Entry& e) { return e.whole.data() == refused.whole.data(); };
+  if (refused.target.kind != image::Kind::kCubin || std::erase_if(container_, same) == 0) {
+    return false;
+  }
+  refused_ = true;
+  return image::Select(container_, gpu, AcceptedImages()) != nullptr || !ChooseObjects(gpu).empty();
+}
+
+// One image for each object, or nothing if they cannot be linked for this GPU.
+std::vector<image::Entry> Chooser::ChooseObjects(int gpu) const {
+  // If the linked cubin is not to be used, neither are the cubins that it was made from. But
+  // libcudadevrt has PTX only for the newest GPU, so an object that has none may keep its cubin.
+  const bool wants_ptx = refused_ || AcceptedImages() == Accept::kOnlyPtx;
+  bool has_ptx = false;
+  std::vector<image::Entry> chosen;
+  for (const image::Container& object : wrapper_.ReadObjects()) {
+    if (object.empty()) continue;
+    const image::Entry* entry = wants_ptx ? image::Select(object, gpu, Accept::kOnlyPtx) : nullptr;
+    has_ptx |= entry != nullptr;
+    if (entry == nullptr) entry = image::Select(object, gpu);
+    if (entry == nullptr) return {};
+    chosen.push_back(*entry);
+  }
+  if (wants_ptx && !has_ptx) return {};
+  return chosen;
+}
+
+}  // namespace mycudart

@@ -1,0 +1,123 @@
+#include "runtime/device.h"
+
+#include <atomic>
+#include <mutex>
+#include <numeric>
+
+#include "base/lazy_array.h"
+#include "driver/functions.h"
+
+namespace mycudart {
+namespace {
+
+struct Device {
+  std::atomic<CUcontext> primary{nullptr};
+  std::mutex mutex;
+  bool retained = false;  // Guarded by `mutex`.
+};
+
+constinit LazyArray<Device> all_devices;
+constinit std::atomic<int> device_count{0};
+
+constinit std::mutex defaults_mutex;
+constinit std::vector<int>* default_devices = nullptr;  // Guarded by `defaults_mutex`.
+
+// A fault on the device outlasts a reset: the driver answers each later retain with it.
+bool IsDeviceFault(Status status) {
+  return status.code() >= cudaErrorIllegalAddress && status.code() < cudaErrorNotPermitted;
+}
+
+}  // namespace
+
+Status FindDevices() {
+  int count = 0;
+  RETURN_IF_ERROR(driver::cuDeviceGetCount(&count));
+  if (count == 0) return cudaErrorNoDevice;
+  all_devices.GetOrCreate(count);
+  device_count = count;
+  return cudaSuccess;
+}
+
+int DeviceCount() { return device_count; }
+
+Status GetArchitecture(int device, int* architecture) {
+  int major = 0;
+  int minor = 0;
+  RETURN_IF_ERROR(
+      driver::cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+  RETURN_IF_ERROR(
+      driver::cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
+  *architecture = 10 * major + minor;
+  return cudaSuccess;
+}
+
+void SetDefaultDevices(std::span<const int> devices) {
+  const std::scoped_lock lock(defaults_mutex);
+  if (default_devices == nullptr) default_devices = new std::vector<int>;
+  default_devices->assign(devices.begin(), devices.end());
+}
+
+std::vector<int> DefaultDevices() {
+  const std::scoped_lock lock(defaults_mutex);
+  if (default_devices != nullptr && !default_devices->empty()) return *default_devices;
+  std::vector<int> all(DeviceCount());
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+Status RetainPrimaryContext(int device, CUcontext* context) {
+  Device& state = all_devices.Get()[device];
+  const std::scoped_lock lock(state.mutex);
+  if (state.retained) {
+    bool active = false;
+    RETURN_IF_ERROR(IsPrimaryContextActive(device, &active));
+    if (active) {
+      *context = state.primary;
+      return cudaSuccess;
+    }
+    // A reset leaves our retain counted. If the program released it for us, this fails.
+    driver::cuDevicePrimaryCtxRelease(device).IgnoreError();
+    state.retained = false;
+  }
+  const Status status = driver::cuDevicePrimaryCtxRetain(context, device);
+  if (!status.ok()) return IsDeviceFault(status) ? cudaErrorDevicesUnavailable : status;
+  state.primary = *context;
+  state.retained = true;
+  return cudaSuccess;
+}
+
+Status ResetPrimaryContext(int device) {
+  Device& state = all_devices.Get()[device];
+  const std::scoped_lock lock(state.mutex);
+  RETURN_IF_ERROR(driver::cuDevicePrimaryCtxReset(device));
+  if (state.retained) driver::cuDevicePrimaryCtxRelease(device).IgnoreError();
+  state.retained = false;
+  return cudaSuccess;
+}
+
+CUcontext PrimaryContextHandle(int device) { return all_devices.Get()[device].primary; }
+
+Status IsPrimaryContext(int device, CUcontext context, bool may_activate, bool* primary) {
+  if (PrimaryContextHandle(device) == nullptr) {
+    bool active = false;
+    RETURN_IF_ERROR(IsPrimaryContextActive(device, &active));
+    if (active || may_activate) {
+      CUcontext handle = nullptr;
+      RETURN_IF_ERROR(driver::cuDevicePrimaryCtxRetain(&handle, device));
+      all_devices.Get()[device].primary = handle;
+      RETURN_IF_ERROR(driver::cuDevicePrimaryCtxRelease(device));
+    }
+  }
+  *primary = context == PrimaryContextHandle(device);
+  return cudaSuccess;
+}
+
+Status IsPrimaryContextActive(int device, bool* active) {
+  unsigned flags = 0;
+  int is_active = 0;
+  RETURN_IF_ERROR(driver::cuDevicePrimaryCtxGetState(device, &flags, &is_active));
+  *active = is_active != 0;
+  return cudaSuccess;
+}
+
+}  // namespace mycudart

@@ -1,0 +1,54 @@
+#include "runtime/entry.h"
+
+#include <new>
+
+#include "runtime/eager.h"
+
+namespace mycudart {
+namespace {
+
+Status Prepare(Needs needs) {
+  const Status started = Start();
+  if (!started.ok()) {
+    ExplainFailedStart();
+    return started;
+  }
+  if (needs == Needs::kStart) return cudaSuccess;
+  if (IsForkedChild()) return cudaErrorInitializationError;
+  if (needs == Needs::kContext) RETURN_IF_ERROR(EnsureContext());
+  LoadEagerly();
+  return cudaSuccess;
+}
+
+}  // namespace
+
+cudaError_t RecordError(cudaError_t error) {
+  // "Not ready" is an answer, not a failure.
+  if (error != cudaErrorNotReady) this_thread.last_error = error;
+  return error;
+}
+
+cudaError_t internal::TakeDetours(Needs needs, Body body) {
+  const Status status = Run(Needs::kStart, [&]() -> Status {
+    RETURN_IF_ERROR(Prepare(needs));
+    RETURN_IF_ERROR(body());
+    if (needs == Needs::kDriver) LoadEagerly();  // The body may have made the first context.
+    return cudaSuccess;
+  });
+  return status.ok() ? cudaSuccess : HandleFailure(status, needs, body);
+}
+
+cudaError_t internal::HandleFailure(Status status, Needs needs, Body body) {
+  if (status == cudaErrorContextIsDestroyed) {
+    status = Run(Needs::kDriver, ReviveContext);
+    if (status.ok()) status = Run(needs, body);
+  }
+  return status.ok() ? cudaSuccess : RecordError(status.code());
+}
+
+cudaError_t internal::ToError(const std::exception& exception) {
+  const bool out_of_memory = dynamic_cast<const std::bad_alloc*>(&exception) != nullptr;
+  return out_of_memory ? cudaErrorMemoryAllocation : cudaErrorUnknown;
+}
+
+}  // namespace mycudart

@@ -1,0 +1,128 @@
+#include "runtime/explain.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "driver/functions.h"
+#include "runtime/chooser.h"
+#include "runtime/device.h"
+#include "runtime/errors.h"
+#include "runtime/mapping.h"
+
+namespace mycudart {
+namespace {
+
+std::string DescribeDevice(int device, int gpu) {
+  std::array<char, 256> name{};
+  driver::cuDeviceGetName(name.data(), name.size() - 1, device).IgnoreError();
+  return Concat("device ", device, " (", Printable(name.data()), ", sm_", gpu, ")");
+}
+
+std::string Verdict(const image::Entry& entry, int gpu) {
+  if (!image::Fits(entry.target, gpu)) return image::WhereItRuns(entry.target);
+  if (entry.target.kind == image::Kind::kPtx) {
+    return Concat("fits, and is PTX ISA ", entry.version_major, ".", entry.version_minor);
+  }
+  return AcceptedImages() == image::Accept::kOnlyPtx ? "fits, but CUDA_FORCE_PTX_JIT=1 rules it out"
+                                                     : "should fit, but the driver refuses it";
+}
+
+std::string ListImages(std::string_view holder, const image::Container& container, int gpu) {
+  if (container.empty()) return Concat("\n  ", holder, " holds no images.");
+  std::string text = Concat("\n  ", holder, " holds:");
+  for (const image::Entry& entry : container) {
+    text += Concat("\n    ", image::Name(entry.target), ": ", Verdict(entry, gpu));
+  }
+  return text;
+}
+
+std::string ListAllImages(const void* address, int gpu) try {
+  const Wrapper wrapper(address);
+  std::string text = ListImages("Its fat binary", wrapper.ReadContainer(), gpu);
+  // Of a -rdc program's objects, which may be hundreds, the first that is in the way.
+  const std::vector<image::Container> objects = wrapper.ReadObjects();
+  const auto unfit = std::ranges::find_if(objects, [gpu](const image::Container& object) {
+    return !object.empty() && image::Select(object, gpu, AcceptedImages()) == nullptr;
+  });
+  if (unfit != objects.end()) {
+    text += ListImages(Concat("It cannot be linked anew: object ", unfit - objects.begin() + 1,
+                              " of ", objects.size()),
+                       *unfit, gpu);
+  }
+  return text;
+} catch (const image::Malformed& damage) {
+  return Concat("\n  Its fat binary is damaged: ", damage.what(), ".");
+}
+
+std::string Quote(std::string_view log) {
+  std::string text;
+  for (log = Trim(log); !log.empty();) {
+    const size_t end = std::min(log.find('\n'), log.size());
+    text += Concat("\n    ", Printable(log.substr(0, end)));
+    log.remove_prefix(std::min(end + 1, log.size()));
+  }
+  return text.empty() ? "" : "\n  The driver's compiler says:" + text;
+}
+
+std::string Remedy(Status status, int gpu) {
+  const std::string cubin = Concat("-gencode arch=compute_", gpu, ",code=sm_", gpu);
+  switch (status.code()) {
+    case cudaErrorUnsupportedPtxVersion:
+      return Concat("The PTX is newer than this driver, which is for CUDA ",
+                    driver::Version() / 1000, ".", driver::Version() % 1000 / 10,
+                    ". Install a driver as new as the toolkit that built it, or compile with ",
+                    cubin);
+    case cudaErrorJitCompilationDisabled:
+      return Concat("Unset CUDA_DISABLE_PTX_JIT, or compile with ", cubin);
+    case cudaErrorJitCompilerNotFound:
+      return Concat("Install the driver's libnvidia-ptxjitcompiler, or compile with ", cubin);
+    default:
+      if (AcceptedImages() == image::Accept::kCubinOrPtx) return Concat("Compile with ", cubin);
+      return Concat("Unset CUDA_FORCE_PTX_JIT, or compile with -gencode arch=compute_", gpu,
+                    ",code=compute_", gpu);
+  }
+}
+
+}  // namespace
+
+bool IsFaultOfTheCode(Status status) {
+  switch (status.code()) {
+    case cudaErrorInvalidKernelImage:
+    case cudaErrorNoKernelImageForDevice:
+    case cudaErrorInvalidPtx:
+    case cudaErrorInvalidSource:
+    case cudaErrorJitCompilerNotFound:
+    case cudaErrorUnsupportedPtxVersion:
+    case cudaErrorJitCompilationDisabled:
+    case cudaErrorSharedObjectSymbolNotFound:
+    case cudaErrorSharedObjectInitFailed:
+      return true;
+    default:
+      return false;
+  }
+}
+
+std::string Explain(const void* wrapper, const char* name, int device, const LoadFailure& failure) {
+  int gpu = 0;
+  GetArchitecture(device, &gpu).IgnoreError();
+  const std::string file = FindMapping(wrapper).file;
+  const cudaError_t error = failure.status.code();
+  const std::string headline = Concat("cannot load ", Printable(Demangle(name)), " from ",
+                                      file.empty() ? "code made at run time" : Printable(file),
+                                      " on ", DescribeDevice(device, gpu), ": ", ErrorText(error),
+                                      " (", static_cast<int>(error), ")");
+  if (!failure.damage.empty()) {
+    return Concat(headline, "\n  Its fat binary is damaged: ", failure.damage,
+                  ".\n  Build or copy the file again.");
+  }
+  if (error == cudaErrorSymbolNotFound) {
+    return Concat(headline,
+                  "\n  The image for this GPU does not define it. Look for an #if on "
+                  "__CUDA_ARCH__ that hides it from the device compiler.");
+  }
+  return Concat(headline, ListAllImages(wrapper, gpu), Quote(failure.jit_log), "\n  ",
+                Remedy(failure.status, gpu));
+}
+
+}  // namespace mycudart

@@ -1,0 +1,80 @@
+// A registered fat binary, and what has been loaded from it.
+//
+// It is loaded as a module, into a device's primary context, for as long as that will do. It
+// becomes a library, which the driver loads into every context that needs it, when something has
+// to span contexts: its variables, a kernel's handle or attributes, or a launch elsewhere.
+// docs/architecture.md has the reasons.
+#pragma once
+#include <absl/functional/function_ref.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "base/lazy_array.h"
+#include "runtime/explain.h"
+#include "runtime/jit.h"
+
+namespace mycudart {
+
+class Chooser;
+
+class FatBinary : public std::enable_shared_from_this<FatBinary> {
+ public:
+  enum class Form : uint8_t {
+    kAny,  // Only with a primary context current, and after EnsureContext.
+    kLibrary,
+  };
+
+  // One of the two is set.
+  struct Code {
+    CUmodule module = nullptr;
+    CUlibrary library = nullptr;
+  };
+  using LookUp = absl::FunctionRef<Status(Code)>;
+
+  explicit FatBinary(const void* wrapper) : wrapper_(const_cast<void*>(wrapper)) {}
+  ~FatBinary();
+
+  // Unique to this object. Like NVIDIA's handles, it points to the wrapper's address.
+  void** handle() { return &wrapper_; }
+
+  // Loads the code for the current device, unless it is loaded, and calls `look_up` to find the
+  // kernel or variable `name` in it. Explains a failure on stderr, once for each device.
+  Status Find(const char* name, Form form, LookUp look_up);
+
+  // Explains an error that the driver found only when `name` was used.
+  void ExplainLateFailure(const char* name, Status status);
+
+  // Loads the code as a library now, if it can be, and says nothing.
+  void Preload();
+
+ private:
+  struct Library {
+    ~Library();
+    CUlibrary handle = nullptr;
+    std::unique_ptr<JitOptions> jit;  // If it has PTX.
+  };
+
+  struct OnDevice {
+    // Held during a load, which waits for the device's running kernels. Hence one for each device,
+    // and none on the path of a kernel that is already loaded.
+    std::mutex mutex;
+    CUmodule module = nullptr;
+    unsigned long long context_id = 0;  // Of the module's context.
+    LoadFailure failure;                // A lasting one.
+    std::atomic<bool> explained{false};
+  };
+
+  Status GetCode(int device, Form form, LookUp look_up, Code* code, LoadFailure* failure);
+  Status Load(int device, Form form, LookUp look_up, Code* code, LoadFailure* failure);
+  Status LoadLibrary(Chooser& chooser, int gpu, const image::Entry& chosen, image::Bytes image,
+                     LookUp look_up, Code* code, std::string* log);
+  void Report(const char* name, int device, const LoadFailure& failure);
+
+  void* wrapper_;
+  LazyArray<OnDevice> devices_;
+  std::atomic<Library*> library_{nullptr};  // Owned. Set once.
+};
+
+}  // namespace mycudart

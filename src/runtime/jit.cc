@@ -1,0 +1,71 @@
+#include "runtime/jit.h"
+
+#include <absl/cleanup/cleanup.h>
+
+#include <algorithm>
+
+#include "image/contents.h"
+#include "runtime/context.h"
+#include "runtime/device.h"
+
+namespace mycudart {
+namespace {
+
+Status AddToLink(CUlinkState link, const image::Entry& object) {
+  const image::Unpacked unpacked(object);
+  image::ReadImage(object.target.kind, unpacked.bytes());  // Throws if it is damaged.
+  // PTX stays in its entry, which holds its ptxas options.
+  const bool ptx = object.target.kind == image::Kind::kPtx;
+  std::string input = ptx ? image::WriteContainer({&object.whole, 1})
+                          : std::string(image::AsText(unpacked.bytes()));
+  return driver::cuLinkAddData(link, ptx ? CU_JIT_INPUT_FATBINARY : CU_JIT_INPUT_CUBIN,
+                               input.data(), input.size(), nullptr, 0, nullptr, nullptr);
+}
+
+}  // namespace
+
+JitOptions::JitOptions() {
+  Add(CU_JIT_ERROR_LOG_BUFFER, reinterpret_cast<uintptr_t>(log_.data()));
+  Add(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, log_.size() - 1);
+}
+
+void JitOptions::SetTarget(int architecture, image::Variant variant) {
+  constexpr int kBases[] = {0, CU_COMPUTE_FAMILY_TARGET_BASE, CU_COMPUTE_ACCELERATED_TARGET_BASE};
+  Add(CU_JIT_TARGET, kBases[static_cast<int>(variant)] + architecture);
+}
+
+void JitOptions::Add(CUjit_option name, uintptr_t value) {
+  names_.at(count_) = name;
+  values_.at(count_++) = reinterpret_cast<void*>(value);
+}
+
+Status Link(std::span<const image::Entry> objects, int gpu, std::string* cubin, std::string* log) {
+  int device = 0;
+  int current_gpu = 0;
+  RETURN_IF_ERROR(EnsureContext());
+  RETURN_IF_ERROR(GetCurrentDevice(&device));
+  RETURN_IF_ERROR(GetArchitecture(device, &current_gpu));
+  JitOptions options;
+  if (gpu != current_gpu) {
+    const auto variant = [](const image::Entry& object) { return object.target.variant; };
+    options.SetTarget(gpu, variant(std::ranges::max(objects, {}, variant)));
+  }
+
+  CUlinkState link = nullptr;
+  RETURN_IF_ERROR(driver::cuLinkCreate(options.count(), options.names(), options.values(), &link));
+  const absl::Cleanup destroy = [link] { driver::cuLinkDestroy(link).IgnoreError(); };
+  void* output = nullptr;
+  size_t size = 0;
+  const Status status = [&]() -> Status {
+    for (const image::Entry& object : objects) RETURN_IF_ERROR(AddToLink(link, object));
+    return driver::cuLinkComplete(link, &output, &size);
+  }();
+  if (status.ok()) {
+    cubin->assign(static_cast<const char*>(output), size);
+  } else {
+    *log = options.log();
+  }
+  return status;
+}
+
+}  // namespace mycudart

@@ -1,0 +1,65 @@
+#include "runtime/kernel.h"
+
+#include "runtime/device.h"
+#include "runtime/fat_binary.h"
+
+namespace mycudart {
+namespace {
+
+// One of the two is set.
+struct Found {
+  CUfunction in_module = nullptr;
+  CUkernel in_library = nullptr;
+};
+
+Status Find(Kernel& kernel, FatBinary::Form form, Found* found) {
+  Definition definition;
+  RETURN_IF_ERROR(GetDefinition(kernel, &definition));
+  const char* name = definition.name;
+  RETURN_IF_ERROR(definition.binary->Find(name, form, [&](FatBinary::Code code) {
+    *found = {};
+    return code.module != nullptr
+               ? driver::cuModuleGetFunction(&found->in_module, code.module, name)
+               : driver::cuLibraryGetKernel(&found->in_library, code.library, name);
+  }));
+  if (found->in_library != nullptr) kernel.in_library = found->in_library;
+  return cudaSuccess;
+}
+
+}  // namespace
+
+Status GetLibraryKernel(Kernel& kernel, CUkernel* handle) {
+  Found found{.in_library = kernel.in_library.load(std::memory_order_acquire)};
+  if (found.in_library == nullptr) RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kLibrary, &found));
+  *handle = found.in_library;
+  return cudaSuccess;
+}
+
+Status GetLibraryKernel(const void* func, CUkernel* handle) {
+  if (Kernel* kernel = FindKernel(func)) return GetLibraryKernel(*kernel, handle);
+  *handle = static_cast<CUkernel>(const_cast<void*>(func));
+  return func != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
+}
+
+Status internal::LoadFunction(Kernel& kernel, unsigned long long context_id, CUfunction* function) {
+  Found found;
+  RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kAny, &found));
+  if (found.in_library != nullptr) {
+    *function = AsFunction(found.in_library);
+    return cudaSuccess;
+  }
+  Kernel::InModule& cache = kernel.in_module.GetOrCreate(DeviceCount())[this_thread.context.device];
+  cache.function.store(found.in_module, std::memory_order_relaxed);
+  cache.context_id.store(context_id, std::memory_order_release);
+  *function = found.in_module;
+  return cudaSuccess;
+}
+
+Status internal::LoadLibraryFunction(Kernel& kernel, CUfunction* function) {
+  CUkernel handle = nullptr;
+  RETURN_IF_ERROR(GetLibraryKernel(kernel, &handle));
+  *function = AsFunction(handle);
+  return cudaSuccess;
+}
+
+}  // namespace mycudart

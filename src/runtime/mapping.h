@@ -1,0 +1,17 @@
+// Where an address lies in the process.
+#pragma once
+#include <string>
+
+#include "image/bytes.h"
+
+namespace mycudart {
+
+struct Mapping {
+  image::Bytes readable;  // From the address on. Empty if it cannot be read.
+  std::string file;       // Empty if no program or shared library holds the address.
+};
+
+// A fat binary is registered without a size. This finds how far it can be trusted to reach.
+Mapping FindMapping(const void* address);
+
+}  // namespace mycudart

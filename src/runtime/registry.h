@@ -1,0 +1,78 @@
+// What the program's static constructors have registered: fat binaries, and the kernels and
+// variables in them. Registration only records. It starts no driver and reads no image.
+#pragma once
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "base/lazy_array.h"
+#include "driver/status.h"
+#include "runtime/symbol_table.h"
+
+namespace mycudart {
+
+struct Kernel : Symbol {
+  // The kernel in a device's primary context, while that context has this id.
+  struct InModule {
+    static constexpr unsigned long long kNoContext = ~0ULL;
+    std::atomic<unsigned long long> context_id{kNoContext};
+    std::atomic<CUfunction> function{nullptr};
+  };
+
+  // What kernel.h has found so far. A library's kernel serves every context.
+  std::atomic<CUkernel> in_library{nullptr};
+  LazyArray<InModule> in_module;  // By device.
+};
+
+struct Variable : Symbol {
+  // For a __managed__ variable: the pointer through which host code reaches it.
+  void** managed_pointer = nullptr;
+};
+
+// What the compiler's code holds for a fat binary. Functions ignore one that is not registered.
+using BinaryHandle = void**;
+
+BinaryHandle RegisterFatBinary(const void* wrapper);
+void RegisterKernel(BinaryHandle handle, const void* stub, const char* name);
+void RegisterVariable(BinaryHandle handle, const void* shadow, const char* name);
+void RegisterManagedVariable(BinaryHandle handle, void** pointer, const char* name);
+void UnregisterFatBinary(BinaryHandle handle);
+
+// These return null for an address that is not registered. As a rule, they take no lock.
+Kernel* FindKernel(const void* stub);
+Variable* FindVariable(const void* shadow);
+
+// What a stub keeps for its kernel, for ever: the record's address, with its generation in the top
+// 16 bits. So a launch needs no look-up, and one after unregistration finds null.
+inline cudaKernel_t ToStubHandle(Kernel& kernel) {
+  const uintptr_t generation = kernel.generation;
+  return reinterpret_cast<cudaKernel_t>(reinterpret_cast<uintptr_t>(&kernel) | generation << 48);
+}
+
+// False for null and for the driver's handles, which are plain addresses.
+inline bool IsStubHandle(cudaKernel_t handle) {
+  return reinterpret_cast<uintptr_t>(handle) >> 48 != 0;
+}
+
+inline Kernel* FromStubHandle(cudaKernel_t handle) {
+  const auto bits = reinterpret_cast<uintptr_t>(handle);
+  auto* kernel = reinterpret_cast<Kernel*>(bits << 16 >> 16);
+  return kernel->generation.load(std::memory_order_acquire) == bits >> 48 ? kernel : nullptr;
+}
+
+// A symbol's fat binary, kept alive even if it is unregistered meanwhile, and its name there.
+struct Definition {
+  std::shared_ptr<FatBinary> binary;
+  const char* name = nullptr;
+};
+Status GetDefinition(const Symbol& symbol, Definition* definition);
+
+// The fat binary's __managed__ variables that have no address yet.
+std::vector<Variable*> UnplacedManagedVariables(BinaryHandle handle);
+
+// Points host code at a __managed__ variable's memory, which is also its address as a symbol.
+void PlaceManagedVariable(Variable& variable, void* memory);
+
+std::vector<std::shared_ptr<FatBinary>> AllFatBinaries();
+
+}  // namespace mycudart

@@ -1,0 +1,25 @@
+// The wrapper that compilers pass to __cudaRegisterFatBinary, and the containers it points to.
+#pragma once
+#include <vector>
+
+#include "image/container.h"
+
+namespace mycudart {
+
+// Everything here throws image::Malformed.
+class Wrapper {
+ public:
+  explicit Wrapper(const void* address);
+
+  // The code, ready to run. After a device link (-rdc) it has only cubins, and perhaps none.
+  image::Container ReadContainer() const;
+
+  // What went into the device link, for linking again. Empty without -rdc.
+  std::vector<image::Container> ReadObjects() const;
+
+ private:
+  const void* container_ = nullptr;
+  const void* objects_ = nullptr;  // A null-terminated array of pointers to containers.
+};
+
+}  // namespace mycudart

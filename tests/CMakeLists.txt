@@ -1,0 +1,51 @@
+# docs/testing.md describes the suites.
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_subdirectory(fixtures)
+
+add_library(test_support STATIC support/cuda.cc support/process.cc)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC mycudart_headers GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+target_compile_definitions(test_support PUBLIC
+  MYCUDART_BUILD_DIR="${PROJECT_BINARY_DIR}" MYCUDART_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  MYCUDART_NVCC="${MYCUDART_NVCC}" MYCUDART_NVIDIA_RUNTIME="${MYCUDART_NVIDIA_RUNTIME}")
+target_compile_options(test_support PUBLIC -O0)  # They spend their time compiling.
+target_precompile_headers(test_support PRIVATE <cuda.h> <cuda_runtime.h> <gmock/gmock.h> <filesystem>)
+add_dependencies(test_support fixtures)
+
+# test_suite(<name> <objects> <library>...) links a test program, and lists its tests as <name>.*.
+function(test_suite name objects)
+  add_executable(${name}_test $<TARGET_OBJECTS:${objects}>)
+  target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+    PROPERTIES TIMEOUT 600)
+endfunction()
+
+function(test_objects folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  add_library(${folder}_objects OBJECT ${sources})
+  target_link_libraries(${folder}_objects PRIVATE test_support)
+  target_precompile_headers(${folder}_objects REUSE_FROM test_support)
+endfunction()
+
+test_objects(unit)
+test_suite(unit unit_objects mycudart_reader)
+
+test_objects(dryrun)
+test_suite(dryrun dryrun_objects mycudart mycudart_dryrun_driver)
+
+if(NOT MYCUDART_SANITIZE)
+  test_objects(programs)
+  test_suite(programs programs_objects)
+  add_dependencies(programs_test mycudart_static mycudart_alias mycudart_dryrun_driver)
+
+  # One set of objects, linked to each runtime.
+  test_objects(conformance)
+  file(GLOB kernels CONFIGURE_DEPENDS conformance/*.cu)
+  add_library(conformance_kernels STATIC)
+  mycudart_cuda_sources(conformance_kernels ${kernels} FLAGS
+    -gencode=arch=compute_75,code=compute_75 -arch=sm_90)
+  test_suite(conformance conformance_objects conformance_kernels mycudart_reader mycudart)
+  test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
+endif()

@@ -1,0 +1,112 @@
+#include <dlfcn.h>
+
+#include "conformance/conformance.h"
+
+namespace mycudart::test {
+namespace {
+
+using Devices = OnGpu;
+
+int Count() {
+  int count = 0;
+  EXPECT_OK(cudaGetDeviceCount(&count));
+  return count;
+}
+
+TEST_F(Devices, PropertiesEqualNvidiasInEveryByte) {
+  void* nvidia = dlopen(MYCUDART_NVIDIA_RUNTIME, RTLD_NOW | RTLD_LOCAL);
+  const auto get = reinterpret_cast<decltype(&cudaGetDeviceProperties)>(
+      dlsym(nvidia, "cudaGetDeviceProperties"));
+  std::vector<unsigned char> expected(sizeof(cudaDeviceProp), 0xAB);
+  std::vector<unsigned char> actual = expected;
+  ASSERT_OK(get(reinterpret_cast<cudaDeviceProp*>(expected.data()), 0));
+  ASSERT_OK(cudaGetDeviceProperties(reinterpret_cast<cudaDeviceProp*>(actual.data()), 0));
+  for (size_t i = 0; i < actual.size(); ++i) EXPECT_EQ(actual[i], expected[i]) << "at byte " << i;
+}
+
+TEST_F(Devices, AttributesEqualTheDrivers) {
+  for (int attribute = 1; attribute < cudaDevAttrMax; ++attribute) {
+    int expected = -1;
+    int actual = -2;
+    ASSERT_OK(CU(cuDeviceGetAttribute)(&expected, static_cast<CUdevice_attribute>(attribute), 0));
+    EXPECT_OK(cudaDeviceGetAttribute(&actual, static_cast<cudaDeviceAttr>(attribute), 0));
+    EXPECT_EQ(actual, expected) << attribute;
+  }
+  int value = 0;
+  EXPECT_EQ(cudaDeviceGetAttribute(&value, Bad<cudaDeviceAttr>(0), 0), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaDeviceGetAttribute(nullptr, cudaDevAttrWarpSize, 0), cudaErrorInvalidValue);
+}
+
+TEST_F(Devices, BadOrdinalsAreRefused) {
+  for (int device : {-1, Count()}) {
+    cudaDeviceProp properties{};
+    int value = 0;
+    char id[32];
+    EXPECT_EQ(cudaSetDevice(device), cudaErrorInvalidDevice);
+    EXPECT_EQ(cudaInitDevice(device, 0, 0), cudaErrorInvalidDevice);
+    EXPECT_EQ(cudaGetDeviceProperties(&properties, device), cudaErrorInvalidDevice);
+    EXPECT_EQ(cudaDeviceGetAttribute(&value, cudaDevAttrWarpSize, device), cudaErrorInvalidDevice);
+    EXPECT_EQ(cudaDeviceGetPCIBusId(id, sizeof id, device), cudaErrorInvalidDevice);
+    EXPECT_EQ(cudaSetValidDevices(&device, 1), cudaErrorInvalidDevice);
+  }
+}
+
+TEST_F(Devices, NullOutputsAreRefused) {
+  const cudaDeviceProp wanted{};
+  EXPECT_EQ(cudaGetDeviceCount(nullptr), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaGetDevice(nullptr), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaGetDeviceFlags(nullptr), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaGetDeviceProperties(nullptr, 0), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaChooseDevice(nullptr, &wanted), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaDeviceGetLimit(nullptr, cudaLimitStackSize), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaDeviceGetCacheConfig(nullptr), cudaErrorInvalidValue);
+  EXPECT_OK(cudaDeviceGetStreamPriorityRange(nullptr, nullptr));
+}
+
+TEST_F(Devices, ValidDeviceListsAreChecked) {
+  int devices[] = {0, 0};
+  EXPECT_OK(cudaSetValidDevices(devices, 1));
+  EXPECT_OK(cudaSetValidDevices(nullptr, 0));
+  EXPECT_EQ(cudaSetValidDevices(nullptr, 1), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaSetValidDevices(devices, -1), cudaErrorInvalidValue);
+}
+
+TEST_F(Devices, APciBusIdLeadsBackToItsDevice) {
+  char id[32];
+  int device = -1;
+  ASSERT_OK(cudaDeviceGetPCIBusId(id, sizeof id, 0));
+  EXPECT_OK(cudaDeviceGetByPCIBusId(&device, id));
+  EXPECT_EQ(device, 0);
+  EXPECT_EQ(cudaDeviceGetByPCIBusId(&device, "nonsense"), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaDeviceGetByPCIBusId(&device, "fffe:fe:1e.0"), cudaErrorInvalidDevice);
+}
+
+TEST_F(Devices, ChooseDeviceAlwaysChoosesOne) {
+  cudaDeviceProp wanted{};
+  wanted.major = 99;
+  int device = -1;
+  EXPECT_OK(cudaChooseDevice(&device, &wanted));
+  EXPECT_EQ(device, 0);
+}
+
+TEST_F(Devices, LimitsAndCacheConfigReadBackUntilAReset) {
+  IN_OWN_PROCESS();
+  size_t stack = 0;
+  cudaFuncCache cache{};
+  const auto read = [&] {
+    EXPECT_OK(cudaDeviceGetLimit(&stack, cudaLimitStackSize));
+    EXPECT_OK(cudaDeviceGetCacheConfig(&cache));
+    return std::pair(stack, cache);
+  };
+  const auto before = read();
+  EXPECT_OK(cudaDeviceSetLimit(cudaLimitStackSize, 2048));
+  EXPECT_OK(cudaDeviceSetCacheConfig(cudaFuncCachePreferL1));
+  EXPECT_EQ(read(), std::pair(size_t{2048}, cudaFuncCachePreferL1));
+  EXPECT_EQ(cudaDeviceSetLimit(Bad<cudaLimit>(), 1), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaDeviceSetCacheConfig(Bad<cudaFuncCache>()), cudaErrorInvalidValue);
+  EXPECT_OK(cudaDeviceReset());
+  EXPECT_EQ(read(), before);
+}
+
+}  // namespace
+}  // namespace mycudart::test

@@ -1,0 +1,42 @@
+// Builds programs with nvcc, as the README tells users to, and runs them.
+#pragma once
+#include "support/cuda.h"
+#include "support/process.h"
+
+namespace mycudart::test {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+constexpr const char* kLibraries = MYCUDART_BUILD_DIR "/lib";
+
+inline std::string Source(const std::string& path) { return MYCUDART_SOURCE_DIR "/" + path; }
+
+inline testing::AssertionResult Nvcc(const Words& arguments) {
+  const Outcome outcome = Execute(Words{MYCUDART_NVCC} + arguments);
+  return outcome.status == 0 ? testing::AssertionSuccess() : testing::AssertionFailure() << outcome;
+}
+
+inline Words LinkShared() { return {"-cudart", "none", "-L", kLibraries, "-lmycudart"}; }
+inline Words LinkStatic() {
+  return {"-cudart", "none", "-L", kLibraries, "-lmycudart_static", "-l:libelf.so.1"};
+}
+
+// A search path with these folders first, and NVIDIA's runtime last.
+inline std::string LibraryPath(const Words& folders) {
+  std::string setting = "LD_LIBRARY_PATH=";
+  for (const std::string& folder : folders) setting += folder + ":";
+  if (const char* inherited = std::getenv("LD_LIBRARY_PATH"))
+    setting += std::string(inherited) + ":";
+  return setting + std::filesystem::path(MYCUDART_NVIDIA_RUNTIME).parent_path().string();
+}
+
+inline Words OnGpu() { return {LibraryPath({kLibraries})}; }
+
+inline Words OnDryRun(const Words& folders = {kLibraries}) {
+  return {LibraryPath(folders + Words{MYCUDART_BUILD_DIR "/lib/mycudart/dry-run"}),
+          "MYCUDART_DRYRUN_LOG=1"};
+}
+
+}  // namespace mycudart::test

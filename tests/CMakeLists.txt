@@ -49,3 +49,8 @@ if(NOT MYCUDART_SANITIZE)
   test_suite(conformance conformance_objects conformance_kernels mycudart_reader mycudart)
   test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
 endif()
+
+# scripts/fuzz builds and runs this, with clang.
+add_executable(image_fuzzer EXCLUDE_FROM_ALL fuzz/image_fuzzer.cc)
+target_link_libraries(image_fuzzer PRIVATE mycudart_reader)
+target_link_options(image_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -47,5 +47,8 @@ MYCUDART_EXPORT cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 MYCUDART_EXPORT cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start,
                                                  cudaEvent_t end) {
-  return Entry([=] { return driver::cuEventElapsedTime(milliseconds, start, end); });
+  return Entry([=] {
+    return milliseconds != nullptr ? driver::cuEventElapsedTime(milliseconds, start, end)
+                                   : cudaErrorInvalidValue;
+  });
 }

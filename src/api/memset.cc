@@ -22,16 +22,15 @@ Status Set2D(void* dst, size_t pitch, int value, size_t width, size_t height, Qu
 Status Set3D(cudaPitchedPtr dst, int value, cudaExtent extent, Queue queue) {
   const auto [width, height, depth] = extent;
   if (width == 0 || height == 0 || depth == 0) return cudaSuccess;
-  if (depth == 1) return Set2D(dst.ptr, dst.pitch, value, width, height, queue);
   size_t slice = 0;
   size_t total = 0;
-  if (width > dst.pitch || height > dst.ysize ||
+  if ((width > dst.pitch && (height > 1 || depth > 1)) || height > dst.ysize ||
       __builtin_mul_overflow(dst.pitch, dst.ysize, &slice) ||
       __builtin_mul_overflow(slice, depth, &total)) {
     return cudaErrorInvalidValue;
   }
-  if (height == dst.ysize) {
-    return width == dst.pitch ? Set(dst.ptr, value, total, queue)
+  if (height == dst.ysize || depth == 1) {
+    return width == dst.pitch ? Set(dst.ptr, value, width * height * depth, queue)
                               : Set2D(dst.ptr, dst.pitch, value, width, height * depth, queue);
   }
   for (size_t z = 0; z < depth; ++z) {

@@ -65,19 +65,19 @@ Status Load(std::string* why) {
 
 int Version() { return driver_version; }
 
-void* Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported) {
-  void* function = nullptr;
+CUresult Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported,
+                void** function) {
   CUdriverProcAddressQueryResult found{};
-  if (get_proc_address.load()(name, &function, version, flags, &found) == CUDA_SUCCESS &&
-      function != nullptr) {
-    return function;
-  }
+  const CUresult result = get_proc_address.load()(name, function, version, flags, &found);
+  // An unknown name is a success with null; a version newer than the driver is an invalid value.
+  if (result == CUDA_SUCCESS ? *function != nullptr : result != CUDA_ERROR_INVALID_VALUE)
+    return result;
   if (!reported.exchange(true)) {
     Log(LogLevel::kError,
         Concat("the installed driver (for CUDA ", VersionText(Version()), ") lacks ", name,
                ", which came with CUDA ", VersionText(version)));
   }
-  return nullptr;
+  return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER;
 }
 
 }  // namespace mycudart::driver

@@ -16,9 +16,10 @@ Status Load(std::string* why);
 // found a driver.
 int Version();
 
-// Finds that version of a driver function. If the driver lacks it, returns null, and says so unless
-// `reported` is set already.
-void* Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported);
+// Finds that version of a driver function. If the driver lacks it, says so unless `reported` is set
+// already. Like any driver call, this fails once the driver has shut down at exit.
+CUresult Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported,
+                void** function);
 
 template <size_t N>
 struct Name {
@@ -40,8 +41,10 @@ class Function<CUresult (*)(Args...), name, version, flags> {
 
   [[gnu::cold]] static CUresult BindAndCall(Args... args) {
     static constinit std::atomic<bool> reported{false};
-    const auto found = reinterpret_cast<Pointer>(Lookup(name.text, version, flags, reported));
-    if (found == nullptr) return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER;
+    void* address = nullptr;
+    const CUresult result = Lookup(name.text, version, flags, reported, &address);
+    if (result != CUDA_SUCCESS) return result;
+    const auto found = reinterpret_cast<Pointer>(address);
     target_.store(found, std::memory_order_release);
     return found(args...);
   }

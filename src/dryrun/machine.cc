@@ -28,6 +28,13 @@ Record& TheRecord() {
   return *record;
 }
 
+CUresult RunHook(std::string_view function) {
+  std::unique_lock lock(TheRecord().mutex);
+  const auto hook = TheRecord().hook;
+  lock.unlock();
+  return hook ? (*hook)(function) : CUDA_SUCCESS;
+}
+
 CUresult Check(Needs needs) {
   if (needs == Needs::kNothing) return CUDA_SUCCESS;
   if (!State().initialised) return CUDA_ERROR_NOT_INITIALIZED;
@@ -66,14 +73,9 @@ Machine& State() {
 CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body, const char* name) {
   std::string_view function = name;
   function = function.substr(0, function.find('_'));
+  CUresult result = RunHook(function);
   Record& record = TheRecord();
-  std::unique_lock lock(record.mutex);
-  CUresult result = CUDA_SUCCESS;
-  if (const auto hook = record.hook) {
-    lock.unlock();
-    result = (*hook)(function);
-    lock.lock();
-  }
+  const std::scoped_lock lock(record.mutex);
   if (result == CUDA_SUCCESS) result = Check(needs);
   if (result == CUDA_SUCCESS) result = body();
   if (IsWatched()) Write(record, function, result);
@@ -111,7 +113,9 @@ int PrimaryRetains(int device) {
 
 CUresult cuGetProcAddress(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
                           CUdriverProcAddressQueryResult* found) {
-  *function = mycudart::dryrun::FindFunction(name);
+  using namespace mycudart::dryrun;
+  if (const CUresult result = RunHook("cuGetProcAddress")) return result;
+  *function = FindFunction(name);
   if (found != nullptr) {
     *found =
         *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;

@@ -101,7 +101,10 @@ TEST_F(Memsets, BadOnesAreRefusedUnlessTheyAreEmpty) {
   EXPECT_EQ(cudaMemset2D(bytes.get(), 2, 0, 3, 2), cudaErrorInvalidValue);
   EXPECT_EQ(cudaMemset3D({bytes.get(), 2, 2, 2}, 0, {3, 2, 2}), cudaErrorInvalidValue);
   EXPECT_EQ(cudaMemset3D({bytes.get(), 2, 2, 2}, 0, {2, 3, 2}), cudaErrorInvalidValue);
-  EXPECT_OK(cudaMemset3D({bytes.get(), 2, 2, 2}, 0, {2, 3, 1}));
+  EXPECT_EQ(cudaMemset3D({bytes.get(), 2, 2, 2}, 0, {2, 3, 1}), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemset3D({bytes.get(), 2, 0, 0}, 0, {2, 1, 1}), cudaErrorInvalidValue);
+  EXPECT_OK(cudaMemset3D({bytes.get(), 2, 0, 1}, 0, {3, 1, 1}));
+  EXPECT_OK(cudaMemset2D(bytes.get(), 0, 0, 3, 1));
   EXPECT_OK(cudaMemset(nullptr, 0, 0));
   EXPECT_OK(cudaMemset2D(nullptr, 0, 0, 5, 0));
   EXPECT_OK(cudaMemset3D({}, 0, {5, 5, 0}));

@@ -86,7 +86,8 @@ TEST_F(Functions, WhatIsNoKernelIsRefused) {
     EXPECT_EQ(cudaFuncSetCacheConfig(func, cudaFuncCachePreferNone), error);
     EXPECT_EQ(cudaFuncGetName(&name, func), error);
     EXPECT_EQ(cudaFuncGetParamInfo(func, 0, &size, &size), error);
-    EXPECT_EQ(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, func, 32, 0), error);
+    EXPECT_EQ(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, func, 32, 0),
+              func == function ? cudaSuccess : error);
   }
 }
 

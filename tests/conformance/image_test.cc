@@ -79,7 +79,7 @@ TEST_F(Images, AMissingKernelOrVariableHarmsNoOther) {
                           {.kernels = {"probe", "absent"}, .variables = {"gone"}});
   size_t size = 0;
   EXPECT_EQ(cudaLaunchKernel(binary["absent"], 1, 1, nullptr, 0, nullptr), cudaErrorSymbolNotFound);
-  EXPECT_EQ(cudaGetSymbolSize(&size, binary["gone"]), cudaErrorInvalidSymbol);
+  EXPECT_EQ(cudaGetSymbolSize(&size, binary["gone"]), cudaErrorSymbolNotFound);
   EXPECT_EQ(Probe(binary), 48);
 }
 

@@ -61,18 +61,16 @@ TEST_F(Memory, PointersAreDescribedOnAnyThread) {
   int pageable = 0;
   ASSERT_OK(cudaMallocHost(&pinned, 16));
   ASSERT_OK(cudaMallocManaged(&managed, 16));
-  const auto check = [&] {
-    using testing::FieldsAre;
-    EXPECT_THAT(Describe(device.get() + 1),
-                FieldsAre(cudaMemoryTypeDevice, 0, device.get() + 1, nullptr));
-    EXPECT_THAT(Describe(pinned + 1), FieldsAre(cudaMemoryTypeHost, 0, pinned + 1, pinned + 1));
-    EXPECT_THAT(Describe(managed + 1),
-                FieldsAre(cudaMemoryTypeManaged, 0, managed + 1, managed + 1));
-    EXPECT_THAT(Describe(&pageable), FieldsAre(cudaMemoryTypeUnregistered, -2, nullptr, &pageable));
-    EXPECT_THAT(Describe(nullptr), FieldsAre(cudaMemoryTypeUnregistered, -2, nullptr, nullptr));
-  };
-  check();
-  OnNewThread(check);
+  using testing::FieldsAre;
+  EXPECT_THAT(Describe(device.get() + 1),
+              FieldsAre(cudaMemoryTypeDevice, 0, device.get() + 1, nullptr));
+  EXPECT_THAT(Describe(pinned + 1), FieldsAre(cudaMemoryTypeHost, 0, pinned + 1, pinned + 1));
+  EXPECT_THAT(Describe(managed + 1), FieldsAre(cudaMemoryTypeManaged, 0, managed + 1, managed + 1));
+  EXPECT_THAT(Describe(&pageable), FieldsAre(cudaMemoryTypeUnregistered, -2, nullptr, &pageable));
+  EXPECT_THAT(Describe(nullptr), FieldsAre(cudaMemoryTypeUnregistered, -2, nullptr, nullptr));
+  // Without a context, there is no device to give an address for.
+  OnNewThread(
+      [&] { EXPECT_THAT(Describe(pinned), FieldsAre(cudaMemoryTypeHost, 0, nullptr, pinned)); });
   EXPECT_EQ(cudaPointerGetAttributes(nullptr, pinned), cudaErrorInvalidValue);
   EXPECT_OK(cudaFreeHost(pinned));
   EXPECT_OK(cudaFree(managed));

@@ -1,0 +1,101 @@
+# shellcheck shell=bash
+# What the other scripts share: installing whatever is missing, and building. Source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cd "$root" || exit
+
+say() { printf '\n== %s\n' "$*"; }
+fail() {
+  printf '%s\n' "$@" >&2
+  exit 1
+}
+
+# Each argument is PACKAGE:COMMAND or PACKAGE:HEADER.h, by which the package is recognised.
+install_missing() {
+  local item sign missing=() as_root=()
+  for item; do
+    sign=${item#*:}
+    if [[ $sign == *.h || $sign == *.hpp ]]; then
+      c++ -E -x c++ -include "$sign" /dev/null >/dev/null 2>&1 && continue
+    else
+      command -v "$sign" >/dev/null && continue
+    fi
+    missing+=("${item%%:*}")
+  done
+  ((${#missing[@]})) || return 0
+  command -v apt-get >/dev/null ||
+    fail "Install your system's equivalents of these Debian packages: ${missing[*]}"
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || fail "Run as root: apt-get install ${missing[*]}"
+    as_root=(sudo)
+  fi
+  say "Installing with apt-get: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Sets $nvcc to the compiler of a CUDA 13 toolkit, if there is one.
+find_toolkit() {
+  for nvcc in "${CUDAToolkit_ROOT:+$CUDAToolkit_ROOT/bin/nvcc}" "$(command -v nvcc)" \
+    "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" "$root/.toolkit/bin/nvcc"; do
+    [[ -x $nvcc && $("$nvcc" --version) == *"release 13."* ]] && return
+  done
+  return 1
+}
+
+install_toolkit() {
+  local conda
+  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+    fail "The CUDA 13 toolkit is missing. Do one of these, and run this again:" \
+      "  - install it from https://developer.nvidia.com/cuda-downloads" \
+      "  - set CUDAToolkit_ROOT to where it is" \
+      "  - install micromamba or conda, and this script will fetch it from conda-forge"
+  say "Installing the CUDA 13.0 toolkit from conda-forge into $root/.toolkit"
+  "$conda" create -y -q -p "$root/.toolkit" --override-channels -c conda-forge \
+    cuda-version=13.0 cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api
+  find_toolkit || fail "$root/.toolkit has no working nvcc. Remove the folder and try again."
+}
+
+set_up_for_runtime() {
+  install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
+    libelf-dev:gelf.h libzstd-dev:zstd.h liblz4-dev:lz4.h
+  find_toolkit || install_toolkit
+}
+
+set_up_for_tests() {
+  set_up_for_runtime
+  install_missing libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
+    libbenchmark-dev:benchmark/benchmark.h
+}
+
+# configure FOLDER [CMAKE OPTION...]
+configure() {
+  local generator=(-G Ninja)
+  [[ -e $1/CMakeCache.txt ]] && generator=()
+  cmake -S . -B "$@" "${generator[@]}" -DCUDAToolkit_ROOT="${nvcc%/bin/nvcc}" \
+    --log-level=WARNING >/dev/null
+}
+
+# build FOLDER [CMAKE OPTION...]
+build() {
+  say "Building in $1/"
+  configure "$@"
+  cmake --build "$1" --parallel "$(nproc)"
+}
+
+# run_tests FOLDER [CTEST OPTION...] prints failures and a count. $launcher may wrap ctest.
+launcher=()
+run_tests() {
+  local log=$1/ctest.log status=0
+  say "Testing in $1/"
+  "${launcher[@]}" ctest --test-dir "$@" --parallel "$(nproc)" --output-on-failure \
+    --no-tests=error >"$log" || status=$?
+  grep -vE '^ +Start |\. +Passed |Skipped' "$log" || true
+  local results passed skipped
+  results=$(grep -E '^ *[0-9]+/[0-9]+ Test ' "$log")
+  passed=$(grep -c ' Passed ' <<<"$results" || true)
+  skipped=$(grep -c '\*Skipped ' <<<"$results" || true)
+  echo "$passed passed, $(($(wc -l <<<"$results") - passed - skipped)) failed, $skipped skipped"
+  return "$status"
+}

@@ -7,6 +7,7 @@ endif()
 set(MYCUDART_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
 
 find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
 find_package(Threads REQUIRED)
 
 # zstd and LZ4 go inside the runtime. libelf is under the LGPL, and stays a shared library.
@@ -19,7 +20,9 @@ find_path(MYCUDART_ELF_INCLUDE gelf.h REQUIRED)
 
 # Headers only: the runtime links neither NVIDIA's libraries nor abseil's.
 add_library(mycudart_headers INTERFACE)
-target_include_directories(mycudart_headers INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(mycudart_headers INTERFACE
+  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/driver/interop)
 target_include_directories(mycudart_headers SYSTEM INTERFACE
   ${CUDAToolkit_INCLUDE_DIRS} ${MYCUDART_ZSTD_INCLUDE} ${MYCUDART_LZ4_INCLUDE} ${MYCUDART_ELF_INCLUDE}
   $<TARGET_PROPERTY:absl::function_ref,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(mycudart_headers INTERFACE CUDA_ENABLE_DEPRECATED)

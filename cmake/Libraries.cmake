@@ -47,9 +47,16 @@ set_target_properties(mycudart_alias PROPERTIES
   OUTPUT_NAME cudart SUFFIX .so.${MYCUDART_CUDA_MAJOR}
   INSTALL_RPATH $ORIGIN/..
   LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart)
-add_custom_command(TARGET mycudart_alias POST_BUILD
-  COMMAND ${CMAKE_COMMAND} -E create_symlink ../libmycudart.so ${MYCUDART_LIB_DIR}/mycudart/libcudart.so
-  VERBATIM)
+
+function(mycudart_link name target)
+  add_custom_command(TARGET mycudart_alias POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink ${target} ${MYCUDART_LIB_DIR}/mycudart/${name} VERBATIM)
+  install(FILES ${MYCUDART_LIB_DIR}/mycudart/${name} DESTINATION lib/mycudart)
+endfunction()
+mycudart_link(libcudart.so ../libmycudart.so)
+# The names by which `mycudart run` preloads the two.
+mycudart_link(libmycudart_alias.so ${cudart_soname})
+mycudart_link(libmycudart_preload.so ../libmycudart.so.${MYCUDART_CUDA_MAJOR})
 
 # lib/mycudart/dry-run/libcuda.so.1
 add_library(mycudart_dryrun_driver SHARED $<TARGET_OBJECTS:mycudart_dryrun>)
@@ -63,5 +70,4 @@ set_target_properties(mycudart_dryrun_driver PROPERTIES
 install(TARGETS mycudart LIBRARY DESTINATION lib)
 install(FILES ${static_library} DESTINATION lib)
 install(TARGETS mycudart_alias LIBRARY DESTINATION lib/mycudart)
-install(FILES ${MYCUDART_LIB_DIR}/mycudart/libcudart.so DESTINATION lib/mycudart)
 install(TARGETS mycudart_dryrun_driver LIBRARY DESTINATION lib/mycudart/dry-run)

@@ -16,3 +16,13 @@ set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 add_library(mycudart_reader STATIC $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image>)
 target_link_libraries(mycudart_reader
   PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_ELF})
+
+# bin/mycudart
+mycudart_layer(cli cli)
+target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11)
+target_compile_definitions(mycudart_cli PRIVATE MYCUDART_VERSION="${PROJECT_VERSION}")
+add_executable(mycudart_command)
+target_link_libraries(mycudart_command PRIVATE mycudart_cli mycudart_reader)
+set_target_properties(mycudart_command PROPERTIES
+  OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
+install(TARGETS mycudart_command RUNTIME DESTINATION bin)

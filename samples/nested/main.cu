@@ -11,7 +11,7 @@ __global__ void fill_row(int* row, int first) {
 
 __global__ void fill_table(int* table) {
   const int first = static_cast<int>(threadIdx.x) * kSide;
-  fill_row<<<1, kSide>>>(table + first, first);
+  fill_row<<<1, kSide, 0, cudaStreamFireAndForget>>>(table + first, first);
 }
 
 int main() {

@@ -91,3 +91,26 @@ MYCUDART_EXPORT cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache config) {
 MYCUDART_EXPORT cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
   return Entry([=] { return driver::cuCtxGetStreamPriorityRange(least, greatest); });
 }
+
+MYCUDART_EXPORT cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* config) {
+  return Entry([=] { return driver::cuCtxGetSharedMemConfig(Mirror<CUsharedconfig>(config)); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config) {
+  return Entry(
+      [=] { return driver::cuCtxSetSharedMemConfig(static_cast<CUsharedconfig>(config)); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaCtxResetPersistingL2Cache() {
+  return Entry([] { return driver::cuCtxResetPersistingL2Cache(); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(
+    cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope) {
+  static_assert(Same(cudaFlushGPUDirectRDMAWritesToAllDevices,
+                     CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES));
+  return Entry([=] {
+    return driver::cuFlushGPUDirectRDMAWrites(static_cast<CUflushGPUDirectRDMAWritesTarget>(target),
+                                              static_cast<CUflushGPUDirectRDMAWritesScope>(scope));
+  });
+}

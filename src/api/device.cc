@@ -68,3 +68,24 @@ MYCUDART_EXPORT cudaError_t cudaDeviceGetPCIBusId(char* bus_id, int length, int 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetByPCIBusId(int* device, const char* bus_id) {
   return Entry<Needs::kDriver>([=] { return driver::cuDeviceGetByPCIBusId(device, bus_id); });
 }
+
+MYCUDART_EXPORT cudaError_t cudaDeviceRegisterAsyncNotification(int device,
+                                                                cudaAsyncCallback callback,
+                                                                void* data,
+                                                                cudaAsyncCallbackHandle_t* handle) {
+  static_assert(sizeof(cudaAsyncNotificationInfo_t) == sizeof(CUasyncNotificationInfo) &&
+                Same(cudaAsyncNotificationTypeOverBudget, CU_ASYNC_NOTIFICATION_TYPE_OVER_BUDGET));
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuDeviceRegisterAsyncNotification(device,
+                                                     reinterpret_cast<CUasyncCallback>(callback),
+                                                     data, Mirror<CUasyncCallbackHandle>(handle));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t
+cudaDeviceUnregisterAsyncNotification(int device, cudaAsyncCallbackHandle_t handle) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuDeviceUnregisterAsyncNotification(
+        device, reinterpret_cast<CUasyncCallbackHandle>(handle));
+  });
+}

@@ -43,6 +43,15 @@ MYCUDART_EXPORT cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCac
   });
 }
 
+MYCUDART_EXPORT cudaError_t cudaFuncSetSharedMemConfig(const void* func,
+                                                       cudaSharedMemConfig config) {
+  return Entry([=]() -> Status {
+    Loaded loaded;
+    RETURN_IF_ERROR(LoadKernel(func, &loaded));
+    return driver::cuFuncSetSharedMemConfig(loaded.function, static_cast<CUsharedconfig>(config));
+  });
+}
+
 MYCUDART_EXPORT cudaError_t cudaFuncGetName(const char** name, const void* func) {
   return Entry<Needs::kDriver>([=]() -> Status {
     if (name == nullptr) return cudaErrorInvalidValue;

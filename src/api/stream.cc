@@ -130,3 +130,39 @@ MYCUDART_EXPORT cudaError_t cudaLaunchHostFunc_ptsz(cudaStream_t stream, cudaHos
                                                     void* data) {
   return cudaLaunchHostFunc(PerThread(stream), function, data);
 }
+
+MYCUDART_EXPORT cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaLaunchAttributeID id,
+                                                   cudaLaunchAttributeValue* value) {
+  return Entry([=] {
+    return driver::cuStreamGetAttribute(stream, static_cast<CUlaunchAttributeID>(id),
+                                        Mirror<CUlaunchAttributeValue>(value));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaStreamGetAttribute_ptsz(cudaStream_t stream,
+                                                        cudaLaunchAttributeID id,
+                                                        cudaLaunchAttributeValue* value) {
+  return cudaStreamGetAttribute(PerThread(stream), id, value);
+}
+
+MYCUDART_EXPORT cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaLaunchAttributeID id,
+                                                   const cudaLaunchAttributeValue* value) {
+  return Entry([=] {
+    return driver::cuStreamSetAttribute(stream, static_cast<CUlaunchAttributeID>(id),
+                                        Mirror<CUlaunchAttributeValue>(value));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaStreamSetAttribute_ptsz(cudaStream_t stream,
+                                                        cudaLaunchAttributeID id,
+                                                        const cudaLaunchAttributeValue* value) {
+  return cudaStreamSetAttribute(PerThread(stream), id, value);
+}
+
+MYCUDART_EXPORT cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src) {
+  return Entry([=] { return driver::cuStreamCopyAttributes(dst, src); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaStreamCopyAttributes_ptsz(cudaStream_t dst, cudaStream_t src) {
+  return cudaStreamCopyAttributes(PerThread(dst), PerThread(src));
+}

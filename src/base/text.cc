@@ -1,8 +1,8 @@
 #include "base/text.h"
 
 #include <cxxabi.h>
-#include <strings.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -42,7 +42,8 @@ std::string_view Trim(std::string_view text) {
 }
 
 bool EqualsIgnoreCase(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && (a.empty() || strncasecmp(a.data(), b.data(), a.size()) == 0);
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(a, b, {}, lower, lower);
 }
 
 }  // namespace mycudart

@@ -2,6 +2,8 @@
 #pragma once
 #include <cuda.h>
 
+#include <cstddef>
+#include <cstring>
 #include <type_traits>
 
 namespace mycudart {
@@ -18,9 +20,18 @@ auto* Mirror(Runtime* value) {
   return reinterpret_cast<Result*>(value);
 }
 
+// A copy whose reserved words, which the driver wants to be zero, need not have been.
+template <typename Driver, typename Runtime>
+Driver WithoutReserved(const Runtime& value) {
+  static_assert(offsetof(Driver, reserved) == offsetof(Runtime, reserved));
+  Driver copy{};
+  std::memcpy(&copy, &value, offsetof(Driver, reserved));
+  return copy;
+}
+
 // For the static_assert beside a cast between enums.
 template <typename Runtime, typename Driver>
-consteval bool Same(Runtime runtime, Driver driver) {
+constexpr bool Same(Runtime runtime, Driver driver) {
   return static_cast<long long>(runtime) == static_cast<long long>(driver);
 }
 

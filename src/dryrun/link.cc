@@ -15,7 +15,7 @@ struct Link : Object {
 };
 
 std::string WriteCubin(const Code& code, int gpu) {
-  enum : uint16_t { kStrings = 1, kSymbols, kVariables, kSections };
+  enum : uint8_t { kStrings = 1, kSymbols, kVariables, kSections };
   std::string strings("\0.nv.global\0", 12);
   std::string symbols(sizeof(Elf64_Sym), '\0');
   const auto add = [&](const std::string& name, uint8_t type, uint8_t other, size_t size) {

@@ -78,6 +78,20 @@ std::vector<ElfFile::Symbol> ElfFile::Symbols(uint32_t table_type) const {
   return symbols;
 }
 
+std::vector<std::string_view> ElfFile::NeededLibraries() const {
+  std::vector<std::string_view> needed;
+  for (const Section& section : sections_) {
+    if (section.header.sh_type != SHT_DYNAMIC) continue;
+    Elf_Data* entries = Table(section);
+    GElf_Dyn entry{};
+    for (int i = 0; gelf_getdyn(entries, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
+      if (entry.d_tag == DT_NEEDED)
+        needed.push_back(String(section.header.sh_link, entry.d_un.d_val));
+    }
+  }
+  return needed;
+}
+
 // Not elf_strptr: its result may be a copy that dies with this object.
 std::string_view ElfFile::String(size_t table, size_t offset) const {
   Require(table < sections_.size(), "string table");

@@ -32,6 +32,9 @@ class ElfFile {
   // The symbols in the table of that type: SHT_SYMTAB or SHT_DYNSYM.
   std::vector<Symbol> Symbols(uint32_t table_type) const;
 
+  // The shared libraries that the dynamic linker is to load with it.
+  std::vector<std::string_view> NeededLibraries() const;
+
  private:
   std::string_view String(size_t table, size_t offset) const;
   Elf_Data* Table(const Section& section) const;

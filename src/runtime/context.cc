@@ -71,7 +71,6 @@ Status UseDevice(int device) {
   const KnownContext& known = this_thread.context;
   if (!internal::IsKnown(current) || !known.primary || known.device != device ||
       IsDestroyed(current)) {
-    RETURN_IF_ERROR(CheckDevice(device));
     RETURN_IF_ERROR(MakePrimaryCurrent(device));
   }
   this_thread.chosen_device = device;

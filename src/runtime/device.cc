@@ -66,6 +66,7 @@ std::vector<int> DefaultDevices() {
 }
 
 Status RetainPrimaryContext(int device, CUcontext* context) {
+  RETURN_IF_ERROR(CheckDevice(device));
   Device& state = all_devices.Get()[device];
   const std::scoped_lock lock(state.mutex);
   if (state.retained) {

@@ -42,18 +42,18 @@ Status Gather(const auto& get, cudaFuncAttributes* attributes) {
 }  // namespace
 
 Status GetAttributes(const void* func, cudaFuncAttributes* attributes) {
-  CUfunction function = nullptr;
-  RETURN_IF_ERROR(GetFunction(func, nullptr, &function));
+  Loaded loaded;
+  RETURN_IF_ERROR(LoadKernel(func, &loaded));
   // While a kernel is only in a module, nothing can have been set on it.
-  const Kernel* registered = FindKernel(func);
-  if (registered != nullptr && function != AsFunction(registered->in_library)) {
+  CUkernel kernel = loaded.in_library;
+  if (kernel == nullptr) {
     return Gather(
-        [=](int* value, auto name) { return driver::cuFuncGetAttribute(value, name, function); },
+        [=](int* value, auto name) {
+          return driver::cuFuncGetAttribute(value, name, loaded.function);
+        },
         attributes);
   }
-  auto* kernel = reinterpret_cast<CUkernel>(function);
   int device = 0;
-  RETURN_IF_ERROR(driver::cuKernelGetFunction(&function, kernel));
   RETURN_IF_ERROR(GetContextDevice(&device));
   return Gather(
       [=](int* value, auto name) {

@@ -22,8 +22,20 @@ Status Find(Kernel& kernel, FatBinary::Form form, Found* found) {
                ? driver::cuModuleGetFunction(&found->in_module, code.module, name)
                : driver::cuLibraryGetKernel(&found->in_library, code.library, name);
   }));
+  NoteLoaded(kernel);
   if (found->in_library != nullptr) kernel.in_library = found->in_library;
   return cudaSuccess;
+}
+
+bool IsLoadedAs(const Kernel& kernel, CUfunction function, CUkernel in_library) {
+  const Kernel::InModule* cache = kernel.in_module.Get();
+  for (int device = 0; cache != nullptr && device < DeviceCount(); ++device) {
+    if (function != nullptr && cache[device].function == function) return true;
+  }
+  CUkernel own = kernel.in_library;
+  if (own == nullptr || in_library != nullptr) return own != nullptr && own == in_library;
+  CUfunction here = nullptr;
+  return driver::cuKernelGetFunction(&here, own).ok() && here == function;
 }
 
 }  // namespace
@@ -60,6 +72,28 @@ Status internal::LoadLibraryFunction(Kernel& kernel, CUfunction* function) {
   RETURN_IF_ERROR(GetLibraryKernel(kernel, &handle));
   *function = AsFunction(handle);
   return cudaSuccess;
+}
+
+Status LoadKernel(const void* func, Loaded* loaded) {
+  RETURN_IF_ERROR(GetFunction(func, nullptr, &loaded->function));
+  const Kernel* registered = FindKernel(func);
+  if (registered != nullptr && loaded->function != AsFunction(registered->in_library))
+    return cudaSuccess;
+  loaded->in_library = reinterpret_cast<CUkernel>(loaded->function);
+  return driver::cuKernelGetFunction(&loaded->function, loaded->in_library);
+}
+
+Status FindStub(CUfunction function, CUkernel in_library, const void** stub) {
+  const char* name = nullptr;
+  RETURN_IF_ERROR(function != nullptr ? driver::cuFuncGetName(&name, function)
+                                      : driver::cuKernelGetName(&name, in_library));
+  for (const Kernel* kernel : LoadedKernelsNamed(name)) {
+    if (IsLoadedAs(*kernel, function, in_library)) {
+      *stub = kernel->address;
+      return cudaSuccess;
+    }
+  }
+  return cudaErrorInvalidDeviceFunction;
 }
 
 }  // namespace mycudart

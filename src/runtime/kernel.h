@@ -60,4 +60,16 @@ inline Status GetFunction(const void* func, CUstream stream, CUfunction* functio
   return func != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
+// A kernel that is loaded in the current context.
+struct Loaded {
+  CUfunction function = nullptr;
+  CUkernel in_library = nullptr;  // Null while it is only in a module.
+};
+
+// For the calls that need a real function. `func` is a stub's address or a library's kernel.
+Status LoadKernel(const void* func, Loaded* loaded);
+
+// The way back, from what a graph's node holds. `in_library` may be null.
+Status FindStub(CUfunction function, CUkernel in_library, const void** stub);
+
 }  // namespace mycudart

@@ -39,9 +39,9 @@ uintptr_t EndOfReadablePages(uintptr_t address) {
   uintptr_t start = 0;
   uintptr_t end = 0;
   char read = 0;
+  constexpr const char* kLine = "%" SCNxPTR "-%" SCNxPTR " %c%*[^\n]";
   // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote the numbers.
-  while (maps &&
-         std::fscanf(maps.get(), "%" SCNxPTR "-%" SCNxPTR " %c%*[^\n]", &start, &end, &read) == 3) {
+  while (maps && std::fscanf(maps.get(), kLine, &start, &end, &read) == 3) {
     if (start <= reach && reach < end && read == 'r') reach = end;
   }
   return reach;

@@ -10,6 +10,7 @@
 #include "driver/functions.h"
 #include "runtime/device.h"
 #include "runtime/eager.h"
+#include "runtime/other_major.h"
 
 namespace mycudart {
 
@@ -25,6 +26,7 @@ struct Outcome {
 constinit std::atomic<Outcome*> outcome{nullptr};
 
 Status StartDriver(std::string* why) {
+  WarnOfOtherMajor();
   RETURN_IF_ERROR(driver::Load(why));
   RETURN_IF_ERROR(FindDevices());
   CUmoduleLoadingMode mode{};

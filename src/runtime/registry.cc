@@ -3,7 +3,9 @@
 #include <pthread.h>
 
 #include <mutex>
+#include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "runtime/device.h"
 #include "runtime/fat_binary.h"
@@ -60,13 +62,20 @@ Variable* AddVariable(Registration& registration, const char* name, void** manag
   return variable;
 }
 
+std::set<std::pair<std::string_view, const Kernel*>>& LoadedKernels() {
+  static auto* const loaded = new std::set<std::pair<std::string_view, const Kernel*>>;
+  return *loaded;
+}
+
 void RemoveKernel(Kernel* kernel) {
+  if (std::exchange(kernel->loaded, false)) LoadedKernels().erase({kernel->name, kernel});
   kernels.Remove(kernel);
   kernel->binary = nullptr;
   kernel->in_library = nullptr;
   Kernel::InModule* in_module = kernel->in_module.Get();
   for (int device = 0; in_module != nullptr && device < DeviceCount(); ++device) {
     in_module[device].context_id = Kernel::InModule::kNoContext;
+    in_module[device].function = nullptr;
   }
 }
 
@@ -129,6 +138,23 @@ Status GetDefinition(const Symbol& symbol, Definition* definition) {
   if (symbol.binary == nullptr) return cudaErrorInvalidResourceHandle;
   *definition = {symbol.binary->shared_from_this(), symbol.name};
   return cudaSuccess;
+}
+
+void NoteLoaded(Kernel& kernel) {
+  const std::scoped_lock lock(mutex);
+  if (kernel.binary == nullptr) return;
+  LoadedKernels().emplace(kernel.name, &kernel);
+  kernel.loaded = true;
+}
+
+std::vector<const Kernel*> LoadedKernelsNamed(std::string_view name) {
+  const std::scoped_lock lock(mutex);
+  std::vector<const Kernel*> found;
+  const auto& loaded = LoadedKernels();
+  for (auto i = loaded.lower_bound({name, nullptr}); i != loaded.end() && i->first == name; ++i) {
+    found.push_back(i->second);
+  }
+  return found;
 }
 
 std::vector<Variable*> UnplacedManagedVariables(BinaryHandle handle) {

@@ -3,6 +3,7 @@
 #pragma once
 #include <atomic>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "base/lazy_array.h"
@@ -22,6 +23,8 @@ struct Kernel : Symbol {
   // What kernel.h has found so far. A library's kernel serves every context.
   std::atomic<CUkernel> in_library{nullptr};
   LazyArray<InModule> in_module;  // By device.
+
+  bool loaded = false;  // Whether NoteLoaded was called. Guarded by the registry's lock.
 };
 
 struct Variable : Symbol {
@@ -66,6 +69,11 @@ struct Definition {
   const char* name = nullptr;
 };
 Status GetDefinition(const Symbol& symbol, Definition* definition);
+
+// The driver's handles lead back to a stub by way of their name. Only loaded kernels are indexed by
+// name, which keeps that work out of registration.
+void NoteLoaded(Kernel& kernel);
+std::vector<const Kernel*> LoadedKernelsNamed(std::string_view name);
 
 // The fat binary's __managed__ variables that have no address yet.
 std::vector<Variable*> UnplacedManagedVariables(BinaryHandle handle);

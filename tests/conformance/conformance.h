@@ -1,6 +1,8 @@
 // The conformance suite uses only the public API, and runs unchanged on NVIDIA's runtime and on
 // ours. A test that fails on NVIDIA's is a wrong test.
 #pragma once
+#include <dlfcn.h>
+
 #include <cstring>
 #include <numeric>
 #include <thread>
@@ -10,7 +12,20 @@
 #include "support/cuda.h"
 #include "support/process.h"
 
+// NVIDIA's version of a runtime function, whichever runtime this program is linked to. The two
+// share the driver's handles, though not what was registered.
+#define NVIDIA(name) ::mycudart::test::InNvidiasRuntime(&::name, #name)
+
+// For edges, where the right error is simply NVIDIA's. The call must not change anything.
+#define EXPECT_AS_NVIDIA(name, ...) EXPECT_EQ(name(__VA_ARGS__), NVIDIA(name)(__VA_ARGS__))
+
 namespace mycudart::test {
+
+template <typename Result, typename... Parameters>
+auto InNvidiasRuntime(Result (*ours)(Parameters...), const char* name) {
+  static void* const runtime = dlopen(MYCUDART_NVIDIA_RUNTIME, RTLD_NOW | RTLD_LOCAL);
+  return reinterpret_cast<decltype(ours)>(dlsym(runtime, name));
+}
 
 using testing::Each;
 using testing::ElementsAre;

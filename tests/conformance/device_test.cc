@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 
 #include "conformance/conformance.h"
 
@@ -14,12 +13,9 @@ int Count() {
 }
 
 TEST_F(Devices, PropertiesEqualNvidiasInEveryByte) {
-  void* nvidia = dlopen(MYCUDART_NVIDIA_RUNTIME, RTLD_NOW | RTLD_LOCAL);
-  const auto get = reinterpret_cast<decltype(&cudaGetDeviceProperties)>(
-      dlsym(nvidia, "cudaGetDeviceProperties"));
   std::vector<unsigned char> expected(sizeof(cudaDeviceProp), 0xAB);
   std::vector<unsigned char> actual = expected;
-  ASSERT_OK(get(reinterpret_cast<cudaDeviceProp*>(expected.data()), 0));
+  ASSERT_OK(NVIDIA(cudaGetDeviceProperties)(reinterpret_cast<cudaDeviceProp*>(expected.data()), 0));
   ASSERT_OK(cudaGetDeviceProperties(reinterpret_cast<cudaDeviceProp*>(actual.data()), 0));
   for (size_t i = 0; i < actual.size(); ++i) EXPECT_EQ(actual[i], expected[i]) << "at byte " << i;
 }
@@ -106,6 +102,59 @@ TEST_F(Devices, LimitsAndCacheConfigReadBackUntilAReset) {
   EXPECT_EQ(cudaDeviceSetCacheConfig(Bad<cudaFuncCache>()), cudaErrorInvalidValue);
   EXPECT_OK(cudaDeviceReset());
   EXPECT_EQ(read(), before);
+}
+
+TEST_F(Devices, TheRarerCallsAnswerAsNvidias) {
+  const cudaAtomicOperation operation = cudaAtomicOperationCAS;
+  unsigned ours = 1;
+  unsigned theirs = 2;
+  EXPECT_OK(cudaDeviceGetHostAtomicCapabilities(&ours, &operation, 1, 0));
+  EXPECT_OK(NVIDIA(cudaDeviceGetHostAtomicCapabilities)(&theirs, &operation, 1, 0));
+  EXPECT_EQ(ours, theirs);
+  EXPECT_AS_NVIDIA(cudaDeviceGetHostAtomicCapabilities, &ours, &operation, 1, 99);
+  EXPECT_AS_NVIDIA(cudaDeviceGetHostAtomicCapabilities, nullptr, &operation, 1, 0);
+
+  cudaSharedMemConfig banks{};
+  EXPECT_OK(cudaDeviceSetSharedMemConfig(cudaSharedMemBankSizeFourByte));
+  EXPECT_OK(cudaDeviceGetSharedMemConfig(&banks));
+  EXPECT_EQ(banks, cudaSharedMemBankSizeFourByte);
+  EXPECT_OK(cudaFuncSetSharedMemConfig(Func(Store), cudaSharedMemBankSizeDefault));
+  EXPECT_AS_NVIDIA(cudaDeviceSetSharedMemConfig, Bad<cudaSharedMemConfig>());
+  EXPECT_AS_NVIDIA(cudaDeviceFlushGPUDirectRDMAWrites,
+                   cudaFlushGPUDirectRDMAWritesTargetCurrentDevice,
+                   cudaFlushGPUDirectRDMAWritesToOwner);
+  EXPECT_AS_NVIDIA(cudaDeviceGetNvSciSyncAttributes, nullptr, 0, cudaNvSciSyncAttrSignal);
+}
+
+TEST_F(Devices, NotificationsCanBeRegistered) {
+  const auto callback = [](cudaAsyncNotificationInfo_t*, void*, cudaAsyncCallbackHandle_t) {};
+  cudaAsyncCallbackHandle_t handle = nullptr;
+  const cudaError_t expected =
+      NVIDIA(cudaDeviceRegisterAsyncNotification)(0, callback, nullptr, &handle);
+  ASSERT_EQ(cudaDeviceRegisterAsyncNotification(0, callback, nullptr, &handle), expected);
+  if (expected == cudaSuccess) {
+    EXPECT_OK(cudaDeviceUnregisterAsyncNotification(0, handle));
+  }
+  EXPECT_AS_NVIDIA(cudaDeviceRegisterAsyncNotification, 99, callback, nullptr, &handle);
+  EXPECT_AS_NVIDIA(cudaDeviceRegisterAsyncNotification, 0, nullptr, nullptr, &handle);
+}
+
+TEST_F(Devices, ADeviceIsNotItsOwnPeer) {
+  int value = -1;
+  unsigned capabilities = 0;
+  const cudaAtomicOperation operation = cudaAtomicOperationCAS;
+  EXPECT_OK(cudaDeviceCanAccessPeer(&value, 0, 0));
+  EXPECT_EQ(value, 0);
+  for (const int peer : {0, -1, 99}) {
+    SCOPED_TRACE(peer);
+    EXPECT_AS_NVIDIA(cudaDeviceCanAccessPeer, &value, 0, peer);
+    EXPECT_AS_NVIDIA(cudaDeviceEnablePeerAccess, peer, 0);
+    EXPECT_AS_NVIDIA(cudaDeviceDisablePeerAccess, peer);
+    EXPECT_AS_NVIDIA(cudaDeviceGetP2PAttribute, &value, cudaDevP2PAttrAccessSupported, 0, peer);
+    EXPECT_AS_NVIDIA(cudaDeviceGetP2PAtomicCapabilities, &capabilities, &operation, 1, 0, peer);
+  }
+  EXPECT_AS_NVIDIA(cudaDeviceCanAccessPeer, nullptr, 0, 0);
+  EXPECT_AS_NVIDIA(cudaDeviceEnablePeerAccess, 0, 1);
 }
 
 }  // namespace

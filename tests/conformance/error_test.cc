@@ -1,4 +1,3 @@
-#include <dlfcn.h>
 
 #include "conformance/conformance.h"
 
@@ -9,12 +8,8 @@ using Errors = OnGpu;
 
 // This one needs no GPU.
 TEST(ErrorTexts, EqualNvidias) {
-  void* nvidia = dlopen(MYCUDART_NVIDIA_RUNTIME, RTLD_NOW | RTLD_LOCAL);
-  ASSERT_NE(nvidia, nullptr);
-  const auto name =
-      reinterpret_cast<decltype(&cudaGetErrorName)>(dlsym(nvidia, "cudaGetErrorName"));
-  const auto text =
-      reinterpret_cast<decltype(&cudaGetErrorString)>(dlsym(nvidia, "cudaGetErrorString"));
+  const auto name = NVIDIA(cudaGetErrorName);
+  const auto text = NVIDIA(cudaGetErrorString);
   for (int code = -1; code <= 10001; ++code) {
     const auto error = static_cast<cudaError_t>(code);
     EXPECT_STREQ(cudaGetErrorName(error), name(error));

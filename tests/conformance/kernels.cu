@@ -11,7 +11,7 @@ __global__ void Add(int* value, int amount) { atomicAdd(value, amount); }
 __global__ void Fault() { *reinterpret_cast<volatile int*>(8) = 1; }
 
 __global__ void ReportShape(unsigned* out) {
-  unsigned shared = 0;
+  unsigned shared = 0;  // NOLINT(misc-const-correctness): the asm writes it.
   asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(shared));
   const unsigned shape[] = {gridDim.x,  gridDim.y,  gridDim.z, blockDim.x,
                             blockDim.y, blockDim.z, shared};
@@ -40,6 +40,22 @@ __global__ void Configured(int* out) { *out = 1; }
 
 __global__ void SumArguments(int* out, char small, Large large, double wide) {
   *out = small + large.bytes[0] + large.bytes[4999] + static_cast<int>(wide);
+}
+
+__global__ void Fetch(float* out, cudaTextureObject_t texture, float x, float y, float level) {
+  *out = tex2DLod<float>(texture, x, y, level);
+}
+
+__global__ void FetchLinear(int* out, cudaTextureObject_t texture, int index) {
+  *out = tex1Dfetch<int>(texture, index);
+}
+
+__global__ void WriteSurface(cudaSurfaceObject_t surface, int x, int y, float value) {
+  surf2Dwrite(value, surface, x * static_cast<int>(sizeof value), y);
+}
+
+__global__ void CountDown(int* left, cudaGraphConditionalHandle more) {
+  cudaGraphSetConditional(more, --*left > 0 ? 1 : 0);
 }
 
 void LaunchStore(int* out, int value, cudaStream_t stream) {

@@ -15,6 +15,11 @@ __global__ void CountAcrossGrid(int* counter);     // Needs a cooperative launch
 __global__ void AwaitRelease(volatile int* flag);  // Gives up after five seconds.
 __global__ void Configured(int* out);              // For tests that set attributes.
 
+__global__ void Fetch(float* out, cudaTextureObject_t texture, float x, float y, float level);
+__global__ void FetchLinear(int* out, cudaTextureObject_t texture, int index);
+__global__ void WriteSurface(cudaSurfaceObject_t surface, int x, int y, float value);
+__global__ void CountDown(int* left, cudaGraphConditionalHandle more);
+
 struct Large {
   unsigned char bytes[5000];
 };

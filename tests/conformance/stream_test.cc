@@ -115,5 +115,30 @@ TEST_F(Events, BadArgumentsAreRefused) {
   EXPECT_EQ(cudaEventDestroy(nullptr), cudaErrorInvalidResourceHandle);
 }
 
+TEST_F(Streams, AttributesReadBackAndAreCopied) {
+  const Buffer data(64);
+  const Stream from;
+  const Stream to;
+  cudaLaunchAttributeValue value{.accessPolicyWindow = {data.get(), 256, 0.5,
+                                                        cudaAccessPropertyPersisting,
+                                                        cudaAccessPropertyStreaming}};
+  EXPECT_OK(cudaStreamSetAttribute(from, cudaLaunchAttributeAccessPolicyWindow, &value));
+  value.syncPolicy = cudaSyncPolicyYield;
+  EXPECT_OK(cudaStreamSetAttribute(from, cudaLaunchAttributeSynchronizationPolicy, &value));
+  EXPECT_OK(cudaStreamCopyAttributes(to, from));
+  EXPECT_OK(cudaStreamGetAttribute(to, cudaLaunchAttributeAccessPolicyWindow, &value));
+  EXPECT_EQ(value.accessPolicyWindow.base_ptr, data.get());
+  EXPECT_EQ(value.accessPolicyWindow.hitProp, cudaAccessPropertyPersisting);
+  EXPECT_OK(cudaStreamGetAttribute(to, cudaLaunchAttributeSynchronizationPolicy, &value));
+  EXPECT_EQ(value.syncPolicy, cudaSyncPolicyYield);
+  EXPECT_OK(cudaCtxResetPersistingL2Cache());
+  for (int id = 0; id < 20; ++id) {
+    SCOPED_TRACE(id);
+    value = {};
+    EXPECT_AS_NVIDIA(cudaStreamGetAttribute, to, Bad<cudaLaunchAttributeID>(id), &value);
+    EXPECT_AS_NVIDIA(cudaStreamSetAttribute, to, Bad<cudaLaunchAttributeID>(id), &value);
+  }
+}
+
 }  // namespace
 }  // namespace mycudart::test

@@ -1,0 +1,55 @@
+// Driver entry point access.
+#include "runtime/entry.h"
+
+using namespace mycudart;
+
+namespace {
+
+static_assert(Same(cudaEnablePerThreadDefaultStream,
+                   CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) &&
+              Same(cudaDriverEntryPointVersionNotSufficent,
+                   CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT));
+
+unsigned long long PerThreadByDefault(unsigned long long flags) {
+  if (flags == cudaEnableDefault) return cudaEnablePerThreadDefaultStream;
+  return flags;
+}
+
+}  // namespace
+
+MYCUDART_EXPORT cudaError_t
+cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
+                                 unsigned long long flags, cudaDriverEntryPointQueryResult* found) {
+  return Entry<Needs::kDriver>([=]() -> Status {
+    if (name == nullptr || function == nullptr ||
+        version > static_cast<unsigned>(driver::Version())) {
+      return cudaErrorInvalidValue;
+    }
+    return driver::cuGetProcAddress(name, function, static_cast<int>(version), flags,
+                                    Mirror<CUdriverProcAddressQueryResult>(found));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaGetDriverEntryPointByVersion_ptsz(
+    const char* name, void** function, unsigned version, unsigned long long flags,
+    cudaDriverEntryPointQueryResult* found) {
+  return cudaGetDriverEntryPointByVersion(name, function, version, PerThreadByDefault(flags),
+                                          found);
+}
+
+MYCUDART_EXPORT cudaError_t cudaGetDriverEntryPoint(const char* name, void** function,
+                                                    unsigned long long flags,
+                                                    cudaDriverEntryPointQueryResult* found) {
+  return cudaGetDriverEntryPointByVersion(name, function, CUDART_VERSION, flags, found);
+}
+
+MYCUDART_EXPORT cudaError_t cudaGetDriverEntryPoint_ptsz(const char* name, void** function,
+                                                         unsigned long long flags,
+                                                         cudaDriverEntryPointQueryResult* found) {
+  return cudaGetDriverEntryPointByVersion_ptsz(name, function, CUDART_VERSION, flags, found);
+}
+
+// Passed on for NVIDIA's own libraries. This runtime uses none of these tables.
+MYCUDART_EXPORT cudaError_t cudaGetExportTable(const void** table, const cudaUUID_t* id) {
+  return Entry<Needs::kDriver>([=] { return driver::cuGetExportTable(table, id); });
+}

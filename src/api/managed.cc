@@ -1,0 +1,113 @@
+// Memory management: advice about managed memory, and moving it.
+#include <bit>
+
+#include "runtime/entry.h"
+
+using namespace mycudart;
+
+static_assert(Same(cudaMemAdviseUnsetAccessedBy, CU_MEM_ADVISE_UNSET_ACCESSED_BY) &&
+              Same(cudaMemLocationTypeHostNumaCurrent, CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT) &&
+              Same(cudaMemRangeAttributeLastPrefetchLocationId,
+                   CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID));
+
+MYCUDART_EXPORT cudaError_t cudaMemAdvise(const void* pointer, size_t count,
+                                          cudaMemoryAdvise advice, cudaMemLocation location) {
+  return Entry([=] {
+    return driver::cuMemAdvise(Address(pointer), count, static_cast<CUmem_advise>(advice),
+                               std::bit_cast<CUmemLocation>(location));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t count,
+                                                 cudaMemLocation location, unsigned flags,
+                                                 cudaStream_t stream) {
+  return Entry([=] {
+    return driver::cuMemPrefetchAsync(Address(pointer), count,
+                                      std::bit_cast<CUmemLocation>(location), flags, stream);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPrefetchAsync_ptsz(const void* pointer, size_t count,
+                                                      cudaMemLocation location, unsigned flags,
+                                                      cudaStream_t stream) {
+  return cudaMemPrefetchAsync(pointer, count, location, flags, PerThread(stream));
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPrefetchBatchAsync(
+    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
+    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
+  return Entry([=] {
+    return driver::cuMemPrefetchBatchAsync(Mirror<CUdeviceptr>(pointers), sizes, count,
+                                           Mirror<CUmemLocation>(locations), location_starts,
+                                           location_count, flags, stream);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPrefetchBatchAsync_ptsz(
+    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
+    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
+  return cudaMemPrefetchBatchAsync(pointers, sizes, count, locations, location_starts,
+                                   location_count, flags, PerThread(stream));
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemDiscardBatchAsync(void** pointers, size_t* sizes, size_t count,
+                                                     unsigned long long flags,
+                                                     cudaStream_t stream) {
+  return Entry([=] {
+    return driver::cuMemDiscardBatchAsync(Mirror<CUdeviceptr>(pointers), sizes, count, flags,
+                                          stream);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemDiscardBatchAsync_ptsz(void** pointers, size_t* sizes,
+                                                          size_t count, unsigned long long flags,
+                                                          cudaStream_t stream) {
+  return cudaMemDiscardBatchAsync(pointers, sizes, count, flags, PerThread(stream));
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemDiscardAndPrefetchBatchAsync(
+    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
+    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
+  return Entry([=] {
+    return driver::cuMemDiscardAndPrefetchBatchAsync(
+        Mirror<CUdeviceptr>(pointers), sizes, count, Mirror<CUmemLocation>(locations),
+        location_starts, location_count, flags, stream);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemDiscardAndPrefetchBatchAsync_ptsz(
+    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
+    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
+  return cudaMemDiscardAndPrefetchBatchAsync(pointers, sizes, count, locations, location_starts,
+                                             location_count, flags, PerThread(stream));
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemRangeGetAttribute(void* data, size_t size,
+                                                     cudaMemRangeAttribute attribute,
+                                                     const void* pointer, size_t count) {
+  return Entry([=] {
+    return driver::cuMemRangeGetAttribute(data, size, static_cast<CUmem_range_attribute>(attribute),
+                                          Address(pointer), count);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemRangeGetAttributes(void** data, size_t* sizes,
+                                                      cudaMemRangeAttribute* attributes,
+                                                      size_t attribute_count, const void* pointer,
+                                                      size_t count) {
+  return Entry([=] {
+    return driver::cuMemRangeGetAttributes(data, sizes, Mirror<CUmem_range_attribute>(attributes),
+                                           attribute_count, Address(pointer), count);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer,
+                                                     size_t length, unsigned flags) {
+  return Entry(
+      [=] { return driver::cuStreamAttachMemAsync(stream, Address(pointer), length, flags); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaStreamAttachMemAsync_ptsz(cudaStream_t stream, void* pointer,
+                                                          size_t length, unsigned flags) {
+  return cudaStreamAttachMemAsync(PerThread(stream), pointer, length, flags);
+}

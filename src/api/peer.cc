@@ -1,0 +1,87 @@
+// Peer device memory access, and copies between devices. A peer is a device's primary context.
+#include "runtime/device.h"
+#include "runtime/entry.h"
+
+using namespace mycudart;
+
+namespace {
+
+static_assert(Same(cudaDevP2PAttrCudaArrayAccessSupported,
+                   CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED) &&
+              Same(cudaAtomicOperationFloatMax, CU_ATOMIC_OPERATION_FLOAT_MAX));
+
+Status GetPeer(int device, CUcontext* peer) {
+  if (!this_thread.context.primary) return cudaErrorIncompatibleDriverContext;
+  return RetainPrimaryContext(device, peer);
+}
+
+Status CopyPeer(auto copy, void* dst, int dst_device, const void* src, int src_device, size_t count,
+                auto... stream) {
+  if (count == 0) return cudaSuccess;
+  CUcontext to = nullptr;
+  CUcontext from = nullptr;
+  RETURN_IF_ERROR(RetainPrimaryContext(dst_device, &to));
+  RETURN_IF_ERROR(RetainPrimaryContext(src_device, &from));
+  return copy(Address(dst), to, Address(src), from, count, stream...);
+}
+
+}  // namespace
+
+MYCUDART_EXPORT cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
+  return Entry<Needs::kDriver>([=] { return driver::cuDeviceCanAccessPeer(can, device, peer); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceEnablePeerAccess(int device, unsigned flags) {
+  return Entry([=]() -> Status {
+    CUcontext peer = nullptr;
+    RETURN_IF_ERROR(GetPeer(device, &peer));
+    return driver::cuCtxEnablePeerAccess(peer, flags);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceDisablePeerAccess(int device) {
+  return Entry([=]() -> Status {
+    CUcontext peer = nullptr;
+    RETURN_IF_ERROR(RetainPrimaryContext(device, &peer));
+    return driver::cuCtxDisablePeerAccess(peer);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attribute,
+                                                      int src, int dst) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuDeviceGetP2PAttribute(value, static_cast<CUdevice_P2PAttribute>(attribute),
+                                           src, dst);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t
+cudaDeviceGetP2PAtomicCapabilities(unsigned* capabilities, const cudaAtomicOperation* operations,
+                                   unsigned count, int src, int dst) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuDeviceGetP2PAtomicCapabilities(
+        capabilities, Mirror<CUatomicOperation>(operations), count, src, dst);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceGetHostAtomicCapabilities(
+    unsigned* capabilities, const cudaAtomicOperation* operations, unsigned count, int device) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuDeviceGetHostAtomicCapabilities(
+        capabilities, Mirror<CUatomicOperation>(operations), count, device);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemcpyPeer(void* dst, int dst_device, const void* src,
+                                           int src_device, size_t count) {
+  return Entry(
+      [=] { return CopyPeer(driver::cuMemcpyPeer, dst, dst_device, src, src_device, count); });
+}
+
+// This has no per-thread twin: its stream 0 is always the legacy stream.
+MYCUDART_EXPORT cudaError_t cudaMemcpyPeerAsync(void* dst, int dst_device, const void* src,
+                                                int src_device, size_t count, cudaStream_t stream) {
+  return Entry([=] {
+    return CopyPeer(driver::cuMemcpyPeerAsync, dst, dst_device, src, src_device, count, stream);
+  });
+}

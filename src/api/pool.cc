@@ -1,0 +1,165 @@
+// The stream-ordered allocator and its pools. A cudaMemPool_t is the driver's CUmemoryPool.
+#include "runtime/entry.h"
+#include "runtime/kernel.h"
+
+using namespace mycudart;
+
+namespace {
+
+static_assert(Same(cudaMemPoolAttrUsedMemHigh, CU_MEMPOOL_ATTR_USED_MEM_HIGH) &&
+              Same(cudaMemHandleTypeFabric, CU_MEM_HANDLE_TYPE_FABRIC) &&
+              Same(cudaMemAllocationTypeManaged, CU_MEM_ALLOCATION_TYPE_MANAGED) &&
+              Same(cudaMemAccessFlagsProtReadWrite, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
+
+// Any other stream knows its context, and a thread that uses only such streams gets none.
+Status EnsureContextFor(cudaStream_t stream) {
+  return IsDefaultStream(stream) ? EnsureContext() : cudaSuccess;
+}
+
+}  // namespace
+
+MYCUDART_EXPORT cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t stream) {
+  return Entry<Needs::kDriver>([=]() -> Status {
+    RETURN_IF_ERROR(EnsureContextFor(stream));
+    return driver::cuMemAllocAsync(Mirror<CUdeviceptr>(pointer), size, stream);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMallocAsync_ptsz(void** pointer, size_t size, cudaStream_t stream) {
+  return cudaMallocAsync(pointer, size, PerThread(stream));
+}
+
+MYCUDART_EXPORT cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t pool,
+                                                    cudaStream_t stream) {
+  return Entry<Needs::kDriver>([=]() -> Status {
+    RETURN_IF_ERROR(EnsureContextFor(stream));
+    return driver::cuMemAllocFromPoolAsync(Mirror<CUdeviceptr>(pointer), size, pool, stream);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMallocFromPoolAsync_ptsz(void** pointer, size_t size,
+                                                         cudaMemPool_t pool, cudaStream_t stream) {
+  return cudaMallocFromPoolAsync(pointer, size, pool, PerThread(stream));
+}
+
+MYCUDART_EXPORT cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
+  return Entry<Needs::kDriver>([=]() -> Status {
+    RETURN_IF_ERROR(EnsureContextFor(stream));
+    return driver::cuMemFreeAsync(Address(pointer), stream);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaFreeAsync_ptsz(void* pointer, cudaStream_t stream) {
+  return cudaFreeAsync(pointer, PerThread(stream));
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool,
+                                              const cudaMemPoolProps* properties) {
+  return Entry<Needs::kDriver>(
+      [=] { return driver::cuMemPoolCreate(pool, Mirror<CUmemPoolProps>(properties)); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
+  return Entry<Needs::kDriver>([=] { return driver::cuMemPoolDestroy(pool); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes_to_keep) {
+  return Entry<Needs::kDriver>([=] { return driver::cuMemPoolTrimTo(pool, bytes_to_keep); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute,
+                                                    void* value) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemPoolSetAttribute(pool, static_cast<CUmemPool_attribute>(attribute), value);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute,
+                                                    void* value) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemPoolGetAttribute(pool, static_cast<CUmemPool_attribute>(attribute), value);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool,
+                                                 const cudaMemAccessDesc* access, size_t count) {
+  return Entry<Needs::kDriver>(
+      [=] { return driver::cuMemPoolSetAccess(pool, Mirror<CUmemAccessDesc>(access), count); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t pool,
+                                                 cudaMemLocation* location) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemPoolGetAccess(Mirror<CUmemAccess_flags>(flags), pool,
+                                      Mirror<CUmemLocation>(location));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
+  return Entry<Needs::kDriver>([=] { return driver::cuDeviceGetDefaultMemPool(pool, device); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device) {
+  return Entry<Needs::kDriver>([=] { return driver::cuDeviceGetMemPool(pool, device); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
+  return Entry<Needs::kDriver>([=] { return driver::cuDeviceSetMemPool(device, pool); });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
+                                                     cudaMemAllocationType type) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemGetDefaultMemPool(pool, Mirror<CUmemLocation>(location),
+                                          static_cast<CUmemAllocationType>(type));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemGetMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
+                                              cudaMemAllocationType type) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemGetMemPool(pool, Mirror<CUmemLocation>(location),
+                                   static_cast<CUmemAllocationType>(type));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemSetMemPool(cudaMemLocation* location, cudaMemAllocationType type,
+                                              cudaMemPool_t pool) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemSetMemPool(Mirror<CUmemLocation>(location),
+                                   static_cast<CUmemAllocationType>(type), pool);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolExportToShareableHandle(void* handle, cudaMemPool_t pool,
+                                                               cudaMemAllocationHandleType type,
+                                                               unsigned flags) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemPoolExportToShareableHandle(
+        handle, pool, static_cast<CUmemAllocationHandleType>(type), flags);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* pool, void* handle,
+                                                                 cudaMemAllocationHandleType type,
+                                                                 unsigned flags) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemPoolImportFromShareableHandle(
+        pool, handle, static_cast<CUmemAllocationHandleType>(type), flags);
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData* data,
+                                                     void* pointer) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemPoolExportPointer(Mirror<CUmemPoolPtrExportData>(data), Address(pointer));
+  });
+}
+
+MYCUDART_EXPORT cudaError_t cudaMemPoolImportPointer(void** pointer, cudaMemPool_t pool,
+                                                     cudaMemPoolPtrExportData* data) {
+  return Entry<Needs::kDriver>([=] {
+    return driver::cuMemPoolImportPointer(Mirror<CUdeviceptr>(pointer), pool,
+                                          Mirror<CUmemPoolPtrExportData>(data));
+  });
+}

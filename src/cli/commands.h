@@ -1,0 +1,32 @@
+// The subcommands, and how they report trouble.
+#pragma once
+#include <cstdio>
+#include <stdexcept>
+#include <string>
+
+#include "base/text.h"
+
+namespace CLI {
+class App;
+}
+
+namespace mycudart::cli {
+
+void AddRun(CLI::App& app);
+
+// Ends the command with one line on stderr.
+class Failure : public std::runtime_error {
+ public:
+  explicit Failure(const std::string& message, int status = 1)
+      : std::runtime_error(message), status_(status) {}
+  int status() const { return status_; }
+
+ private:
+  int status_;
+};
+
+inline void Say(std::string_view message) {
+  std::fprintf(stderr, "mycudart: %s\n", Printable(message).c_str());
+}
+
+}  // namespace mycudart::cli

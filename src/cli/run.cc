@@ -1,0 +1,42 @@
+// mycudart run
+#include <cuda_runtime_api.h>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/program.h"
+
+namespace mycudart::cli {
+namespace {
+
+void Run(const std::vector<std::string>& command) {
+  if (command.empty()) throw Failure("run needs a program: mycudart run [--] PROGRAM ARGS", 2);
+  const std::string& program = command.front();
+  const image::Linkage linkage = LinkageOf(program);
+  const int major = image::MajorOfRuntime(linkage.shared);
+  if (major != 0 && major != CUDART_VERSION / 1000) {
+    Say(Concat(program, " needs ", linkage.shared, ", and this mycudart stands in for CUDA ",
+               CUDART_VERSION / 1000, " only. It runs on the runtime that it was built for."));
+    Become(command);
+  }
+  if (linkage.embedded == image::Linkage::Embedded::kNvidia) {
+    Say(Concat(program,
+               " has NVIDIA's runtime linked in statically, and its own code runs on that. "
+               "To run it on mycudart, link it with nvcc -cudart shared."));
+  }
+  PreloadRuntime();
+  Become(command);
+}
+
+}  // namespace
+
+void AddRun(CLI::App& app) {
+  CLI::App* run = app.add_subcommand("run", "Run a dynamically linked CUDA program on mycudart");
+  run->footer("Examples:\n  mycudart run ./app --size 1024\n  mycudart run -- python train.py");
+  const auto command = std::make_shared<std::vector<std::string>>();
+  run->add_option("PROGRAM", *command, "The program, and its arguments");
+  run->positionals_at_end();
+  run->callback([command] { Run(*command); });
+}
+
+}  // namespace mycudart::cli

@@ -1,0 +1,6 @@
+// The toolkit's interop headers include the headers of OpenGL, EGL and VDPAU for a few scalar
+// types. This folder supplies those types, so that the runtime builds without the three SDKs.
+#pragma once
+
+using GLenum = unsigned int;
+using GLuint = unsigned int;

@@ -1,0 +1,36 @@
+#include "image/linkage.h"
+
+#include <charconv>
+
+namespace mycudart::image {
+
+int MajorOfRuntime(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const size_t version = name.find(".so.");
+  if (version == std::string_view::npos) return 0;
+  if (!name.starts_with("libcudart.") && !name.starts_with("libcudart-") &&
+      !name.starts_with("libmycudart."))
+    return 0;
+  int major = 0;
+  std::from_chars(name.begin() + version + 4, name.end(), major);
+  return major;
+}
+
+Linkage ReadLinkage(const ElfFile& file) {
+  Linkage linkage;
+  for (const std::string_view library : file.NeededLibraries()) {
+    if (MajorOfRuntime(library) != 0) linkage.shared = library;
+  }
+  // A runtime has the text of every error, and the name of the driver that it opens.
+  for (const ElfFile::Section& section : file.sections()) {
+    if (section.name != ".rodata") continue;
+    const auto has = [text = AsText(file.Data(section))](std::string_view part) {
+      return text.find(part) != std::string_view::npos;
+    };
+    if (!has("__global__ function call is not configured") || !has("libcuda.so.1")) continue;
+    linkage.embedded = has("MYCUDART_LOG") ? Linkage::Embedded::kOurs : Linkage::Embedded::kNvidia;
+  }
+  return linkage;
+}
+
+}  // namespace mycudart::image

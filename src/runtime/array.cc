@@ -1,0 +1,28 @@
+#include "runtime/array.h"
+
+#include "driver/functions.h"
+#include "driver/mirror.h"
+
+namespace mycudart {
+
+static_assert(Same(cudaArrayLayered, CUDA_ARRAY3D_LAYERED) &&
+              Same(cudaArrayCubemap, CUDA_ARRAY3D_CUBEMAP) &&
+              Same(cudaArrayDeferredMapping, CUDA_ARRAY3D_DEFERRED_MAPPING));
+
+Status DescribeArray(const cudaChannelFormatDesc* channels, cudaExtent extent, unsigned flags,
+                     CUDA_ARRAY3D_DESCRIPTOR* descriptor) {
+  if (channels == nullptr) return cudaErrorInvalidValue;
+  Format format;
+  RETURN_IF_ERROR(ToDriver(*channels, &format));
+  *descriptor = {extent.width, extent.height, extent.depth, format.format, format.channels, flags};
+  return cudaSuccess;
+}
+
+Status GetArrayInfo(CUarray array, ArrayInfo* info) {
+  CUDA_ARRAY3D_DESCRIPTOR d{};
+  RETURN_IF_ERROR(driver::cuArray3DGetDescriptor(&d, array));
+  *info = {{d.Format, d.NumChannels}, {d.Width, d.Height, d.Depth}, d.Flags};
+  return cudaSuccess;
+}
+
+}  // namespace mycudart

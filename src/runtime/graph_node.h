@@ -1,0 +1,19 @@
+// The parameters of graph nodes, in the runtime's terms and in the driver's. A node runs in the
+// context that is current when it is described, so these are to be called after EnsureContext.
+#pragma once
+#include "driver/status.h"
+
+namespace mycudart {
+
+Status ToDriver(const cudaKernelNodeParams* node, CUDA_KERNEL_NODE_PARAMS* result);
+
+// Fails for a kernel that no fat binary registered, since that has no stub to give back.
+Status FromDriver(const CUDA_KERNEL_NODE_PARAMS& node, cudaKernelNodeParams* result);
+
+// For a node of any type.
+Status ToDriver(const cudaGraphNodeParams* node, CUgraphNodeParams* result);
+
+// Passes on what the driver wrote into the parameters of a node that it added.
+void CopyOutputs(const CUgraphNodeParams& added, cudaGraphNodeParams* node);
+
+}  // namespace mycudart

@@ -38,7 +38,7 @@ test_suite(dryrun dryrun_objects mycudart mycudart_dryrun_driver)
 if(NOT MYCUDART_SANITIZE)
   test_objects(programs)
   test_suite(programs programs_objects)
-  add_dependencies(programs_test mycudart_static mycudart_alias mycudart_dryrun_driver)
+  add_dependencies(programs_test mycudart_command mycudart_static mycudart_alias mycudart_dryrun_driver)
 
   # One set of objects, linked to each runtime.
   test_objects(conformance)

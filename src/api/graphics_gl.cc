@@ -1,6 +1,7 @@
 // OpenGL interoperability.
 #include <cuda_gl_interop.h>
 
+#include "runtime/device.h"
 #include "runtime/entry.h"
 
 using namespace mycudart;
@@ -34,7 +35,12 @@ MYCUDART_EXPORT cudaError_t cudaGraphicsGLRegisterImage(cudaGraphicsResource_t* 
 
 // The rest is deprecated.
 
-MYCUDART_EXPORT cudaError_t cudaGLSetGLDevice(int device) { return cudaSetDevice(device); }
+MYCUDART_EXPORT cudaError_t cudaGLSetGLDevice(int device) {
+  return Entry<Needs::kDriver>([=]() -> Status {
+    RETURN_IF_ERROR(CheckDeviceIsUnused(device));
+    return UseDevice(device);
+  });
+}
 
 MYCUDART_EXPORT cudaError_t cudaGLRegisterBufferObject(GLuint buffer) {
   return Entry([=] { return driver::cuGLRegisterBufferObject(buffer); });

@@ -17,10 +17,7 @@ MYCUDART_EXPORT cudaError_t cudaVDPAUGetDevice(int* device, VdpDevice vdpau,
 MYCUDART_EXPORT cudaError_t cudaVDPAUSetVDPAUDevice(int device, VdpDevice vdpau,
                                                     VdpGetProcAddress* get_proc_address) {
   return Entry<Needs::kDriver>([=]() -> Status {
-    RETURN_IF_ERROR(CheckDevice(device));
-    bool active = false;
-    RETURN_IF_ERROR(IsPrimaryContextActive(device, &active));
-    if (active) return cudaErrorSetOnActiveProcess;
+    RETURN_IF_ERROR(CheckDeviceIsUnused(device));
     CUcontext context = nullptr;
     RETURN_IF_ERROR(driver::cuVDPAUCtxCreate(&context, 0, device, vdpau, get_proc_address));
     this_thread.chosen_device = device;

@@ -10,11 +10,6 @@ static_assert(Same(cudaDevP2PAttrCudaArrayAccessSupported,
                    CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED) &&
               Same(cudaAtomicOperationFloatMax, CU_ATOMIC_OPERATION_FLOAT_MAX));
 
-Status GetPeer(int device, CUcontext* peer) {
-  if (!this_thread.context.primary) return cudaErrorIncompatibleDriverContext;
-  return RetainPrimaryContext(device, peer);
-}
-
 Status CopyPeer(auto copy, void* dst, int dst_device, const void* src, int src_device, size_t count,
                 auto... stream) {
   if (count == 0) return cudaSuccess;
@@ -33,8 +28,12 @@ MYCUDART_EXPORT cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int pe
 
 MYCUDART_EXPORT cudaError_t cudaDeviceEnablePeerAccess(int device, unsigned flags) {
   return Entry([=]() -> Status {
+    ContextKind kind{};
+    int own_device = 0;
+    RETURN_IF_ERROR(GetCurrentContextKind(&kind, &own_device));
+    if (kind == ContextKind::kUser) return cudaErrorIncompatibleDriverContext;
     CUcontext peer = nullptr;
-    RETURN_IF_ERROR(GetPeer(device, &peer));
+    RETURN_IF_ERROR(RetainPrimaryContext(device, &peer));
     return driver::cuCtxEnablePeerAccess(peer, flags);
   });
 }

@@ -83,8 +83,10 @@ MYCUDART_EXPORT cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemP
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool,
                                                  const cudaMemAccessDesc* access, size_t count) {
-  return Entry<Needs::kDriver>(
-      [=] { return driver::cuMemPoolSetAccess(pool, Mirror<CUmemAccessDesc>(access), count); });
+  return Entry<Needs::kDriver>([=] {
+    return count != 0 ? driver::cuMemPoolSetAccess(pool, Mirror<CUmemAccessDesc>(access), count)
+                      : cudaSuccess;
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t pool,

@@ -75,7 +75,9 @@ MYCUDART_EXPORT cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* object,
   return Entry([=]() -> Status {
     if (object == nullptr || resource == nullptr) return cudaErrorInvalidValue;
     CUDA_RESOURCE_DESC driver_resource{};
+    CUarray_format format{};
     RETURN_IF_ERROR(ToDriver(*resource, &driver_resource));
+    RETURN_IF_ERROR(GetFormat(driver_resource, &format));  // Refuses a bad array as a bad handle.
     return driver::cuSurfObjectCreate(object, &driver_resource);
   });
 }

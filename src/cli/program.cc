@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
+#include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
 
-#include "cli/commands.h"
 #include "cli/mapped_file.h"
 
 namespace mycudart::cli {
@@ -30,6 +30,23 @@ void Prepend(const char* variable, const std::string& item) {
 }
 
 }  // namespace
+
+// Not a positional option: CLI11 would read "[1,2]" in one as a list.
+void TakeProgram(CLI::App& subcommand,
+                 std::function<void(const std::vector<std::string>&)> action) {
+  subcommand.prefix_command();
+  subcommand.get_parent()->prefix_command();  // Which gets what follows "--".
+  subcommand.callback([&subcommand, action = std::move(action)] {
+    std::vector<std::string> command = subcommand.get_parent()->remaining(/*recurse=*/true);
+    if (!command.empty() && command.front() == "--") command.erase(command.begin());
+    const std::string& name = subcommand.get_name();
+    if (command.empty())
+      throw Failure(Concat(name, " needs a program: mycudart ", name, " [--] PROGRAM ARGS"), 2);
+    if (command.front().starts_with('-'))
+      throw Failure(Concat(name, " has no option ", command.front()), 2);
+    action(command);
+  });
+}
 
 image::Linkage LinkageOf(const std::string& name) try {
   const MappedFile file(Locate(name));

@@ -1,11 +1,17 @@
 // Starting the user's program on our libraries.
 #pragma once
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "cli/commands.h"
 #include "image/linkage.h"
 
 namespace mycudart::cli {
+
+// Has `action` called with the words from the first that is no option of `subcommand`, or from
+// after "--", exactly as they were given.
+void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action);
 
 // How the program that a shell would run for `name` is linked. Nothing, for a script.
 image::Linkage LinkageOf(const std::string& name);

@@ -10,7 +10,6 @@ namespace mycudart::cli {
 namespace {
 
 void Run(const std::vector<std::string>& command) {
-  if (command.empty()) throw Failure("run needs a program: mycudart run [--] PROGRAM ARGS", 2);
   const std::string& program = command.front();
   const image::Linkage linkage = LinkageOf(program);
   const int major = image::MajorOfRuntime(linkage.shared);
@@ -32,11 +31,11 @@ void Run(const std::vector<std::string>& command) {
 
 void AddRun(CLI::App& app) {
   CLI::App* run = app.add_subcommand("run", "Run a dynamically linked CUDA program on mycudart");
-  run->footer("Examples:\n  mycudart run ./app --size 1024\n  mycudart run -- python train.py");
-  const auto command = std::make_shared<std::vector<std::string>>();
-  run->add_option("PROGRAM", *command, "The program, and its arguments");
-  run->positionals_at_end();
-  run->callback([command] { Run(*command); });
+  run->footer(
+      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n  mycudart run ./app --size "
+      "1024\n "
+      " mycudart run -- python train.py");
+  TakeProgram(*run, Run);
 }
 
 }  // namespace mycudart::cli

@@ -313,6 +313,7 @@ DRIVER_FUNCTION(cuStreamGetCaptureInfo, 12030);
 DRIVER_FUNCTION(cuStreamGetCtx, 9020);
 DRIVER_FUNCTION(cuStreamGetDevice, 12080);
 DRIVER_FUNCTION(cuStreamGetFlags, 5050);
+DRIVER_FUNCTION(cuStreamGetGreenCtx, 12040);
 DRIVER_FUNCTION(cuStreamGetId, 12000);
 DRIVER_FUNCTION(cuStreamGetPriority, 5050);
 DRIVER_FUNCTION(cuStreamIsCapturing, 10000);

@@ -54,10 +54,13 @@ CUresult Free(const void* pointer, bool pinned) {
 struct End {
   bool Covers(size_t size) const {
     if (start == nullptr) return false;
-    return Holder(start, size) != nullptr || (!on_device && Holder(start, 1) == nullptr);
+    const Allocation* holder = Holder(start, size);
+    if (holder != nullptr) return context == nullptr || holder->context == context;
+    return !on_device && Holder(start, 1) == nullptr;
   }
   const void* start;
   bool on_device;
+  CUcontext context = nullptr;
 };
 End Device(CUdeviceptr address) { return {Pointer(address), true}; }
 End Host(const void* pointer) { return {pointer, false}; }
@@ -154,6 +157,14 @@ CUresult cuMemcpyDtoD(CUdeviceptr dst, CUdeviceptr src, size_t size) {
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream) {
   return Copy(Device(dst), Device(src), size, stream);
+}
+
+CUresult cuMemcpyPeer(CUdeviceptr dst, CUcontext to, CUdeviceptr src, CUcontext from, size_t size) {
+  // Each end must lie in the context that is named for it.
+  const auto end = [](CUdeviceptr address, CUcontext context) {
+    return End{Pointer(address), true, context};
+  };
+  return Copy(end(dst, to), end(src, from), size);
 }
 
 CUresult cuMemsetD8(CUdeviceptr dst, unsigned char value, size_t size) {

@@ -101,3 +101,7 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
     return Answer(milliseconds, elapsed.count());
   });
 }
+
+CUresult cuStreamGetGreenCtx(CUstream stream, CUgreenCtx* green) {
+  return CallOnStream(stream, [=](CUcontext) { return Answer(green, nullptr); });
+}

@@ -61,7 +61,11 @@ Status GetCurrentContextKind(ContextKind* kind, int* device) {
   if (current == nullptr) return cudaSuccess;
   bool primary = false;
   RETURN_IF_ERROR(IsPrimaryContext(*device, current, /*may_activate=*/false, &primary));
-  *kind = primary ? ContextKind::kPrimary : ContextKind::kUser;
+  *kind = ContextKind::kPrimary;
+  if (primary) return cudaSuccess;
+  CUgreenCtx green = nullptr;
+  RETURN_IF_ERROR(driver::cuStreamGetGreenCtx(nullptr, &green));
+  *kind = green != nullptr ? ContextKind::kGreen : ContextKind::kUser;
   return cudaSuccess;
 }
 

@@ -49,7 +49,12 @@ inline Status GetContextDevice(int* device) {
   return this_thread.context.primary ? cudaSuccess : driver::cuCtxGetDevice(device);
 }
 
-enum class ContextKind : uint8_t { kNone, kPrimary, kUser };
+enum class ContextKind : uint8_t {
+  kNone,
+  kPrimary,
+  kGreen,  // A part of the primary context, with a handle of its own.
+  kUser,
+};
 
 // What is current on this thread, and the device that its calls go to. Creates no context.
 Status GetCurrentContextKind(ContextKind* kind, int* device);

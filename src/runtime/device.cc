@@ -121,4 +121,11 @@ Status IsPrimaryContextActive(int device, bool* active) {
   return cudaSuccess;
 }
 
+Status CheckDeviceIsUnused(int device) {
+  RETURN_IF_ERROR(CheckDevice(device));
+  bool active = false;
+  RETURN_IF_ERROR(IsPrimaryContextActive(device, &active));
+  return active ? cudaErrorSetOnActiveProcess : cudaSuccess;
+}
+
 }  // namespace mycudart

@@ -39,4 +39,7 @@ Status IsPrimaryContext(int device, CUcontext context, bool may_activate, bool* 
 
 Status IsPrimaryContextActive(int device, bool* active);
 
+// For the calls that must come before a device's first use.
+Status CheckDeviceIsUnused(int device);
+
 }  // namespace mycudart

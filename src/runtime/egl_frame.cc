@@ -65,10 +65,9 @@ cudaEglPlaneDesc ShapeOfPlane(const CUeglFrame& frame, unsigned index) {
                          frame.numChannels, {},           {}};
   if (index == 0) return plane;
   const auto [x, y] = SubsamplingOf(frame.eglColorFormat);
-  plane.numChannels = frame.planeCount == 2 ? 2 : 1;  // Both chroma channels, or one each.
   plane.width /= x;
   plane.height /= y;
-  plane.pitch = plane.pitch / x * plane.numChannels;
+  plane.pitch /= x;
   return plane;
 }
 
@@ -107,7 +106,9 @@ Status FromDriver(const CUeglFrame& frame, cudaEglFrame* result) {
   result->eglColorFormat = static_cast<cudaEglColorFormat>(frame.eglColorFormat);
   for (unsigned i = 0; i < frame.planeCount; ++i) {
     cudaEglPlaneDesc& plane = result->planeDesc[i] = ShapeOfPlane(frame, i);
-    RETURN_IF_ERROR(FromDriver({frame.cuFormat, plane.numChannels}, &plane.channelDesc));
+    // The second of two planes has both chroma channels. As in NVIDIA's runtime, only this says so.
+    const unsigned channels = i == 1 && frame.planeCount == 2 ? 2 : plane.numChannels;
+    RETURN_IF_ERROR(FromDriver({frame.cuFormat, channels}, &plane.channelDesc));
     if (frame.frameType == CU_EGL_FRAME_TYPE_ARRAY) {
       result->frame.pArray[i] = Handle(frame.frame.pArray[i]);
     } else {

@@ -16,14 +16,13 @@ static_assert(Same(cudaResourceTypePitch2D, CU_RESOURCE_TYPE_PITCH2D) &&
 Status CheckModes(const cudaTextureDesc& texture, Values values) {
   const bool normalise = texture.readMode == cudaReadModeNormalizedFloat;
   const bool as_elements = texture.readMode == cudaReadModeElementType;
-  if (normalise && (values == Values::kLargeIntegers || values == Values::kFloats)) {
-    return cudaErrorInvalidNormSetting;
-  }
-  if (as_elements && values == Values::kNormalised) return cudaErrorInvalidNormSetting;
-  const bool reads_integers = as_elements && values != Values::kFloats;
+  const bool reads_integers =
+      values == Values::kLargeIntegers || (values == Values::kSmallIntegers && as_elements);
   if (reads_integers && texture.filterMode == cudaFilterModeLinear)
     return cudaErrorInvalidFilterSetting;
-  return cudaSuccess;
+  if (normalise && (values == Values::kLargeIntegers || values == Values::kFloats))
+    return cudaErrorInvalidNormSetting;
+  return as_elements && values == Values::kNormalised ? cudaErrorInvalidNormSetting : cudaSuccess;
 }
 
 }  // namespace

@@ -90,10 +90,19 @@ TEST_F(Arrays, TheNumberOfLevelsIsClamped) {
 }
 
 TEST_F(Arrays, PlanesTilesAndRequirementsAreReported) {
-  const Array video({8, 8, 8, 0, cudaChannelFormatKindNV12}, {64, 32, 0});
-  cudaArray_t chroma = nullptr;
-  ASSERT_OK(cudaArrayGetPlane(&chroma, video, 1));
-  EXPECT_EQ(Info(cudaArrayGetInfo, chroma), Info(NVIDIA(cudaArrayGetInfo), chroma));
+  const cudaChannelFormatDesc nv12{8, 8, 8, 0, cudaChannelFormatKindNV12};
+  for (const unsigned flags : {0, cudaArraySurfaceLoadStore, CUDA_ARRAY3D_VIDEO_ENCODE_DECODE}) {
+    const auto chroma = [&](auto create, auto get_plane, auto get_info) {
+      Owned<cudaArray_t, cudaFreeArray> video;
+      cudaArray_t plane = nullptr;
+      if (const cudaError_t error = create(&video, &nv12, 64, 32, flags))
+        return Line("error", error);
+      EXPECT_OK(get_plane(&plane, video, 1));
+      return Info(get_info, video) + Info(get_info, plane);
+    };
+    EXPECT_EQ(chroma(cudaMallocArray, cudaArrayGetPlane, cudaArrayGetInfo),
+              chroma(NVIDIA(cudaMallocArray), NVIDIA(cudaArrayGetPlane), NVIDIA(cudaArrayGetInfo)));
+  }
 
   cudaArraySparseProperties tiles{};
   cudaArrayMemoryRequirements needs{};

@@ -113,6 +113,7 @@ TEST_F(Contexts, AUsersContextIsUsedAsItIsAndHasItsOwnVariables) {
   EXPECT_FALSE(PrimaryIsActive());
   EXPECT_EQ(Flags(), 0);
   EXPECT_EQ(cudaSetDeviceFlags(cudaDeviceScheduleSpin), cudaErrorIncompatibleDriverContext);
+  EXPECT_EQ(cudaDeviceEnablePeerAccess(0, 0), cudaErrorIncompatibleDriverContext);
   cudaGetLastError();
   EXPECT_OK(cudaDeviceReset());
   const Stream own_stream;

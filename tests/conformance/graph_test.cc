@@ -90,13 +90,13 @@ TEST_F(Graphs, InstantiationReportsItsResultAndKeepsItsFlags) {
   const Graph graph;
   Owned<cudaGraphExec_t, cudaGraphExecDestroy> exec;
   cudaGraphInstantiateParams parameters{
-      cudaGraphInstantiateFlagUpload | cudaGraphInstantiateFlagUseNodePriority, nullptr, nullptr,
+      cudaGraphInstantiateFlagUpload | cudaGraphInstantiateFlagAutoFreeOnLaunch, nullptr, nullptr,
       cudaGraphInstantiateError};
   unsigned long long flags = 0;
   ASSERT_OK(cudaGraphInstantiateWithParams(&exec, graph, &parameters));
   EXPECT_EQ(parameters.result_out, cudaGraphInstantiateSuccess);
   EXPECT_OK(cudaGraphExecGetFlags(exec, &flags));
-  EXPECT_EQ(flags, cudaGraphInstantiateFlagUseNodePriority);
+  EXPECT_EQ(flags, cudaGraphInstantiateFlagAutoFreeOnLaunch);
 
   cudaGraphNode_t cycle[2] = {};
   cudaGraphExec_t refused = nullptr;

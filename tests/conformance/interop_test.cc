@@ -153,9 +153,11 @@ TEST_F(Graphics, AKernelWritesAnOpenGlBuffer) {
 }
 
 TEST_F(Graphics, TheDeprecatedBufferCallsWork) {
+  IN_OWN_PROCESS();
   const GLuint buffer = CreateBuffer();
   void* pointer = nullptr;
   EXPECT_OK(cudaGLSetGLDevice(0));
+  EXPECT_EQ(cudaGLSetGLDevice(0), cudaErrorSetOnActiveProcess);
   ASSERT_OK(cudaGLRegisterBufferObject(buffer));
   EXPECT_OK(cudaGLSetBufferObjectMapFlags(buffer, cudaGLMapFlagsNone));
   ASSERT_OK(cudaGLMapBufferObject(&pointer, buffer));

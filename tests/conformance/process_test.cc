@@ -92,7 +92,12 @@ TEST_F(Process, AGreenContextSharesThePrimarysVariables) {
   LaunchStore(out.get(), 2);
   EXPECT_EQ(out.Value(), 2);
   EXPECT_EQ(CurrentContext(), context);
-  EXPECT_AS_NVIDIA(cudaSetDeviceFlags, 0);
+  unsigned flags[2] = {};
+  EXPECT_OK(cudaGetDeviceFlags(&flags[0]));
+  EXPECT_OK(NVIDIA(cudaGetDeviceFlags)(&flags[1]));
+  EXPECT_EQ(flags[0], flags[1]);
+  EXPECT_OK(cudaSetDeviceFlags(0));
+  EXPECT_EQ(CurrentContext(), context);
   EXPECT_AS_NVIDIA(cudaDeviceEnablePeerAccess, 0, 0);
   ASSERT_OK(CU(cuCtxPopCurrent)(&context));
   EXPECT_OK(cudaStreamDestroy(stream));

@@ -42,6 +42,7 @@ std::string Try(bool nvidia, const cudaResourceDesc& resource, const cudaTexture
                                                                                        texture);
   (nvidia ? NVIDIA(cudaGetTextureObjectResourceDesc) : cudaGetTextureObjectResourceDesc)(
       &resource_back, texture);
+  std::ranges::fill(back.borderColor, 0);  // The driver does not tell, and NVIDIA's gives garbage.
   return Line("flags", given.flags, "read", back.readMode, Hex(given), Hex(back),
               Hex(resource_back));
 }
@@ -123,10 +124,13 @@ TEST_F(Textures, FilterAndNormaliseAnArray) {
   cudaTextureDesc modes{};
   modes.filterMode = cudaFilterModeLinear;
   modes.readMode = cudaReadModeNormalizedFloat;
+  modes.addressMode[0] = cudaAddressModeBorder;
+  modes.borderColor[0] = 1;
   const cudaResourceViewDesc view{cudaResViewFormatUnsignedChar1, 2, 1, 0, 0, 0, 0, 0, {}};
   Texture texture;
   ASSERT_OK(cudaCreateTextureObject(&texture, &resource, &modes, &view));
   EXPECT_NEAR(Sample(texture, 1, 0.5), 0.5, 0.01);
+  EXPECT_EQ(Sample(texture, -5, 0.5), 1);
   cudaResourceViewDesc back{};
   EXPECT_OK(cudaGetTextureObjectResourceViewDesc(&back, texture));
   EXPECT_EQ(std::pair(back.format, back.width), std::pair(view.format, view.width));

@@ -99,5 +99,25 @@ TEST(Context, ChooseDevicePrefersOneThatIsNewEnough) {
   EXPECT_EQ(device, 2);
 }
 
+TEST(Peers, AreTheOtherDevicesPrimaryContexts) {
+  IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=90,80");
+  EXPECT_THAT(CallsOf("Enable", [] { EXPECT_OK(cudaDeviceEnablePeerAccess(1, 0)); }),
+              ElementsAre("cuCtxEnablePeerAccess from device 0 to device 1"));
+  EXPECT_EQ(CurrentDevice(), 0);
+  EXPECT_EQ(cudaDeviceEnablePeerAccess(1, 0), cudaErrorPeerAccessAlreadyEnabled);
+  EXPECT_OK(cudaDeviceDisablePeerAccess(1));
+  EXPECT_EQ(cudaDeviceDisablePeerAccess(1), cudaErrorPeerAccessNotEnabled);
+
+  char* memory[2] = {};
+  for (const int device : {0, 1}) {
+    ASSERT_OK(cudaSetDevice(device));
+    ASSERT_OK(cudaMalloc(&memory[device], 1));
+    ASSERT_OK(cudaMemset(memory[device], 'a' + device, 1));
+  }
+  EXPECT_OK(cudaMemcpyPeer(memory[1], 1, memory[0], 0, 1));
+  EXPECT_EQ(*memory[1], 'a');
+  EXPECT_EQ(dryrun::PrimaryRetains(1), 1);
+}
+
 }  // namespace
 }  // namespace mycudart::test

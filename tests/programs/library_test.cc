@@ -21,9 +21,11 @@ std::set<std::string> Exports(const std::string& library) {
   return names;
 }
 
-TEST(Library, ExportsOnlyCudaNamesInNvidiasVersionNode) {
-  EXPECT_THAT(Exports(kShared), AllOf(testing::Contains("cudaMalloc@@libcudart.so.13"),
-                                      testing::IsSubsetOf(Exports(MYCUDART_NVIDIA_RUNTIME))));
+TEST(Library, ExportsWhatNvidiasDoesInItsVersionNode) {
+  std::set<std::string> ours = Exports(kShared);
+  std::erase_if(ours, [](const std::string& name) { return name.starts_with("mycudart"); });
+  EXPECT_THAT(ours, testing::ContainerEq(Exports(MYCUDART_NVIDIA_RUNTIME)));
+  EXPECT_EQ(ours.size(), 422);
 }
 
 TEST(Library, NeedsNeitherNvidiasLibrariesNorAbseilNorLibstdcxx) {
@@ -43,8 +45,7 @@ TEST(Library, TheStaticFormIsHiddenInAPlugIn) {
 
 TEST(Library, ARepeatLaunchTakesNoLockAndAllocatesNothing) {
   const TemporaryFolder folder;
-  ASSERT_TRUE(Nvcc(Words{Source("tests/programs/sources/repeat_launch.cu"), "-o", folder / "app"} +
-                   LinkShared()));
+  ASSERT_TRUE(Nvcc(Words{TestSource("repeat_launch.cu"), "-o", folder / "app"} + LinkShared()));
   const Outcome outcome = Execute({folder / "app"}, OnDryRun());
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(outcome.out, "first: some\nrepeat: none\n");
@@ -64,8 +65,7 @@ class Preload : public testing::Test {
     ASSERT_EQ(
         Execute({"cmake", "--install", MYCUDART_BUILD_DIR, "--prefix", folder_ / "prefix"}).status,
         0);
-    ASSERT_TRUE(
-        Nvcc({"-cudart", "shared", Source("tests/programs/sources/whose_runtime.cu"), "-o", app_}));
+    ASSERT_TRUE(Nvcc({"-cudart", "shared", TestSource("whose_runtime.cu"), "-o", app_}));
   }
 
   TemporaryFolder folder_;

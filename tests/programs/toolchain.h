@@ -11,7 +11,13 @@ using testing::Not;
 
 constexpr const char* kLibraries = MYCUDART_BUILD_DIR "/lib";
 
+constexpr const char* kCommand = MYCUDART_BUILD_DIR "/bin/mycudart";
+
 inline std::string Source(const std::string& path) { return MYCUDART_SOURCE_DIR "/" + path; }
+
+inline std::string TestSource(const std::string& name) {
+  return Source("tests/programs/sources/" + name);
+}
 
 inline testing::AssertionResult Nvcc(const Words& arguments) {
   const Outcome outcome = Execute(Words{MYCUDART_NVCC} + arguments);

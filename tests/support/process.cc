@@ -71,7 +71,7 @@ void RerunInOwnProcess(const Words& environment) {
               Words{"-u", "GTEST_TOTAL_SHARDS", "-u", "GTEST_SHARD_INDEX",
                     "MYCUDART_TEST_IN_OWN_PROCESS=1"} +
                   environment);
-  EXPECT_EQ(outcome.status, 0) << outcome;
+  ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_NE(outcome.out.find("[       OK ] " + name), std::string::npos) << "It did not run.";
 }
 

@@ -1,0 +1,54 @@
+// Stock PyTorch under mycudart run. The scenarios are in sources/torch_scenarios.py.
+#include "programs/toolchain.h"
+
+namespace mycudart::test {
+namespace {
+
+class PyTorch : public testing::Test {
+ protected:
+  void SetUp() override {
+    SKIP_WITHOUT_GPU();
+    const char* check =
+        "import importlib.metadata as m; m.version('torch'); assert "
+        "m.version('nvidia-cuda-runtime').startswith('13.')";
+    if (Execute({"python3", "-c", check}).status != 0)
+      GTEST_SKIP() << "It needs PyTorch for CUDA 13.";
+  }
+
+  static std::string Play(const std::string& scenario, bool ours, const Words& environment = {}) {
+    const Words python = {"python3", TestSource("torch_scenarios.py"), ours ? "mycudart" : "nvidia",
+                          scenario};
+    const Outcome outcome = Execute(ours ? Words{kCommand, "run"} + python : python, environment);
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, Not(HasSubstr("mycudart:")));
+    return outcome.out;
+  }
+
+  static void ExpectWorks(const std::string& scenario, const Words& environment = {}) {
+    EXPECT_EQ(Play(scenario, true, environment), scenario + " passed\n");
+  }
+};
+
+TEST_F(PyTorch, TrainingGivesNvidiasLossesToTheBit) {
+  const Words deterministic = {"CUBLAS_WORKSPACE_CONFIG=:4096:8"};
+  const std::string ours = Play("training", true, deterministic);
+  EXPECT_EQ(ours, Play("training", false, deterministic));
+  std::cout << ours;
+}
+
+TEST_F(PyTorch, Graphs) { ExpectWorks("graphs"); }
+TEST_F(PyTorch, Compile) { ExpectWorks("compiled"); }
+TEST_F(PyTorch, StreamsEventsAndPinnedMemory) { ExpectWorks("streams"); }
+TEST_F(PyTorch, DataLoaderWithWorkers) { ExpectWorks("loader"); }
+TEST_F(PyTorch, TensorsSharedBetweenProcesses) { ExpectWorks("sharing"); }
+TEST_F(PyTorch, Profiler) { ExpectWorks("profiler"); }
+TEST_F(PyTorch, NativeAllocator) { ExpectWorks("allocator"); }
+TEST_F(PyTorch, AsyncAllocator) {
+  ExpectWorks("allocator", {"PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"});
+}
+TEST_F(PyTorch, ExpandableSegments) {
+  ExpectWorks("allocator", {"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"});
+}
+
+}  // namespace
+}  // namespace mycudart::test

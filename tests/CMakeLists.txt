@@ -18,8 +18,10 @@ add_dependencies(test_support fixtures)
 function(test_suite name objects)
   add_executable(${name}_test $<TARGET_OBJECTS:${objects}>)
   target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
-  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
-    PROPERTIES TIMEOUT 600)
+  set(common ${name}_test TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
+  gtest_discover_tests(${common} TEST_FILTER -*Alone PROPERTIES TIMEOUT 600)
+  # These fill the GPU's memory, or measure it.
+  gtest_discover_tests(${common} TEST_FILTER *Alone PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 endfunction()
 
 function(test_objects folder)

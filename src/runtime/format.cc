@@ -94,6 +94,9 @@ Status FromDriver(Format format, cudaChannelFormatDesc* description) {
 
 Values ValuesOf(CUarray_format format) {
   const Row* row = RowOf(format);
+  if (format == CU_AD_FORMAT_BC6H_UF16 || format == CU_AD_FORMAT_BC6H_SF16 ||
+      format == CU_AD_FORMAT_UNORM_INT_101010_2)
+    return Values::kFloats;
   if (row == nullptr || row->channels != 0) return Values::kNormalised;
   if (row->kind == cudaChannelFormatKindFloat) return Values::kFloats;
   return row->bits == 32 ? Values::kLargeIntegers : Values::kSmallIntegers;

@@ -18,8 +18,8 @@ Status FromDriver(Format format, cudaChannelFormatDesc* description);
 enum class Values : uint8_t {
   kSmallIntegers,  // Of 8 or 16 bits: read as they are, or normalised.
   kLargeIntegers,
-  kFloats,
-  kNormalised,  // Compressed ones too.
+  kFloats,      // BC6H and 10-10-10-2 too.
+  kNormalised,  // The other compressed formats too.
 };
 Values ValuesOf(CUarray_format format);
 

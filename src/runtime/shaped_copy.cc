@@ -29,6 +29,15 @@ Status GetSides(cudaMemcpyKind kind, Sides* sides) {
   return cudaSuccess;
 }
 
+Status GetSides(const Plane& dst, const Plane& src, cudaMemcpyKind kind, Sides* sides) {
+  RETURN_IF_ERROR(GetSides(kind, sides));
+  for (const auto& [plane, type] : {std::pair(src, sides->src), std::pair(dst, sides->dst)}) {
+    if (plane.is_array && type == CU_MEMORYTYPE_HOST) return cudaErrorInvalidMemcpyDirection;
+    if (plane.is_array && plane.array == nullptr) return cudaErrorInvalidResourceHandle;
+  }
+  return cudaSuccess;
+}
+
 cudaMemcpyKind KindOf(Sides sides) {
   if (sides.src == CU_MEMORYTYPE_UNIFIED || sides.dst == CU_MEMORYTYPE_UNIFIED)
     return cudaMemcpyDefault;
@@ -76,13 +85,13 @@ End EndOf(const Plane& p, CUmemorytype type) {
           p.pitch};
 }
 
-End EndOf(cudaArray_t array, const cudaPitchedPtr& memory, const cudaPos& position,
-          CUmemorytype type, Texel texel) {
-  const size_t x_bytes = position.x / texel.side * texel.bytes;
-  const size_t y = position.y / texel.side;
-  if (array != nullptr)
-    return {CU_MEMORYTYPE_ARRAY, nullptr, Handle(array), x_bytes, y, 0, position.z};
-  return {type, memory.ptr, nullptr, x_bytes, y, memory.pitch, position.z, memory.ysize};
+// A pointer's position counts the array's units too, so whole blocks if the array is compressed.
+End EndOf(cudaArray_t array, const cudaPitchedPtr& memory, const cudaPos& at, CUmemorytype type,
+          Texel texel) {
+  if (array == nullptr)
+    return {type, memory.ptr, nullptr, at.x * texel.bytes, at.y, memory.pitch, at.z, memory.ysize};
+  return {CU_MEMORYTYPE_ARRAY, nullptr, Handle(array), at.x / texel.side * texel.bytes,
+          at.y / texel.side,   0,       at.z};
 }
 
 Status GetTexelOf(CUarray array, Texel* texel, size_t* row_bytes = nullptr) {
@@ -106,10 +115,11 @@ Status GetCommonTexel(CUarray src, CUarray dst, Texel* texel) {
 
 // The pitch is compared with the width in elements, as NVIDIA's runtime does. One that is too small
 // only in bytes is left to the driver, which gives another error.
-Status CheckPitch(const cudaPitchedPtr& memory, const cudaExtent& extent, size_t rows) {
-  if (memory.ptr == nullptr) return cudaSuccess;
-  const bool bad = ((rows > 1 || extent.depth > 1) && memory.pitch < extent.width) ||
-                   (extent.depth > 1 && memory.ysize < rows);
+Status CheckEnd(cudaArray_t array, const cudaPitchedPtr& memory, const cudaExtent& extent) {
+  if ((array == nullptr) == (memory.ptr == nullptr)) return cudaErrorInvalidValue;
+  if (array != nullptr) return cudaSuccess;
+  const bool bad = ((extent.height > 1 || extent.depth > 1) && memory.pitch < extent.width) ||
+                   (extent.depth > 1 && memory.ysize < extent.height);
   return bad ? cudaErrorInvalidPitchValue : cudaSuccess;
 }
 
@@ -120,19 +130,15 @@ bool IsEmpty(const cudaExtent& extent) {
 // For cudaMemcpy3DParms and cudaMemcpy3DPeerParms, whose fields have the same names.
 template <typename Copy>
 Status Convert3D(const auto& p, Sides sides, Copy* result) {
-  if ((p.srcArray == nullptr) == (p.srcPtr.ptr == nullptr) ||
-      (p.dstArray == nullptr) == (p.dstPtr.ptr == nullptr)) {
-    return cudaErrorInvalidValue;
-  }
+  if (p.srcArray != nullptr && sides.src == CU_MEMORYTYPE_HOST) return cudaErrorInvalidValue;
+  RETURN_IF_ERROR(CheckEnd(p.srcArray, p.srcPtr, p.extent));
+  RETURN_IF_ERROR(CheckEnd(p.dstArray, p.dstPtr, p.extent));
   Texel texel;
   RETURN_IF_ERROR(GetCommonTexel(Handle(p.srcArray), Handle(p.dstArray), &texel));
-  const size_t rows = (p.extent.height + texel.side - 1) / texel.side;
-  RETURN_IF_ERROR(CheckPitch(p.srcPtr, p.extent, rows));
-  RETURN_IF_ERROR(CheckPitch(p.dstPtr, p.extent, rows));
   *result = Join<Copy>(EndOf(p.srcArray, p.srcPtr, p.srcPos, sides.src, texel),
                        EndOf(p.dstArray, p.dstPtr, p.dstPos, sides.dst, texel));
   result->WidthInBytes = (p.extent.width + texel.side - 1) / texel.side * texel.bytes;
-  result->Height = rows;
+  result->Height = (p.extent.height + texel.side - 1) / texel.side;
   result->Depth = p.extent.depth;
   return cudaSuccess;
 }
@@ -145,7 +151,9 @@ class Cursor {
   Status Prepare() {
     Texel texel;
     if (at_.is_array) RETURN_IF_ERROR(GetTexelOf(Handle(at_.array), &texel, &row_));
-    return at_.x_bytes < row_ ? cudaSuccess : cudaErrorInvalidValue;
+    if (at_.x_bytes > row_) return cudaErrorInvalidValue;
+    Take(0, 0);  // From the end of a row to the start of the next.
+    return cudaSuccess;
   }
   size_t left_in_row() const { return row_ - at_.x_bytes; }
   bool HasRowsOf(size_t width) const {
@@ -177,11 +185,7 @@ Status Copy2D(Plane dst, Plane src, size_t width, size_t height, cudaMemcpyKind 
     if (!plane.is_array && height > 1 && width > plane.pitch) return cudaErrorInvalidPitchValue;
   }
   Sides sides{};
-  RETURN_IF_ERROR(GetSides(kind, &sides));
-  if ((src.is_array && sides.src == CU_MEMORYTYPE_HOST) ||
-      (dst.is_array && sides.dst == CU_MEMORYTYPE_HOST)) {
-    return cudaErrorInvalidMemcpyDirection;
-  }
+  RETURN_IF_ERROR(GetSides(dst, src, kind, &sides));
   auto copy = Join<CUDA_MEMCPY2D>(EndOf(src, sides.src), EndOf(dst, sides.dst));
   copy.WidthInBytes = width;
   copy.Height = height;
@@ -191,6 +195,8 @@ Status Copy2D(Plane dst, Plane src, size_t width, size_t height, cudaMemcpyKind 
 
 Status CopyAcrossRows(Plane dst, Plane src, size_t count, cudaMemcpyKind kind, Queue queue) {
   if (count == 0) return cudaSuccess;
+  Sides sides{};
+  RETURN_IF_ERROR(GetSides(dst, src, kind, &sides));
   Cursor to(dst);
   Cursor from(src);
   RETURN_IF_ERROR(to.Prepare());
@@ -205,7 +211,7 @@ Status CopyAcrossRows(Plane dst, Plane src, size_t count, cudaMemcpyKind kind, Q
 }
 
 Status ToDriver(const cudaMemcpy3DParms* copy, CUDA_MEMCPY3D* result) {
-  if (copy == nullptr) return cudaErrorInvalidValue;
+  if (copy == nullptr || IsEmpty(copy->extent)) return cudaErrorInvalidValue;
   Sides sides{};
   RETURN_IF_ERROR(GetSides(copy->kind, &sides));
   return Convert3D(*copy, sides, result);
@@ -225,14 +231,17 @@ Status FromDriver(const CUDA_MEMCPY3D& c, cudaMemcpy3DParms* result) {
   CUarray dst = array(c.dstMemoryType, c.dstArray);
   Texel texel;
   RETURN_IF_ERROR(GetCommonTexel(src, dst, &texel));
-  const auto elements = [&](size_t x_bytes) { return x_bytes / texel.bytes * texel.side; };
+  const auto position = [&](CUarray in, size_t x_bytes, size_t y, size_t z) {
+    const size_t side = in != nullptr ? texel.side : 1;
+    return cudaPos{x_bytes / texel.bytes * side, y * side, z};
+  };
   *result = {.srcArray = Handle(src),
-             .srcPos = {elements(c.srcXInBytes), c.srcY * texel.side, c.srcZ},
+             .srcPos = position(src, c.srcXInBytes, c.srcY, c.srcZ),
              .srcPtr = memory(c.srcMemoryType, c.srcHost, c.srcDevice, c.srcPitch, c.srcHeight),
              .dstArray = Handle(dst),
-             .dstPos = {elements(c.dstXInBytes), c.dstY * texel.side, c.dstZ},
+             .dstPos = position(dst, c.dstXInBytes, c.dstY, c.dstZ),
              .dstPtr = memory(c.dstMemoryType, c.dstHost, c.dstDevice, c.dstPitch, c.dstHeight),
-             .extent = {elements(c.WidthInBytes), c.Height * texel.side, c.Depth},
+             .extent = {c.WidthInBytes / texel.bytes * texel.side, c.Height * texel.side, c.Depth},
              .kind = KindOf({c.srcMemoryType, c.dstMemoryType})};
   return cudaSuccess;
 }
@@ -247,11 +256,11 @@ Status Copy3D(const cudaMemcpy3DParms* copy, Queue queue) {
 
 Status Copy3DPeer(const cudaMemcpy3DPeerParms* copy, Queue queue) {
   if (copy == nullptr) return cudaErrorInvalidValue;
-  if (IsEmpty(copy->extent)) return cudaSuccess;
   CUcontext src = nullptr;
   CUcontext dst = nullptr;
   RETURN_IF_ERROR(RetainPrimaryContext(copy->srcDevice, &src));
   RETURN_IF_ERROR(RetainPrimaryContext(copy->dstDevice, &dst));
+  if (IsEmpty(copy->extent)) return cudaSuccess;
   CUDA_MEMCPY3D_PEER converted{};
   RETURN_IF_ERROR(Convert3D(*copy, kSides[cudaMemcpyDeviceToDevice], &converted));
   converted.srcContext = src;

@@ -85,7 +85,10 @@ TEST_F(Pools, EitherFreeTakesEitherMemory) {
   EXPECT_EQ(pointer, nullptr);
   EXPECT_OK(cudaFreeAsync(nullptr, nullptr));
   EXPECT_EQ(cudaMallocAsync(nullptr, 8, nullptr), cudaErrorInvalidValue);
-  pointer = static_cast<void*>(&pointer);
+}
+
+TEST_F(Pools, RunningOutGivesNullAlone) {
+  void* pointer = static_cast<void*>(&pointer);
   EXPECT_EQ(cudaMallocAsync(&pointer, size_t{1} << 50, nullptr), cudaErrorMemoryAllocation);
   EXPECT_EQ(pointer, nullptr);
 }

@@ -113,13 +113,16 @@ TEST_F(ShapedCopies, In2DDoWhatNvidiasDo) {
     const size_t y = Pick({0, 2});
     COMPARE(cudaMemcpy2D, Memory(1), pitch, Memory(0), Pick({0, 35, 64}), width, height, Kind());
     COMPARE(cudaMemcpy2DAsync, Memory(1), pitch, Memory(0), 35, width, height, Kind(), nullptr);
-    COMPARE(cudaMemcpy2DToArray, array(1), x, y, Memory(0), pitch, width, height, Kind());
-    COMPARE(cudaMemcpy2DFromArrayAsync, Memory(1), pitch, array(0), x, y, width, height, Kind(),
-            nullptr);
+    // NVIDIA's divides by this pitch.
+    COMPARE(cudaMemcpy2DToArray, array(1), x, y, Memory(0), std::max<size_t>(pitch, 1), width,
+            height, Kind());
+    COMPARE(cudaMemcpy2DFromArrayAsync, Memory(1), std::max<size_t>(pitch, 1), array(0), x, y,
+            width, height, Kind(), nullptr);
     COMPARE(cudaMemcpy2DArrayToArray, array(1), x, y, array(0), 4, 1, width, height, Kind());
   }
   COMPARE(cudaMemcpy2DToArray, nullptr, 0, 0, host(0), 8, 8, 1, cudaMemcpyDefault);
   COMPARE(cudaMemcpy2DToArrayAsync, array(0), 0, 0, nullptr, 8, 8, 1, cudaMemcpyDefault, nullptr);
+  COMPARE(cudaMemcpy2DFromArray, host(0), 8, nullptr, 0, 0, 8, 2, cudaMemcpyDeviceToHost);
   COMPARE(cudaMemcpy2DFromArray, host(0), 8, array(0), 0, 0, 8, 2, cudaMemcpyDeviceToHost);
 }
 
@@ -128,8 +131,10 @@ TEST_F(ShapedCopies, AcrossRowsDoWhatNvidiasDo) {
     const size_t count = Pick({0, 4, 6, 64, 100, 256, 512, 516});
     const size_t x = Pick({0, 0, 8, 60, 64});
     const size_t y = Pick({0, 0, 2});
-    COMPARE(cudaMemcpyToArray, array(1), x, y, Memory(0), count, Kind());
-    COMPARE(cudaMemcpyFromArray, Memory(1), array(0), x, y, count, Kind());
+    // For an unknown kind, NVIDIA's reports success and copies nothing.
+    const cudaMemcpyKind kind = std::min(Kind(), cudaMemcpyDefault);
+    COMPARE(cudaMemcpyToArray, array(1), x, y, Memory(0), count, kind);
+    COMPARE(cudaMemcpyFromArray, Memory(1), array(0), x, y, count, kind);
     COMPARE(cudaMemcpyArrayToArray, array(1), x, y, array(0), Pick({0, 12}), 1, count, Kind());
   }
   COMPARE(cudaMemcpyToArrayAsync, array(1), 8, 1, host(0), 200, cudaMemcpyHostToDevice, nullptr);
@@ -149,7 +154,7 @@ TEST_F(ShapedCopies, In3DDoWhatNvidiasDo) {
 TEST_F(ShapedCopies, NodesHoldWhatNvidiasHold) {
   const Array volume(kFloat, {16, 8, 4});
   const Array bytes(kByte, {16, 8, 4});
-  const Array compressed(kCompressed, {16, 8, 0});
+  const Array compressed(kCompressed, {16, 8, 4});
   Owned<cudaGraph_t, cudaGraphDestroy> graph;
   ASSERT_OK(cudaGraphCreate(&graph, 0));
   for (int round = 0; round < 3000; ++round) {

@@ -62,12 +62,13 @@ TEST_F(Life, PlugInsComeAndGoInFlatMemoryOnTheDryRunDriver) {
   EXPECT_LT(rounds.host_growth, 8 << 10);
 }
 
-TEST_F(Life, PlugInsComeAndGoOnAGpu) {
+TEST_F(Life, PlugInsComeAndGoOnAGpuAlone) {
   SKIP_WITHOUT_GPU();
   const Outcome outcome = Execute(MakePluginHost(), OnGpu());
   const Rounds rounds(outcome);
   EXPECT_EQ(rounds.right, 2000);
   EXPECT_LT(rounds.host_growth, 256 << 10);
+  EXPECT_LT(rounds.device_growth, 4 << 20);
   std::cout << "Right results, and the growth of host and device memory: " << outcome.out;
 }
 

@@ -21,6 +21,7 @@ class PyTorch : public testing::Test {
     const Outcome outcome = Execute(ours ? Words{kCommand, "run"} + python : python, environment);
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outcome.err, Not(HasSubstr("mycudart:")));
+    std::cerr << outcome.err;
     return outcome.out;
   }
 
@@ -43,10 +44,10 @@ TEST_F(PyTorch, DataLoaderWithWorkers) { ExpectWorks("loader"); }
 TEST_F(PyTorch, TensorsSharedBetweenProcesses) { ExpectWorks("sharing"); }
 TEST_F(PyTorch, Profiler) { ExpectWorks("profiler"); }
 TEST_F(PyTorch, NativeAllocator) { ExpectWorks("allocator"); }
-TEST_F(PyTorch, AsyncAllocator) {
+TEST_F(PyTorch, AsyncAllocatorAlone) {
   ExpectWorks("allocator", {"PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync"});
 }
-TEST_F(PyTorch, ExpandableSegments) {
+TEST_F(PyTorch, ExpandableSegmentsAlone) {
   ExpectWorks("allocator", {"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"});
 }
 

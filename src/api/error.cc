@@ -1,8 +1,8 @@
 // Error handling.
 #include <utility>
 
+#include "base/errors.h"
 #include "runtime/entry.h"
-#include "runtime/errors.h"
 
 using namespace mycudart;
 

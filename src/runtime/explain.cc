@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <array>
 
+#include "base/errors.h"
 #include "base/text.h"
 #include "driver/functions.h"
 #include "runtime/chooser.h"
 #include "runtime/device.h"
-#include "runtime/errors.h"
 #include "runtime/mapping.h"
 
 namespace mycudart {

@@ -115,11 +115,12 @@ Status GetCommonTexel(CUarray src, CUarray dst, Texel* texel) {
 
 // The pitch is compared with the width in elements, as NVIDIA's runtime does. One that is too small
 // only in bytes is left to the driver, which gives another error.
-Status CheckEnd(cudaArray_t array, const cudaPitchedPtr& memory, const cudaExtent& extent) {
+Status CheckEnd(cudaArray_t array, const cudaPitchedPtr& memory, const cudaExtent& extent,
+                size_t rows) {
   if ((array == nullptr) == (memory.ptr == nullptr)) return cudaErrorInvalidValue;
   if (array != nullptr) return cudaSuccess;
   const bool bad = ((extent.height > 1 || extent.depth > 1) && memory.pitch < extent.width) ||
-                   (extent.depth > 1 && memory.ysize < extent.height);
+                   (extent.depth > 1 && memory.ysize < rows);
   return bad ? cudaErrorInvalidPitchValue : cudaSuccess;
 }
 
@@ -131,14 +132,15 @@ bool IsEmpty(const cudaExtent& extent) {
 template <typename Copy>
 Status Convert3D(const auto& p, Sides sides, Copy* result) {
   if (p.srcArray != nullptr && sides.src == CU_MEMORYTYPE_HOST) return cudaErrorInvalidValue;
-  RETURN_IF_ERROR(CheckEnd(p.srcArray, p.srcPtr, p.extent));
-  RETURN_IF_ERROR(CheckEnd(p.dstArray, p.dstPtr, p.extent));
   Texel texel;
   RETURN_IF_ERROR(GetCommonTexel(Handle(p.srcArray), Handle(p.dstArray), &texel));
+  const size_t rows = (p.extent.height + texel.side - 1) / texel.side;
+  RETURN_IF_ERROR(CheckEnd(p.srcArray, p.srcPtr, p.extent, rows));
+  RETURN_IF_ERROR(CheckEnd(p.dstArray, p.dstPtr, p.extent, rows));
   *result = Join<Copy>(EndOf(p.srcArray, p.srcPtr, p.srcPos, sides.src, texel),
                        EndOf(p.dstArray, p.dstPtr, p.dstPos, sides.dst, texel));
   result->WidthInBytes = (p.extent.width + texel.side - 1) / texel.side * texel.bytes;
-  result->Height = (p.extent.height + texel.side - 1) / texel.side;
+  result->Height = rows;
   result->Depth = p.extent.depth;
   return cudaSuccess;
 }

@@ -1,4 +1,4 @@
-#include "runtime/errors.h"
+#include "base/errors.h"
 
 #include <algorithm>
 #include <iterator>

@@ -1,13 +1,13 @@
 // Cubins are ELF files. docs/formats.md says what is particular to them.
 #include "image/contents.h"
+#include "image/cubin_records.h"
 #include "image/elf_file.h"
 
 namespace mycudart::image {
 namespace {
 
-// Bits of a symbol's st_other.
+// In a symbol's st_other.
 constexpr unsigned kManagedBit = 0x4;
-constexpr unsigned kKernelBit = 0x10;
 
 // The type of a variable's symbol in a relocatable cubin.
 constexpr unsigned kRelocatableObject = 13;
@@ -42,10 +42,11 @@ Contents ReadCubin(Bytes cubin) {
 
   Contents contents;
   contents.architecture = ArchitectureOf(elf.header());
-  for (const auto& [name, entry, section] : elf.Symbols(SHT_SYMTAB)) {
+  for (const ElfFile::Symbol& symbol : elf.Symbols(SHT_SYMTAB)) {
+    const auto& [name, entry, section] = symbol;
     if (section == nullptr) continue;
     const unsigned type = GELF_ST_TYPE(entry.st_info);
-    if (type == STT_FUNC && (entry.st_other & kKernelBit) != 0) {
+    if (IsKernel(symbol)) {
       contents.kernels.push_back(name);
     } else if ((type == STT_OBJECT || type == kRelocatableObject) &&
                HoldsVariables(section->name)) {

@@ -147,6 +147,16 @@ Container ReadContainer(Bytes bytes) {
   return entries;
 }
 
+uint64_t ContainerSize(Bytes bytes) {
+  const auto header = Read<ContainerHeader>(bytes, 0, "the container's header");
+  return header.header_size + header.entries_size;
+}
+
+bool IsReadable(const Entry& entry) {
+  return (entry.target.kind == Kind::kCubin || entry.target.kind == Kind::kPtx) &&
+         entry.compression != Compression::kUnsupported;
+}
+
 std::string WriteContainer(std::span<const Bytes> entries) {
   ContainerHeader header;
   for (const Bytes entry : entries) header.entries_size += entry.size();

@@ -36,6 +36,12 @@ bool StartsWithContainer(Bytes bytes);
 // Throws Malformed.
 Container ReadContainer(Bytes bytes);
 
+// How many bytes the container takes that ReadContainer has accepted.
+uint64_t ContainerSize(Bytes bytes);
+
+// Whether the entry is a cubin or PTX, and packed in a known way.
+bool IsReadable(const Entry& entry);
+
 // A container of these entries, each given whole.
 std::string WriteContainer(std::span<const Bytes> entries);
 

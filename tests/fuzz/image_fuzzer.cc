@@ -1,6 +1,12 @@
-// Feeds libFuzzer's input to every reader of images. See scripts/fuzz.
+// Feeds libFuzzer's input to every reader of images and of the files that hold them. See
+// scripts/fuzz.
+#include <algorithm>
+
 #include "image/contents.h"
+#include "image/device_code.h"
+#include "image/kernel_info.h"
 #include "image/select.h"
+#include "image/verdict.h"
 
 using namespace mycudart::image;
 
@@ -14,19 +20,38 @@ bool Accepts(const auto& read) try {
   return false;
 }
 
+// Larger buffers would only spend the fuzzer's time and memory.
+bool IsSmall(const Entry& entry) { return entry.unpacked_size < 1 << 22; }
+
+void ReadImages(const Container& container) {
+  Select(container, 90);
+  for (const Entry& entry : container) {
+    if (!IsSmall(entry)) continue;
+    const Unpacked image(entry);
+    Accepts([&] { ReadImage(entry.target.kind, image.bytes()); });
+    Accepts([&] { ReadKernels(entry.target.kind, image.bytes()); });
+  }
+}
+
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const Bytes bytes(data, size);
-  Accepts([&] { ReadCubin(bytes); });
-  Accepts([&] { ReadPtx(bytes); });
+  for (const Kind kind : {Kind::kCubin, Kind::kPtx}) {
+    Accepts([&] { ReadImage(kind, bytes); });
+    Accepts([&] { ReadKernels(kind, bytes); });
+  }
+  Accepts([&] { ReadLinkage(ElfFile(bytes)); });
+  Accepts([&] { ReadContainer(bytes); });
+  // Host files with their wrappers, archives, containers and bare images.
   Accepts([&] {
-    const Container container = ReadContainer(bytes);
-    Select(container, 90);
-    for (const Entry& entry : container) {
-      // Larger buffers would only spend the fuzzer's time and memory.
-      if (entry.unpacked_size < 1 << 22) ReadImage(entry.target.kind, Unpacked(entry).bytes());
+    const DeviceCode code = ReadDeviceCode(bytes);
+    bool small = true;
+    for (const FatBinary& fat_binary : code.fat_binaries) {
+      ReadImages(fat_binary.images);
+      small &= std::ranges::all_of(fat_binary.images, IsSmall);
     }
+    if (small) Judge(code.fat_binaries, 90);
   });
   return 0;
 }

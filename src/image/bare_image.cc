@@ -1,0 +1,71 @@
+#include "image/bare_image.h"
+
+#include "image/contents.h"
+#include "image/cubin_records.h"
+#include "image/ptx_tokens.h"
+
+namespace mycudart::image {
+namespace {
+
+// CUDA 12 marks sm_90a in the header, and CUDA 13 in a record. Nothing marks sm_100f, which runs
+// wherever sm_100 does.
+bool IsSpecific(const ElfFile& cubin) {
+  constexpr uint8_t kAcceleratorTarget = 9;
+  const unsigned flag = cubin.header().e_ident[EI_ABIVERSION] >= 8 ? 0x8 : 0x800;
+  bool specific = (cubin.header().e_flags & flag) != 0;
+  const auto compat = std::ranges::find(cubin.sections(), ".nv.compat", &ElfFile::Section::name);
+  if (compat == cubin.sections().end()) return specific;
+  ForEachRecord(cubin.Data(*compat), [&](uint8_t attribute, Bytes value) {
+    if (attribute == kAcceleratorTarget) specific = Read<uint8_t>(value, 0, "an attribute") == 1;
+  });
+  return specific;
+}
+
+int SmallNumberIn(std::string_view token) {
+  const uint64_t number = NumberIn(token);
+  if (number > 9999) throw Malformed("the PTX has an absurd .version or .target");
+  return static_cast<int>(number);
+}
+
+Entry PlainEntry(const Target& target, Bytes image) {
+  Entry entry;
+  entry.target = target;
+  entry.unpacked_size = image.size();
+  entry.payload = image;
+  return entry;
+}
+
+}  // namespace
+
+bool StartsWithPtx(Bytes bytes) { return Tokens(AsText(bytes)).Next() == ".version"; }
+
+Entry DescribeCubin(Bytes cubin) {
+  const int architecture = ReadCubin(cubin).architecture;
+  const Variant variant = IsSpecific(ElfFile(cubin)) ? Variant::kSpecific : Variant::kPlain;
+  return PlainEntry({Kind::kCubin, architecture, variant}, cubin);
+}
+
+Entry DescribePtx(Bytes ptx) {
+  Tokens tokens(AsText(ptx));
+  tokens.Next();
+  const std::string_view version = tokens.Next();
+  const size_t point = version.find('.');
+  if (point == std::string_view::npos || tokens.Next() != ".target") {
+    throw Malformed("the PTX does not begin with .version and .target");
+  }
+  std::string_view name = tokens.Next();
+  const auto is_architecture = [&] {
+    return name.starts_with("sm_") || name.starts_with("compute_");
+  };
+  while (!is_architecture() && tokens.Next() == ",") name = tokens.Next();
+  if (!is_architecture()) throw Malformed("the PTX's .target names no architecture");
+
+  Entry entry = PlainEntry({Kind::kPtx, SmallNumberIn(name)}, ptx);
+  if (name.ends_with('f')) entry.target.variant = Variant::kFamily;
+  if (name.ends_with('a')) entry.target.variant = Variant::kSpecific;
+  entry.version_major = SmallNumberIn(version);
+  entry.version_minor = SmallNumberIn(version.substr(point));
+  return entry;
+}
+
+}  // namespace mycudart::image

@@ -8,6 +8,7 @@ set(MYCUDART_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
 
 find_package(absl REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 # zstd and LZ4 go inside the runtime. libelf is under the LGPL, and stays a shared library.

@@ -59,7 +59,8 @@ install_toolkit() {
 
 set_up_for_runtime() {
   install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
-    libelf-dev:gelf.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp
+    libelf-dev:gelf.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
+    nlohmann-json3-dev:nlohmann/json_fwd.hpp
   find_toolkit || install_toolkit
 }
 

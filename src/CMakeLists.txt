@@ -19,10 +19,10 @@ target_link_libraries(mycudart_reader
 
 # bin/mycudart
 mycudart_layer(cli cli)
-target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11)
+target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(mycudart_cli PRIVATE MYCUDART_VERSION="${PROJECT_VERSION}")
 add_executable(mycudart_command)
-target_link_libraries(mycudart_command PRIVATE mycudart_cli mycudart_reader)
+target_link_libraries(mycudart_command PRIVATE mycudart_cli mycudart_driver mycudart_reader ${CMAKE_DL_LIBS})
 set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
 install(TARGETS mycudart_command RUNTIME DESTINATION bin)

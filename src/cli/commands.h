@@ -12,6 +12,8 @@ class App;
 
 namespace mycudart::cli {
 
+void AddDoctor(CLI::App& app);
+void AddInspect(CLI::App& app);
 void AddRun(CLI::App& app);
 
 // Ends the command with one line on stderr.

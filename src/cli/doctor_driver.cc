@@ -1,0 +1,112 @@
+// The checks of the driver and its GPUs.
+#include <absl/cleanup/cleanup.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "cli/doctor_checks.h"
+#include "driver/functions.h"
+
+namespace mycudart::cli {
+namespace {
+
+constexpr int kOldestGpu = 75;  // That CUDA 13 compiles for.
+
+struct Gpu {
+  CUdevice device = 0;
+  std::array<char, 256> name{};
+  int architecture = 0;
+  size_t memory = 0;
+};
+
+std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
+
+std::string ErrorText(Status status) { return Concat("error ", static_cast<int>(status.code())); }
+
+Status Describe(Gpu& gpu) {
+  int major = 0;
+  int minor = 0;
+  RETURN_IF_ERROR(driver::cuDeviceGetName(gpu.name.data(), gpu.name.size() - 1, gpu.device));
+  RETURN_IF_ERROR(driver::cuDeviceTotalMem(&gpu.memory, gpu.device));
+  RETURN_IF_ERROR(driver::cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
+                                               gpu.device));
+  RETURN_IF_ERROR(driver::cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
+                                               gpu.device));
+  gpu.architecture = 10 * major + minor;
+  return cudaSuccess;
+}
+
+// Loads are lazy, so one has worked only when a function has been found in it.
+Status CompilePtx(CUcontext context) {
+  constexpr const char* kPtx =
+      ".version 9.0\n.target sm_75\n.address_size 64\n.visible .entry probe() { ret; }\n";
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+  RETURN_IF_ERROR(driver::cuCtxSetCurrent(context));
+  RETURN_IF_ERROR(driver::cuModuleLoadData(&module, kPtx));
+  const absl::Cleanup unload = [module] { driver::cuModuleUnload(module).IgnoreError(); };
+  return driver::cuModuleGetFunction(&function, module, "probe");
+}
+
+Finding CheckJit(const std::string& label, CUcontext context) {
+  const Status status = CompilePtx(context);
+  if (status.ok()) return {Health::kOk, Concat(label, " can run PTX: the JIT compiler works")};
+  std::string why = Concat("the JIT compiler gives ", ErrorText(status));
+  if (status == cudaErrorJitCompilationDisabled) why = "unset CUDA_DISABLE_PTX_JIT";
+  if (status == cudaErrorJitCompilerNotFound) why = "install the driver's libnvidia-ptxjitcompiler";
+  return {Health::kWarning, Concat(label, " can run only cubins, not PTX: ", why)};
+}
+
+// Returns whether programs can use the GPU.
+bool CheckGpu(CUdevice device, Findings& findings) {
+  const std::string label = Concat("GPU ", device);
+  const auto unusable = [&](const std::string& why) {
+    findings.push_back({Health::kWarning, Concat(label, " cannot be used: ", why)});
+    return false;
+  };
+  Gpu gpu{.device = device};
+  if (const Status status = Describe(gpu); !status.ok()) {
+    return unusable(Concat("asking about it gives ", ErrorText(status)));
+  }
+  const int sm = gpu.architecture;
+  findings.push_back({Health::kOk, Concat(label, " is ", gpu.name.data(), ", sm_", sm, ", ",
+                                          gpu.memory >> 20, " MiB")});
+  if (sm < kOldestGpu) return unusable(Concat("CUDA 13 needs sm_", kOldestGpu, " or newer"));
+
+  CUcontext context = nullptr;
+  if (const Status status = driver::cuDevicePrimaryCtxRetain(&context, device); !status.ok()) {
+    return unusable(Concat("making a context gives ", ErrorText(status),
+                           ". nvidia-smi shows if it is full, or reserved by its compute mode"));
+  }
+  findings.push_back({Health::kOk, Concat(label, " runs code built with -gencode arch=compute_", sm,
+                                          ",code=sm_", sm)});
+  findings.push_back(CheckJit(label, context));
+  driver::cuDevicePrimaryCtxRelease(device).IgnoreError();
+  return true;
+}
+
+Finding CheckVersion() {
+  const std::string text =
+      Concat(FindLibrary("libcuda.so.1"), " supports CUDA ", VersionText(driver::Version()));
+  if (driver::Version() >= CUDA_VERSION) return {Health::kOk, text};
+  return {Health::kWarning, Concat(text, ": calls that came later will fail, as will PTX from the ",
+                                   VersionText(CUDA_VERSION), " toolkit")};
+}
+
+}  // namespace
+
+Findings CheckDriver() {
+  setenv("CUDA_CACHE_DISABLE", "1", 1);  // A cached result would hide a missing JIT compiler.
+  std::string why;
+  if (!driver::Load(&why).ok()) return {{Health::kFailure, why}};
+  Findings findings = {CheckVersion()};
+  int count = 0;
+  driver::cuDeviceGetCount(&count).IgnoreError();  // It then stays 0.
+  bool usable = false;
+  for (CUdevice device = 0; device < count; ++device) usable |= CheckGpu(device, findings);
+  if (!usable) findings.push_back({Health::kFailure, "no GPU can be used"});
+  return findings;
+}
+
+}  // namespace mycudart::cli

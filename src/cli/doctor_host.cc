@@ -1,0 +1,104 @@
+// The checks that need no driver.
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/text.h"
+#include "cli/doctor_checks.h"
+
+namespace mycudart::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kMajor = CUDART_VERSION / 1000;
+
+Finding CheckPiece(const fs::path& path, std::string_view purpose, Health without_it) {
+  if (access(path.c_str(), R_OK) == 0) return {Health::kOk, Concat(path.native(), ", ", purpose)};
+  return {without_it, Concat(path.native(), " is missing (", purpose, "): install mycudart again")};
+}
+
+Finding CheckCupti() {
+  const std::string name = Concat("libcupti.so.", kMajor);
+  const std::string path = FindLibrary(name.c_str());
+  if (!path.empty()) return {Health::kOk, Concat(path, ", for tracing")};
+  return {Health::kWarning,
+          Concat(name,
+                 " is not on the library path. Only tracing needs it, to see launches that bypass "
+                 "mycudart: add the toolkit's folder that has it to LD_LIBRARY_PATH")};
+}
+
+struct Known {
+  std::string_view name;
+  std::string_view effect;
+  bool is_switch = false;  // It is a hindrance when it is 1, and does nothing otherwise.
+};
+
+constexpr Known kKnownVariables[] = {
+    {"CUDA_VISIBLE_DEVICES", "programs see only these GPUs"},
+    {"CUDA_DEVICE_ORDER", "decides how GPUs are numbered"},
+    {"CUDA_MODULE_LOADING", "EAGER loads all kernels at the start, and LAZY each at its first use"},
+    {"CUDA_CACHE_PATH", "where the driver keeps compiled PTX"},
+    {"CUDA_CACHE_MAXSIZE", "how much compiled PTX the driver keeps"},
+    {"CUDA_CACHE_DISABLE", "PTX is compiled again in every run", true},
+    {"CUDA_FORCE_PTX_JIT", "cubins are ignored, so code without PTX cannot run", true},
+    {"CUDA_FORCE_JIT", "stands for CUDA_FORCE_PTX_JIT, unless that is set too", true},
+    {"CUDA_DISABLE_PTX_JIT", "code without a cubin for the GPU cannot run", true},
+    {"CUDA_LAUNCH_BLOCKING", "every launch waits for its kernel, which is slow", true},
+};
+
+Finding Explain(std::string_view setting) {
+  const std::string_view name = setting.substr(0, setting.find('='));
+  const auto* known = std::ranges::find(kKnownVariables, name, &Known::name);
+  const std::string value(setting.substr(std::min(name.size() + 1, setting.size())));
+  if (known == std::end(kKnownVariables) ||
+      (known->is_switch && std::strtol(value.c_str(), nullptr, 10) != 1)) {
+    return {Health::kOk, Concat(setting)};
+  }
+  return {known->is_switch ? Health::kWarning : Health::kOk, Concat(setting, ": ", known->effect)};
+}
+
+}  // namespace
+
+std::string FindLibrary(const char* name) {
+  void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);  // Never closed.
+  const link_map* map = nullptr;
+  if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return {};
+  // A driver's release is in the name of the file behind the link.
+  std::error_code error;
+  const fs::path path = fs::canonical(map->l_name, error);
+  return error ? map->l_name : path.native();
+}
+
+Findings CheckInstallation() {
+  const fs::path lib = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
+  return {
+      CheckPiece(lib / Concat("libmycudart.so.", kMajor), "the runtime", Health::kFailure),
+      CheckPiece(lib / "libmycudart_static.a", "for static linking", Health::kWarning),
+      CheckPiece(lib / "mycudart/libcudart.so", "for nvcc -cudart shared", Health::kWarning),
+      CheckPiece(lib / "mycudart/libmycudart_preload.so", "for mycudart run", Health::kWarning),
+      CheckPiece(lib / "mycudart/libmycudart_alias.so", "for mycudart run", Health::kWarning),
+      CheckPiece(lib / "mycudart/dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
+      CheckCupti(),
+  };
+}
+
+Findings CheckVariables() {
+  Findings findings;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view setting = *entry;
+    if (setting.starts_with("CUDA_") || setting.starts_with("MYCUDART_")) {
+      findings.push_back(Explain(setting));
+    }
+  }
+  std::ranges::sort(findings, {}, &Finding::text);
+  if (findings.empty()) findings.push_back({Health::kOk, "no CUDA_ or MYCUDART_ variable is set"});
+  return findings;
+}
+
+}  // namespace mycudart::cli

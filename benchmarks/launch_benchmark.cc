@@ -1,36 +1,15 @@
 // The host's cost of a launch: through our runtime, through NVIDIA's, and as a bare
 // cuLaunchKernelEx. docs/performance.md has the method and the figures.
-#include <benchmark/benchmark.h>
-#include <dlfcn.h>
-
-#include <algorithm>
 #include <array>
-#include <chrono>
-#include <cstdio>
-#include <filesystem>
-#include <functional>
-#include <random>
 
-#include "contender.h"
 #include "driver/functions.h"
+#include "rounds.h"
 
 namespace {
 
 namespace driver = mycudart::driver;
 
-// Few enough that the driver's queue never fills, and so the GPU never sets the pace.
-constexpr int kLaunchesInRound = 200;
 constexpr int kRounds = 1000;
-
-const Contender* Load(const char* file) {
-  const auto path = std::filesystem::read_symlink("/proc/self/exe").replace_filename(file);
-  void* plugin = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (plugin == nullptr) {
-    std::fprintf(stderr, "%s\n", dlerror());
-    return nullptr;
-  }
-  return reinterpret_cast<decltype(&GetContender)>(dlsym(plugin, "GetContender"))();
-}
 
 void LaunchBare(CUfunction function, CUstream stream, int count) {
   float* pointer = nullptr;
@@ -41,12 +20,6 @@ void LaunchBare(CUfunction function, CUstream stream, int count) {
   }
 }
 
-double Median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
-// Each iteration is a round, in which all three take a turn in a random order.
 void Compare(benchmark::State& state, const Contender* ours, const Contender* nvidia,
              void (*Contender::*launch)(cudaStream_t, int), CUstream stream) {
   CUfunction function = nvidia->function();
@@ -54,23 +27,11 @@ void Compare(benchmark::State& state, const Contender* ours, const Contender* nv
       [=] { (ours->*launch)(stream, kLaunchesInRound); },
       [=] { (nvidia->*launch)(stream, kLaunchesInRound); },
       [=] { LaunchBare(function, stream, kLaunchesInRound); }};
-  for (const auto& warm_up : turns) warm_up();
-
-  std::array<std::vector<double>, 3> times;
-  std::array order = {0, 1, 2};
-  std::mt19937 random(1);
   bool failed = false;
-  while (state.KeepRunning()) {
-    std::ranges::shuffle(order, random);
-    for (const int i : order) {
-      failed |= !driver::cuStreamSynchronize(stream).ok();
-      const auto start = std::chrono::steady_clock::now();
-      turns[i]();
-      const std::chrono::duration<double, std::nano> time =
-          std::chrono::steady_clock::now() - start;
-      times[i].push_back(time.count() / kLaunchesInRound);
-    }
-  }
+  const auto times = PlayRounds(state, turns.size(), [&](size_t i) {
+    failed |= !driver::cuStreamSynchronize(stream).ok();
+    return NanosecondsPerLaunch(turns[i]);
+  });
   if (failed || ours->last_error() != cudaSuccess || nvidia->last_error() != cudaSuccess) {
     state.SkipWithError("A launch failed.");
     return;
@@ -85,8 +46,8 @@ void Compare(benchmark::State& state, const Contender* ours, const Contender* nv
 
 int main(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
-  const Contender* ours = Load("contender_ours.so");
-  const Contender* nvidia = Load("contender_nvidia.so");
+  const Contender* ours = LoadContender("contender_ours.so");
+  const Contender* nvidia = LoadContender("contender_nvidia.so");
   if (ours == nullptr || nvidia == nullptr) return 1;
   std::string why = "NVIDIA's runtime cannot load the kernel";
   CUstream stream = nullptr;

@@ -19,6 +19,11 @@ find_path(MYCUDART_ZSTD_INCLUDE zstd.h REQUIRED)
 find_path(MYCUDART_LZ4_INCLUDE lz4.h REQUIRED)
 find_path(MYCUDART_ELF_INCLUDE gelf.h REQUIRED)
 
+# Optional, and opened only for tracing.
+set(cupti_root ${CUDAToolkit_BIN_DIR}/../extras/CUPTI)
+find_path(MYCUDART_CUPTI_INCLUDE cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${cupti_root}/include)
+find_library(MYCUDART_CUPTI libcupti.so.${MYCUDART_CUDA_MAJOR} HINTS ${CUDAToolkit_LIBRARY_DIR} ${cupti_root}/lib64)
+
 # Headers only: the runtime links neither NVIDIA's libraries nor abseil's.
 add_library(mycudart_headers INTERFACE)
 target_include_directories(mycudart_headers INTERFACE

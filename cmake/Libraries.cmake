@@ -17,8 +17,9 @@ target_link_options(mycudart PRIVATE
   LINKER:-Bsymbolic-functions,-z,nodelete)
 if(NOT MYCUDART_SANITIZE)
   # Its own libstdc++ suits any process. Its own libgcc would abort on a foreign exception.
-  target_link_options(mycudart PRIVATE -static-libstdc++ LINKER:-z,defs)
+  set(own_libstdcxx -static-libstdc++ LINKER:-z,defs)
 endif()
+target_link_options(mycudart PRIVATE ${own_libstdcxx})
 set_target_properties(mycudart PROPERTIES
   SOVERSION ${MYCUDART_CUDA_MAJOR}
   LINK_DEPENDS ${version_script}
@@ -57,6 +58,16 @@ mycudart_link(libcudart.so ../libmycudart.so)
 # The names by which `mycudart run` preloads the two.
 mycudart_link(libmycudart_alias.so ${cudart_soname})
 mycudart_link(libmycudart_preload.so ../libmycudart.so.${MYCUDART_CUDA_MAJOR})
+
+# lib/mycudart/libmycudart_trace.so
+add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder>)
+target_link_libraries(mycudart_trace_library PRIVATE mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(mycudart_trace_library PRIVATE ${own_libstdcxx}
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/recorder.map,--gc-sections,-z,nodelete)
+set_target_properties(mycudart_trace_library PROPERTIES
+  OUTPUT_NAME mycudart_trace LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart)
+add_dependencies(mycudart mycudart_trace_library)
+install(TARGETS mycudart_trace_library LIBRARY DESTINATION lib/mycudart)
 
 # lib/mycudart/dry-run/libcuda.so.1
 add_library(mycudart_dryrun_driver SHARED $<TARGET_OBJECTS:mycudart_dryrun>)

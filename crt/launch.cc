@@ -18,6 +18,7 @@
 #include <new>
 
 #include "runtime/entry.h"
+#include "runtime/narration.h"
 
 using namespace mycudart;
 
@@ -74,6 +75,7 @@ constinit thread_local ConfigurationStack configurations;
 
 MYCUDART_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                                      cudaStream_t stream) {
+  if (IsNarrating()) narrate::Push(grid, block, shared_bytes);
   if (configurations.Push({grid, block, shared_bytes, stream})) return 0;
   return RecordError(cudaErrorMemoryAllocation);
 }
@@ -81,6 +83,7 @@ MYCUDART_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size
 MYCUDART_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
                                                        size_t* shared_bytes, void* stream) {
   if (configurations.empty()) return RecordError(cudaErrorMissingConfiguration);
+  if (IsNarrating()) narrate::Pop();
   const Configuration configuration = configurations.Pop();
   *grid = configuration.grid;
   *block = configuration.block;
@@ -95,6 +98,7 @@ MYCUDART_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* handle, const void* st
   if (handle == nullptr) return RecordError(cudaErrorInvalidValue);
   Kernel* kernel = FindKernel(stub);
   if (kernel == nullptr) return RecordError(cudaErrorInvalidDeviceFunction);
+  if (IsNarrating()) narrate::StubHandle(*kernel);
   *handle = ToStubHandle(*kernel);
   return cudaSuccess;
 }
@@ -102,12 +106,13 @@ MYCUDART_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* handle, const void* st
 MYCUDART_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t handle, dim3 grid, dim3 block,
                                                void** arguments, size_t shared_bytes,
                                                cudaStream_t stream) {
-  return Entry([=]() -> Status {
+  return Entry(Args(handle, grid, block, arguments, shared_bytes, stream), [=]() -> Status {
     const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
     if (!IsStubHandle(handle)) [[unlikely]]
       return Launch(handle, config, arguments);
     Kernel* kernel = FromStubHandle(handle);
     if (kernel == nullptr) return cudaErrorInvalidResourceHandle;  // It was unregistered.
+    if (IsNarrating()) narrate::Arrival(*kernel, /*by_handle=*/true);
     return Launch(*kernel, config, arguments);
   });
 }

@@ -9,6 +9,7 @@
 // This runs before main, in programs that may never touch a GPU, so it only records.
 #include "runtime/eager.h"
 #include "runtime/entry.h"
+#include "runtime/narration.h"
 #include "runtime/registry.h"
 #include "runtime/variable.h"
 
@@ -26,6 +27,8 @@ void Record(const auto& registration) try {
 }  // namespace
 
 MYCUDART_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
+  AttachTracer();  // With the static runtime, this comes before our constructor.
+  if (IsNarrating()) narrate::FatBinary(wrapper);
   BinaryHandle handle = nullptr;
   Record([&] { handle = RegisterFatBinary(wrapper); });
   return handle;
@@ -42,6 +45,7 @@ MYCUDART_EXPORT void __cudaRegisterFunction(void** handle, const char* stub, cha
                                             const char* name, int /*thread_limit*/, uint3* /*tid*/,
                                             uint3* /*bid*/, dim3* /*block*/, dim3* /*grid*/,
                                             int* /*warp_size*/) {
+  if (IsNarrating() && name != nullptr) narrate::Registration(name);
   Record([=] { RegisterKernel(handle, stub, name); });
 }
 
@@ -60,5 +64,5 @@ MYCUDART_EXPORT void __cudaRegisterManagedVar(void** handle, void** pointer, cha
 
 // Host code calls this before it uses a __managed__ variable, until it returns non-zero.
 MYCUDART_EXPORT char __cudaInitModule(void** handle) {
-  return Entry([=] { return PlaceManagedVariables(handle); }) == cudaSuccess ? 1 : 0;
+  return Entry(Args(handle), [=] { return PlaceManagedVariables(handle); }) == cudaSuccess ? 1 : 0;
 }

@@ -53,7 +53,7 @@ install_toolkit() {
       "  - install micromamba or conda, and this script will fetch it from conda-forge"
   say "Installing the CUDA 13.0 toolkit from conda-forge into $root/.toolkit"
   "$conda" create -y -q -p "$root/.toolkit" --override-channels -c conda-forge \
-    cuda-version=13.0 cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api
+    cuda-version=13.0 cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api cuda-cupti-dev
   find_toolkit || fail "$root/.toolkit has no working nvcc. Remove the folder and try again."
 }
 

@@ -1,19 +1,30 @@
 # Each layer is the sources in its folder. Includes point one way:
-#   crt, api -> runtime -> driver, image -> base
+#   crt, api -> runtime -> driver, image, trace -> base
 function(mycudart_layer name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(mycudart_${name} OBJECT ${sources})
   target_link_libraries(mycudart_${name} PUBLIC mycudart_headers)
 endfunction()
 
-foreach(layer base image driver runtime api dryrun)
+foreach(layer base image trace driver runtime api dryrun recorder)
   mycudart_layer(${layer} ${layer})
 endforeach()
 mycudart_layer(crt ${PROJECT_SOURCE_DIR}/crt)
 set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
-# For everything beside the runtime that reads images.
-add_library(mycudart_reader STATIC $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image>)
+if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)
+  set_source_files_properties(recorder/without_cupti.cc PROPERTIES HEADER_FILE_ONLY ON)
+  target_include_directories(mycudart_recorder SYSTEM PRIVATE ${MYCUDART_CUPTI_INCLUDE})
+  target_compile_definitions(mycudart_recorder PRIVATE
+    MYCUDART_CUPTI_NAME="libcupti.so.${MYCUDART_CUDA_MAJOR}" MYCUDART_CUPTI_PATH="${MYCUDART_CUPTI}")
+else()
+  message(STATUS "CUPTI was not found: traces will show only launches through mycudart")
+  set_source_files_properties(recorder/callbacks.cc recorder/gpu_time.cc PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
+# For everything beside the runtime that reads images or traces.
+add_library(mycudart_reader STATIC
+  $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>)
 target_link_libraries(mycudart_reader
   PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_ELF})
 

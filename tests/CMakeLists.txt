@@ -39,8 +39,18 @@ test_suite(dryrun dryrun_objects mycudart mycudart_dryrun_driver)
 
 if(NOT MYCUDART_SANITIZE)
   test_objects(programs)
+  target_link_libraries(programs_objects PRIVATE nlohmann_json::nlohmann_json)
   test_suite(programs programs_objects)
   add_dependencies(programs_test mycudart_command mycudart_static mycudart_alias mycudart_dryrun_driver)
+  add_dependencies(programs_test vector_add variables streams nested_sample)
+
+  # Most tests of tracing run this, linked to our runtime or as nvcc does by default.
+  add_executable(traced_ours)
+  mycudart_cuda_sources(traced_ours programs/sources/traced.cu)
+  target_link_libraries(traced_ours PRIVATE mycudart)
+  mycudart_nvcc(traced_default programs/sources/traced.cu)
+  add_custom_target(traced_programs DEPENDS traced_ours traced_default)
+  add_dependencies(programs_test traced_programs)
 
   # One set of objects, linked to each runtime.
   test_objects(conformance)
@@ -56,3 +66,8 @@ endif()
 add_executable(image_fuzzer EXCLUDE_FROM_ALL fuzz/image_fuzzer.cc)
 target_link_libraries(image_fuzzer PRIVATE mycudart_reader)
 target_link_options(image_fuzzer PRIVATE -fsanitize=fuzzer)
+
+add_executable(trace_fuzzer EXCLUDE_FROM_ALL fuzz/trace_fuzzer.cc
+  ${PROJECT_SOURCE_DIR}/src/cli/perfetto.cc ${PROJECT_SOURCE_DIR}/src/cli/summary.cc)
+target_link_libraries(trace_fuzzer PRIVATE mycudart_reader nlohmann_json::nlohmann_json)
+target_link_options(trace_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -13,7 +13,7 @@ MYCUDART_EXPORT cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z,
 MYCUDART_EXPORT cudaError_t cudaMalloc3DArray(cudaArray_t* array,
                                               const cudaChannelFormatDesc* channels,
                                               cudaExtent extent, unsigned flags) {
-  return Entry([=]() -> Status {
+  return Entry(Args(array, channels, extent, flags), [=]() -> Status {
     if (array == nullptr) return cudaErrorInvalidValue;
     *array = nullptr;
     CUDA_ARRAY3D_DESCRIPTOR descriptor{};
@@ -32,7 +32,7 @@ MYCUDART_EXPORT cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* mipma
                                                      const cudaChannelFormatDesc* channels,
                                                      cudaExtent extent, unsigned levels,
                                                      unsigned flags) {
-  return Entry([=]() -> Status {
+  return Entry(Args(mipmap, channels, extent, levels, flags), [=]() -> Status {
     if (mipmap == nullptr) return cudaErrorInvalidValue;
     *mipmap = nullptr;
     CUDA_ARRAY3D_DESCRIPTOR descriptor{};
@@ -42,12 +42,13 @@ MYCUDART_EXPORT cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t* mipma
 }
 
 MYCUDART_EXPORT cudaError_t cudaFreeArray(cudaArray_t array) {
-  return Entry(
-      [=] { return array != nullptr ? driver::cuArrayDestroy(Handle(array)) : cudaSuccess; });
+  return Entry(Args(array), [=] {
+    return array != nullptr ? driver::cuArrayDestroy(Handle(array)) : cudaSuccess;
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap) {
-  return Entry([=] {
+  return Entry(Args(mipmap), [=] {
     return mipmap != nullptr ? driver::cuMipmappedArrayDestroy(Handle(mipmap)) : cudaSuccess;
   });
 }
@@ -55,14 +56,14 @@ MYCUDART_EXPORT cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t mipmap) 
 MYCUDART_EXPORT cudaError_t cudaGetMipmappedArrayLevel(cudaArray_t* array,
                                                        cudaMipmappedArray_const_t mipmap,
                                                        unsigned level) {
-  return Entry([=] {
+  return Entry(Args(array, mipmap, level), [=] {
     return driver::cuMipmappedArrayGetLevel(Mirror<CUarray>(array), Handle(mipmap), level);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* channels, cudaExtent* extent,
                                              unsigned* flags, cudaArray_t array) {
-  return Entry([=]() -> Status {
+  return Entry(Args(channels, extent, flags, array), [=]() -> Status {
     ArrayInfo info;
     RETURN_IF_ERROR(GetArrayInfo(Handle(array), &info));
     if (extent != nullptr) *extent = info.extent;
@@ -73,7 +74,7 @@ MYCUDART_EXPORT cudaError_t cudaArrayGetInfo(cudaChannelFormatDesc* channels, cu
 
 MYCUDART_EXPORT cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc* channels,
                                                cudaArray_const_t array) {
-  return Entry([=]() -> Status {
+  return Entry(Args(channels, array), [=]() -> Status {
     if (channels == nullptr) return cudaErrorInvalidValue;
     ArrayInfo info;
     RETURN_IF_ERROR(GetArrayInfo(Handle(array), &info));
@@ -83,13 +84,14 @@ MYCUDART_EXPORT cudaError_t cudaGetChannelDesc(cudaChannelFormatDesc* channels,
 
 MYCUDART_EXPORT cudaError_t cudaArrayGetPlane(cudaArray_t* plane, cudaArray_t array,
                                               unsigned index) {
-  return Entry(
-      [=] { return driver::cuArrayGetPlane(Mirror<CUarray>(plane), Handle(array), index); });
+  return Entry(Args(plane, array, index), [=] {
+    return driver::cuArrayGetPlane(Mirror<CUarray>(plane), Handle(array), index);
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaArrayGetMemoryRequirements(
     cudaArrayMemoryRequirements* requirements, cudaArray_t array, int device) {
-  return Entry([=] {
+  return Entry(Args(requirements, array, device), [=] {
     return driver::cuArrayGetMemoryRequirements(
         Mirror<CUDA_ARRAY_MEMORY_REQUIREMENTS>(requirements), Handle(array), device);
   });
@@ -97,7 +99,7 @@ MYCUDART_EXPORT cudaError_t cudaArrayGetMemoryRequirements(
 
 MYCUDART_EXPORT cudaError_t cudaMipmappedArrayGetMemoryRequirements(
     cudaArrayMemoryRequirements* requirements, cudaMipmappedArray_t mipmap, int device) {
-  return Entry([=] {
+  return Entry(Args(requirements, mipmap, device), [=] {
     return driver::cuMipmappedArrayGetMemoryRequirements(
         Mirror<CUDA_ARRAY_MEMORY_REQUIREMENTS>(requirements), Handle(mipmap), device);
   });
@@ -105,7 +107,7 @@ MYCUDART_EXPORT cudaError_t cudaMipmappedArrayGetMemoryRequirements(
 
 MYCUDART_EXPORT cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperties* properties,
                                                          cudaArray_t array) {
-  return Entry([=] {
+  return Entry(Args(properties, array), [=] {
     return driver::cuArrayGetSparseProperties(Mirror<CUDA_ARRAY_SPARSE_PROPERTIES>(properties),
                                               Handle(array));
   });
@@ -113,7 +115,7 @@ MYCUDART_EXPORT cudaError_t cudaArrayGetSparseProperties(cudaArraySparseProperti
 
 MYCUDART_EXPORT cudaError_t cudaMipmappedArrayGetSparseProperties(
     cudaArraySparseProperties* properties, cudaMipmappedArray_t mipmap) {
-  return Entry([=] {
+  return Entry(Args(properties, mipmap), [=] {
     return driver::cuMipmappedArrayGetSparseProperties(
         Mirror<CUDA_ARRAY_SPARSE_PROPERTIES>(properties), Handle(mipmap));
   });

@@ -1,5 +1,6 @@
 // Stream management: capturing a stream's work into a graph.
 #include "runtime/entry.h"
+#include "runtime/launch.h"
 
 using namespace mycudart;
 
@@ -7,10 +8,21 @@ static_assert(Same(cudaStreamCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED)
               Same(cudaStreamCaptureStatusInvalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED) &&
               Same(cudaStreamSetCaptureDependencies, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
 
+namespace {
+
+Status CountIfBegun(Status status) {
+  if (status.ok()) ++open_captures;
+  return status;
+}
+
+}  // namespace
+
 MYCUDART_EXPORT cudaError_t cudaStreamBeginCapture(cudaStream_t stream,
                                                    cudaStreamCaptureMode mode) {
-  return Entry(
-      [=] { return driver::cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)); });
+  return Entry(Args(stream, mode), [=] {
+    return CountIfBegun(
+        driver::cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamBeginCapture_ptsz(cudaStream_t stream,
@@ -23,9 +35,10 @@ MYCUDART_EXPORT cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, c
                                                           const cudaGraphEdgeData* edges,
                                                           size_t count,
                                                           cudaStreamCaptureMode mode) {
-  return Entry([=] {
-    return driver::cuStreamBeginCaptureToGraph(stream, graph, after, Mirror<CUgraphEdgeData>(edges),
-                                               count, static_cast<CUstreamCaptureMode>(mode));
+  return Entry(Args(stream, graph, after, edges, count, mode), [=] {
+    return CountIfBegun(
+        driver::cuStreamBeginCaptureToGraph(stream, graph, after, Mirror<CUgraphEdgeData>(edges),
+                                            count, static_cast<CUstreamCaptureMode>(mode)));
   });
 }
 
@@ -36,7 +49,12 @@ MYCUDART_EXPORT cudaError_t cudaStreamBeginCaptureToGraph_ptsz(
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return Entry([=] { return driver::cuStreamEndCapture(stream, graph); });
+  return Entry(Args(stream, graph), [=] {
+    const bool was_capturing = IsCapturing(stream);
+    const Status status = driver::cuStreamEndCapture(stream, graph);
+    if (was_capturing && !IsCapturing(stream)) --open_captures;
+    return status;
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamEndCapture_ptsz(cudaStream_t stream, cudaGraph_t* graph) {
@@ -45,8 +63,9 @@ MYCUDART_EXPORT cudaError_t cudaStreamEndCapture_ptsz(cudaStream_t stream, cudaG
 
 MYCUDART_EXPORT cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
                                                   cudaStreamCaptureStatus* status) {
-  return Entry(
-      [=] { return driver::cuStreamIsCapturing(stream, Mirror<CUstreamCaptureStatus>(status)); });
+  return Entry(Args(stream, status), [=] {
+    return driver::cuStreamIsCapturing(stream, Mirror<CUstreamCaptureStatus>(status));
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamIsCapturing_ptsz(cudaStream_t stream,
@@ -60,7 +79,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream,
                                                      const cudaGraphNode_t** after,
                                                      const cudaGraphEdgeData** edges,
                                                      size_t* count) {
-  return Entry([=] {
+  return Entry(Args(stream, status, id, graph, after, edges, count), [=] {
     return driver::cuStreamGetCaptureInfo(stream, Mirror<CUstreamCaptureStatus>(status),
                                           Mirror<cuuint64_t>(id), graph, after,
                                           Mirror<const CUgraphEdgeData*>(edges), count);
@@ -78,7 +97,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t str
                                                                 cudaGraphNode_t* after,
                                                                 const cudaGraphEdgeData* edges,
                                                                 size_t count, unsigned flags) {
-  return Entry([=] {
+  return Entry(Args(stream, after, edges, count, flags), [=] {
     return driver::cuStreamUpdateCaptureDependencies(stream, after, Mirror<CUgraphEdgeData>(edges),
                                                      count, flags);
   });
@@ -92,7 +111,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamUpdateCaptureDependencies_ptsz(cudaStream_
 }
 
 MYCUDART_EXPORT cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
-  return Entry([=] {
+  return Entry(Args(mode), [=] {
     return mode != nullptr
                ? driver::cuThreadExchangeStreamCaptureMode(Mirror<CUstreamCaptureMode>(mode))
                : cudaErrorInvalidValue;

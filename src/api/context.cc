@@ -1,6 +1,7 @@
 // Device management: the calls that act on a device's context.
 #include "runtime/device.h"
 #include "runtime/entry.h"
+#include "runtime/history.h"
 
 using namespace mycudart;
 
@@ -24,15 +25,15 @@ Status SetPrimaryFlags(int device, unsigned flags) {
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaDeviceSynchronize() {
-  return Entry([] { return driver::cuCtxSynchronize(); });
+  return Entry(Args(), [] { return Synchronize(std::nullopt); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceReset() {
-  return Entry<Needs::kDriver>([] { return ResetCurrentDevice(); });
+  return Entry<Needs::kDriver>(Args(), [] { return ResetCurrentDevice(); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(device, device_flags, flags), [=]() -> Status {
     RETURN_IF_ERROR(CheckDevice(device));
     if ((flags & cudaInitDeviceFlagsAreValid) != 0) {
       RETURN_IF_ERROR(SetPrimaryFlags(device, device_flags));
@@ -43,7 +44,7 @@ MYCUDART_EXPORT cudaError_t cudaInitDevice(int device, unsigned device_flags, un
 }
 
 MYCUDART_EXPORT cudaError_t cudaSetDeviceFlags(unsigned flags) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(flags), [=]() -> Status {
     ContextKind kind{};
     int device = 0;
     RETURN_IF_ERROR(GetCurrentContextKind(&kind, &device));
@@ -54,7 +55,7 @@ MYCUDART_EXPORT cudaError_t cudaSetDeviceFlags(unsigned flags) {
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetDeviceFlags(unsigned* flags) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(flags), [=]() -> Status {
     if (flags == nullptr) return cudaErrorInvalidValue;
     ContextKind kind{};
     int device = 0;
@@ -73,43 +74,50 @@ MYCUDART_EXPORT cudaError_t cudaGetDeviceFlags(unsigned* flags) {
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetLimit(size_t* value, cudaLimit limit) {
-  return Entry([=] { return driver::cuCtxGetLimit(value, static_cast<CUlimit>(limit)); });
+  return Entry(Args(value, limit),
+               [=] { return driver::cuCtxGetLimit(value, static_cast<CUlimit>(limit)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceSetLimit(cudaLimit limit, size_t value) {
-  return Entry([=] { return driver::cuCtxSetLimit(static_cast<CUlimit>(limit), value); });
+  return Entry(Args(limit, value),
+               [=] { return driver::cuCtxSetLimit(static_cast<CUlimit>(limit), value); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetCacheConfig(cudaFuncCache* config) {
-  return Entry([=] { return driver::cuCtxGetCacheConfig(Mirror<CUfunc_cache>(config)); });
+  return Entry(Args(config),
+               [=] { return driver::cuCtxGetCacheConfig(Mirror<CUfunc_cache>(config)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceSetCacheConfig(cudaFuncCache config) {
-  return Entry([=] { return driver::cuCtxSetCacheConfig(static_cast<CUfunc_cache>(config)); });
+  return Entry(Args(config),
+               [=] { return driver::cuCtxSetCacheConfig(static_cast<CUfunc_cache>(config)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
-  return Entry([=] { return driver::cuCtxGetStreamPriorityRange(least, greatest); });
+  return Entry(Args(least, greatest),
+               [=] { return driver::cuCtxGetStreamPriorityRange(least, greatest); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* config) {
-  return Entry([=] { return driver::cuCtxGetSharedMemConfig(Mirror<CUsharedconfig>(config)); });
+  return Entry(Args(config),
+               [=] { return driver::cuCtxGetSharedMemConfig(Mirror<CUsharedconfig>(config)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config) {
-  return Entry(
-      [=] { return driver::cuCtxSetSharedMemConfig(static_cast<CUsharedconfig>(config)); });
+  return Entry(Args(config), [=] {
+    return driver::cuCtxSetSharedMemConfig(static_cast<CUsharedconfig>(config));
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaCtxResetPersistingL2Cache() {
-  return Entry([] { return driver::cuCtxResetPersistingL2Cache(); });
+  return Entry(Args(), [] { return driver::cuCtxResetPersistingL2Cache(); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceFlushGPUDirectRDMAWrites(
     cudaFlushGPUDirectRDMAWritesTarget target, cudaFlushGPUDirectRDMAWritesScope scope) {
   static_assert(Same(cudaFlushGPUDirectRDMAWritesToAllDevices,
                      CU_FLUSH_GPU_DIRECT_RDMA_WRITES_TO_ALL_DEVICES));
-  return Entry([=] {
+  return Entry(Args(target, scope), [=] {
     return driver::cuFlushGPUDirectRDMAWrites(static_cast<CUflushGPUDirectRDMAWritesTarget>(target),
                                               static_cast<CUflushGPUDirectRDMAWritesScope>(scope));
   });

@@ -20,7 +20,7 @@ unsigned long long PerThreadByDefault(unsigned long long flags) {
 MYCUDART_EXPORT cudaError_t
 cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned version,
                                  unsigned long long flags, cudaDriverEntryPointQueryResult* found) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(name, function, version, flags, found), [=]() -> Status {
     if (name == nullptr || function == nullptr ||
         version > static_cast<unsigned>(driver::Version())) {
       return cudaErrorInvalidValue;
@@ -51,5 +51,6 @@ MYCUDART_EXPORT cudaError_t cudaGetDriverEntryPoint_ptsz(const char* name, void*
 
 // Passed on for NVIDIA's own libraries. This runtime uses none of these tables.
 MYCUDART_EXPORT cudaError_t cudaGetExportTable(const void** table, const cudaUUID_t* id) {
-  return Entry<Needs::kDriver>([=] { return driver::cuGetExportTable(table, id); });
+  return Entry<Needs::kDriver>(Args(table, id),
+                               [=] { return driver::cuGetExportTable(table, id); });
 }

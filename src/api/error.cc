@@ -1,5 +1,4 @@
 // Error handling.
-#include <utility>
 
 #include "base/errors.h"
 #include "runtime/entry.h"
@@ -8,13 +7,13 @@ using namespace mycudart;
 
 // Starts the runtime, like any other call. So a failed start is the last error every time.
 MYCUDART_EXPORT cudaError_t cudaPeekAtLastError() {
-  Entry<Needs::kStart>([] { return cudaSuccess; });
-  return this_thread.last_error;
+  return Entry<Needs::kStart>(Args(), [] { return this_thread.last_error; });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetLastError() {
-  Entry<Needs::kStart>([] { return cudaSuccess; });
-  return std::exchange(this_thread.last_error, cudaSuccess);
+  const cudaError_t error = Entry<Needs::kStart>(Args(), [] { return this_thread.last_error; });
+  if (error != cudaSuccess) this_thread.last_error = cudaSuccess;
+  return error;
 }
 
 MYCUDART_EXPORT const char* cudaGetErrorName(cudaError_t error) { return ErrorName(error); }

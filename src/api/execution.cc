@@ -7,8 +7,9 @@ using namespace mycudart;
 MYCUDART_EXPORT cudaError_t cudaLaunchKernel(const void* func, dim3 grid, dim3 block,
                                              void** arguments, size_t shared_bytes,
                                              cudaStream_t stream) {
-  return Entry(
-      [=] { return Launch(func, MakeConfig(grid, block, shared_bytes, stream), arguments); });
+  return Entry(Args(func, grid, block, arguments, shared_bytes, stream), [=] {
+    return Launch(func, MakeConfig(grid, block, shared_bytes, stream), arguments);
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaLaunchKernel_ptsz(const void* func, dim3 grid, dim3 block,
@@ -19,7 +20,7 @@ MYCUDART_EXPORT cudaError_t cudaLaunchKernel_ptsz(const void* func, dim3 grid, d
 
 MYCUDART_EXPORT cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config, const void* func,
                                                 void** arguments) {
-  return Entry([=] {
+  return Entry(Args(config, func, arguments), [=] {
     return config != nullptr ? Launch(func, MakeConfig(*config), arguments) : cudaErrorInvalidValue;
   });
 }
@@ -35,7 +36,7 @@ MYCUDART_EXPORT cudaError_t cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t* c
 MYCUDART_EXPORT cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 grid, dim3 block,
                                                         void** arguments, size_t shared_bytes,
                                                         cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(func, grid, block, arguments, shared_bytes, stream), [=] {
     CUlaunchAttribute cooperative{};
     cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
     cooperative.value.cooperative = 1;

@@ -14,7 +14,7 @@ static_assert(sizeof(cudaExternalSemaphoreSignalParams) ==
 
 MYCUDART_EXPORT cudaError_t cudaImportExternalMemory(cudaExternalMemory_t* memory,
                                                      const cudaExternalMemoryHandleDesc* handle) {
-  return Entry([=]() -> Status {
+  return Entry(Args(memory, handle), [=]() -> Status {
     if (handle == nullptr) return cudaErrorInvalidValue;
     const auto converted = WithoutReserved<CUDA_EXTERNAL_MEMORY_HANDLE_DESC>(*handle);
     return driver::cuImportExternalMemory(Mirror<CUexternalMemory>(memory), &converted);
@@ -23,7 +23,7 @@ MYCUDART_EXPORT cudaError_t cudaImportExternalMemory(cudaExternalMemory_t* memor
 
 MYCUDART_EXPORT cudaError_t cudaExternalMemoryGetMappedBuffer(
     void** pointer, cudaExternalMemory_t memory, const cudaExternalMemoryBufferDesc* buffer) {
-  return Entry([=]() -> Status {
+  return Entry(Args(pointer, memory, buffer), [=]() -> Status {
     if (buffer == nullptr) return cudaErrorInvalidValue;
     const auto converted = WithoutReserved<CUDA_EXTERNAL_MEMORY_BUFFER_DESC>(*buffer);
     return driver::cuExternalMemoryGetMappedBuffer(
@@ -34,7 +34,7 @@ MYCUDART_EXPORT cudaError_t cudaExternalMemoryGetMappedBuffer(
 MYCUDART_EXPORT cudaError_t
 cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t* mipmap, cudaExternalMemory_t memory,
                                           const cudaExternalMemoryMipmappedArrayDesc* layout) {
-  return Entry([=]() -> Status {
+  return Entry(Args(mipmap, memory, layout), [=]() -> Status {
     if (layout == nullptr) return cudaErrorInvalidValue;
     CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC converted{};
     converted.offset = layout->offset;
@@ -47,13 +47,14 @@ cudaExternalMemoryGetMappedMipmappedArray(cudaMipmappedArray_t* mipmap, cudaExte
 }
 
 MYCUDART_EXPORT cudaError_t cudaDestroyExternalMemory(cudaExternalMemory_t memory) {
-  return Entry(
-      [=] { return driver::cuDestroyExternalMemory(reinterpret_cast<CUexternalMemory>(memory)); });
+  return Entry(Args(memory), [=] {
+    return driver::cuDestroyExternalMemory(reinterpret_cast<CUexternalMemory>(memory));
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaImportExternalSemaphore(
     cudaExternalSemaphore_t* semaphore, const cudaExternalSemaphoreHandleDesc* handle) {
-  return Entry([=]() -> Status {
+  return Entry(Args(semaphore, handle), [=]() -> Status {
     if (handle == nullptr) return cudaErrorInvalidValue;
     const auto converted = WithoutReserved<CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC>(*handle);
     return driver::cuImportExternalSemaphore(Mirror<CUexternalSemaphore>(semaphore), &converted);
@@ -63,7 +64,7 @@ MYCUDART_EXPORT cudaError_t cudaImportExternalSemaphore(
 MYCUDART_EXPORT cudaError_t cudaSignalExternalSemaphoresAsync(
     const cudaExternalSemaphore_t* semaphores, const cudaExternalSemaphoreSignalParams* signals,
     unsigned count, cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(semaphores, signals, count, stream), [=] {
     return driver::cuSignalExternalSemaphoresAsync(
         Mirror<CUexternalSemaphore>(semaphores),
         Mirror<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS>(signals), count, stream);
@@ -79,7 +80,7 @@ MYCUDART_EXPORT cudaError_t cudaSignalExternalSemaphoresAsync_ptsz(
 MYCUDART_EXPORT cudaError_t cudaWaitExternalSemaphoresAsync(
     const cudaExternalSemaphore_t* semaphores, const cudaExternalSemaphoreWaitParams* waits,
     unsigned count, cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(semaphores, waits, count, stream), [=] {
     return driver::cuWaitExternalSemaphoresAsync(Mirror<CUexternalSemaphore>(semaphores),
                                                  Mirror<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS>(waits),
                                                  count, stream);
@@ -93,21 +94,22 @@ MYCUDART_EXPORT cudaError_t cudaWaitExternalSemaphoresAsync_ptsz(
 }
 
 MYCUDART_EXPORT cudaError_t cudaDestroyExternalSemaphore(cudaExternalSemaphore_t semaphore) {
-  return Entry([=] {
+  return Entry(Args(semaphore), [=] {
     return driver::cuDestroyExternalSemaphore(reinterpret_cast<CUexternalSemaphore>(semaphore));
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetNvSciSyncAttributes(void* attributes, int device,
                                                              int flags) {
-  return Entry<Needs::kDriver>(
-      [=] { return driver::cuDeviceGetNvSciSyncAttributes(attributes, device, flags); });
+  return Entry<Needs::kDriver>(Args(attributes, device, flags), [=] {
+    return driver::cuDeviceGetNvSciSyncAttributes(attributes, device, flags);
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddExternalSemaphoresSignalNode(
     cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count,
     const cudaExternalSemaphoreSignalNodeParams* signals) {
-  return Entry([=] {
+  return Entry(Args(node, graph, after, count, signals), [=] {
     return driver::cuGraphAddExternalSemaphoresSignalNode(
         node, graph, after, count, Mirror<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS>(signals));
   });
@@ -115,7 +117,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphAddExternalSemaphoresSignalNode(
 
 MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(
     cudaGraphNode_t node, cudaExternalSemaphoreSignalNodeParams* signals) {
-  return Entry([=] {
+  return Entry(Args(node, signals), [=] {
     return driver::cuGraphExternalSemaphoresSignalNodeGetParams(
         node, Mirror<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS>(signals));
   });
@@ -123,7 +125,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresSignalNodeGetParams(
 
 MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(
     cudaGraphNode_t node, const cudaExternalSemaphoreSignalNodeParams* signals) {
-  return Entry([=] {
+  return Entry(Args(node, signals), [=] {
     return driver::cuGraphExternalSemaphoresSignalNodeSetParams(
         node, Mirror<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS>(signals));
   });
@@ -132,7 +134,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresSignalNodeSetParams(
 MYCUDART_EXPORT cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(
     cudaGraphExec_t exec, cudaGraphNode_t node,
     const cudaExternalSemaphoreSignalNodeParams* signals) {
-  return Entry([=] {
+  return Entry(Args(exec, node, signals), [=] {
     return driver::cuGraphExecExternalSemaphoresSignalNodeSetParams(
         exec, node, Mirror<CUDA_EXT_SEM_SIGNAL_NODE_PARAMS>(signals));
   });
@@ -141,7 +143,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphExecExternalSemaphoresSignalNodeSetParams(
 MYCUDART_EXPORT cudaError_t cudaGraphAddExternalSemaphoresWaitNode(
     cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count,
     const cudaExternalSemaphoreWaitNodeParams* waits) {
-  return Entry([=] {
+  return Entry(Args(node, graph, after, count, waits), [=] {
     return driver::cuGraphAddExternalSemaphoresWaitNode(
         node, graph, after, count, Mirror<CUDA_EXT_SEM_WAIT_NODE_PARAMS>(waits));
   });
@@ -149,7 +151,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphAddExternalSemaphoresWaitNode(
 
 MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(
     cudaGraphNode_t node, cudaExternalSemaphoreWaitNodeParams* waits) {
-  return Entry([=] {
+  return Entry(Args(node, waits), [=] {
     return driver::cuGraphExternalSemaphoresWaitNodeGetParams(
         node, Mirror<CUDA_EXT_SEM_WAIT_NODE_PARAMS>(waits));
   });
@@ -157,7 +159,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresWaitNodeGetParams(
 
 MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(
     cudaGraphNode_t node, const cudaExternalSemaphoreWaitNodeParams* waits) {
-  return Entry([=] {
+  return Entry(Args(node, waits), [=] {
     return driver::cuGraphExternalSemaphoresWaitNodeSetParams(
         node, Mirror<CUDA_EXT_SEM_WAIT_NODE_PARAMS>(waits));
   });
@@ -165,7 +167,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphExternalSemaphoresWaitNodeSetParams(
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecExternalSemaphoresWaitNodeSetParams(
     cudaGraphExec_t exec, cudaGraphNode_t node, const cudaExternalSemaphoreWaitNodeParams* waits) {
-  return Entry([=] {
+  return Entry(Args(exec, node, waits), [=] {
     return driver::cuGraphExecExternalSemaphoresWaitNodeSetParams(
         exec, node, Mirror<CUDA_EXT_SEM_WAIT_NODE_PARAMS>(waits));
   });

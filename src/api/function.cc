@@ -17,14 +17,14 @@ Status GetRegisteredKernel(const void* stub, CUkernel* handle) {
 
 MYCUDART_EXPORT cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes,
                                                   const void* func) {
-  return Entry([=] {
+  return Entry(Args(attributes, func), [=] {
     return attributes != nullptr ? GetAttributes(func, attributes) : cudaErrorInvalidValue;
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttribute attribute,
                                                  int value) {
-  return Entry([=]() -> Status {
+  return Entry(Args(func, attribute, value), [=]() -> Status {
     CUkernel kernel = nullptr;
     int device = 0;
     RETURN_IF_ERROR(GetLibraryKernel(func, &kernel));
@@ -34,7 +34,7 @@ MYCUDART_EXPORT cudaError_t cudaFuncSetAttribute(const void* func, cudaFuncAttri
 }
 
 MYCUDART_EXPORT cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCache config) {
-  return Entry([=]() -> Status {
+  return Entry(Args(func, config), [=]() -> Status {
     CUkernel kernel = nullptr;
     int device = 0;
     RETURN_IF_ERROR(GetLibraryKernel(func, &kernel));
@@ -45,7 +45,7 @@ MYCUDART_EXPORT cudaError_t cudaFuncSetCacheConfig(const void* func, cudaFuncCac
 
 MYCUDART_EXPORT cudaError_t cudaFuncSetSharedMemConfig(const void* func,
                                                        cudaSharedMemConfig config) {
-  return Entry([=]() -> Status {
+  return Entry(Args(func, config), [=]() -> Status {
     Loaded loaded;
     RETURN_IF_ERROR(LoadKernel(func, &loaded));
     return driver::cuFuncSetSharedMemConfig(loaded.function, static_cast<CUsharedconfig>(config));
@@ -53,7 +53,7 @@ MYCUDART_EXPORT cudaError_t cudaFuncSetSharedMemConfig(const void* func,
 }
 
 MYCUDART_EXPORT cudaError_t cudaFuncGetName(const char** name, const void* func) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(name, func), [=]() -> Status {
     if (name == nullptr) return cudaErrorInvalidValue;
     CUkernel kernel = nullptr;
     RETURN_IF_ERROR(GetLibraryKernel(func, &kernel));
@@ -63,7 +63,7 @@ MYCUDART_EXPORT cudaError_t cudaFuncGetName(const char** name, const void* func)
 
 MYCUDART_EXPORT cudaError_t cudaFuncGetParamInfo(const void* func, size_t index, size_t* offset,
                                                  size_t* size) {
-  return Entry([=]() -> Status {
+  return Entry(Args(func, index, offset, size), [=]() -> Status {
     CUkernel kernel = nullptr;
     RETURN_IF_ERROR(GetLibraryKernel(func, &kernel));
     return driver::cuKernelGetParamInfo(kernel, index, offset, size);
@@ -71,13 +71,13 @@ MYCUDART_EXPORT cudaError_t cudaFuncGetParamInfo(const void* func, size_t index,
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetKernel(cudaKernel_t* kernel, const void* stub) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(kernel, stub), [=] {
     return kernel != nullptr ? GetRegisteredKernel(stub, kernel) : cudaErrorInvalidValue;
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetFuncBySymbol(cudaFunction_t* function, const void* stub) {
-  return Entry([=]() -> Status {
+  return Entry(Args(function, stub), [=]() -> Status {
     CUkernel kernel = nullptr;
     CUfunction unwanted = nullptr;
     RETURN_IF_ERROR(GetRegisteredKernel(stub, &kernel));

@@ -1,5 +1,6 @@
 // Graph management: executable graphs.
 #include "runtime/entry.h"
+#include "runtime/launch.h"
 
 using namespace mycudart;
 
@@ -12,17 +13,19 @@ static_assert(Same(cudaGraphInstantiateFlagUseNodePriority,
 
 MYCUDART_EXPORT cudaError_t cudaGraphInstantiate(cudaGraphExec_t* exec, cudaGraph_t graph,
                                                  unsigned long long flags) {
-  return Entry([=] { return driver::cuGraphInstantiateWithFlags(exec, graph, flags); });
+  return Entry(Args(exec, graph, flags),
+               [=] { return driver::cuGraphInstantiateWithFlags(exec, graph, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* exec, cudaGraph_t graph,
                                                           unsigned long long flags) {
-  return Entry([=] { return driver::cuGraphInstantiateWithFlags(exec, graph, flags); });
+  return Entry(Args(exec, graph, flags),
+               [=] { return driver::cuGraphInstantiateWithFlags(exec, graph, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphInstantiateWithParams(cudaGraphExec_t* exec, cudaGraph_t graph,
                                                            cudaGraphInstantiateParams* parameters) {
-  return Entry([=] {
+  return Entry(Args(exec, graph, parameters), [=] {
     return driver::cuGraphInstantiateWithParams(exec, graph,
                                                 Mirror<CUDA_GRAPH_INSTANTIATE_PARAMS>(parameters));
   });
@@ -41,16 +44,17 @@ MYCUDART_EXPORT cudaError_t cudaGraphInstantiateWithParams_ptsz(
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecDestroy(cudaGraphExec_t exec) {
-  return Entry([=] { return driver::cuGraphExecDestroy(exec); });
+  return Entry(Args(exec), [=] { return driver::cuGraphExecDestroy(exec); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecGetFlags(cudaGraphExec_t exec, unsigned long long* flags) {
-  return Entry([=] { return driver::cuGraphExecGetFlags(exec, Mirror<cuuint64_t>(flags)); });
+  return Entry(Args(exec, flags),
+               [=] { return driver::cuGraphExecGetFlags(exec, Mirror<cuuint64_t>(flags)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecUpdate(cudaGraphExec_t exec, cudaGraph_t graph,
                                                 cudaGraphExecUpdateResultInfo* result) {
-  return Entry([=] {
+  return Entry(Args(exec, graph, result), [=] {
     CUgraphExecUpdateResultInfo unwanted{};
     return driver::cuGraphExecUpdate(
         exec, graph, result != nullptr ? Mirror<CUgraphExecUpdateResultInfo>(result) : &unwanted);
@@ -59,16 +63,18 @@ MYCUDART_EXPORT cudaError_t cudaGraphExecUpdate(cudaGraphExec_t exec, cudaGraph_
 
 MYCUDART_EXPORT cudaError_t cudaGraphNodeSetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node,
                                                     unsigned enabled) {
-  return Entry([=] { return driver::cuGraphNodeSetEnabled(exec, node, enabled); });
+  return Entry(Args(exec, node, enabled),
+               [=] { return driver::cuGraphNodeSetEnabled(exec, node, enabled); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphNodeGetEnabled(cudaGraphExec_t exec, cudaGraphNode_t node,
                                                     unsigned* enabled) {
-  return Entry([=] { return driver::cuGraphNodeGetEnabled(exec, node, enabled); });
+  return Entry(Args(exec, node, enabled),
+               [=] { return driver::cuGraphNodeGetEnabled(exec, node, enabled); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphUpload(cudaGraphExec_t exec, cudaStream_t stream) {
-  return Entry([=] { return driver::cuGraphUpload(exec, stream); });
+  return Entry(Args(exec, stream), [=] { return driver::cuGraphUpload(exec, stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphUpload_ptsz(cudaGraphExec_t exec, cudaStream_t stream) {
@@ -76,7 +82,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphUpload_ptsz(cudaGraphExec_t exec, cudaStrea
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphLaunch(cudaGraphExec_t exec, cudaStream_t stream) {
-  return Entry([=] { return driver::cuGraphLaunch(exec, stream); });
+  return Entry(Args(exec, stream), [=] { return LaunchGraph(exec, stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphLaunch_ptsz(cudaGraphExec_t exec, cudaStream_t stream) {

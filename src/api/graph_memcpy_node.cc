@@ -60,38 +60,42 @@ Status FromSymbol(const auto& use, void* dst, const void* symbol, size_t size, s
 MYCUDART_EXPORT cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                                    const cudaGraphNode_t* after, size_t count,
                                                    const cudaMemcpy3DParms* copy) {
-  return Entry([=] { return Box(AddTo(node, graph, after, count), copy); });
+  return Entry(Args(node, graph, after, count, copy),
+               [=] { return Box(AddTo(node, graph, after, count), copy); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node,
                                                          const cudaMemcpy3DParms* copy) {
-  return Entry([=] { return Box(SetIn(node), copy); });
+  return Entry(Args(node, copy), [=] { return Box(SetIn(node), copy); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t exec,
                                                              cudaGraphNode_t node,
                                                              const cudaMemcpy3DParms* copy) {
-  return Entry([=] { return Box(SetIn(exec, node), copy); });
+  return Entry(Args(exec, node, copy), [=] { return Box(SetIn(exec, node), copy); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
                                                      const cudaGraphNode_t* after, size_t count,
                                                      void* dst, const void* src, size_t size,
                                                      cudaMemcpyKind kind) {
-  return Entry([=] { return Bytes(AddTo(node, graph, after, count), dst, src, size, kind); });
+  return Entry(Args(node, graph, after, count, dst, src, size, kind),
+               [=] { return Bytes(AddTo(node, graph, after, count), dst, src, size, kind); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* dst,
                                                            const void* src, size_t size,
                                                            cudaMemcpyKind kind) {
-  return Entry([=] { return Bytes(SetIn(node), dst, src, size, kind); });
+  return Entry(Args(node, dst, src, size, kind),
+               [=] { return Bytes(SetIn(node), dst, src, size, kind); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t exec,
                                                                cudaGraphNode_t node, void* dst,
                                                                const void* src, size_t size,
                                                                cudaMemcpyKind kind) {
-  return Entry([=] { return Bytes(SetIn(exec, node), dst, src, size, kind); });
+  return Entry(Args(exec, node, dst, src, size, kind),
+               [=] { return Bytes(SetIn(exec, node), dst, src, size, kind); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node, cudaGraph_t graph,
@@ -99,8 +103,9 @@ MYCUDART_EXPORT cudaError_t cudaGraphAddMemcpyNodeToSymbol(cudaGraphNode_t* node
                                                            size_t count, const void* symbol,
                                                            const void* src, size_t size,
                                                            size_t offset, cudaMemcpyKind kind) {
-  return Entry(
-      [=] { return ToSymbol(AddTo(node, graph, after, count), symbol, src, size, offset, kind); });
+  return Entry(Args(node, graph, after, count, symbol, src, size, offset, kind), [=] {
+    return ToSymbol(AddTo(node, graph, after, count), symbol, src, size, offset, kind);
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t node,
@@ -108,19 +113,21 @@ MYCUDART_EXPORT cudaError_t cudaGraphMemcpyNodeSetParamsToSymbol(cudaGraphNode_t
                                                                  const void* src, size_t size,
                                                                  size_t offset,
                                                                  cudaMemcpyKind kind) {
-  return Entry([=] { return ToSymbol(SetIn(node), symbol, src, size, offset, kind); });
+  return Entry(Args(node, symbol, src, size, offset, kind),
+               [=] { return ToSymbol(SetIn(node), symbol, src, size, offset, kind); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecMemcpyNodeSetParamsToSymbol(
     cudaGraphExec_t exec, cudaGraphNode_t node, const void* symbol, const void* src, size_t size,
     size_t offset, cudaMemcpyKind kind) {
-  return Entry([=] { return ToSymbol(SetIn(exec, node), symbol, src, size, offset, kind); });
+  return Entry(Args(exec, node, symbol, src, size, offset, kind),
+               [=] { return ToSymbol(SetIn(exec, node), symbol, src, size, offset, kind); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddMemcpyNodeFromSymbol(
     cudaGraphNode_t* node, cudaGraph_t graph, const cudaGraphNode_t* after, size_t count, void* dst,
     const void* symbol, size_t size, size_t offset, cudaMemcpyKind kind) {
-  return Entry([=] {
+  return Entry(Args(node, graph, after, count, dst, symbol, size, offset, kind), [=] {
     return FromSymbol(AddTo(node, graph, after, count), dst, symbol, size, offset, kind);
   });
 }
@@ -129,18 +136,20 @@ MYCUDART_EXPORT cudaError_t cudaGraphMemcpyNodeSetParamsFromSymbol(cudaGraphNode
                                                                    const void* symbol, size_t size,
                                                                    size_t offset,
                                                                    cudaMemcpyKind kind) {
-  return Entry([=] { return FromSymbol(SetIn(node), dst, symbol, size, offset, kind); });
+  return Entry(Args(node, dst, symbol, size, offset, kind),
+               [=] { return FromSymbol(SetIn(node), dst, symbol, size, offset, kind); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecMemcpyNodeSetParamsFromSymbol(
     cudaGraphExec_t exec, cudaGraphNode_t node, void* dst, const void* symbol, size_t size,
     size_t offset, cudaMemcpyKind kind) {
-  return Entry([=] { return FromSymbol(SetIn(exec, node), dst, symbol, size, offset, kind); });
+  return Entry(Args(exec, node, dst, symbol, size, offset, kind),
+               [=] { return FromSymbol(SetIn(exec, node), dst, symbol, size, offset, kind); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node,
                                                          cudaMemcpy3DParms* copy) {
-  return Entry([=]() -> Status {
+  return Entry(Args(node, copy), [=]() -> Status {
     if (copy == nullptr) return cudaErrorInvalidValue;
     CUDA_MEMCPY3D found{};
     RETURN_IF_ERROR(driver::cuGraphMemcpyNodeGetParams(node, &found));

@@ -11,7 +11,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t 
                                              const cudaGraphNode_t* after,
                                              const cudaGraphEdgeData* edges, size_t count,
                                              cudaGraphNodeParams* parameters) {
-  return Entry([=]() -> Status {
+  return Entry(Args(node, graph, after, edges, count, parameters), [=]() -> Status {
     CUgraphNodeParams converted{};
     RETURN_IF_ERROR(ToDriver(parameters, &converted));
     RETURN_IF_ERROR(driver::cuGraphAddNode(node, graph, after, Mirror<CUgraphEdgeData>(edges),
@@ -23,7 +23,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphAddNode(cudaGraphNode_t* node, cudaGraph_t 
 
 MYCUDART_EXPORT cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node,
                                                    cudaGraphNodeParams* parameters) {
-  return Entry([=]() -> Status {
+  return Entry(Args(node, parameters), [=]() -> Status {
     CUgraphNodeParams converted{};
     RETURN_IF_ERROR(ToDriver(parameters, &converted));
     return driver::cuGraphNodeSetParams(node, &converted);
@@ -32,7 +32,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node,
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t exec, cudaGraphNode_t node,
                                                        cudaGraphNodeParams* parameters) {
-  return Entry([=]() -> Status {
+  return Entry(Args(exec, node, parameters), [=]() -> Status {
     CUgraphNodeParams converted{};
     RETURN_IF_ERROR(ToDriver(parameters, &converted));
     return driver::cuGraphExecNodeSetParams(exec, node, &converted);
@@ -43,7 +43,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditiona
                                                              cudaGraph_t graph,
                                                              unsigned default_value,
                                                              unsigned flags) {
-  return Entry([=] {
+  return Entry(Args(handle, graph, default_value, flags), [=] {
     return driver::cuGraphConditionalHandleCreate(Mirror<CUgraphConditionalHandle>(handle), graph,
                                                   this_thread.context.handle, default_value, flags);
   });
@@ -51,13 +51,14 @@ MYCUDART_EXPORT cudaError_t cudaGraphConditionalHandleCreate(cudaGraphConditiona
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                                   const cudaGraphNode_t* after, size_t count) {
-  return Entry([=] { return driver::cuGraphAddEmptyNode(node, graph, after, count); });
+  return Entry(Args(node, graph, after, count),
+               [=] { return driver::cuGraphAddEmptyNode(node, graph, after, count); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                                  const cudaGraphNode_t* after, size_t count,
                                                  const cudaHostNodeParams* call) {
-  return Entry([=] {
+  return Entry(Args(node, graph, after, count, call), [=] {
     return driver::cuGraphAddHostNode(node, graph, after, count,
                                       Mirror<CUDA_HOST_NODE_PARAMS>(call));
   });
@@ -65,20 +66,22 @@ MYCUDART_EXPORT cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGrap
 
 MYCUDART_EXPORT cudaError_t cudaGraphHostNodeGetParams(cudaGraphNode_t node,
                                                        cudaHostNodeParams* call) {
-  return Entry(
-      [=] { return driver::cuGraphHostNodeGetParams(node, Mirror<CUDA_HOST_NODE_PARAMS>(call)); });
+  return Entry(Args(node, call), [=] {
+    return driver::cuGraphHostNodeGetParams(node, Mirror<CUDA_HOST_NODE_PARAMS>(call));
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node,
                                                        const cudaHostNodeParams* call) {
-  return Entry(
-      [=] { return driver::cuGraphHostNodeSetParams(node, Mirror<CUDA_HOST_NODE_PARAMS>(call)); });
+  return Entry(Args(node, call), [=] {
+    return driver::cuGraphHostNodeSetParams(node, Mirror<CUDA_HOST_NODE_PARAMS>(call));
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t exec,
                                                            cudaGraphNode_t node,
                                                            const cudaHostNodeParams* call) {
-  return Entry([=] {
+  return Entry(Args(exec, node, call), [=] {
     return driver::cuGraphExecHostNodeSetParams(exec, node, Mirror<CUDA_HOST_NODE_PARAMS>(call));
   });
 }
@@ -86,60 +89,71 @@ MYCUDART_EXPORT cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t exec,
 MYCUDART_EXPORT cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                                        const cudaGraphNode_t* after, size_t count,
                                                        cudaGraph_t child) {
-  return Entry([=] { return driver::cuGraphAddChildGraphNode(node, graph, after, count, child); });
+  return Entry(Args(node, graph, after, count, child),
+               [=] { return driver::cuGraphAddChildGraphNode(node, graph, after, count, child); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphChildGraphNodeGetGraph(cudaGraphNode_t node,
                                                             cudaGraph_t* child) {
-  return Entry([=] { return driver::cuGraphChildGraphNodeGetGraph(node, child); });
+  return Entry(Args(node, child),
+               [=] { return driver::cuGraphChildGraphNodeGetGraph(node, child); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecChildGraphNodeSetParams(cudaGraphExec_t exec,
                                                                  cudaGraphNode_t node,
                                                                  cudaGraph_t child) {
-  return Entry([=] { return driver::cuGraphExecChildGraphNodeSetParams(exec, node, child); });
+  return Entry(Args(exec, node, child),
+               [=] { return driver::cuGraphExecChildGraphNodeSetParams(exec, node, child); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddEventRecordNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                                         const cudaGraphNode_t* after, size_t count,
                                                         cudaEvent_t event) {
-  return Entry([=] { return driver::cuGraphAddEventRecordNode(node, graph, after, count, event); });
+  return Entry(Args(node, graph, after, count, event),
+               [=] { return driver::cuGraphAddEventRecordNode(node, graph, after, count, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphEventRecordNodeGetEvent(cudaGraphNode_t node,
                                                              cudaEvent_t* event) {
-  return Entry([=] { return driver::cuGraphEventRecordNodeGetEvent(node, event); });
+  return Entry(Args(node, event),
+               [=] { return driver::cuGraphEventRecordNodeGetEvent(node, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphEventRecordNodeSetEvent(cudaGraphNode_t node,
                                                              cudaEvent_t event) {
-  return Entry([=] { return driver::cuGraphEventRecordNodeSetEvent(node, event); });
+  return Entry(Args(node, event),
+               [=] { return driver::cuGraphEventRecordNodeSetEvent(node, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecEventRecordNodeSetEvent(cudaGraphExec_t exec,
                                                                  cudaGraphNode_t node,
                                                                  cudaEvent_t event) {
-  return Entry([=] { return driver::cuGraphExecEventRecordNodeSetEvent(exec, node, event); });
+  return Entry(Args(exec, node, event),
+               [=] { return driver::cuGraphExecEventRecordNodeSetEvent(exec, node, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphAddEventWaitNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                                       const cudaGraphNode_t* after, size_t count,
                                                       cudaEvent_t event) {
-  return Entry([=] { return driver::cuGraphAddEventWaitNode(node, graph, after, count, event); });
+  return Entry(Args(node, graph, after, count, event),
+               [=] { return driver::cuGraphAddEventWaitNode(node, graph, after, count, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphEventWaitNodeGetEvent(cudaGraphNode_t node,
                                                            cudaEvent_t* event) {
-  return Entry([=] { return driver::cuGraphEventWaitNodeGetEvent(node, event); });
+  return Entry(Args(node, event),
+               [=] { return driver::cuGraphEventWaitNodeGetEvent(node, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphEventWaitNodeSetEvent(cudaGraphNode_t node,
                                                            cudaEvent_t event) {
-  return Entry([=] { return driver::cuGraphEventWaitNodeSetEvent(node, event); });
+  return Entry(Args(node, event),
+               [=] { return driver::cuGraphEventWaitNodeSetEvent(node, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphExecEventWaitNodeSetEvent(cudaGraphExec_t exec,
                                                                cudaGraphNode_t node,
                                                                cudaEvent_t event) {
-  return Entry([=] { return driver::cuGraphExecEventWaitNodeSetEvent(exec, node, event); });
+  return Entry(Args(exec, node, event),
+               [=] { return driver::cuGraphExecEventWaitNodeSetEvent(exec, node, event); });
 }

@@ -14,31 +14,33 @@ CUgraphicsResource Handle(cudaGraphicsResource_t resource) {
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaGraphicsUnregisterResource(cudaGraphicsResource_t resource) {
-  return Entry([=] { return driver::cuGraphicsUnregisterResource(Handle(resource)); });
+  return Entry(Args(resource),
+               [=] { return driver::cuGraphicsUnregisterResource(Handle(resource)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphicsResourceSetMapFlags(cudaGraphicsResource_t resource,
                                                             unsigned flags) {
-  return Entry([=] { return driver::cuGraphicsResourceSetMapFlags(Handle(resource), flags); });
+  return Entry(Args(resource, flags),
+               [=] { return driver::cuGraphicsResourceSetMapFlags(Handle(resource), flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphicsMapResources(int count, cudaGraphicsResource_t* resources,
                                                      cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(count, resources, stream), [=] {
     return driver::cuGraphicsMapResources(count, Mirror<CUgraphicsResource>(resources), stream);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphicsUnmapResources(int count, cudaGraphicsResource_t* resources,
                                                        cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(count, resources, stream), [=] {
     return driver::cuGraphicsUnmapResources(count, Mirror<CUgraphicsResource>(resources), stream);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphicsResourceGetMappedPointer(void** pointer, size_t* size,
                                                                  cudaGraphicsResource_t resource) {
-  return Entry([=] {
+  return Entry(Args(pointer, size, resource), [=] {
     return driver::cuGraphicsResourceGetMappedPointer(Mirror<CUdeviceptr>(pointer), size,
                                                       Handle(resource));
   });
@@ -47,7 +49,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphicsResourceGetMappedPointer(void** pointer,
 MYCUDART_EXPORT cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t* array,
                                                                   cudaGraphicsResource_t resource,
                                                                   unsigned index, unsigned level) {
-  return Entry([=] {
+  return Entry(Args(array, resource, index, level), [=] {
     return driver::cuGraphicsSubResourceGetMappedArray(Mirror<CUarray>(array), Handle(resource),
                                                        index, level);
   });
@@ -55,7 +57,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphicsSubResourceGetMappedArray(cudaArray_t* a
 
 MYCUDART_EXPORT cudaError_t cudaGraphicsResourceGetMappedMipmappedArray(
     cudaMipmappedArray_t* mipmap, cudaGraphicsResource_t resource) {
-  return Entry([=] {
+  return Entry(Args(mipmap, resource), [=] {
     return driver::cuGraphicsResourceGetMappedMipmappedArray(Mirror<CUmipmappedArray>(mipmap),
                                                              Handle(resource));
   });

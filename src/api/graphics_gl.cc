@@ -12,14 +12,14 @@ static_assert(Same(cudaGLDeviceListNextFrame, CU_GL_DEVICE_LIST_NEXT_FRAME) &&
 
 MYCUDART_EXPORT cudaError_t cudaGLGetDevices(unsigned* count, int* devices, unsigned capacity,
                                              cudaGLDeviceList list) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(count, devices, capacity, list), [=] {
     return driver::cuGLGetDevices(count, devices, capacity, static_cast<CUGLDeviceList>(list));
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphicsGLRegisterBuffer(cudaGraphicsResource_t* resource,
                                                          GLuint buffer, unsigned flags) {
-  return Entry([=] {
+  return Entry(Args(resource, buffer, flags), [=] {
     return driver::cuGraphicsGLRegisterBuffer(Mirror<CUgraphicsResource>(resource), buffer, flags);
   });
 }
@@ -27,7 +27,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphicsGLRegisterBuffer(cudaGraphicsResource_t*
 MYCUDART_EXPORT cudaError_t cudaGraphicsGLRegisterImage(cudaGraphicsResource_t* resource,
                                                         GLuint image, GLenum target,
                                                         unsigned flags) {
-  return Entry([=] {
+  return Entry(Args(resource, image, target, flags), [=] {
     return driver::cuGraphicsGLRegisterImage(Mirror<CUgraphicsResource>(resource), image, target,
                                              flags);
   });
@@ -36,26 +36,27 @@ MYCUDART_EXPORT cudaError_t cudaGraphicsGLRegisterImage(cudaGraphicsResource_t* 
 // The rest is deprecated.
 
 MYCUDART_EXPORT cudaError_t cudaGLSetGLDevice(int device) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(device), [=]() -> Status {
     RETURN_IF_ERROR(CheckDeviceIsUnused(device));
     return UseDevice(device);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGLRegisterBufferObject(GLuint buffer) {
-  return Entry([=] { return driver::cuGLRegisterBufferObject(buffer); });
+  return Entry(Args(buffer), [=] { return driver::cuGLRegisterBufferObject(buffer); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGLUnregisterBufferObject(GLuint buffer) {
-  return Entry([=] { return driver::cuGLUnregisterBufferObject(buffer); });
+  return Entry(Args(buffer), [=] { return driver::cuGLUnregisterBufferObject(buffer); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGLSetBufferObjectMapFlags(GLuint buffer, unsigned flags) {
-  return Entry([=] { return driver::cuGLSetBufferObjectMapFlags(buffer, flags); });
+  return Entry(Args(buffer, flags),
+               [=] { return driver::cuGLSetBufferObjectMapFlags(buffer, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGLMapBufferObject(void** pointer, GLuint buffer) {
-  return Entry([=] {
+  return Entry(Args(pointer, buffer), [=] {
     size_t size = 0;
     return driver::cuGLMapBufferObject(Mirror<CUdeviceptr>(pointer), &size, buffer);
   });
@@ -63,16 +64,17 @@ MYCUDART_EXPORT cudaError_t cudaGLMapBufferObject(void** pointer, GLuint buffer)
 
 MYCUDART_EXPORT cudaError_t cudaGLMapBufferObjectAsync(void** pointer, GLuint buffer,
                                                        cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(pointer, buffer, stream), [=] {
     size_t size = 0;
     return driver::cuGLMapBufferObjectAsync(Mirror<CUdeviceptr>(pointer), &size, buffer, stream);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGLUnmapBufferObject(GLuint buffer) {
-  return Entry([=] { return driver::cuGLUnmapBufferObject(buffer); });
+  return Entry(Args(buffer), [=] { return driver::cuGLUnmapBufferObject(buffer); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGLUnmapBufferObjectAsync(GLuint buffer, cudaStream_t stream) {
-  return Entry([=] { return driver::cuGLUnmapBufferObjectAsync(buffer, stream); });
+  return Entry(Args(buffer, stream),
+               [=] { return driver::cuGLUnmapBufferObjectAsync(buffer, stream); });
 }

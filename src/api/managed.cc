@@ -12,7 +12,7 @@ static_assert(Same(cudaMemAdviseUnsetAccessedBy, CU_MEM_ADVISE_UNSET_ACCESSED_BY
 
 MYCUDART_EXPORT cudaError_t cudaMemAdvise(const void* pointer, size_t count,
                                           cudaMemoryAdvise advice, cudaMemLocation location) {
-  return Entry([=] {
+  return Entry(Args(pointer, count, advice, location), [=] {
     return driver::cuMemAdvise(Address(pointer), count, static_cast<CUmem_advise>(advice),
                                std::bit_cast<CUmemLocation>(location));
   });
@@ -21,7 +21,7 @@ MYCUDART_EXPORT cudaError_t cudaMemAdvise(const void* pointer, size_t count,
 MYCUDART_EXPORT cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t count,
                                                  cudaMemLocation location, unsigned flags,
                                                  cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(pointer, count, location, flags, stream), [=] {
     return driver::cuMemPrefetchAsync(Address(pointer), count,
                                       std::bit_cast<CUmemLocation>(location), flags, stream);
   });
@@ -36,11 +36,12 @@ MYCUDART_EXPORT cudaError_t cudaMemPrefetchAsync_ptsz(const void* pointer, size_
 MYCUDART_EXPORT cudaError_t cudaMemPrefetchBatchAsync(
     void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
     size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
-  return Entry([=] {
-    return driver::cuMemPrefetchBatchAsync(Mirror<CUdeviceptr>(pointers), sizes, count,
-                                           Mirror<CUmemLocation>(locations), location_starts,
-                                           location_count, flags, stream);
-  });
+  return Entry(
+      Args(pointers, sizes, count, locations, location_starts, location_count, flags, stream), [=] {
+        return driver::cuMemPrefetchBatchAsync(Mirror<CUdeviceptr>(pointers), sizes, count,
+                                               Mirror<CUmemLocation>(locations), location_starts,
+                                               location_count, flags, stream);
+      });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPrefetchBatchAsync_ptsz(
@@ -53,7 +54,7 @@ MYCUDART_EXPORT cudaError_t cudaMemPrefetchBatchAsync_ptsz(
 MYCUDART_EXPORT cudaError_t cudaMemDiscardBatchAsync(void** pointers, size_t* sizes, size_t count,
                                                      unsigned long long flags,
                                                      cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(pointers, sizes, count, flags, stream), [=] {
     return driver::cuMemDiscardBatchAsync(Mirror<CUdeviceptr>(pointers), sizes, count, flags,
                                           stream);
   });
@@ -68,11 +69,12 @@ MYCUDART_EXPORT cudaError_t cudaMemDiscardBatchAsync_ptsz(void** pointers, size_
 MYCUDART_EXPORT cudaError_t cudaMemDiscardAndPrefetchBatchAsync(
     void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
     size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
-  return Entry([=] {
-    return driver::cuMemDiscardAndPrefetchBatchAsync(
-        Mirror<CUdeviceptr>(pointers), sizes, count, Mirror<CUmemLocation>(locations),
-        location_starts, location_count, flags, stream);
-  });
+  return Entry(
+      Args(pointers, sizes, count, locations, location_starts, location_count, flags, stream), [=] {
+        return driver::cuMemDiscardAndPrefetchBatchAsync(
+            Mirror<CUdeviceptr>(pointers), sizes, count, Mirror<CUmemLocation>(locations),
+            location_starts, location_count, flags, stream);
+      });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemDiscardAndPrefetchBatchAsync_ptsz(
@@ -85,7 +87,7 @@ MYCUDART_EXPORT cudaError_t cudaMemDiscardAndPrefetchBatchAsync_ptsz(
 MYCUDART_EXPORT cudaError_t cudaMemRangeGetAttribute(void* data, size_t size,
                                                      cudaMemRangeAttribute attribute,
                                                      const void* pointer, size_t count) {
-  return Entry([=] {
+  return Entry(Args(data, size, attribute, pointer, count), [=] {
     return driver::cuMemRangeGetAttribute(data, size, static_cast<CUmem_range_attribute>(attribute),
                                           Address(pointer), count);
   });
@@ -95,7 +97,7 @@ MYCUDART_EXPORT cudaError_t cudaMemRangeGetAttributes(void** data, size_t* sizes
                                                       cudaMemRangeAttribute* attributes,
                                                       size_t attribute_count, const void* pointer,
                                                       size_t count) {
-  return Entry([=] {
+  return Entry(Args(data, sizes, attributes, attribute_count, pointer, count), [=] {
     return driver::cuMemRangeGetAttributes(data, sizes, Mirror<CUmem_range_attribute>(attributes),
                                            attribute_count, Address(pointer), count);
   });
@@ -103,8 +105,9 @@ MYCUDART_EXPORT cudaError_t cudaMemRangeGetAttributes(void** data, size_t* sizes
 
 MYCUDART_EXPORT cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void* pointer,
                                                      size_t length, unsigned flags) {
-  return Entry(
-      [=] { return driver::cuStreamAttachMemAsync(stream, Address(pointer), length, flags); });
+  return Entry(Args(stream, pointer, length, flags), [=] {
+    return driver::cuStreamAttachMemAsync(stream, Address(pointer), length, flags);
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamAttachMemAsync_ptsz(cudaStream_t stream, void* pointer,

@@ -12,12 +12,13 @@ MYCUDART_EXPORT cudaError_t cudaMemcpyBatchAsync(void* const* dsts, const void* 
                                                  size_t* attribute_starts, size_t attribute_count,
                                                  cudaStream_t stream) {
   // The driver's signature lacks the const, but it only reads these.
-  return Entry([=] {
-    return driver::cuMemcpyBatchAsync(
-        const_cast<CUdeviceptr*>(Mirror<CUdeviceptr>(dsts)),
-        const_cast<CUdeviceptr*>(Mirror<CUdeviceptr>(srcs)), const_cast<size_t*>(sizes), count,
-        Mirror<CUmemcpyAttributes>(attributes), attribute_starts, attribute_count, stream);
-  });
+  return Entry(
+      Args(dsts, srcs, sizes, count, attributes, attribute_starts, attribute_count, stream), [=] {
+        return driver::cuMemcpyBatchAsync(
+            const_cast<CUdeviceptr*>(Mirror<CUdeviceptr>(dsts)),
+            const_cast<CUdeviceptr*>(Mirror<CUdeviceptr>(srcs)), const_cast<size_t*>(sizes), count,
+            Mirror<CUmemcpyAttributes>(attributes), attribute_starts, attribute_count, stream);
+      });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyBatchAsync_ptsz(void* const* dsts, const void* const* srcs,
@@ -31,7 +32,7 @@ MYCUDART_EXPORT cudaError_t cudaMemcpyBatchAsync_ptsz(void* const* dsts, const v
 
 MYCUDART_EXPORT cudaError_t cudaMemcpy3DBatchAsync(size_t count, cudaMemcpy3DBatchOp* copies,
                                                    unsigned long long flags, cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(count, copies, flags, stream), [=] {
     return driver::cuMemcpy3DBatchAsync(count, Mirror<CUDA_MEMCPY3D_BATCH_OP>(copies), flags,
                                         stream);
   });

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "runtime/entry.h"
+#include "runtime/tracing.h"
 
 using namespace mycudart;
 
@@ -13,33 +14,41 @@ static_assert(Same(cudaHostAllocWriteCombined, CU_MEMHOSTALLOC_WRITECOMBINED) &&
               Same(cudaMemAttachHost, CU_MEM_ATTACH_HOST));
 
 // Sees to the context itself, because a null `pointer` is refused without making one.
-Status Allocate(void** pointer, size_t size, const auto& allocate) {
+// `size` is read again after `allocate`, which may have rounded it up.
+Status Allocate(void** pointer, const size_t& size, const auto& allocate) {
   if (pointer == nullptr) return cudaErrorInvalidValue;
   *pointer = nullptr;
   RETURN_IF_ERROR(EnsureContext());
-  return size == 0 ? cudaSuccess : allocate();
+  if (size == 0) return cudaSuccess;
+  RETURN_IF_ERROR(allocate());
+  TraceAllocation(*pointer, size, this_thread.context.handle);
+  return cudaSuccess;
 }
 
 Status AllocatePitched(void** pointer, size_t* pitch, size_t width, size_t rows) {
   if (pitch == nullptr) return cudaErrorInvalidValue;
   *pitch = 0;
-  return Allocate(pointer, std::min(width, rows), [=] {
+  size_t size = std::min(width, rows);
+  return Allocate(pointer, size, [&] {
     constexpr unsigned kElementSize = 4;  // The least that the driver accepts.
-    return driver::cuMemAllocPitch(Mirror<CUdeviceptr>(pointer), pitch, width, rows, kElementSize);
+    const Status status =
+        driver::cuMemAllocPitch(Mirror<CUdeviceptr>(pointer), pitch, width, rows, kElementSize);
+    size = *pitch * rows;
+    return status;
   });
 }
 
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaMalloc(void** pointer, size_t size) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pointer, size), [=] {
     return Allocate(pointer, size,
                     [=] { return driver::cuMemAlloc(Mirror<CUdeviceptr>(pointer), size); });
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMallocManaged(void** pointer, size_t size, unsigned flags) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pointer, size, flags), [=] {
     return Allocate(pointer, size, [=] {
       return driver::cuMemAllocManaged(Mirror<CUdeviceptr>(pointer), size, flags);
     });
@@ -48,11 +57,12 @@ MYCUDART_EXPORT cudaError_t cudaMallocManaged(void** pointer, size_t size, unsig
 
 MYCUDART_EXPORT cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width,
                                             size_t height) {
-  return Entry([=] { return AllocatePitched(pointer, pitch, width, height); });
+  return Entry<Needs::kDriver>(Args(pointer, pitch, width, height),
+                               [=] { return AllocatePitched(pointer, pitch, width, height); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent extent) {
-  return Entry([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(pitched, extent), [=]() -> Status {
     if (pitched == nullptr) return cudaErrorInvalidValue;
     size_t rows = 0;
     if (__builtin_mul_overflow(extent.height, extent.depth, &rows)) rows = SIZE_MAX;
@@ -65,11 +75,13 @@ MYCUDART_EXPORT cudaError_t cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent ext
 
 // Null goes to the driver too: programs call cudaFree(0) to make a context, or to see a fault.
 MYCUDART_EXPORT cudaError_t cudaFree(void* pointer) {
-  return Entry([=] { return driver::cuMemFree(Address(pointer)); });
+  return Entry(Args(pointer), [=] {
+    return TraceFree(pointer, [=] { return driver::cuMemFree(Address(pointer)); });
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pointer, size, flags), [=] {
     return Allocate(pointer, size, [=] { return driver::cuMemHostAlloc(pointer, size, flags); });
   });
 }
@@ -79,35 +91,39 @@ MYCUDART_EXPORT cudaError_t cudaMallocHost(void** pointer, size_t size) {
 }
 
 MYCUDART_EXPORT cudaError_t cudaFreeHost(void* pointer) {
-  return Entry([=] { return pointer != nullptr ? driver::cuMemFreeHost(pointer) : cudaSuccess; });
+  return Entry(Args(pointer), [=] {
+    return pointer != nullptr ? TraceFree(pointer, [=] { return driver::cuMemFreeHost(pointer); })
+                              : cudaSuccess;
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned flags) {
-  return Entry([=] { return driver::cuMemHostRegister(pointer, size, flags); });
+  return Entry(Args(pointer, size, flags),
+               [=] { return driver::cuMemHostRegister(pointer, size, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaHostUnregister(void* pointer) {
-  return Entry([=] { return driver::cuMemHostUnregister(pointer); });
+  return Entry(Args(pointer), [=] { return driver::cuMemHostUnregister(pointer); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaHostGetDevicePointer(void** on_device, void* on_host,
                                                      unsigned flags) {
-  return Entry([=] {
+  return Entry(Args(on_device, on_host, flags), [=] {
     return driver::cuMemHostGetDevicePointer(Mirror<CUdeviceptr>(on_device), on_host, flags);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaHostGetFlags(unsigned* flags, void* pointer) {
-  return Entry([=] { return driver::cuMemHostGetFlags(flags, pointer); });
+  return Entry(Args(flags, pointer), [=] { return driver::cuMemHostGetFlags(flags, pointer); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  return Entry([=] { return driver::cuMemGetInfo(free, total); });
+  return Entry(Args(free, total), [=] { return driver::cuMemGetInfo(free, total); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes,
                                                      const void* pointer) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(attributes, pointer), [=]() -> Status {
     if (attributes == nullptr) return cudaErrorInvalidValue;
     cudaPointerAttributes found{};
     unsigned type = 0;

@@ -43,16 +43,17 @@ Status Set3D(cudaPitchedPtr dst, int value, cudaExtent extent, Queue queue) {
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaMemset(void* dst, int value, size_t count) {
-  return Entry([=] { return Set(dst, value, count, Queue::Legacy()); });
+  return Entry(Args(dst, value, count), [=] { return Set(dst, value, count, Queue::Legacy()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset_ptds(void* dst, int value, size_t count) {
-  return Entry([=] { return Set(dst, value, count, Queue::PerThread()); });
+  return Entry(Args(dst, value, count), [=] { return Set(dst, value, count, Queue::PerThread()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemsetAsync(void* dst, int value, size_t count,
                                             cudaStream_t stream) {
-  return Entry([=] { return Set(dst, value, count, Queue::Async(stream)); });
+  return Entry(Args(dst, value, count, stream),
+               [=] { return Set(dst, value, count, Queue::Async(stream)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemsetAsync_ptsz(void* dst, int value, size_t count,
@@ -62,17 +63,20 @@ MYCUDART_EXPORT cudaError_t cudaMemsetAsync_ptsz(void* dst, int value, size_t co
 
 MYCUDART_EXPORT cudaError_t cudaMemset2D(void* dst, size_t pitch, int value, size_t width,
                                          size_t height) {
-  return Entry([=] { return Set2D(dst, pitch, value, width, height, Queue::Legacy()); });
+  return Entry(Args(dst, pitch, value, width, height),
+               [=] { return Set2D(dst, pitch, value, width, height, Queue::Legacy()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset2D_ptds(void* dst, size_t pitch, int value, size_t width,
                                               size_t height) {
-  return Entry([=] { return Set2D(dst, pitch, value, width, height, Queue::PerThread()); });
+  return Entry(Args(dst, pitch, value, width, height),
+               [=] { return Set2D(dst, pitch, value, width, height, Queue::PerThread()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset2DAsync(void* dst, size_t pitch, int value, size_t width,
                                               size_t height, cudaStream_t stream) {
-  return Entry([=] { return Set2D(dst, pitch, value, width, height, Queue::Async(stream)); });
+  return Entry(Args(dst, pitch, value, width, height, stream),
+               [=] { return Set2D(dst, pitch, value, width, height, Queue::Async(stream)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset2DAsync_ptsz(void* dst, size_t pitch, int value, size_t width,
@@ -81,16 +85,19 @@ MYCUDART_EXPORT cudaError_t cudaMemset2DAsync_ptsz(void* dst, size_t pitch, int 
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset3D(cudaPitchedPtr dst, int value, cudaExtent extent) {
-  return Entry([=] { return Set3D(dst, value, extent, Queue::Legacy()); });
+  return Entry(Args(dst, value, extent),
+               [=] { return Set3D(dst, value, extent, Queue::Legacy()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset3D_ptds(cudaPitchedPtr dst, int value, cudaExtent extent) {
-  return Entry([=] { return Set3D(dst, value, extent, Queue::PerThread()); });
+  return Entry(Args(dst, value, extent),
+               [=] { return Set3D(dst, value, extent, Queue::PerThread()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset3DAsync(cudaPitchedPtr dst, int value, cudaExtent extent,
                                               cudaStream_t stream) {
-  return Entry([=] { return Set3D(dst, value, extent, Queue::Async(stream)); });
+  return Entry(Args(dst, value, extent, stream),
+               [=] { return Set3D(dst, value, extent, Queue::Async(stream)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemset3DAsync_ptsz(cudaPitchedPtr dst, int value, cudaExtent extent,

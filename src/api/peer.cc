@@ -23,11 +23,12 @@ Status CopyPeer(auto copy, void* dst, int dst_device, const void* src, int src_d
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
-  return Entry<Needs::kDriver>([=] { return driver::cuDeviceCanAccessPeer(can, device, peer); });
+  return Entry<Needs::kDriver>(Args(can, device, peer),
+                               [=] { return driver::cuDeviceCanAccessPeer(can, device, peer); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceEnablePeerAccess(int device, unsigned flags) {
-  return Entry([=]() -> Status {
+  return Entry(Args(device, flags), [=]() -> Status {
     ContextKind kind{};
     int own_device = 0;
     RETURN_IF_ERROR(GetCurrentContextKind(&kind, &own_device));
@@ -39,7 +40,7 @@ MYCUDART_EXPORT cudaError_t cudaDeviceEnablePeerAccess(int device, unsigned flag
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceDisablePeerAccess(int device) {
-  return Entry([=]() -> Status {
+  return Entry(Args(device), [=]() -> Status {
     CUcontext peer = nullptr;
     RETURN_IF_ERROR(RetainPrimaryContext(device, &peer));
     return driver::cuCtxDisablePeerAccess(peer);
@@ -48,7 +49,7 @@ MYCUDART_EXPORT cudaError_t cudaDeviceDisablePeerAccess(int device) {
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attribute,
                                                       int src, int dst) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(value, attribute, src, dst), [=] {
     return driver::cuDeviceGetP2PAttribute(value, static_cast<CUdevice_P2PAttribute>(attribute),
                                            src, dst);
   });
@@ -57,7 +58,7 @@ MYCUDART_EXPORT cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PA
 MYCUDART_EXPORT cudaError_t
 cudaDeviceGetP2PAtomicCapabilities(unsigned* capabilities, const cudaAtomicOperation* operations,
                                    unsigned count, int src, int dst) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(capabilities, operations, count, src, dst), [=] {
     return driver::cuDeviceGetP2PAtomicCapabilities(
         capabilities, Mirror<CUatomicOperation>(operations), count, src, dst);
   });
@@ -65,7 +66,7 @@ cudaDeviceGetP2PAtomicCapabilities(unsigned* capabilities, const cudaAtomicOpera
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetHostAtomicCapabilities(
     unsigned* capabilities, const cudaAtomicOperation* operations, unsigned count, int device) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(capabilities, operations, count, device), [=] {
     return driver::cuDeviceGetHostAtomicCapabilities(
         capabilities, Mirror<CUatomicOperation>(operations), count, device);
   });
@@ -73,14 +74,15 @@ MYCUDART_EXPORT cudaError_t cudaDeviceGetHostAtomicCapabilities(
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyPeer(void* dst, int dst_device, const void* src,
                                            int src_device, size_t count) {
-  return Entry(
-      [=] { return CopyPeer(driver::cuMemcpyPeer, dst, dst_device, src, src_device, count); });
+  return Entry(Args(dst, dst_device, src, src_device, count), [=] {
+    return CopyPeer(driver::cuMemcpyPeer, dst, dst_device, src, src_device, count);
+  });
 }
 
 // This has no per-thread twin: its stream 0 is always the legacy stream.
 MYCUDART_EXPORT cudaError_t cudaMemcpyPeerAsync(void* dst, int dst_device, const void* src,
                                                 int src_device, size_t count, cudaStream_t stream) {
-  return Entry([=] {
+  return Entry(Args(dst, dst_device, src, src_device, count, stream), [=] {
     return CopyPeer(driver::cuMemcpyPeerAsync, dst, dst_device, src, src_device, count, stream);
   });
 }

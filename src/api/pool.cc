@@ -1,6 +1,7 @@
 // The stream-ordered allocator and its pools. A cudaMemPool_t is the driver's CUmemoryPool.
 #include "runtime/entry.h"
 #include "runtime/kernel.h"
+#include "runtime/tracing.h"
 
 using namespace mycudart;
 
@@ -16,12 +17,21 @@ Status EnsureContextFor(cudaStream_t stream) {
   return IsDefaultStream(stream) ? EnsureContext() : cudaSuccess;
 }
 
+Status Allocate(void** pointer, size_t size, cudaStream_t stream, const auto& allocate) {
+  if (pointer == nullptr) return cudaErrorInvalidValue;
+  *pointer = nullptr;
+  RETURN_IF_ERROR(EnsureContextFor(stream));
+  RETURN_IF_ERROR(allocate(Mirror<CUdeviceptr>(pointer)));
+  TraceAllocation(*pointer, size, /*context=*/nullptr);
+  return cudaSuccess;
+}
+
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t stream) {
-  return Entry<Needs::kDriver>([=]() -> Status {
-    RETURN_IF_ERROR(EnsureContextFor(stream));
-    return driver::cuMemAllocAsync(Mirror<CUdeviceptr>(pointer), size, stream);
+  return Entry<Needs::kDriver>(Args(pointer, size, stream), [=] {
+    return Allocate(pointer, size, stream,
+                    [=](CUdeviceptr* out) { return driver::cuMemAllocAsync(out, size, stream); });
   });
 }
 
@@ -31,9 +41,10 @@ MYCUDART_EXPORT cudaError_t cudaMallocAsync_ptsz(void** pointer, size_t size, cu
 
 MYCUDART_EXPORT cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t pool,
                                                     cudaStream_t stream) {
-  return Entry<Needs::kDriver>([=]() -> Status {
-    RETURN_IF_ERROR(EnsureContextFor(stream));
-    return driver::cuMemAllocFromPoolAsync(Mirror<CUdeviceptr>(pointer), size, pool, stream);
+  return Entry<Needs::kDriver>(Args(pointer, size, pool, stream), [=] {
+    return Allocate(pointer, size, stream, [=](CUdeviceptr* out) {
+      return driver::cuMemAllocFromPoolAsync(out, size, pool, stream);
+    });
   });
 }
 
@@ -43,9 +54,9 @@ MYCUDART_EXPORT cudaError_t cudaMallocFromPoolAsync_ptsz(void** pointer, size_t 
 }
 
 MYCUDART_EXPORT cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(pointer, stream), [=]() -> Status {
     RETURN_IF_ERROR(EnsureContextFor(stream));
-    return driver::cuMemFreeAsync(Address(pointer), stream);
+    return TraceFree(pointer, [=] { return driver::cuMemFreeAsync(Address(pointer), stream); });
   });
 }
 
@@ -55,35 +66,37 @@ MYCUDART_EXPORT cudaError_t cudaFreeAsync_ptsz(void* pointer, cudaStream_t strea
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool,
                                               const cudaMemPoolProps* properties) {
-  return Entry<Needs::kDriver>(
-      [=] { return driver::cuMemPoolCreate(pool, Mirror<CUmemPoolProps>(properties)); });
+  return Entry<Needs::kDriver>(Args(pool, properties), [=] {
+    return driver::cuMemPoolCreate(pool, Mirror<CUmemPoolProps>(properties));
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolDestroy(cudaMemPool_t pool) {
-  return Entry<Needs::kDriver>([=] { return driver::cuMemPoolDestroy(pool); });
+  return Entry<Needs::kDriver>(Args(pool), [=] { return driver::cuMemPoolDestroy(pool); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t bytes_to_keep) {
-  return Entry<Needs::kDriver>([=] { return driver::cuMemPoolTrimTo(pool, bytes_to_keep); });
+  return Entry<Needs::kDriver>(Args(pool, bytes_to_keep),
+                               [=] { return driver::cuMemPoolTrimTo(pool, bytes_to_keep); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute,
                                                     void* value) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pool, attribute, value), [=] {
     return driver::cuMemPoolSetAttribute(pool, static_cast<CUmemPool_attribute>(attribute), value);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolGetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute,
                                                     void* value) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pool, attribute, value), [=] {
     return driver::cuMemPoolGetAttribute(pool, static_cast<CUmemPool_attribute>(attribute), value);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool,
                                                  const cudaMemAccessDesc* access, size_t count) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pool, access, count), [=] {
     return count != 0 ? driver::cuMemPoolSetAccess(pool, Mirror<CUmemAccessDesc>(access), count)
                       : cudaSuccess;
   });
@@ -91,27 +104,30 @@ MYCUDART_EXPORT cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool,
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolGetAccess(cudaMemAccessFlags* flags, cudaMemPool_t pool,
                                                  cudaMemLocation* location) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(flags, pool, location), [=] {
     return driver::cuMemPoolGetAccess(Mirror<CUmemAccess_flags>(flags), pool,
                                       Mirror<CUmemLocation>(location));
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetDefaultMemPool(cudaMemPool_t* pool, int device) {
-  return Entry<Needs::kDriver>([=] { return driver::cuDeviceGetDefaultMemPool(pool, device); });
+  return Entry<Needs::kDriver>(Args(pool, device),
+                               [=] { return driver::cuDeviceGetDefaultMemPool(pool, device); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device) {
-  return Entry<Needs::kDriver>([=] { return driver::cuDeviceGetMemPool(pool, device); });
+  return Entry<Needs::kDriver>(Args(pool, device),
+                               [=] { return driver::cuDeviceGetMemPool(pool, device); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
-  return Entry<Needs::kDriver>([=] { return driver::cuDeviceSetMemPool(device, pool); });
+  return Entry<Needs::kDriver>(Args(device, pool),
+                               [=] { return driver::cuDeviceSetMemPool(device, pool); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
                                                      cudaMemAllocationType type) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pool, location, type), [=] {
     return driver::cuMemGetDefaultMemPool(pool, Mirror<CUmemLocation>(location),
                                           static_cast<CUmemAllocationType>(type));
   });
@@ -119,7 +135,7 @@ MYCUDART_EXPORT cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t* pool, cudaMe
 
 MYCUDART_EXPORT cudaError_t cudaMemGetMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
                                               cudaMemAllocationType type) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pool, location, type), [=] {
     return driver::cuMemGetMemPool(pool, Mirror<CUmemLocation>(location),
                                    static_cast<CUmemAllocationType>(type));
   });
@@ -127,7 +143,7 @@ MYCUDART_EXPORT cudaError_t cudaMemGetMemPool(cudaMemPool_t* pool, cudaMemLocati
 
 MYCUDART_EXPORT cudaError_t cudaMemSetMemPool(cudaMemLocation* location, cudaMemAllocationType type,
                                               cudaMemPool_t pool) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(location, type, pool), [=] {
     return driver::cuMemSetMemPool(Mirror<CUmemLocation>(location),
                                    static_cast<CUmemAllocationType>(type), pool);
   });
@@ -136,7 +152,7 @@ MYCUDART_EXPORT cudaError_t cudaMemSetMemPool(cudaMemLocation* location, cudaMem
 MYCUDART_EXPORT cudaError_t cudaMemPoolExportToShareableHandle(void* handle, cudaMemPool_t pool,
                                                                cudaMemAllocationHandleType type,
                                                                unsigned flags) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(handle, pool, type, flags), [=] {
     return driver::cuMemPoolExportToShareableHandle(
         handle, pool, static_cast<CUmemAllocationHandleType>(type), flags);
   });
@@ -145,7 +161,7 @@ MYCUDART_EXPORT cudaError_t cudaMemPoolExportToShareableHandle(void* handle, cud
 MYCUDART_EXPORT cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* pool, void* handle,
                                                                  cudaMemAllocationHandleType type,
                                                                  unsigned flags) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pool, handle, type, flags), [=] {
     return driver::cuMemPoolImportFromShareableHandle(
         pool, handle, static_cast<CUmemAllocationHandleType>(type), flags);
   });
@@ -153,14 +169,14 @@ MYCUDART_EXPORT cudaError_t cudaMemPoolImportFromShareableHandle(cudaMemPool_t* 
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolExportPointer(cudaMemPoolPtrExportData* data,
                                                      void* pointer) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(data, pointer), [=] {
     return driver::cuMemPoolExportPointer(Mirror<CUmemPoolPtrExportData>(data), Address(pointer));
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolImportPointer(void** pointer, cudaMemPool_t pool,
                                                      cudaMemPoolPtrExportData* data) {
-  return Entry<Needs::kDriver>([=] {
+  return Entry<Needs::kDriver>(Args(pointer, pool, data), [=] {
     return driver::cuMemPoolImportPointer(Mirror<CUdeviceptr>(pointer), pool,
                                           Mirror<CUmemPoolPtrExportData>(data));
   });

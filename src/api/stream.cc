@@ -2,6 +2,7 @@
 #include <memory>
 
 #include "runtime/entry.h"
+#include "runtime/history.h"
 
 using namespace mycudart;
 
@@ -33,24 +34,25 @@ Status AddCallback(cudaStream_t queue, const Callback& callback, unsigned flags)
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaStreamCreate(cudaStream_t* stream) {
-  return Entry([=] { return driver::cuStreamCreate(stream, CU_STREAM_DEFAULT); });
+  return Entry(Args(stream), [=] { return driver::cuStreamCreate(stream, CU_STREAM_DEFAULT); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-  return Entry([=] { return driver::cuStreamCreate(stream, flags); });
+  return Entry(Args(stream, flags), [=] { return driver::cuStreamCreate(stream, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags,
                                                          int priority) {
-  return Entry([=] { return driver::cuStreamCreateWithPriority(stream, flags, priority); });
+  return Entry(Args(stream, flags, priority),
+               [=] { return driver::cuStreamCreateWithPriority(stream, flags, priority); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  return Entry([=] { return driver::cuStreamDestroy(stream); });
+  return Entry(Args(stream), [=] { return driver::cuStreamDestroy(stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return Entry([=] { return driver::cuStreamSynchronize(stream); });
+  return Entry(Args(stream), [=] { return Synchronize(stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamSynchronize_ptsz(cudaStream_t stream) {
@@ -58,7 +60,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamSynchronize_ptsz(cudaStream_t stream) {
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamQuery(cudaStream_t stream) {
-  return Entry([=] { return driver::cuStreamQuery(stream); });
+  return Entry(Args(stream), [=] { return driver::cuStreamQuery(stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamQuery_ptsz(cudaStream_t stream) {
@@ -67,7 +69,8 @@ MYCUDART_EXPORT cudaError_t cudaStreamQuery_ptsz(cudaStream_t stream) {
 
 MYCUDART_EXPORT cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event,
                                                 unsigned flags) {
-  return Entry([=] { return driver::cuStreamWaitEvent(stream, event, flags); });
+  return Entry(Args(stream, event, flags),
+               [=] { return driver::cuStreamWaitEvent(stream, event, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamWaitEvent_ptsz(cudaStream_t stream, cudaEvent_t event,
@@ -76,7 +79,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamWaitEvent_ptsz(cudaStream_t stream, cudaEv
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
-  return Entry([=] { return driver::cuStreamGetFlags(stream, flags); });
+  return Entry(Args(stream, flags), [=] { return driver::cuStreamGetFlags(stream, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetFlags_ptsz(cudaStream_t stream, unsigned* flags) {
@@ -84,7 +87,8 @@ MYCUDART_EXPORT cudaError_t cudaStreamGetFlags_ptsz(cudaStream_t stream, unsigne
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetPriority(cudaStream_t stream, int* priority) {
-  return Entry([=] { return driver::cuStreamGetPriority(stream, priority); });
+  return Entry(Args(stream, priority),
+               [=] { return driver::cuStreamGetPriority(stream, priority); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetPriority_ptsz(cudaStream_t stream, int* priority) {
@@ -92,7 +96,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamGetPriority_ptsz(cudaStream_t stream, int*
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
-  return Entry([=] { return driver::cuStreamGetId(stream, id); });
+  return Entry(Args(stream, id), [=] { return driver::cuStreamGetId(stream, id); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetId_ptsz(cudaStream_t stream, unsigned long long* id) {
@@ -100,7 +104,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamGetId_ptsz(cudaStream_t stream, unsigned l
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* device) {
-  return Entry([=] {
+  return Entry(Args(stream, device), [=] {
     return device != nullptr ? driver::cuStreamGetDevice(stream, device) : cudaErrorInvalidValue;
   });
 }
@@ -112,18 +116,21 @@ MYCUDART_EXPORT cudaError_t cudaStreamGetDevice_ptsz(cudaStream_t stream, int* d
 MYCUDART_EXPORT cudaError_t cudaStreamAddCallback(cudaStream_t stream,
                                                   cudaStreamCallback_t callback, void* data,
                                                   unsigned flags) {
-  return Entry([=] { return AddCallback(stream, {callback, stream, data}, flags); });
+  return Entry(Args(stream, callback, data, flags),
+               [=] { return AddCallback(stream, {callback, stream, data}, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamAddCallback_ptsz(cudaStream_t stream,
                                                        cudaStreamCallback_t callback, void* data,
                                                        unsigned flags) {
-  return Entry([=] { return AddCallback(PerThread(stream), {callback, stream, data}, flags); });
+  return Entry(Args(stream, callback, data, flags),
+               [=] { return AddCallback(PerThread(stream), {callback, stream, data}, flags); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function,
                                                void* data) {
-  return Entry([=] { return driver::cuLaunchHostFunc(stream, function, data); });
+  return Entry(Args(stream, function, data),
+               [=] { return driver::cuLaunchHostFunc(stream, function, data); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaLaunchHostFunc_ptsz(cudaStream_t stream, cudaHostFn_t function,
@@ -133,7 +140,7 @@ MYCUDART_EXPORT cudaError_t cudaLaunchHostFunc_ptsz(cudaStream_t stream, cudaHos
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetAttribute(cudaStream_t stream, cudaLaunchAttributeID id,
                                                    cudaLaunchAttributeValue* value) {
-  return Entry([=] {
+  return Entry(Args(stream, id, value), [=] {
     return driver::cuStreamGetAttribute(stream, static_cast<CUlaunchAttributeID>(id),
                                         Mirror<CUlaunchAttributeValue>(value));
   });
@@ -147,7 +154,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamGetAttribute_ptsz(cudaStream_t stream,
 
 MYCUDART_EXPORT cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaLaunchAttributeID id,
                                                    const cudaLaunchAttributeValue* value) {
-  return Entry([=] {
+  return Entry(Args(stream, id, value), [=] {
     return driver::cuStreamSetAttribute(stream, static_cast<CUlaunchAttributeID>(id),
                                         Mirror<CUlaunchAttributeValue>(value));
   });
@@ -160,7 +167,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamSetAttribute_ptsz(cudaStream_t stream,
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamCopyAttributes(cudaStream_t dst, cudaStream_t src) {
-  return Entry([=] { return driver::cuStreamCopyAttributes(dst, src); });
+  return Entry(Args(dst, src), [=] { return driver::cuStreamCopyAttributes(dst, src); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamCopyAttributes_ptsz(cudaStream_t dst, cudaStream_t src) {

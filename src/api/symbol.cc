@@ -26,13 +26,13 @@ Status CopyFrom(void* dst, const void* symbol, size_t count, size_t offset, cuda
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaGetSymbolAddress(void** address, const void* symbol) {
-  return Entry([=] {
+  return Entry(Args(address, symbol), [=] {
     return address != nullptr ? GetVariableSlice(symbol, 0, 0, address) : cudaErrorInvalidValue;
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) {
-  return Entry([=]() -> Status {
+  return Entry(Args(size, symbol), [=]() -> Status {
     if (size == nullptr) return cudaErrorInvalidValue;
     DeviceRange range;
     RETURN_IF_ERROR(GetVariable(symbol, &range));
@@ -43,19 +43,22 @@ MYCUDART_EXPORT cudaError_t cudaGetSymbolSize(size_t* size, const void* symbol) 
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyToSymbol(const void* symbol, const void* src, size_t count,
                                                size_t offset, cudaMemcpyKind kind) {
-  return Entry([=] { return CopyTo(symbol, src, count, offset, kind, Queue::Legacy()); });
+  return Entry(Args(symbol, src, count, offset, kind),
+               [=] { return CopyTo(symbol, src, count, offset, kind, Queue::Legacy()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyToSymbol_ptds(const void* symbol, const void* src,
                                                     size_t count, size_t offset,
                                                     cudaMemcpyKind kind) {
-  return Entry([=] { return CopyTo(symbol, src, count, offset, kind, Queue::PerThread()); });
+  return Entry(Args(symbol, src, count, offset, kind),
+               [=] { return CopyTo(symbol, src, count, offset, kind, Queue::PerThread()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* src,
                                                     size_t count, size_t offset,
                                                     cudaMemcpyKind kind, cudaStream_t stream) {
-  return Entry([=] { return CopyTo(symbol, src, count, offset, kind, Queue::Async(stream)); });
+  return Entry(Args(symbol, src, count, offset, kind, stream),
+               [=] { return CopyTo(symbol, src, count, offset, kind, Queue::Async(stream)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyToSymbolAsync_ptsz(const void* symbol, const void* src,
@@ -66,18 +69,21 @@ MYCUDART_EXPORT cudaError_t cudaMemcpyToSymbolAsync_ptsz(const void* symbol, con
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyFromSymbol(void* dst, const void* symbol, size_t count,
                                                  size_t offset, cudaMemcpyKind kind) {
-  return Entry([=] { return CopyFrom(dst, symbol, count, offset, kind, Queue::Legacy()); });
+  return Entry(Args(dst, symbol, count, offset, kind),
+               [=] { return CopyFrom(dst, symbol, count, offset, kind, Queue::Legacy()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyFromSymbol_ptds(void* dst, const void* symbol, size_t count,
                                                       size_t offset, cudaMemcpyKind kind) {
-  return Entry([=] { return CopyFrom(dst, symbol, count, offset, kind, Queue::PerThread()); });
+  return Entry(Args(dst, symbol, count, offset, kind),
+               [=] { return CopyFrom(dst, symbol, count, offset, kind, Queue::PerThread()); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyFromSymbolAsync(void* dst, const void* symbol, size_t count,
                                                       size_t offset, cudaMemcpyKind kind,
                                                       cudaStream_t stream) {
-  return Entry([=] { return CopyFrom(dst, symbol, count, offset, kind, Queue::Async(stream)); });
+  return Entry(Args(dst, symbol, count, offset, kind, stream),
+               [=] { return CopyFrom(dst, symbol, count, offset, kind, Queue::Async(stream)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemcpyFromSymbolAsync_ptsz(void* dst, const void* symbol,

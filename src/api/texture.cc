@@ -23,7 +23,7 @@ MYCUDART_EXPORT cudaError_t cudaCreateTextureObject(cudaTextureObject_t* object,
                                                     const cudaResourceDesc* resource,
                                                     const cudaTextureDesc* texture,
                                                     const cudaResourceViewDesc* view) {
-  return Entry([=]() -> Status {
+  return Entry(Args(object, resource, texture, view), [=]() -> Status {
     if (object == nullptr || resource == nullptr) return cudaErrorInvalidValue;
     if (texture == nullptr) return cudaErrorInvalidResourceHandle;
     CUDA_RESOURCE_DESC driver_resource{};
@@ -40,17 +40,18 @@ MYCUDART_EXPORT cudaError_t cudaCreateTextureObject(cudaTextureObject_t* object,
 }
 
 MYCUDART_EXPORT cudaError_t cudaDestroyTextureObject(cudaTextureObject_t object) {
-  return Entry([=] { return driver::cuTexObjectDestroy(object); });
+  return Entry(Args(object), [=] { return driver::cuTexObjectDestroy(object); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetTextureObjectResourceDesc(cudaResourceDesc* resource,
                                                              cudaTextureObject_t object) {
-  return Entry([=] { return GetResource(driver::cuTexObjectGetResourceDesc, object, resource); });
+  return Entry(Args(resource, object),
+               [=] { return GetResource(driver::cuTexObjectGetResourceDesc, object, resource); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* texture,
                                                             cudaTextureObject_t object) {
-  return Entry([=]() -> Status {
+  return Entry(Args(texture, object), [=]() -> Status {
     if (texture == nullptr) return cudaErrorInvalidValue;
     CUDA_RESOURCE_DESC resource{};
     CUDA_TEXTURE_DESC found{};
@@ -65,14 +66,14 @@ MYCUDART_EXPORT cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* tex
 
 MYCUDART_EXPORT cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* view,
                                                                  cudaTextureObject_t object) {
-  return Entry([=] {
+  return Entry(Args(view, object), [=] {
     return driver::cuTexObjectGetResourceViewDesc(Mirror<CUDA_RESOURCE_VIEW_DESC>(view), object);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* object,
                                                     const cudaResourceDesc* resource) {
-  return Entry([=]() -> Status {
+  return Entry(Args(object, resource), [=]() -> Status {
     if (object == nullptr || resource == nullptr) return cudaErrorInvalidValue;
     CUDA_RESOURCE_DESC driver_resource{};
     CUarray_format format{};
@@ -83,17 +84,18 @@ MYCUDART_EXPORT cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t* object,
 }
 
 MYCUDART_EXPORT cudaError_t cudaDestroySurfaceObject(cudaSurfaceObject_t object) {
-  return Entry([=] { return driver::cuSurfObjectDestroy(object); });
+  return Entry(Args(object), [=] { return driver::cuSurfObjectDestroy(object); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetSurfaceObjectResourceDesc(cudaResourceDesc* resource,
                                                              cudaSurfaceObject_t object) {
-  return Entry([=] { return GetResource(driver::cuSurfObjectGetResourceDesc, object, resource); });
+  return Entry(Args(resource, object),
+               [=] { return GetResource(driver::cuSurfObjectGetResourceDesc, object, resource); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(
     size_t* width, const cudaChannelFormatDesc* channels, int device) {
-  return Entry<Needs::kDriver>([=]() -> Status {
+  return Entry<Needs::kDriver>(Args(width, channels, device), [=]() -> Status {
     if (width == nullptr || channels == nullptr) return cudaErrorInvalidValue;
     Format format;
     RETURN_IF_ERROR(ToDriver(*channels, &format));

@@ -3,10 +3,21 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <memory>
 
 namespace mycudart {
+
+std::string DescribeAddress(uint64_t address) {
+  char digits[16];
+  return "0x" + std::string(digits, std::to_chars(digits, std::end(digits), address, 16).ptr);
+}
+
+std::string Hex(unsigned char byte) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  return {kDigits[byte >> 4], kDigits[byte & 15]};
+}
 
 std::string Printable(std::string_view text) {
   std::string result;
@@ -19,9 +30,7 @@ std::string Printable(std::string_view text) {
       result += text[i];
       continue;
     }
-    const unsigned control = c1 ? static_cast<unsigned char>(text[++i]) : byte;
-    constexpr std::string_view kDigits = "0123456789abcdef";
-    result += {'\\', 'x', kDigits[control >> 4], kDigits[control & 15]};
+    result += "\\x" + Hex(c1 ? text[++i] : text[i]);
   }
   return result;
 }

@@ -1,5 +1,6 @@
 // Text for people: messages, names and option values.
 #pragma once
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -20,6 +21,17 @@ std::string Concat(const Pieces&... pieces) {
   (append(pieces), ...);
   return text;
 }
+
+// "4", or "(4, 2, 1)".
+inline std::string DescribeShape(uint64_t x, uint64_t y, uint64_t z) {
+  return y == 1 && z == 1 ? Concat(x) : Concat("(", x, ", ", y, ", ", z, ")");
+}
+
+// "0x7f00".
+std::string DescribeAddress(uint64_t address);
+
+// Two digits.
+std::string Hex(unsigned char byte);
 
 // `text` with its control characters written as \xNN, so that it cannot steer a terminal.
 std::string Printable(std::string_view text);

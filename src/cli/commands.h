@@ -10,11 +10,20 @@ namespace CLI {
 class App;
 }
 
+namespace mycudart::trace {
+struct View;
+}
+
 namespace mycudart::cli {
 
 void AddDoctor(CLI::App& app);
 void AddInspect(CLI::App& app);
 void AddRun(CLI::App& app);
+void AddTrace(CLI::App& app);
+void AddReport(CLI::App& app);
+
+// The options that `trace` and `report` share.
+void AddViewOptions(CLI::App& command, trace::View& view);
 
 // Ends the command with one line on stderr.
 class Failure : public std::runtime_error {

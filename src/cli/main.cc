@@ -10,6 +10,8 @@ int main(int argc, char** argv) {
     app.set_version_flag("--version", "mycudart " MYCUDART_VERSION);
     app.require_subcommand(1);
     AddRun(app);
+    AddTrace(app);
+    AddReport(app);
     AddInspect(app);
     AddDoctor(app);
     CLI11_PARSE(app, argc, argv);

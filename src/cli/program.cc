@@ -1,10 +1,12 @@
 #include "cli/program.h"
 
+#include <cuda_runtime_api.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <filesystem>
+#include <regex>
 #include <sstream>
 
 #include "cli/mapped_file.h"
@@ -24,9 +26,14 @@ std::string Locate(const std::string& name) {
   return {};
 }
 
-void Prepend(const char* variable, const std::string& item) {
+void Extend(const char* variable, const std::string& item, bool at_front) {
   const std::string rest = std::getenv(variable) ?: "";
-  setenv(variable, (rest.empty() ? item : item + ":" + rest).c_str(), 1);
+  setenv(variable,
+         (rest.empty() ? item
+          : at_front   ? item + ":" + rest
+                       : rest + ":" + item)
+             .c_str(),
+         1);
 }
 
 }  // namespace
@@ -55,24 +62,51 @@ image::Linkage LinkageOf(const std::string& name) try {
   return {};  // Running it will tell what is wrong, if anything is.
 }
 
-void PreloadRuntime() {
-  const fs::path folder =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mycudart";
+bool WantsOtherMajor(const image::Linkage& linkage) {
+  return !linkage.shared.empty() && image::MajorOfRuntime(linkage.shared) != CUDART_VERSION / 1000;
+}
+
+std::string OtherMajorMessage(const std::string& program, const image::Linkage& linkage) {
+  return Concat(program, " needs ", linkage.shared, ", and this mycudart stands in for CUDA ",
+                CUDART_VERSION / 1000, " only");
+}
+
+std::string ShellWord(const std::string& text) {
+  const auto plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::strchr("+-./_", c) != nullptr;
+  };
+  return std::ranges::all_of(text, plain)
+             ? text
+             : Concat("'", std::regex_replace(text, std::regex("'"), "'\\''"), "'");
+}
+
+fs::path PrivateFolder() {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mycudart";
+}
+
+void SearchFirst(const fs::path& folder) {
   if (folder.native().find_first_of(":;$") != std::string::npos) {
     throw Failure(Concat("the dynamic linker cannot search ", folder.native(),
                          ": install mycudart under a path without ':', ';' or '$'"));
   }
-  Prepend("LD_LIBRARY_PATH", folder);
+  Extend("LD_LIBRARY_PATH", folder, /*at_front=*/true);
+}
+
+void PreloadRuntime() {
+  const fs::path folder = PrivateFolder();
+  SearchFirst(folder);
+  // Or a program that was built with AddressSanitizer would refuse to start.
+  Extend("ASAN_OPTIONS", "verify_asan_link_order=0", /*at_front=*/true);
   // The alias keeps NVIDIA's file out of the process. It goes by a name of our own here, because a
   // program's rpath could lead "libcudart.so.13" to NVIDIA's.
-  for (const char* name : {"libmycudart_alias.so", "libmycudart_preload.so"}) {
+  for (const char* name : {"libmycudart_preload.so", "libmycudart_alias.so"}) {
     const fs::path library = folder / name;
     if (!fs::exists(library))
       throw Failure(Concat(library.native(), " is missing: install mycudart again"));
     // LD_PRELOAD splits at spaces. A whole path is better where it works, since programs that start
     // others often replace LD_LIBRARY_PATH.
-    Prepend("LD_PRELOAD",
-            library.native().find(' ') == std::string::npos ? library.native() : name);
+    Extend("LD_PRELOAD", library.native().find(' ') == std::string::npos ? library.native() : name,
+           /*at_front=*/false);
   }
 }
 

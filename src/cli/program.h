@@ -1,5 +1,6 @@
 // Starting the user's program on our libraries.
 #pragma once
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -15,6 +16,18 @@ void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std:
 
 // How the program that a shell would run for `name` is linked. Nothing, for a script.
 image::Linkage LinkageOf(const std::string& name);
+
+bool WantsOtherMajor(const image::Linkage& linkage);
+std::string OtherMajorMessage(const std::string& program, const image::Linkage& linkage);
+
+// `text` as one word of a command that the user may paste into a shell.
+std::string ShellWord(const std::string& text);
+
+// lib/mycudart under this command's prefix.
+std::filesystem::path PrivateFolder();
+
+// Puts a folder at the front of the program's library path.
+void SearchFirst(const std::filesystem::path& folder);
 
 // Sets the environment so that programs get our runtime in place of NVIDIA's shared one.
 void PreloadRuntime();

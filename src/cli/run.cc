@@ -1,5 +1,4 @@
 // mycudart run
-#include <cuda_runtime_api.h>
 
 #include <CLI/CLI.hpp>
 
@@ -12,10 +11,8 @@ namespace {
 void Run(const std::vector<std::string>& command) {
   const std::string& program = command.front();
   const image::Linkage linkage = LinkageOf(program);
-  const int major = image::MajorOfRuntime(linkage.shared);
-  if (major != 0 && major != CUDART_VERSION / 1000) {
-    Say(Concat(program, " needs ", linkage.shared, ", and this mycudart stands in for CUDA ",
-               CUDART_VERSION / 1000, " only. It runs on the runtime that it was built for."));
+  if (WantsOtherMajor(linkage)) {
+    Say(OtherMajorMessage(program, linkage) + ". It runs on the runtime that it was built for.");
     Become(command);
   }
   if (linkage.embedded == image::Linkage::Embedded::kNvidia) {

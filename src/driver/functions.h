@@ -84,6 +84,7 @@ DRIVER_FUNCTION(cuExternalMemoryGetMappedMipmappedArray, 10000);
 DRIVER_FUNCTION(cuFlushGPUDirectRDMAWrites, 11030);
 DRIVER_FUNCTION(cuFuncGetAttribute, 2020);
 DRIVER_FUNCTION(cuFuncGetName, 12030);
+DRIVER_FUNCTION(cuFuncGetParamInfo, 12040);
 DRIVER_FUNCTION(cuFuncSetSharedMemConfig, 4020);
 DRIVER_FUNCTION(cuGLGetDevices, 6050);
 DRIVER_FUNCTION(cuGLMapBufferObject, 3020);

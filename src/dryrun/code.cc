@@ -31,7 +31,8 @@ Loadable ExamineImage(image::Target target, Bytes bytes, int ptx_version, int gp
   target.architecture = contents.architecture;
   Loadable loadable;
   loadable.code.target = target;
-  loadable.code.kernels = {contents.kernels.begin(), contents.kernels.end()};
+  for (image::KernelInfo& kernel : image::ReadKernels(target.kind, bytes))
+    loadable.code.kernels.emplace(kernel.name, std::move(kernel.parameters));
   for (const auto& [name, size, managed] : contents.variables) {
     loadable.code.variables.emplace(name, Code::Variable{size, managed});
   }
@@ -59,9 +60,14 @@ Loadable Examine(const void* data, int gpu) try {
     return ExamineImage({Kind::kPtx}, {start, std::strlen(start) + 1}, 0, gpu);
   }
   const image::Container container = image::ReadContainer(Container(start));
-  const image::Entry* entry = image::Select(container, gpu);
-  if (entry == nullptr) return {};
-  return ExamineImage(entry->target, image::Unpacked(*entry).bytes(), entry->version_major, gpu);
+  Loadable loadable;
+  for (const auto accept : {image::Accept::kCubinOrPtx, image::Accept::kOnlyPtx}) {
+    const image::Entry* entry = image::Select(container, gpu, accept);
+    if (entry == nullptr || loadable.result != CUDA_ERROR_NO_BINARY_FOR_GPU) break;
+    loadable =
+        ExamineImage(entry->target, image::Unpacked(*entry).bytes(), entry->version_major, gpu);
+  }
+  return loadable;
 } catch (const image::Malformed& damage) {
   return {.result = CUDA_ERROR_INVALID_IMAGE, .code = {}, .log = damage.what()};
 }

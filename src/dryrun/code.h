@@ -1,12 +1,11 @@
 // Images, as the loaders and the linker receive them.
 #pragma once
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "dryrun/machine.h"
-#include "image/bytes.h"
+#include "image/kernel_info.h"
 #include "image/target.h"
 
 namespace mycudart::dryrun {
@@ -18,7 +17,7 @@ struct Code {
     bool managed = false;
   };
   image::Target target;
-  std::set<std::string, std::less<>> kernels;
+  std::map<std::string, std::vector<image::Parameter>, std::less<>> kernels;
   std::map<std::string, Variable, std::less<>> variables;
 };
 

@@ -37,11 +37,41 @@ bool HasValidShape(const CUlaunchConfig& c) {
          c.gridDimY - 1 < 65535 && c.gridDimZ - 1 < 65535;
 }
 
-std::string Shape(unsigned x, unsigned y, unsigned z) {
-  return y == 1 && z == 1 ? Concat(x) : Concat("(", x, ", ", y, ", ", z, ")");
+CUresult GetParameter(const Code& code, const std::string& name, size_t index, size_t* offset,
+                      size_t* size) {
+  const auto kernel = code.kernels.find(name);
+  if (kernel == code.kernels.end()) return CUDA_ERROR_NO_BINARY_FOR_GPU;
+  if (index >= kernel->second.size()) return CUDA_ERROR_INVALID_VALUE;
+  Answer(size, kernel->second[index].size);
+  return Answer(offset, kernel->second[index].offset);
 }
 
 }  // namespace
+
+CUresult cuFuncGetName(const char** name, CUfunction handle) {
+  return CallOn<Function>(handle,
+                          [=](Function& function) { return Answer(name, function.name.c_str()); });
+}
+
+CUresult cuKernelGetName(const char** name, CUkernel handle) {
+  return CallOn<Kernel>(handle, [=](Kernel& kernel) { return Answer(name, kernel.name.c_str()); });
+}
+
+CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t* offset, size_t* size) {
+  return CallOn<Function>(handle, [=](Function& f) {
+    return GetParameter(f.module->code, f.name, index, offset, size);
+  });
+}
+
+CUresult cuKernelGetParamInfo(CUkernel handle, size_t index, size_t* offset, size_t* size) {
+  return CallOn<Kernel>(
+      handle,
+      [=](Kernel& k) {
+        return GetParameter(k.library->on_gpu[CurrentContext()->device].code, k.name, index, offset,
+                            size);
+      },
+      Needs::kContext);
+}
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
   return CallOn<Function>(handle, [=](Function& function) {
@@ -89,10 +119,10 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void*
       return CUDA_ERROR_INVALID_VALUE;
     }
     if (IsWatched()) {
-      Note(Concat(function->name, "<<<", Shape(c.gridDimX, c.gridDimY, c.gridDimZ), ", ",
-                  Shape(c.blockDimX, c.blockDimY, c.blockDimZ), ", ", c.sharedMemBytes, ">>> ",
-                  image::Name(function->module->code.target), " on device ", context->device,
-                  " (not run)"));
+      Note(Concat(function->name, "<<<", DescribeShape(c.gridDimX, c.gridDimY, c.gridDimZ), ", ",
+                  DescribeShape(c.blockDimX, c.blockDimY, c.blockDimZ), ", ", c.sharedMemBytes,
+                  ">>> ", image::Name(function->module->code.target), " on device ",
+                  context->device, " (not run)"));
     }
     return CUDA_SUCCESS;
   });

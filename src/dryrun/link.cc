@@ -1,4 +1,4 @@
-// The linker. Its output has the symbols of its inputs, and no code.
+// The linker. Its output has the symbols of its inputs, and neither code nor parameters.
 #include <elf.h>
 
 #include "dryrun/code.h"
@@ -23,7 +23,7 @@ std::string WriteCubin(const Code& code, int gpu) {
     symbols += image::AsText(image::BytesOf(symbol));
     strings += name + '\0';
   };
-  for (const std::string& name : code.kernels) add(name, STT_FUNC, 0x10, 0);
+  for (const auto& [name, parameters] : code.kernels) add(name, STT_FUNC, 0x10, 0);
   for (const auto& [name, v] : code.variables) add(name, STT_OBJECT, v.managed ? 0x4 : 0, v.size);
   strings.resize((strings.size() + 7) / 8 * 8);
 

@@ -165,6 +165,12 @@ std::string WriteContainer(std::span<const Bytes> entries) {
   return container;
 }
 
+std::string WriteContainer(std::span<const Entry> entries) {
+  std::vector<Bytes> wholes(entries.size());
+  std::ranges::transform(entries, wholes.begin(), &Entry::whole);
+  return WriteContainer(wholes);
+}
+
 std::string WriteEntry(const Target& target, Bytes image) {
   const bool ptx = target.kind == Kind::kPtx;
   EntryHeader header;

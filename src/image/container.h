@@ -45,6 +45,8 @@ bool IsReadable(const Entry& entry);
 // A container of these entries, each given whole.
 std::string WriteContainer(std::span<const Bytes> entries);
 
+std::string WriteContainer(std::span<const Entry> entries);
+
 // A whole entry that holds `image` uncompressed.
 std::string WriteEntry(const Target& target, Bytes image);
 

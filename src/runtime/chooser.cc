@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "runtime/jit.h"
+#include "runtime/narration.h"
 
 namespace mycudart {
 
@@ -19,15 +20,18 @@ Accept AcceptedImages() {
   return accepted;
 }
 
-Chooser::Chooser(const void* wrapper) : wrapper_(wrapper), container_(wrapper_.ReadContainer()) {}
+Chooser::Chooser(Wrapper wrapper, const char* sought)
+    : wrapper_(std::move(wrapper)), sought_(sought), container_(wrapper_.ReadContainer()) {}
 
 Status Chooser::Choose(int gpu, image::Entry* chosen, std::string* log) {
+  if (IsNarrating()) narrate::Images(sought_, container_, gpu);
   if (const image::Entry* entry = image::Select(container_, gpu, AcceptedImages())) {
     *chosen = *entry;
     return cudaSuccess;
   }
   const std::vector<image::Entry> objects = ChooseObjects(gpu);
   if (objects.empty()) return cudaErrorNoKernelImageForDevice;
+  if (IsNarrating()) narrate::Link(sought_, objects.size(), gpu);
   std::string cubin;
   RETURN_IF_ERROR(Link(objects, gpu, &cubin, log));
   const std::string entry = image::WriteEntry({image::Kind::kCubin, gpu}, cubin);

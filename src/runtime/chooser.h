@@ -15,11 +15,18 @@ image::Accept AcceptedImages();
 // Lives for one load. Everything here throws image::Malformed.
 class Chooser {
  public:
-  explicit Chooser(const void* wrapper);
+  // `sought` is the kernel or variable for which the load is, if any.
+  Chooser(Wrapper wrapper, const char* sought);
+  const char* sought() const { return sought_; }
 
   // The image for architecture `gpu`, valid as long as this object. Without one, -rdc code is
   // linked now; if that fails, `log` gets the linker's words.
   Status Choose(int gpu, image::Entry* chosen, std::string* log);
+
+  // The PTX to which the driver can fall back by itself, or null.
+  const image::Entry* Reserve(int gpu) const {
+    return image::Select(container_, gpu, image::Accept::kOnlyPtx);
+  }
 
   // Drops a cubin that the driver found unfit. Returns whether `gpu` has something else to try.
   bool Refuse(const image::Entry& refused, int gpu);
@@ -28,6 +35,7 @@ class Chooser {
   std::vector<image::Entry> ChooseObjects(int gpu) const;
 
   Wrapper wrapper_;
+  const char* sought_;
   image::Container container_;
   bool refused_ = false;
   std::list<std::string> linked_;  // Containers of one cubin each.

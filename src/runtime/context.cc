@@ -1,6 +1,7 @@
 #include "runtime/context.h"
 
 #include "runtime/device.h"
+#include "runtime/tracing.h"
 
 namespace mycudart {
 
@@ -88,6 +89,7 @@ Status ResetCurrentDevice() {
   if (kind != ContextKind::kPrimary) return cudaSuccess;
   RETURN_IF_ERROR(ResetPrimaryContext(device));
   ++internal::context_epoch;
+  if (const trace::Hooks* hooks = tracer) hooks->context_ended(PrimaryContextHandle(device));
   return cudaSuccess;
 }
 

@@ -3,9 +3,12 @@
 #include <atomic>
 #include <mutex>
 #include <numeric>
+#include <utility>
 
 #include "base/lazy_array.h"
 #include "driver/functions.h"
+#include "runtime/history.h"
+#include "runtime/process.h"
 
 namespace mycudart {
 namespace {
@@ -22,9 +25,15 @@ constinit std::atomic<int> device_count{0};
 constinit std::mutex defaults_mutex;
 constinit std::vector<int>* default_devices = nullptr;  // Guarded by `defaults_mutex`.
 
-// A fault on the device outlasts a reset: the driver answers each later retain with it.
-bool IsDeviceFault(Status status) {
-  return status.code() >= cudaErrorIllegalAddress && status.code() < cudaErrorNotPermitted;
+// A plug-in with the static runtime takes its copy along when it is unloaded. At exit, the driver
+// has shut down by now, and refuses.
+[[gnu::destructor(101)]] void ReleasePrimaryContexts() {
+  for (int device = 0; !IsForkedChild() && device < device_count; ++device) {
+    Device& state = all_devices.Get()[device];
+    const std::unique_lock lock(state.mutex, std::try_to_lock);
+    if (lock && std::exchange(state.retained, false))
+      driver::cuDevicePrimaryCtxRelease(device).IgnoreError();
+  }
 }
 
 }  // namespace
@@ -81,6 +90,7 @@ Status RetainPrimaryContext(int device, CUcontext* context) {
     state.retained = false;
   }
   const Status status = driver::cuDevicePrimaryCtxRetain(context, device);
+  // A fault on the device outlasts a reset: the driver answers each later retain with it.
   if (!status.ok()) return IsDeviceFault(status) ? cudaErrorDevicesUnavailable : status;
   state.primary = *context;
   state.retained = true;

@@ -3,6 +3,8 @@
 #include <new>
 
 #include "runtime/eager.h"
+#include "runtime/history.h"
+#include "runtime/tracing.h"
 
 namespace mycudart {
 namespace {
@@ -25,21 +27,31 @@ Status Prepare(Needs needs) {
 cudaError_t RecordError(cudaError_t error) {
   // "Not ready" is an answer, not a failure.
   if (error != cudaErrorNotReady) this_thread.last_error = error;
+  if (IsDeviceFault(error)) ReportSuspects(error);
   return error;
 }
 
-cudaError_t internal::TakeDetours(Needs needs, Body body) {
+cudaError_t internal::TakeDetours(Needs needs, Body body, const char* name, Encoder encode) {
+  AttachTracer();  // In case this call comes before our constructor.
+  const uint64_t start = trace::Now();
   const Status status = Run(Needs::kStart, [&]() -> Status {
     RETURN_IF_ERROR(Prepare(needs));
     RETURN_IF_ERROR(body());
     if (needs == Needs::kDriver) LoadEagerly();  // The body may have made the first context.
     return cudaSuccess;
   });
-  return status.ok() ? cudaSuccess : HandleFailure(status, needs, body);
+  const cudaError_t error = status.ok() ? cudaSuccess : HandleFailure(status, needs, body);
+  if ((detours & kTraceCalls) != 0) {
+    Run(Needs::kStart, [&] {
+      tracer.load()->called(start, name, encode(error == cudaSuccess), error);
+      return cudaSuccess;
+    }).IgnoreError();
+  }
+  return error;
 }
 
 cudaError_t internal::HandleFailure(Status status, Needs needs, Body body) {
-  if (status == cudaErrorContextIsDestroyed) {
+  if (status == cudaErrorContextIsDestroyed && needs != Needs::kStart) {
     status = Run(Needs::kDriver, ReviveContext);
     if (status.ok()) status = Run(needs, body);
   }

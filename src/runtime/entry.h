@@ -5,11 +5,14 @@
 #include <cuda_runtime_api.h>
 
 #include <exception>
+#include <string>
+#include <tuple>
 
 #include "driver/functions.h"
 #include "driver/mirror.h"
 #include "runtime/context.h"
 #include "runtime/process.h"
+#include "trace/value.h"
 
 #define MYCUDART_EXPORT extern "C" [[gnu::visibility("default")]]
 
@@ -25,11 +28,32 @@ enum class Needs : uint8_t {
 // Makes `error` the thread's last error, and returns it.
 [[gnu::cold]] cudaError_t RecordError(cudaError_t error);
 
+// An entry point's name and arguments, for a trace of calls.
+template <typename... Values>
+struct Args {
+  explicit Args(Values... arguments, const char* function = __builtin_FUNCTION())
+      : values(arguments...), name(function) {}
+
+  std::string Encode([[maybe_unused]] bool succeeded) const {
+    std::string encoded;
+    std::apply(
+        [&](const Values&... value) { (trace::AppendValue(encoded, value, succeeded), ...); },
+        values);
+    return encoded;
+  }
+
+  std::tuple<Values...> values;
+  const char* name;
+};
+template <typename... Values>
+Args(Values...) -> Args<Values...>;
+
 namespace internal {
 
 using Body = absl::FunctionRef<Status()>;
+using Encoder = absl::FunctionRef<std::string(bool succeeded)>;
 
-[[gnu::cold]] cudaError_t TakeDetours(Needs needs, Body body);
+[[gnu::cold]] cudaError_t TakeDetours(Needs needs, Body body, const char* name, Encoder encode);
 [[gnu::cold]] cudaError_t HandleFailure(Status status, Needs needs, Body body);
 [[gnu::cold]] cudaError_t ToError(const std::exception& exception);
 
@@ -46,10 +70,11 @@ using Body = absl::FunctionRef<Status()>;
 // Runs `body`, which returns a Status or either kind of error code. It may run a second time, after
 // the driver has found the context reset.
 template <Needs needs = Needs::kContext, typename Body>
-[[gnu::always_inline]] inline cudaError_t Entry(const Body& body) {
+[[gnu::always_inline]] inline cudaError_t Entry(const auto& args, const Body& body) {
   // The rare paths get copies, so that the captures can stay in registers on the usual one.
   if (detours.load(std::memory_order_acquire) != 0) [[unlikely]] {
-    return internal::TakeDetours(needs, Body(body));
+    return internal::TakeDetours(needs, Body(body), args.name,
+                                 [args](bool succeeded) { return args.Encode(succeeded); });
   }
   const Status status = internal::Run(needs, body);
   return status.ok() ? cudaSuccess : internal::HandleFailure(status, needs, Body(body));

@@ -1,6 +1,7 @@
 #include "runtime/fat_binary.h"
 
 #include <algorithm>
+#include <map>
 
 #include "base/log.h"
 #include "image/contents.h"
@@ -8,6 +9,7 @@
 #include "runtime/context.h"
 #include "runtime/device.h"
 #include "runtime/mapping.h"
+#include "runtime/narration.h"
 #include "runtime/process.h"
 
 namespace mycudart {
@@ -24,7 +26,7 @@ Status LoadModule(const image::Entry& chosen, image::Bytes image, FatBinary::Loo
                   FatBinary::Code* code, std::string* log) {
   CUmodule module = nullptr;
   if (IsPtx(chosen)) {
-    const std::string container = image::WriteContainer({&chosen.whole, 1});
+    const std::string container = image::WriteContainer(std::span(&chosen, 1));
     JitOptions jit;
     const Status status = driver::cuModuleLoadDataEx(&module, container.data(), jit.count(),
                                                      jit.names(), jit.values());
@@ -41,23 +43,38 @@ Status LoadModule(const image::Entry& chosen, image::Bytes image, FatBinary::Loo
   return cudaSuccess;
 }
 
+// The chosen image for another GPU, and the PTX to which the driver can fall back. What is wrong
+// with them is an error only if that GPU is asked to run them.
+Status ChooseForOtherGpu(Chooser& chooser, int gpu, std::vector<image::Entry>* chosen) try {
+  std::vector<image::Entry> entries(1);
+  std::string log;
+  const Status status = chooser.Choose(gpu, entries.data(), &log);
+  if (!status.ok()) return IsFaultOfTheCode(status) ? cudaSuccess : status;
+  if (const image::Entry* ptx = chooser.Reserve(gpu)) entries.push_back(*ptx);
+  for (const image::Entry& entry : entries)
+    image::ReadImage(entry.target.kind, image::Unpacked(entry).bytes());
+  *chosen = entries;
+  return cudaSuccess;
+} catch (const image::Malformed&) {
+  return cudaSuccess;
+}
+
 // A library serves all devices, so it needs the images of those that are unlike the current one.
-Status AddImagesOfOtherGpus(Chooser& chooser, int current_gpu, std::vector<image::Entry>* entries) {
-  std::vector<int> seen = {current_gpu};
+Status AddImagesOfOtherGpus(Chooser& chooser, int current_gpu, std::vector<image::Entry>* entries,
+                            std::vector<image::Target>* by_device) {
+  std::map<int, image::Target> by_gpu = {{current_gpu, entries->front().target}};
   for (int device = 0; device < DeviceCount(); ++device) {
     int gpu = 0;
     RETURN_IF_ERROR(GetArchitecture(device, &gpu));
-    if (std::ranges::count(seen, gpu) != 0) continue;
-    seen.push_back(gpu);
-    image::Entry entry;
-    std::string log;
-    const Status status = chooser.Choose(gpu, &entry, &log);
-    if (IsFaultOfTheCode(status)) continue;  // An error only if that GPU is asked to run it.
-    RETURN_IF_ERROR(status);
+    std::vector<image::Entry> more;
+    if (!by_gpu.contains(gpu)) RETURN_IF_ERROR(ChooseForOtherGpu(chooser, gpu, &more));
+    by_device->push_back(
+        by_gpu.try_emplace(gpu, more.empty() ? image::Target{} : more.front().target)
+            .first->second);
     const auto start = [](const image::Entry& e) { return e.whole.data(); };
-    if (std::ranges::count(*entries, start(entry), start) != 0) continue;
-    image::ReadImage(entry.target.kind, image::Unpacked(entry).bytes());  // Throws if damaged.
-    entries->push_back(entry);
+    for (const image::Entry& entry : more) {
+      if (std::ranges::count(*entries, start(entry), start) == 0) entries->push_back(entry);
+    }
   }
   return cudaSuccess;
 }
@@ -97,7 +114,8 @@ Status FatBinary::Find(const char* name, Form form, LookUp look_up) {
   RETURN_IF_ERROR(GetCurrentDevice(&device));
   Code code;
   LoadFailure failure;
-  failure.status = GetCode(device, form, look_up, &code, &failure);
+  const auto open = [&] { return Chooser(Wrapper(wrapper_), name); };
+  failure.status = GetCode({open, device, form, look_up}, &code, &failure);
   if (failure.status.ok()) failure.status = look_up(code);
   if (!failure.status.ok()) Report(name, device, failure);
   return failure.status;
@@ -110,7 +128,14 @@ void FatBinary::ExplainLateFailure(const char* name, Status status) {
   if (GetCurrentDevice(&device).ok()) Report(name, device, failure);
 }
 
-void FatBinary::Preload() {
+void FatBinary::Preload() try {
+  const auto open = [this] {
+    const std::scoped_lock lock(withdrawal_mutex_);
+    if (withdrawn_) throw image::Malformed("it has been unregistered");
+    Wrapper wrapper(wrapper_);
+    wrapper.Detach();
+    return Chooser(std::move(wrapper), "");
+  };
   const auto get_module = [](Code code) {
     return driver::cuLibraryGetModule(&code.module, code.library);
   };
@@ -118,29 +143,44 @@ void FatBinary::Preload() {
   Code code;
   LoadFailure failure;
   if (!GetCurrentDevice(&device).ok()) return;
-  GetCode(device, Form::kLibrary, get_module, &code, &failure).IgnoreError();
+  GetCode({open, device, Form::kLibrary, get_module}, &code, &failure).IgnoreError();
+} catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is tried again if it is used.
+}
+
+void FatBinary::Withdraw() {
+  if (IsForkedChild()) return;
+  const std::scoped_lock lock(withdrawal_mutex_);
+  withdrawn_ = true;
+}
+
+std::string FatBinary::ImageOn(int device) {
+  OnDevice& state = devices_.GetOrCreate(DeviceCount())[device];
+  const std::scoped_lock lock(state.mutex);
+  const Library* library = library_;
+  const image::Target target = library != nullptr ? library->targets[device] : state.in_module;
+  return target.architecture != 0 ? image::Name(target) : "";
 }
 
 // What is loaded already, or else a new load.
-Status FatBinary::GetCode(int device, Form form, LookUp look_up, Code* code, LoadFailure* failure) {
+Status FatBinary::GetCode(const Request& request, Code* code, LoadFailure* failure) {
   const auto has_library = [&] {
     const Library* library = library_;
     if (library != nullptr) code->library = library->handle;
     return library != nullptr;
   };
   if (has_library()) return cudaSuccess;
-  OnDevice& state = devices_.GetOrCreate(DeviceCount())[device];
+  OnDevice& state = devices_.GetOrCreate(DeviceCount())[request.device];
   const std::scoped_lock lock(state.mutex);
   if (has_library()) return cudaSuccess;
   if (!state.failure.status.ok()) return (*failure = state.failure).status;
 
   unsigned long long context_id = 0;
-  if (form == Form::kAny) {
+  if (request.form == Form::kAny) {
     RETURN_IF_ERROR(driver::cuCtxGetId(this_thread.context.handle, &context_id));
     if (state.context_id == context_id) code->module = state.module;
     if (code->module != nullptr) return cudaSuccess;
   }
-  failure->status = Load(device, form, look_up, code, failure);
+  failure->status = Load(request, code, failure);
   if (IsFaultOfTheCode(failure->status)) state.failure = *failure;
   if (code->module != nullptr) {
     state.module = code->module;
@@ -150,21 +190,26 @@ Status FatBinary::GetCode(int device, Form form, LookUp look_up, Code* code, Loa
 }
 
 // Chooses an image, unpacks it, checks it and hands it to the driver.
-Status FatBinary::Load(int device, Form form, LookUp look_up, Code* code,
-                       LoadFailure* failure) try {
+Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure) try {
+  const auto& [open, device, form, look_up] = request;
   int gpu = 0;
   RETURN_IF_ERROR(GetArchitecture(device, &gpu));
-  Chooser chooser(wrapper_);
+  Chooser chooser = open();
   while (true) {
     image::Entry chosen;
     RETURN_IF_ERROR(chooser.Choose(gpu, &chosen, &failure->jit_log));
     const image::Unpacked image(chosen);
     // State must exist only once, so an image that has some is a library from the start.
     const bool has_state = image::HasState(image::ReadImage(chosen.target.kind, image.bytes()));
+    const bool as_library = form == Form::kLibrary || has_state;
+    if (IsNarrating()) narrate::Load(chooser.sought(), chosen, has_state, as_library);
     const Status status =
-        form == Form::kLibrary || has_state
+        as_library
             ? LoadLibrary(chooser, gpu, chosen, image.bytes(), look_up, code, &failure->jit_log)
             : LoadModule(chosen, image.bytes(), look_up, code, &failure->jit_log);
+
+    if (code->module != nullptr) devices_.Get()[device].in_module = chosen.target;
+    if (!status.ok() && IsNarrating()) narrate::Refusal(chooser.sought(), status);
 
     const bool unfit =
         status == cudaErrorInvalidKernelImage || status == cudaErrorNoKernelImageForDevice;
@@ -180,15 +225,11 @@ Status FatBinary::Load(int device, Form form, LookUp look_up, Code* code,
 Status FatBinary::LoadLibrary(Chooser& chooser, int gpu, const image::Entry& chosen,
                               image::Bytes image, LookUp look_up, Code* code, std::string* log) {
   std::vector<image::Entry> entries = {chosen};
-  RETURN_IF_ERROR(AddImagesOfOtherGpus(chooser, gpu, &entries));
-  std::string container;
-  if (entries.size() > 1 || IsPtx(chosen)) {
-    std::vector<image::Bytes> wholes(entries.size());
-    std::ranges::transform(entries, wholes.begin(), &image::Entry::whole);
-    image = container = image::WriteContainer(wholes);
-  }
-
   auto library = std::make_unique<Library>();
+  RETURN_IF_ERROR(AddImagesOfOtherGpus(chooser, gpu, &entries, &library->targets));
+  std::string container;
+  if (entries.size() > 1 || IsPtx(chosen)) image = container = image::WriteContainer(entries);
+
   if (IsPtx(chosen)) library->jit = std::make_unique<JitOptions>();
   JitOptions* jit = library->jit.get();
   CUlibrary handle = nullptr;

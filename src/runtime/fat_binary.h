@@ -49,11 +49,19 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   // Loads the code as a library now, if it can be, and says nothing.
   void Preload();
 
+  // Says that the wrapper's memory is about to go. Nobody uses a kernel that is being unloaded, but
+  // any thread may be preloading it.
+  void Withdraw();
+
+  // The image that was loaded for a device, such as "cubin sm_90".
+  std::string ImageOn(int device);
+
  private:
   struct Library {
     ~Library();
     CUlibrary handle = nullptr;
-    std::unique_ptr<JitOptions> jit;  // If it has PTX.
+    std::unique_ptr<JitOptions> jit;     // If it has PTX.
+    std::vector<image::Target> targets;  // By device; architecture 0 if it has nothing for one.
   };
 
   struct OnDevice {
@@ -64,15 +72,25 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
     unsigned long long context_id = 0;  // Of the module's context.
     LoadFailure failure;                // A lasting one.
     std::atomic<bool> explained{false};
+    image::Target in_module;
   };
 
-  Status GetCode(int device, Form form, LookUp look_up, Code* code, LoadFailure* failure);
-  Status Load(int device, Form form, LookUp look_up, Code* code, LoadFailure* failure);
+  struct Request {
+    absl::FunctionRef<Chooser()> open;  // Called only if something has to be loaded.
+    int device;
+    Form form;
+    LookUp look_up;
+  };
+
+  Status GetCode(const Request& request, Code* code, LoadFailure* failure);
+  Status Load(const Request& request, Code* code, LoadFailure* failure);
   Status LoadLibrary(Chooser& chooser, int gpu, const image::Entry& chosen, image::Bytes image,
                      LookUp look_up, Code* code, std::string* log);
   void Report(const char* name, int device, const LoadFailure& failure);
 
   void* wrapper_;
+  std::mutex withdrawal_mutex_;
+  bool withdrawn_ = false;
   LazyArray<OnDevice> devices_;
   std::atomic<Library*> library_{nullptr};  // Owned. Set once.
 };

@@ -16,7 +16,7 @@ Status AddToLink(CUlinkState link, const image::Entry& object) {
   image::ReadImage(object.target.kind, unpacked.bytes());  // Throws if it is damaged.
   // PTX stays in its entry, which holds its ptxas options.
   const bool ptx = object.target.kind == image::Kind::kPtx;
-  std::string input = ptx ? image::WriteContainer({&object.whole, 1})
+  std::string input = ptx ? image::WriteContainer(std::span(&object, 1))
                           : std::string(image::AsText(unpacked.bytes()));
   return driver::cuLinkAddData(link, ptx ? CU_JIT_INPUT_FATBINARY : CU_JIT_INPUT_CUBIN,
                                input.data(), input.size(), nullptr, 0, nullptr, nullptr);

@@ -2,6 +2,7 @@
 
 #include "runtime/device.h"
 #include "runtime/fat_binary.h"
+#include "runtime/narration.h"
 
 namespace mycudart {
 namespace {
@@ -12,7 +13,8 @@ struct Found {
   CUkernel in_library = nullptr;
 };
 
-Status Find(Kernel& kernel, FatBinary::Form form, Found* found) {
+// Keeps what it finds in `kernel`. `context_id` matters only for Form::kAny.
+Status Find(Kernel& kernel, FatBinary::Form form, unsigned long long context_id, Found* found) {
   Definition definition;
   RETURN_IF_ERROR(GetDefinition(kernel, &definition));
   const char* name = definition.name;
@@ -22,8 +24,17 @@ Status Find(Kernel& kernel, FatBinary::Form form, Found* found) {
                ? driver::cuModuleGetFunction(&found->in_module, code.module, name)
                : driver::cuLibraryGetKernel(&found->in_library, code.library, name);
   }));
-  NoteLoaded(kernel);
-  if (found->in_library != nullptr) kernel.in_library = found->in_library;
+  if (IsNarrating()) narrate::LookUp(name, found->in_library != nullptr);
+  NoteLoaded(kernel, *definition.binary, [&] {
+    if (found->in_library != nullptr) {
+      kernel.in_library = found->in_library;
+      return;
+    }
+    Kernel::InModule& cache =
+        kernel.in_module.GetOrCreate(DeviceCount())[this_thread.context.device];
+    cache.function.store(found->in_module, std::memory_order_relaxed);
+    cache.context_id.store(context_id, std::memory_order_release);
+  });
   return cudaSuccess;
 }
 
@@ -42,7 +53,8 @@ bool IsLoadedAs(const Kernel& kernel, CUfunction function, CUkernel in_library) 
 
 Status GetLibraryKernel(Kernel& kernel, CUkernel* handle) {
   Found found{.in_library = kernel.in_library.load(std::memory_order_acquire)};
-  if (found.in_library == nullptr) RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kLibrary, &found));
+  if (found.in_library == nullptr)
+    RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kLibrary, 0, &found));
   *handle = found.in_library;
   return cudaSuccess;
 }
@@ -55,15 +67,8 @@ Status GetLibraryKernel(const void* func, CUkernel* handle) {
 
 Status internal::LoadFunction(Kernel& kernel, unsigned long long context_id, CUfunction* function) {
   Found found;
-  RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kAny, &found));
-  if (found.in_library != nullptr) {
-    *function = AsFunction(found.in_library);
-    return cudaSuccess;
-  }
-  Kernel::InModule& cache = kernel.in_module.GetOrCreate(DeviceCount())[this_thread.context.device];
-  cache.function.store(found.in_module, std::memory_order_relaxed);
-  cache.context_id.store(context_id, std::memory_order_release);
-  *function = found.in_module;
+  RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kAny, context_id, &found));
+  *function = found.in_library != nullptr ? AsFunction(found.in_library) : found.in_module;
   return cudaSuccess;
 }
 

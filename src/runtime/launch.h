@@ -38,4 +38,14 @@ Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments);
 // For what programs pass as `func`: a stub's address, or else one of the driver's handles.
 Status Launch(const void* func, const CUlaunchConfig& config, void** arguments);
 
+Status LaunchGraph(CUgraphExec graph, CUstream stream);
+
+// A captured launch does not run, and so is no suspect after a fault. Launches ask the driver about
+// their stream only while some capture that the runtime began is open.
+extern constinit std::atomic<int> open_captures;
+bool IsCapturing(CUstream stream);
+
+// Part of Start: reads CUDA_LAUNCH_BLOCKING.
+void ReadLaunchSettings();
+
 }  // namespace mycudart

@@ -4,6 +4,7 @@
 
 #include <cuda_runtime_api.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <exception>
@@ -22,8 +23,14 @@ int FindOtherMajor(dl_phdr_info* object, size_t /*size*/, void* found) {
   return 1;
 }
 
-// A program that uses only the other runtime never starts ours, and may load it at any time.
-[[gnu::destructor]] void WarnAtExit() { WarnOfOtherMajor(); }
+constinit pid_t loaded_in = 0;
+[[gnu::constructor]] void NoteProcess() { loaded_in = getpid(); }
+
+// A program that uses only the other runtime never starts ours, and may load it at any time. Not in
+// a forked child, where the lock on the list of libraries may be held for ever.
+[[gnu::destructor]] void WarnAtExit() {
+  if (getpid() == loaded_in) WarnOfOtherMajor();
+}
 
 }  // namespace
 

@@ -10,7 +10,9 @@
 #include "driver/functions.h"
 #include "runtime/device.h"
 #include "runtime/eager.h"
+#include "runtime/launch.h"
 #include "runtime/other_major.h"
+#include "runtime/tracing.h"
 
 namespace mycudart {
 
@@ -29,6 +31,8 @@ Status StartDriver(std::string* why) {
   WarnOfOtherMajor();
   RETURN_IF_ERROR(driver::Load(why));
   RETURN_IF_ERROR(FindDevices());
+  ReadLaunchSettings();
+  if (const trace::Hooks* hooks = tracer) hooks->driver_started();
   CUmoduleLoadingMode mode{};
   RETURN_IF_ERROR(driver::cuModuleGetLoadingMode(&mode));
   if (mode == CU_MODULE_EAGER_LOADING) BeginEagerLoading();

@@ -67,16 +67,43 @@ std::set<std::pair<std::string_view, const Kernel*>>& LoadedKernels() {
   return *loaded;
 }
 
-void RemoveKernel(Kernel* kernel) {
+void ForgetLoads(Kernel* kernel) {
   if (std::exchange(kernel->loaded, false)) LoadedKernels().erase({kernel->name, kernel});
-  kernels.Remove(kernel);
-  kernel->binary = nullptr;
   kernel->in_library = nullptr;
   Kernel::InModule* in_module = kernel->in_module.Get();
   for (int device = 0; in_module != nullptr && device < DeviceCount(); ++device) {
     in_module[device].context_id = Kernel::InModule::kNoContext;
     in_module[device].function = nullptr;
+    in_module[device].traced = nullptr;
   }
+}
+
+// Several fat binaries can register one stub (an inline kernel's), and the stub keeps a handle to
+// the first record. So that record stays, and takes over from the next.
+void RemoveKernel(Kernel* kernel) {
+  ForgetLoads(kernel);
+  Kernel* heir = kernels.NextWithSameAddress(*kernel);
+  if (heir != nullptr) {
+    Registrations()[heir->binary->handle()].kernels[heir->position] = kernel;
+    kernel->binary = heir->binary;
+    kernel->name = heir->name;
+    kernel->position = heir->position;
+    kernel = heir;
+  }
+  kernels.Remove(kernel);
+  kernel->binary = nullptr;
+}
+
+std::shared_ptr<FatBinary> RemoveRegistration(BinaryHandle handle) {
+  Locked locked(handle);
+  Registration* registration = locked.get();
+  if (registration == nullptr) return nullptr;
+  for (Kernel* kernel : registration->kernels) RemoveKernel(kernel);
+  for (Variable* variable : registration->variables) {
+    variables.Remove(variable);
+    variable->binary = nullptr;
+  }
+  return std::move(locked.all().extract(handle).mapped().binary);
 }
 
 template <typename Record>
@@ -100,7 +127,9 @@ void RegisterKernel(BinaryHandle handle, const void* stub, const char* name) {
   Locked locked(handle);
   Registration* registration = locked.get();
   if (registration == nullptr || stub == nullptr || name == nullptr) return;
-  kernels.Insert(AddRecord(kernels, registration->kernels, *registration->binary, name), stub);
+  Kernel* kernel = AddRecord(kernels, registration->kernels, *registration->binary, name);
+  kernel->position = registration->kernels.size() - 1;
+  kernels.Insert(kernel, stub);
 }
 
 void RegisterVariable(BinaryHandle handle, const void* shadow, const char* name) {
@@ -116,17 +145,8 @@ void RegisterManagedVariable(BinaryHandle handle, void** pointer, const char* na
 }
 
 void UnregisterFatBinary(BinaryHandle handle) {
-  std::shared_ptr<FatBinary> binary;  // Unloads when this goes, after the lock is released.
-  Locked locked(handle);
-  Registration* registration = locked.get();
-  if (registration == nullptr) return;
-  for (Kernel* kernel : registration->kernels) RemoveKernel(kernel);
-  for (Variable* variable : registration->variables) {
-    variables.Remove(variable);
-    variable->binary = nullptr;
-  }
-  binary = std::move(registration->binary);
-  locked.all().erase(handle);
+  // It is unloaded when the last user lets go of it, which is outside the lock.
+  if (const std::shared_ptr<FatBinary> binary = RemoveRegistration(handle)) binary->Withdraw();
 }
 
 Kernel* FindKernel(const void* stub) { return Find(kernels, stub); }
@@ -140,11 +160,12 @@ Status GetDefinition(const Symbol& symbol, Definition* definition) {
   return cudaSuccess;
 }
 
-void NoteLoaded(Kernel& kernel) {
+void NoteLoaded(Kernel& kernel, const FatBinary& binary, absl::FunctionRef<void()> keep) {
   const std::scoped_lock lock(mutex);
-  if (kernel.binary == nullptr) return;
+  if (kernel.binary != &binary) return;
   LoadedKernels().emplace(kernel.name, &kernel);
   kernel.loaded = true;
+  keep();
 }
 
 std::vector<const Kernel*> LoadedKernelsNamed(std::string_view name) {

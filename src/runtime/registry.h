@@ -1,6 +1,8 @@
 // What the program's static constructors have registered: fat binaries, and the kernels and
 // variables in them. Registration only records. It starts no driver and reads no image.
 #pragma once
+#include <absl/functional/function_ref.h>
+
 #include <atomic>
 #include <memory>
 #include <string_view>
@@ -9,6 +11,7 @@
 #include "base/lazy_array.h"
 #include "driver/status.h"
 #include "runtime/symbol_table.h"
+#include "trace/hooks.h"
 
 namespace mycudart {
 
@@ -18,13 +21,16 @@ struct Kernel : Symbol {
     static constexpr unsigned long long kNoContext = ~0ULL;
     std::atomic<unsigned long long> context_id{kNoContext};
     std::atomic<CUfunction> function{nullptr};
+    std::atomic<const trace::KnownKernel*> traced{nullptr};  // In any context of the device.
   };
 
   // What kernel.h has found so far. A library's kernel serves every context.
   std::atomic<CUkernel> in_library{nullptr};
   LazyArray<InModule> in_module;  // By device.
 
-  bool loaded = false;  // Whether NoteLoaded was called. Guarded by the registry's lock.
+  // Guarded by the registry's lock.
+  bool loaded = false;  // Whether NoteLoaded was called.
+  size_t position = 0;  // Among its fat binary's kernels.
 };
 
 struct Variable : Symbol {
@@ -70,9 +76,12 @@ struct Definition {
 };
 Status GetDefinition(const Symbol& symbol, Definition* definition);
 
+// Runs `keep`, which stores what was loaded from `binary`, unless the record has passed to another
+// kernel meanwhile.
+void NoteLoaded(Kernel& kernel, const FatBinary& binary, absl::FunctionRef<void()> keep);
+
 // The driver's handles lead back to a stub by way of their name. Only loaded kernels are indexed by
 // name, which keeps that work out of registration.
-void NoteLoaded(Kernel& kernel);
 std::vector<const Kernel*> LoadedKernelsNamed(std::string_view name);
 
 // The fat binary's __managed__ variables that have no address yet.

@@ -134,6 +134,10 @@ Status Convert3D(const auto& p, Sides sides, Copy* result) {
   if (p.srcArray != nullptr && sides.src == CU_MEMORYTYPE_HOST) return cudaErrorInvalidValue;
   Texel texel;
   RETURN_IF_ERROR(GetCommonTexel(Handle(p.srcArray), Handle(p.dstArray), &texel));
+  // Counts that would overflow as bytes.
+  if (std::max({p.extent.width, p.extent.height, p.srcPos.x, p.dstPos.x}) >
+      SIZE_MAX / 2 / texel.bytes)
+    return cudaErrorInvalidValue;
   const size_t rows = (p.extent.height + texel.side - 1) / texel.side;
   RETURN_IF_ERROR(CheckEnd(p.srcArray, p.srcPtr, p.extent, rows));
   RETURN_IF_ERROR(CheckEnd(p.dstArray, p.dstPtr, p.extent, rows));

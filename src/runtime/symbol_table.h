@@ -58,6 +58,12 @@ class SymbolTable {
     list = record;
   }
 
+  Record* NextWithSameAddress(const Record& record) const {
+    Symbol* symbol = record.next;
+    while (symbol != nullptr && symbol->address != record.address) symbol = symbol->next;
+    return static_cast<Record*>(symbol);
+  }
+
   // The record, or null if there is none. Gives no answer if the table changed meanwhile; then ask
   // again, with changes locked out.
   std::optional<Record*> TryFind(const void* address) const {

@@ -33,17 +33,27 @@ Wrapper::Wrapper(const void* address) {
   if (layout.version == kLinkedVersion) objects_ = layout.file_name_or_objects;
 }
 
-image::Container Wrapper::ReadContainer() const { return ReadContainerAt(container_); }
+image::Container Wrapper::ReadContainer() const {
+  return copies_.empty() ? ReadContainerAt(container_) : image::ReadContainer(copies_.front());
+}
 
 std::vector<image::Container> Wrapper::ReadObjects() const {
   std::vector<image::Container> objects;
-  if (objects_ == nullptr) return objects;
+  for (size_t i = 1; i < copies_.size(); ++i) objects.push_back(image::ReadContainer(copies_[i]));
+  if (objects_ == nullptr || !copies_.empty()) return objects;
   const image::Bytes list = FindMapping(objects_).readable;
   while (const auto* object = image::Read<const void*>(list, objects.size() * sizeof(void*),
                                                        "the list of linked objects")) {
     objects.push_back(ReadContainerAt(object));
   }
   return objects;
+}
+
+void Wrapper::Detach() {
+  std::vector<std::string> copies = {image::WriteContainer(ReadContainer())};
+  for (const image::Container& object : ReadObjects())
+    copies.push_back(image::WriteContainer(object));
+  copies_ = std::move(copies);
 }
 
 }  // namespace mycudart

@@ -1,5 +1,6 @@
 // The wrapper that compilers pass to __cudaRegisterFatBinary, and the containers it points to.
 #pragma once
+#include <string>
 #include <vector>
 
 #include "image/container.h"
@@ -17,9 +18,13 @@ class Wrapper {
   // What went into the device link, for linking again. Empty without -rdc.
   std::vector<image::Container> ReadObjects() const;
 
+  // Copies the containers, so that this object no longer needs the file that they came with.
+  void Detach();
+
  private:
   const void* container_ = nullptr;
-  const void* objects_ = nullptr;  // A null-terminated array of pointers to containers.
+  const void* objects_ = nullptr;    // A null-terminated array of pointers to containers.
+  std::vector<std::string> copies_;  // After Detach: the container, then the objects.
 };
 
 }  // namespace mycudart

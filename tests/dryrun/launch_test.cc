@@ -40,10 +40,15 @@ TEST(Registration, UnregisteringASharedStubRemovesOnlyItsOwn) {
     __cudaRegisterFunction(handle, &stub, nullptr, "other", -1, nullptr, nullptr, nullptr, nullptr,
                            nullptr);
   }
-  const auto launch = [&] { EXPECT_OK(cudaLaunchKernel(&stub, 1, 1, nullptr, 0, nullptr)); };
-  EXPECT_THAT(CallsOf("Launch", launch), ElementsAre(HasSubstr("cubin sm_90")));
+  cudaKernel_t kept = nullptr;
+  ASSERT_OK(__cudaGetKernel(&kept, &stub));
+  const auto launch = [&] {
+    EXPECT_OK(cudaLaunchKernel(&stub, 1, 1, nullptr, 0, nullptr));
+    EXPECT_OK(LaunchHandle(kept));
+  };
+  EXPECT_THAT(CallsOf("Launch", launch), testing::Each(HasSubstr("cubin sm_90")));
   first.reset();
-  EXPECT_THAT(CallsOf("Launch", launch), ElementsAre(HasSubstr("PTX compute_75")));
+  EXPECT_THAT(CallsOf("Launch", launch), testing::Each(HasSubstr("PTX compute_75")));
 }
 
 TEST(Registration, UnregisteringUnloads) {

@@ -162,5 +162,50 @@ TEST(Load, ManagedVariablesGetOneAddressForAllDevices) {
   EXPECT_NE(counters[0], counters[1]);
 }
 
+TEST(Load, ALibraryKeepsAnotherGpusPtxInReserve) {
+  IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=86,90");
+  const Registered binary(MislabelledCubinAndPtx());
+  cudaKernel_t kernel = nullptr;
+  ASSERT_OK(cudaGetKernel(&kernel, binary.stub()));
+  ASSERT_OK(cudaSetDevice(1));
+  EXPECT_THAT(Launched(binary), HasSubstr("PTX compute_80 on device 1"));
+}
+
+TEST(Load, DamageToAnotherGpusImageDoesNotHarmThisOne) {
+  IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=90,80");
+  const Registered binary(Replaced(Fixture("variables"), "ELF", "elf"));
+  EXPECT_THAT(Launched(binary), HasSubstr("cubin sm_90"));
+}
+
+TEST(Load, EagerLoadingOutlivesTheMemoryOfAPlugInThatIsUnloaded) {
+  IN_OWN_PROCESS("CUDA_MODULE_LOADING=EAGER");
+  ASSERT_OK(cudaSetDevice(0));
+  std::optional<Registered> binary(Fixture("plain"));
+  dryrun::SetHook([&](std::string_view call) {
+    if (call == "cuLibraryLoadData") binary.reset();
+    return CUDA_SUCCESS;
+  });
+  EXPECT_THAT(Loads([] { EXPECT_OK(cudaDeviceSynchronize()); }),
+              ElementsAre("cuLibraryLoadData [cubin sm_90]"));
+  dryrun::SetHook(nullptr);
+}
+
+TEST(Load, ThatEndsAfterItsKernelWasUnregisteredLeavesTheNextKernelAlone) {
+  IN_OWN_PROCESS();
+  std::optional<Registered> old(Fixture("variables"));
+  std::optional<Registered> next;
+  void** handle = old->handle();
+  dryrun::SetHook([&](std::string_view call) {
+    if (call == "cuLibraryGetKernel" && !next) {
+      __cudaUnregisterFatBinary(handle);
+      next.emplace(Fixture("plain_ptx"));
+    }
+    return CUDA_SUCCESS;
+  });
+  old->Launch();
+  dryrun::SetHook(nullptr);
+  EXPECT_THAT(Launched(*next), HasSubstr("PTX compute_75"));
+}
+
 }  // namespace
 }  // namespace mycudart::test

@@ -43,6 +43,23 @@ TEST(Library, TheStaticFormIsHiddenInAPlugIn) {
               Each(Not(testing::ContainsRegex("^_*cuda|mycudart|ZSTD|LZ4"))));
 }
 
+TEST(Library, TheStaticFormReleasesItsContextWithItsPlugIn) {
+  const TemporaryFolder folder;
+  ASSERT_TRUE(Nvcc(
+      Words{"-shared", "-Xcompiler=-fPIC", TestSource("plugin.cu"), "-o", folder / "plugin.so"} +
+      LinkStatic()));
+  ASSERT_TRUE(Nvcc(Words{TestSource("plugin_host.cu"), "-o", folder / "host"} + LinkShared()));
+  const std::string calls =
+      Execute({folder / "host", folder / "plugin.so", folder / "plugin.so"}, OnDryRun()).err;
+  const auto count = [&](const std::string& call) {
+    size_t found = 0;
+    for (size_t at = 0; (at = calls.find(call, at + 1)) != std::string::npos;) ++found;
+    return found;
+  };
+  EXPECT_GT(count("cuDevicePrimaryCtxRetain"), 1000);
+  EXPECT_EQ(count("cuDevicePrimaryCtxRetain"), count("cuDevicePrimaryCtxRelease"));
+}
+
 TEST(Library, ARepeatLaunchTakesNoLockAndAllocatesNothing) {
   const TemporaryFolder folder;
   ASSERT_TRUE(Nvcc(Words{TestSource("repeat_launch.cu"), "-o", folder / "app"} + LinkShared()));

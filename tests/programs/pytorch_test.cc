@@ -37,6 +37,21 @@ TEST_F(PyTorch, TrainingGivesNvidiasLossesToTheBit) {
   std::cout << ours;
 }
 
+// torch.profiler counts the kernels of one step, which two marker kernels set apart in the trace.
+TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerCounts) {
+  const TemporaryFolder folder;
+  const int counted = std::stoi(Play("count_step", false));
+  const Outcome traced = Execute({kCommand, "trace", "-o", folder / "trace", "python3",
+                                  TestSource("torch_scenarios.py"), "mycudart", "mark_step"});
+  ASSERT_EQ(traced.status, 0) << traced;
+  const std::string lines = Execute({kCommand, "report", folder / "trace"}).out;
+  const size_t start = lines.find('\n', lines.find("spin_kernel"));
+  const std::string step = lines.substr(start + 1, lines.rfind("spin_kernel") - start);
+  EXPECT_EQ(std::ranges::count(step, '\n'), counted);
+  EXPECT_THAT(step, AllOf(HasSubstr("[via the driver]"), HasSubstr("cubin sm_")));
+  std::cout << counted << " kernels\n" << step;
+}
+
 TEST_F(PyTorch, Graphs) { ExpectWorks("graphs"); }
 TEST_F(PyTorch, Compile) { ExpectWorks("compiled"); }
 TEST_F(PyTorch, StreamsEventsAndPinnedMemory) { ExpectWorks("streams"); }

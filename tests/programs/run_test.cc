@@ -56,7 +56,13 @@ TEST_F(RunCommand, SaysWhyAProgramCannotBeRun) {
 
 TEST_F(RunCommand, KeepsTheUsersOwnPreloads) {
   EXPECT_THAT(Execute(Under({"printenv", "LD_PRELOAD"}), {"LD_PRELOAD=libm.so.6"}).out,
-              MatchesRegex(".*mycudart.*:libm.so.6\n"));
+              MatchesRegex("libm.so.6:.*mycudart.*\n"));
+}
+
+TEST_F(RunCommand, StartsAProgramThatHasAddressSanitizer) {
+  std::ofstream(folder_ / "main.c") << "int main() { return 7; }";
+  ASSERT_EQ(Execute({"cc", "-fsanitize=address", folder_ / "main.c", "-o", app_}).status, 0);
+  EXPECT_EQ(Execute(Under({app_}), {"ASAN_OPTIONS=detect_leaks=0"}).status, 7);
 }
 
 TEST_F(RunCommand, BeatsAnRpathFromAPrefixWithASpace) {

@@ -49,6 +49,39 @@ def training():
         train("convolutional", convolutional, torch.randn(32, 3, 16, 16), amp)
 
 
+def warm_step():
+    torch.manual_seed(0)
+    layer = nn.TransformerEncoderLayer(64, 4, 128, batch_first=True)
+    model = nn.Sequential(nn.Conv1d(16, 16, 3, padding=1), layer).cuda()
+    optimiser = torch.optim.AdamW(model.parameters())
+    x = torch.randn(8, 16, 64, device="cuda")
+
+    def step():
+        optimiser.zero_grad()
+        model(x).square().mean().backward()
+        optimiser.step()
+        torch.cuda.synchronize()
+
+    step()
+    step()
+    return step
+
+
+def count_step():
+    step = warm_step()
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        step()
+    print(sum(e.device_type == torch.autograd.DeviceType.CUDA
+              and not e.name.startswith(("Memcpy", "Memset")) for e in profile.events()))
+
+
+def mark_step():
+    step = warm_step()
+    torch.cuda._sleep(1)
+    step()
+    torch.cuda._sleep(1)
+
+
 def graphs():
     model = nn.Sequential(nn.Linear(32, 32), nn.GELU(), nn.LayerNorm(32)).cuda()
     x = torch.randn(8, 32, device="cuda")

@@ -1,0 +1,89 @@
+// mycudart trace
+#include <CLI/CLI.hpp>
+
+#include "cli/program.h"
+#include "image/target.h"
+#include "trace/settings.h"
+
+namespace mycudart::cli {
+namespace {
+
+struct Options {
+  trace::Settings settings;
+  std::string dry_run;
+};
+
+// --explain and --dry-run show our runtime at work, so the program has to use it.
+void RequireOurRuntime(const std::string& program) {
+  const image::Linkage linkage = LinkageOf(program);
+  if (WantsOtherMajor(linkage)) throw Failure(OtherMajorMessage(program, linkage), 2);
+  if (linkage.embedded != image::Linkage::Embedded::kNvidia) return;
+  throw Failure(
+      Concat(program,
+             " has NVIDIA's runtime linked in statically, and --explain and --dry-run need ours. "
+             "Link it again: nvcc -cudart shared -o ",
+             ShellWord(program), " SOURCES"),
+      2);
+}
+
+void UseDryRunDriver(const std::string& gpu) {
+  const std::optional<int> architecture = image::ParseArchitecture(gpu);
+  if (!architecture)
+    throw Failure(Concat("--dry-run takes an architecture such as sm_90, not \"", gpu, "\""), 2);
+  setenv("MYCUDART_DRYRUN_GPUS", Concat(*architecture).c_str(), 1);
+  SearchFirst(PrivateFolder() / "dry-run");
+  Say(Concat("this is a dry run on an imagined sm_", *architecture,
+             ": no kernel will run, so the program's results will be wrong"));
+}
+
+void Trace(Options& options, const std::vector<std::string>& command) {
+  if (options.settings.explain || !options.dry_run.empty()) RequireOurRuntime(command.front());
+  if (!options.dry_run.empty()) UseDryRunDriver(options.dry_run);
+  PreloadRuntime();
+  trace::BeginTrace(options.settings);
+  Become(command);
+}
+
+}  // namespace
+
+void AddTrace(CLI::App& app) {
+  CLI::App* command = app.add_subcommand("trace", "Show or record each kernel launch of a program");
+  command->footer(
+      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
+      "  mycudart trace ./app\n"
+      "  mycudart trace --calls --kernel gemm python train.py\n"
+      "  mycudart trace --explain --dry-run=sm_86 ./app\n"
+      "  mycudart trace -o run.trace --gpu-time ./app && mycudart report --summary run.trace");
+  const auto options = std::make_shared<Options>();
+  trace::Settings& settings = options->settings;
+  CLI::Option* output =
+      command
+          ->add_option("-o,--output", settings.output, "Record to this file, in place of printing")
+          ->type_name("FILE");
+  CLI::Option* gpu_time =
+      command
+          ->add_flag("--gpu-time", settings.gpu_time, "Also record each kernel's time on the GPU")
+          ->needs(output);
+  command->add_flag("--calls", settings.calls, "Also show the other calls of the runtime");
+  AddViewOptions(*command, settings.view);
+  command->add_flag("--explain", settings.explain,
+                    "Show each step from registration to the driver");
+  command
+      ->add_flag("--dry-run{sm_90}", options->dry_run,
+                 "Use an imagined GPU, which runs no kernel: --dry-run=sm_86")
+      ->excludes(gpu_time);
+  command
+      ->add_flag("--no-cupti", settings.no_cupti,
+                 "Leave CUPTI to a profiler, and see only our runtime's launches")
+      ->excludes(gpu_time);
+  TakeProgram(*command,
+              [options](const std::vector<std::string>& words) { Trace(*options, words); });
+}
+
+void AddViewOptions(CLI::App& command, trace::View& view) {
+  command.add_option("-k,--kernel", view.kernel,
+                     "Only kernels with this text in their names, in any letter case");
+  command.add_flag("--full", view.full, "Do not shorten names and structs");
+}
+
+}  // namespace mycudart::cli

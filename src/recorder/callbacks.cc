@@ -1,0 +1,230 @@
+// What CUPTI reports of driver calls, turned into records.
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "recorder/cupti.h"
+#include "recorder/cupti_library.h"
+#include "recorder/layouts.h"
+
+namespace mycudart::recorder {
+namespace {
+
+using trace::Now;
+
+// What happened inside the driver call that this thread is in.
+struct InCall {
+  uint64_t start = 0;
+  bool made_graph_node = false;  // So the stream was capturing.
+  uint32_t loaded_module = 0;
+};
+constinit thread_local InCall in_call;
+
+Layouts& TheLayouts() {
+  static auto* const layouts = new Layouts;
+  return *layouts;
+}
+
+uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// A driver call that has returned.
+class Call {
+ public:
+  explicit Call(const CUpti_CallbackData& data) : data_(data) {}
+
+  template <typename Parameters>
+  const Parameters& Get() const {
+    return *static_cast<const Parameters*>(data_.functionParams);
+  }
+  CUresult result() const { return *static_cast<const CUresult*>(data_.functionReturnValue); }
+
+  void Launch(CUfunction function, const CUlaunchConfig& config, void** arguments,
+              void** extra) const {
+    const trace::Submission submission = Submit(config.hStream);
+    if (in_runtime_launch) return;
+    const Layouts::Kernel kernel =
+        TheLayouts().Find(function, data_.symbolName ?: "(unknown kernel)");
+    // Arguments come either one by one, or in a buffer that is laid out as on the device.
+    const std::string_view buffer = arguments == nullptr ? BufferIn(extra) : "";
+    std::vector<void*> pointers;
+    for (const auto [offset, size] : kernel.parameters) {
+      if (size_t{offset} + size <= buffer.size())
+        pointers.push_back(const_cast<char*>(&buffer[offset]));
+    }
+    if (!pointers.empty() && pointers.size() == kernel.parameters.size())
+      arguments = pointers.data();
+    // Not the call's start, which lies before the kernel's definition.
+    Recorder::Get()->WriteLaunch(Now(), submission, *kernel.known, config, arguments,
+                                 kernel.known->sizes ? "" : buffer);
+  }
+
+  void Launch(const auto& p, void** extra) const {
+    Launch(p.f,
+           {p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
+            p.sharedMemBytes, p.hStream, nullptr, 0},
+           p.kernelParams, extra);
+  }
+
+  void GraphLaunch(CUgraphExec graph, CUstream stream) const {
+    const trace::Submission submission = Submit(stream);
+    if (!in_runtime_launch) Recorder::Get()->WriteGraphLaunch(in_call.start, submission, graph);
+  }
+
+  // Memory from a pool, or that is mapped by hand, outlasts the context.
+  void Allocated(const auto* address, size_t size, bool in_context) const {
+    if (result() != CUDA_SUCCESS || size == 0) return;
+    Recorder::Get()->Write(Now(), trace::Allocation{std::bit_cast<uint64_t>(*address), size,
+                                                    in_context ? Number(data_.context) : 0});
+  }
+
+  void Freed(uint64_t address) const {
+    if (result() == CUDA_SUCCESS && address != 0)
+      Recorder::Get()->Write(in_call.start, trace::Free{address});
+  }
+
+ private:
+  static std::string_view BufferIn(void** extra) {
+    const char* start = nullptr;
+    size_t size = 0;
+    for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) start = static_cast<const char*>(extra[1]);
+      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr)
+        size = *static_cast<const size_t*>(extra[1]);
+    }
+    constexpr size_t kMostArgumentBytes = 32764;
+    return start != nullptr && size <= kMostArgumentBytes ? std::string_view(start, size) : "";
+  }
+
+  trace::Submission Submit(CUstream stream) const {
+    if (stream == nullptr && std::string_view(data_.functionName).ends_with("_ptsz"))
+      stream = CU_STREAM_PER_THREAD;
+    if (Recorder::Get()->settings().gpu_time && result() == CUDA_SUCCESS)
+      NoteStream(data_.context, stream);
+    return {Now() - in_call.start, Number(stream),
+            trace::Submission::kViaDriver |
+                (in_call.made_graph_node ? trace::Submission::kCaptured : 0),
+            result()};
+  }
+
+  const CUpti_CallbackData& data_;
+};
+
+struct Handler {
+  CUpti_CallbackId id;
+  void (*handle)(const Call& call);
+};
+
+// `p` is the call's parameters. A per-thread twin has the same ones.
+#define ON(name, ...)                                      \
+  Handler {                                                \
+    CUPTI_DRIVER_TRACE_CBID_##name, [](const Call& call) { \
+      const auto& p = call.Get<name##_params>();           \
+      __VA_ARGS__;                                         \
+    }                                                      \
+  }
+#define ON_TWINS(name, ...) ON(name, __VA_ARGS__), ON(name##_ptsz, __VA_ARGS__)
+
+void NameModule(const Call& call, const CUmodule* module) {
+  if (call.result() == CUDA_SUCCESS) TheLayouts().NameModule(*module, in_call.loaded_module);
+}
+
+constexpr Handler kHandlers[] = {
+    ON_TWINS(cuLaunchKernel, call.Launch(p, p.extra)),
+    ON_TWINS(cuLaunchCooperativeKernel, call.Launch(p, nullptr)),
+    ON_TWINS(cuLaunchKernelEx,
+             if (p.config != nullptr) call.Launch(p.f, *p.config, p.kernelParams, p.extra)),
+    ON(cuGraphLaunch, call.GraphLaunch(p.hGraph, p.hStream)),
+    ON(cuGraphLaunch_ptsz, call.GraphLaunch(p.hGraphExec, p.hStream)),
+    ON(cuMemAlloc_v2, call.Allocated(p.dptr, p.bytesize, true)),
+    ON(cuMemAllocManaged, call.Allocated(p.dptr, p.bytesize, true)),
+    ON(cuMemAllocPitch_v2,
+       if (call.result() == CUDA_SUCCESS) call.Allocated(p.dptr, *p.pPitch* p.Height, true)),
+    ON(cuMemAllocHost_v2, call.Allocated(p.pp, p.bytesize, true)),
+    ON(cuMemHostAlloc, call.Allocated(p.pp, p.bytesize, true)),
+    ON_TWINS(cuMemAllocAsync, call.Allocated(p.dptr, p.bytesize, false)),
+    ON_TWINS(cuMemAllocFromPoolAsync, call.Allocated(p.dptr, p.bytesize, false)),
+    ON(cuMemFree_v2, call.Freed(p.dptr)),
+    ON(cuMemFreeHost, call.Freed(Number(p.p))),
+    ON_TWINS(cuMemFreeAsync, call.Freed(p.dptr)),
+    ON(cuModuleLoad, NameModule(call, p.module)),
+    ON(cuModuleLoadData, NameModule(call, p.module)),
+    ON(cuModuleLoadDataEx, NameModule(call, p.module)),
+    ON(cuModuleLoadFatBinary, NameModule(call, p.module)),
+    ON(cuModuleGetFunction,
+       if (call.result() == CUDA_SUCCESS) TheLayouts().NameFunction(*p.hfunc, p.hmod)),
+};
+
+void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
+  // Only the GPU's times have any use for a launch that our runtime reports.
+  if (in_runtime_launch && !Recorder::Get()->settings().gpu_time) return;
+  if (data.callbackSite == CUPTI_API_ENTER) {
+    in_call = {.start = Now()};
+    return;
+  }
+  const Handler* handler = std::ranges::find(kHandlers, id, &Handler::id);
+  if (handler != std::end(kHandlers)) handler->handle(Call(data));
+}
+
+constexpr CUpti_CallbackId kResourceEvents[] = {
+    CUPTI_CBID_RESOURCE_MODULE_LOADED, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+    CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING};
+
+void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
+  const auto* module = static_cast<const CUpti_ModuleResourceData*>(data.resourceDescriptor);
+  if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+    in_call.loaded_module = module->moduleId;
+    TheLayouts().AddModule(module->moduleId, {module->pCubin, module->cubinSize});
+  } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
+    TheLayouts().RemoveModule(module->moduleId);
+  } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
+    in_call.made_graph_node = true;
+  } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
+    Recorder::Get()->Write(Now(), trace::ContextEnd{Number(data.context)});
+  }
+}
+
+void OnCallback(void* /*user_data*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                const void* data) {
+  Guarded([=] {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
+      OnDriverCall(id, *static_cast<const CUpti_CallbackData*>(data));
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+      OnResource(id, *static_cast<const CUpti_ResourceData*>(data));
+  });
+}
+
+}  // namespace
+
+void* FindInCupti(const char* name) {
+  // By its bare name first, in case the program has its own copy.
+  static void* const library =
+      dlopen(MYCUDART_CUPTI_NAME, RTLD_NOW) ?: dlopen(MYCUDART_CUPTI_PATH, RTLD_NOW);
+  return library != nullptr ? dlsym(library, name) : nullptr;
+}
+
+std::string Subscribe() {
+  const auto subscribe = CUPTI_FUNCTION(cuptiSubscribe);
+  if (subscribe == nullptr)
+    return MYCUDART_CUPTI_NAME " was not found; add its folder to LD_LIBRARY_PATH";
+  CUpti_SubscriberHandle subscriber = nullptr;
+  CUptiResult result = subscribe(&subscriber, OnCallback, nullptr);
+  if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+    return "a profiler or debugger has it";
+  const auto enable = [&](CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    if (result == CUPTI_SUCCESS)
+      result = CUPTI_FUNCTION(cuptiEnableCallback)(1, subscriber, domain, id);
+  };
+  for (const Handler& handler : kHandlers) enable(CUPTI_CB_DOMAIN_DRIVER_API, handler.id);
+  for (const CUpti_CallbackId id : kResourceEvents) enable(CUPTI_CB_DOMAIN_RESOURCE, id);
+  const trace::Settings& settings = Recorder::Get()->settings();
+  if (result == CUPTI_SUCCESS && settings.gpu_time && !settings.output.empty())
+    result = StartGpuTiming();
+  if (result == CUPTI_SUCCESS) return {};
+  if (subscriber != nullptr) CUPTI_FUNCTION(cuptiUnsubscribe)(subscriber);
+  const char* name = "an unknown error";
+  CUPTI_FUNCTION(cuptiGetResultString)(result, &name);
+  return Concat("it gives ", name);
+}
+
+}  // namespace mycudart::recorder

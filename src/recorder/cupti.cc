@@ -1,0 +1,81 @@
+// When CUPTI is started, and what is said if it is not.
+#include "recorder/cupti.h"
+
+#include <cudaTypedefs.h>
+#include <dlfcn.h>
+
+#include "base/log.h"
+#include "recorder/recorder.h"
+
+namespace mycudart::recorder {
+
+constinit thread_local bool in_runtime_launch = false;
+
+namespace {
+
+constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
+
+constinit std::atomic<bool> settled{false};  // CUPTI has been started, or its absence explained.
+constinit std::atomic<bool> watching{false};
+
+void SayUnseen(std::string_view why) {
+  Log(LogLevel::kError,
+      Concat("tracing without CUPTI (", Printable(why),
+             "): launches that do not pass through mycudart will go "
+             "unseen, such as those of a static cudart, cuBLAS, cuDNN, NCCL or Triton",
+             Recorder::Get()->settings().gpu_time ? ", and so will GPU times" : ""));
+}
+
+void Start() {
+  if (Recorder::Get() == nullptr || Recorder::Get()->settings().no_cupti || settled.exchange(true))
+    return;
+  const std::string why_not = Subscribe();
+  watching = why_not.empty();
+  if (!watching) SayUnseen(why_not);
+}
+
+// Another library's constructor may have run before ours.
+bool HasDriverStarted() {
+  void* driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (driver == nullptr) return false;
+  const auto get_count =
+      reinterpret_cast<PFN_cuDeviceGetCount_v2000>(dlsym(driver, "cuDeviceGetCount"));
+  int count = 0;
+  return get_count != nullptr && get_count(&count) == CUDA_SUCCESS;
+}
+
+}  // namespace
+
+void ArrangeCupti() {
+  const Recorder& recorder = *Recorder::Get();
+  if (recorder.settings().gpu_time && recorder.settings().output.empty() && recorder.IsRoot()) {
+    Log(LogLevel::kError, "GPU times go only into a recording: set MYCUDART_TRACE_OUTPUT");
+  }
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&ArrangeCupti), &self);
+  const std::string_view other = std::getenv(kInjection) ?: "";
+  const bool taken = !other.empty() && !other.ends_with("/libmycudart_trace.so");
+  if (recorder.settings().no_cupti || taken) {
+    settled = true;
+    if (recorder.IsRoot())
+      SayUnseen(taken ? Concat(kInjection, " names another tool") : "it is turned off");
+  } else if (HasDriverStarted()) {
+    Start();
+  } else {
+    setenv(kInjection, self.dli_fname, 1);
+  }
+}
+
+void ExpectCupti() {
+  if (!settled.exchange(true)) SayUnseen("this driver does not start it");
+}
+
+bool IsCuptiWatching() { return watching; }
+
+}  // namespace mycudart::recorder
+
+// The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names.
+extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
+  mycudart::recorder::Guarded(mycudart::recorder::Start);
+  return 1;
+}

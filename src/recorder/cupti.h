@@ -1,0 +1,21 @@
+// Seeing what does not pass through our runtime: a static cudart, cuBLAS, cuDNN, NCCL, Triton.
+#pragma once
+#include <string>
+
+namespace mycudart::recorder {
+
+// Set while our runtime is in a launch, which it reports itself.
+extern constinit thread_local bool in_runtime_launch;
+
+// Has CUPTI start with the driver, or says what will go unseen.
+void ArrangeCupti();
+
+// Says what will go unseen, if the driver has started and CUPTI has not.
+void ExpectCupti();
+
+bool IsCuptiWatching();
+
+// Opens CUPTI and subscribes. Returns why it could not, or nothing.
+std::string Subscribe();
+
+}  // namespace mycudart::recorder

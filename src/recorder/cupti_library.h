@@ -1,0 +1,19 @@
+// CUPTI's functions. It is opened at run time, and only for tracing.
+#pragma once
+#include <cupti.h>
+
+namespace mycudart::recorder {
+
+// Null if it is not installed.
+void* FindInCupti(const char* name);
+
+#define CUPTI_FUNCTION(name) \
+  reinterpret_cast<decltype(&(name))>(::mycudart::recorder::FindInCupti(#name))
+
+// Has CUPTI time kernels on the GPU. See gpu_time.cc.
+CUptiResult StartGpuTiming();
+
+// Tells which handle stands behind the number by which CUPTI's timings name a stream.
+void NoteStream(CUcontext context, CUstream stream);
+
+}  // namespace mycudart::recorder

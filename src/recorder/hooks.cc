@@ -1,0 +1,114 @@
+// The recorder's side of trace/hooks.h, and its start and end in the process.
+#include "trace/hooks.h"
+
+#include "base/log.h"
+#include "recorder/cupti.h"
+#include "recorder/recorder.h"
+
+namespace mycudart::recorder {
+namespace {
+
+using trace::Now;
+
+constinit thread_local uint64_t launch_start = 0;
+
+uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+trace::Submission EndLaunch(CUstream stream, bool captured, int result) {
+  in_runtime_launch = false;
+  return {Now() - launch_start, Number(stream), captured ? trace::Submission::kCaptured : 0,
+          static_cast<uint64_t>(result)};
+}
+
+void Write(uint64_t clock, const auto& record) noexcept {
+  Guarded([&] { Recorder::Get()->Write(clock, record); });
+}
+
+// CUPTI sees everybody's memory, ours included.
+void WriteUnlessCupti(uint64_t clock, const auto& record) noexcept {
+  if (!IsCuptiWatching()) Write(clock, record);
+}
+
+trace::Hooks MakeHooks(const trace::Settings& settings) {
+  return {
+      .wants_calls = settings.calls,
+      .wants_notes = settings.explain,
+      .driver_started = []() noexcept { Guarded(ExpectCupti); },
+      .define_kernel =
+          [](std::string_view name, std::string_view image,
+             std::span<const uint32_t> sizes) noexcept {
+            const trace::KnownKernel* kernel = nullptr;
+            Guarded([&] { kernel = Recorder::Get()->Define(name, image, sizes); });
+            return kernel;
+          },
+      .begin_launch =
+          []() noexcept {
+            in_runtime_launch = true;
+            launch_start = Now();
+          },
+      .end_launch =
+          [](const trace::KnownKernel* kernel, const CUlaunchConfig& config, void** arguments,
+             bool captured, int result) noexcept {
+            const trace::Submission submission = EndLaunch(config.hStream, captured, result);
+            if (kernel == nullptr) return;
+            Guarded([&] {
+              Recorder::Get()->WriteLaunch(launch_start, submission, *kernel, config, arguments);
+            });
+          },
+      .end_graph_launch =
+          [](CUgraphExec graph, CUstream stream, bool captured, int result) noexcept {
+            const trace::Submission submission = EndLaunch(stream, captured, result);
+            Guarded([&] { Recorder::Get()->WriteGraphLaunch(launch_start, submission, graph); });
+          },
+      .allocated =
+          [](const void* address, size_t size, CUcontext context) noexcept {
+            WriteUnlessCupti(Now(), trace::Allocation{Number(address), size, Number(context)});
+          },
+      .freed =
+          [](uint64_t start, const void* address) noexcept {
+            WriteUnlessCupti(start, trace::Free{Number(address)});
+          },
+      .context_ended =
+          [](CUcontext context) noexcept {
+            WriteUnlessCupti(Now(), trace::ContextEnd{Number(context)});
+          },
+      .called =
+          [](uint64_t start, std::string_view name, std::string_view arguments,
+             int result) noexcept {
+            const uint64_t end = Now();
+            Write(end, trace::Call{end - start, static_cast<uint64_t>(result), name, arguments});
+          },
+      .note = [](std::string_view kernel,
+                 std::string_view text) noexcept { Write(Now(), trace::Note{kernel, text}); },
+  };
+}
+
+void SayIfEmpty() {
+  Recorder* recorder = Recorder::Get();
+  if (recorder == nullptr || !recorder->IsRoot() || recorder->SawLaunches()) return;
+  const trace::Settings& settings = recorder->settings();
+  Log(LogLevel::kError,
+      Concat("no launch was seen",
+             settings.view.kernel.empty()
+                 ? ""
+                 : Concat(" with \"", Printable(settings.view.kernel), "\" in its name"),
+             settings.output.empty()
+                 ? Concat(" in ", Printable(program_invocation_short_name), " itself")
+                 : ""));
+}
+
+[[gnu::destructor]] void AtExit() { Guarded(SayIfEmpty); }
+
+}  // namespace
+}  // namespace mycudart::recorder
+
+[[gnu::visibility("default")]] const mycudart::trace::Hooks* mycudartTraceHooks1() noexcept {
+  using namespace mycudart::recorder;
+  const Recorder* recorder = Recorder::Get();
+  if (recorder == nullptr) return nullptr;
+  static const mycudart::trace::Hooks hooks = [&] {
+    Guarded(ArrangeCupti);
+    return MakeHooks(recorder->settings());
+  }();
+  return &hooks;
+}

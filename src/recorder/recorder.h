@@ -1,0 +1,87 @@
+// The one recorder of a process. The runtime's hooks and CUPTI's callbacks both report to it, and
+// it either prints a line or appends to the recording.
+#pragma once
+#include <cuda.h>
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <span>
+
+#include "trace/describe.h"
+#include "trace/hooks.h"
+#include "trace/settings.h"
+#include "trace/writer.h"
+
+struct mycudart::trace::KnownKernel {
+  uint64_t id = 0;
+  bool shown = true;
+  std::optional<std::vector<uint32_t>> sizes;
+  size_t total_size = 0;
+};
+
+namespace mycudart::recorder {
+
+// Tracing must not harm the program, so a record for which there is no memory is lost.
+void Guarded(const auto& action) noexcept try {
+  action();
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+}
+
+class Recorder {
+ public:
+  // Starts it, the first time. Null if it cannot record, which it has then said. Never destroyed.
+  static Recorder* Get() noexcept;
+
+  const trace::Settings& settings() const { return settings_; }
+  bool IsRoot() const;
+
+  const trace::KnownKernel* Define(std::string_view name, std::string_view image,
+                                   std::span<const uint32_t> sizes);
+
+  // `clock` is from trace::Now, and no earlier than that of the thread's previous record.
+  template <typename T>
+  void Write(uint64_t clock, const T& record) {
+    if (!announced_.load(std::memory_order_acquire)) [[unlikely]]
+      Announce();
+    Emit(clock - settings_.origin, record);
+  }
+
+  // `arguments` points to each one, or is null. They are read only if the kernel's layout is known.
+  void WriteLaunch(uint64_t clock, const trace::Submission& submission,
+                   const trace::KnownKernel& kernel, const CUlaunchConfig& config,
+                   void* const* arguments, std::string_view buffer = {});
+  void WriteGraphLaunch(uint64_t clock, const trace::Submission& submission, CUgraphExec graph);
+
+  bool SawLaunches();
+
+ private:
+  Recorder();
+  void Announce();
+  void NoteLaunch();
+  void Print(uint64_t time, const trace::Record& record);
+  static trace::Appender& ThisThreadsAppender();
+
+  template <typename T>
+  void Emit(uint64_t time, const T& record) {
+    if (recording_) {
+      ThisThreadsAppender().Append(*recording_, time, record);
+    } else {
+      Print(time, record);
+    }
+  }
+
+  trace::Settings settings_;
+  uint64_t born_ = 0;  // When this process joined the trace.
+  std::optional<trace::Recording> recording_;
+  std::atomic<bool> announced_{false};
+  std::atomic<bool> saw_launches_{false};
+
+  std::mutex kernels_mutex_;  // Taken before the other.
+  std::map<std::string, trace::KnownKernel, std::less<>> kernels_;
+  std::mutex print_mutex_;
+  std::optional<trace::LineFormatter> formatter_;
+};
+
+}  // namespace mycudart::recorder

@@ -1,0 +1,179 @@
+#include "trace/describe.h"
+
+#include <charconv>
+#include <cstdio>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace mycudart::trace {
+namespace {
+
+constexpr size_t kShortBytes = 16;
+
+template <typename T>
+T As(std::string_view bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+// The shortest text that reads back as the same number.
+std::string Exactly(auto number) {
+  char text[32];
+  return {text, std::to_chars(text, std::end(text), number).ptr};
+}
+
+std::string ResultName(uint64_t result) {
+  return ErrorName(static_cast<cudaError_t>(result & 0x7fff));
+}
+
+class Describer {
+ public:
+  Describer(const Event& event, ProcessModel& process, const View& view)
+      : event_(event), process_(process), view_(view) {}
+
+  std::string operator()(const Launch& launch) {
+    const ProcessModel::Kernel& kernel = process_.kernel(launch.kernel);
+    if (!kernel.shown) return {};
+    return Concat(kernel.signature.name, "<<<", Dimensions(launch.grid), ", ",
+                  Dimensions(launch.block), ", ", launch.shared_bytes, ", ",
+                  process_.Stream(launch.stream), ">>>(", Arguments(kernel, launch.arguments), ")",
+                  kernel.image.empty() ? "" : "  ", kernel.image, Remarks(launch));
+  }
+
+  std::string operator()(const GraphLaunch& launch) {
+    if (!view_.kernel.empty()) return {};
+    return Concat("graph launch: ", process_.Graph(launch.graph), " on ",
+                  process_.Stream(launch.stream), Remarks(launch));
+  }
+
+  std::string operator()(const Call& call) {
+    std::string text = Concat(call.name, "(");
+    for (std::string_view rest = call.arguments; rest.size() >= 2;) {
+      const auto type = static_cast<uint8_t>(rest[0]);
+      const std::string_view bytes = rest.substr(2, static_cast<uint8_t>(rest[1]));
+      text += Concat(text.back() == '(' ? "" : ", ", (type & kOutput) != 0 ? "&" : "",
+                     Value(static_cast<Type>(type & ~kOutput), bytes));
+      rest.remove_prefix(2 + bytes.size());
+    }
+    const auto allocated = process_.AllocatedSince(event_.thread, event_.time - call.duration);
+    return Concat(text, ") = ", ResultName(call.result), allocated ? Concat(", #", *allocated) : "",
+                  "  ", DescribeDuration(call.duration));
+  }
+
+  std::string operator()(const Note& note) const {
+    return NameMatches(std::string(note.kernel), view_.kernel) ? Concat("| ", note.text) : "";
+  }
+
+  std::string operator()(const GpuSpan& span) {
+    const ProcessModel::Kernel& kernel = process_.kernel(span.kernel);
+    if (!kernel.shown) return {};
+    return Concat(kernel.signature.name, " ran for ", DescribeDuration(span.duration),
+                  " on device ", span.device, ", ", process_.Stream(span.stream));
+  }
+
+  std::string operator()(const auto& /*bookkeeping*/) const { return {}; }
+
+ private:
+  static std::string Dimensions(const auto& d) { return DescribeShape(d[0], d[1], d[2]); }
+
+  static std::string Remarks(const Submission& launch) {
+    return Concat((launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
+                  (launch.flags & Submission::kCaptured) != 0 ? "  [captured into a graph]" : "",
+                  launch.result != 0 ? Concat("  [failed: ", ResultName(launch.result), "]") : "");
+  }
+
+  std::string Arguments(const ProcessModel::Kernel& kernel, std::string_view bytes) {
+    if (!kernel.has_layout) return bytes.empty() ? "?" : Bytes(bytes);
+    std::string text;
+    for (const Signature::Parameter& parameter : kernel.signature.parameters) {
+      if (parameter.size > bytes.size()) return text + "?";
+      text += Concat(text.empty() ? "" : ", ", parameter.type_name,
+                     parameter.type_name.empty() ? "" : " ",
+                     Value(parameter.type, bytes.substr(0, parameter.size)));
+      bytes.remove_prefix(parameter.size);
+    }
+    return text;
+  }
+
+  std::string Value(Type type, std::string_view bytes) {
+    if (type == Type::kText) return Concat("\"", bytes, "\"");
+    if (type == Type::kDim3) return Dimensions(As<std::array<uint32_t, 3>>(bytes));
+    if (bytes.empty() || bytes.size() > sizeof(uint64_t)) return Bytes(bytes);
+    const auto bits = As<uint64_t>(bytes);
+    const size_t unused_bits = 64 - 8 * bytes.size();
+    switch (type) {
+      case Type::kSigned:
+        return Concat(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
+      case Type::kUnsigned:
+        return Concat(bits);
+      case Type::kFloat:
+        return bytes.size() == sizeof(float) ? Exactly(As<float>(bytes))
+                                             : Exactly(As<double>(bytes));
+      case Type::kBool:
+        return bits != 0 ? "true" : "false";
+      case Type::kPointer:
+        return process_.Pointer(bits);
+      case Type::kStream:
+        return process_.Stream(bits);
+      default:
+        return Bytes(bytes);
+    }
+  }
+
+  std::string Bytes(std::string_view bytes) const {
+    const bool cut = !view_.full && bytes.size() > kShortBytes;
+    std::string text = "{";
+    for (const char byte : bytes.substr(0, cut ? kShortBytes : bytes.size())) {
+      text += Concat(text.size() > 1 ? " " : "", Hex(byte));
+    }
+    return text + (cut ? Concat(" ... ", bytes.size(), " bytes}") : "}");
+  }
+
+  const Event& event_;
+  ProcessModel& process_;
+  const View& view_;
+};
+
+// When what the record tells of began.
+uint64_t StartOf(const Event& event) {
+  if (const auto* call = std::get_if<Call>(&event.record)) return event.time - call->duration;
+  const auto* span = std::get_if<GpuSpan>(&event.record);
+  return span != nullptr ? span->start : event.time;
+}
+
+}  // namespace
+
+std::string DescribeDuration(uint64_t nanoseconds) {
+  if (nanoseconds < 1000) return Concat(nanoseconds, "ns");
+  constexpr const char* kUnits[] = {"us", "ms", "s"};
+  size_t unit = 0;
+  double value = static_cast<double>(nanoseconds) / 1000;
+  for (; value >= 999.5 && unit + 1 < std::size(kUnits); ++unit) value /= 1000;
+  char text[32];
+  std::snprintf(text, sizeof text, "%.*f%s",
+                value < 10    ? 2
+                : value < 100 ? 1
+                              : 0,
+                value, kUnits[unit]);
+  return text;
+}
+
+std::string Describe(const Event& event, ProcessModel& process, const View& view) {
+  return std::visit(Describer(event, process, view), event.record);
+}
+
+std::string LineFormatter::Format(const Event& event) {
+  ProcessModel& process = processes_[event.process];
+  process.Apply(event, view_);
+  const std::string text = Describe(event, process, view_);
+  if (text.empty()) return {};
+  if (first_process_ == 0) first_process_ = event.process;
+  char time[32];
+  std::snprintf(time, sizeof time, "%10.3fms  ", static_cast<double>(StartOf(event)) / 1e6);
+  return Concat(time, event.process != first_process_ ? Concat("[pid ", event.process, "] ") : "",
+                Printable(text), "\n");
+}
+
+}  // namespace mycudart::trace

@@ -1,0 +1,45 @@
+// What the recorder (libmycudart_trace.so) offers the runtime. The two may have different copies of
+// the C++ library, so only plain data crosses, and no exception.
+#pragma once
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace mycudart::trace {
+
+// The recorder's own record of a kernel. It lasts as long as the process.
+struct KnownKernel;
+
+struct Hooks {
+  bool wants_calls;
+  bool wants_notes;
+
+  // Once the runtime has started the driver, which should have started CUPTI.
+  void (*driver_started)() noexcept;
+
+  // `sizes` has null data if the parameters are unknown. Returns null if memory has run out.
+  const KnownKernel* (*define_kernel)(std::string_view name, std::string_view image,
+                                      std::span<const uint32_t> sizes) noexcept;
+
+  // These go around a launch's driver call, and keep CUPTI from reporting it a second time.
+  void (*begin_launch)() noexcept;
+  void (*end_launch)(const KnownKernel* kernel, const CUlaunchConfig& config, void** arguments,
+                     bool captured, int result) noexcept;
+  void (*end_graph_launch)(CUgraphExec graph, CUstream stream, bool captured, int result) noexcept;
+
+  void (*allocated)(const void* address, size_t size, CUcontext context) noexcept;
+  void (*freed)(uint64_t start, const void* address) noexcept;
+  void (*context_ended)(CUcontext context) noexcept;
+  void (*called)(uint64_t start, std::string_view name, std::string_view arguments,
+                 int result) noexcept;
+  void (*note)(std::string_view kernel, std::string_view text) noexcept;
+};
+
+}  // namespace mycudart::trace
+
+// Starts the recorder, the first time. Null if there is nothing to record to. The number in the
+// name goes up with any change to Hooks, since a program may have an older runtime linked in.
+extern "C" const mycudart::trace::Hooks* mycudartTraceHooks1() noexcept;

@@ -1,0 +1,39 @@
+// The environment variables that ask for a trace. `mycudart trace` sets them; the recorder reads
+// them.
+#pragma once
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+#include "base/text.h"
+#include "trace/process_model.h"
+
+namespace mycudart::trace {
+
+inline bool IsRequested() {
+  const std::string_view value = Trim(std::getenv("MYCUDART_TRACE") ?: "");
+  return !value.empty() && value != "0" && !EqualsIgnoreCase(value, "off") &&
+         !EqualsIgnoreCase(value, "false");
+}
+
+struct Settings {
+  bool calls = false;
+  bool explain = false;
+  bool gpu_time = false;
+  bool no_cupti = false;
+  View view;
+  std::string output;
+
+  // The process that began the trace, and the clock then. Zeros if this one is to begin it.
+  uint32_t root = 0;
+  uint64_t origin = 0;
+};
+
+// Says on stderr what it does not understand.
+Settings ReadSettings();
+
+// Makes this process the root of a trace that its children join: creates the recording, if there is
+// to be one, and sets the variables. Throws std::runtime_error.
+void BeginTrace(Settings& settings);
+
+}  // namespace mycudart::trace

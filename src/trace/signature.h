@@ -1,0 +1,30 @@
+// A kernel's name and parameter types, as far as its mangled name tells them.
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+#include "trace/value.h"
+
+namespace mycudart::trace {
+
+struct Signature {
+  struct Parameter {
+    std::string type_name;  // Empty if it is in doubt.
+    Type type = Type::kBytes;
+    size_t size = 0;
+  };
+  std::string name;  // Demangled, without the return type and the parameters.
+  std::vector<Parameter> parameters;
+};
+
+// `sizes` comes from the image, and is trusted. A type is used only if it agrees with it.
+Signature ReadSignature(const std::string& mangled, std::span<const uint32_t> sizes);
+
+// A long name with its template arguments left out, the innermost first.
+std::string Shorten(std::string_view name);
+
+// Whether `pattern` is part of the kernel's mangled or demangled name, in any letter case.
+bool NameMatches(const std::string& mangled, const std::string& pattern);
+
+}  // namespace mycudart::trace

@@ -1,0 +1,102 @@
+#include <gmock/gmock.h>
+
+#include <fstream>
+#include <random>
+
+#include "support/process.h"
+#include "trace/describe.h"
+#include "trace/reader.h"
+#include "trace/writer.h"
+
+namespace mycudart::trace {
+namespace {
+
+using namespace mycudart::test;
+
+std::string LinesOf(const std::string& bytes) {
+  std::istringstream file(bytes);
+  LineFormatter formatter({});
+  std::string lines;
+  ReadRecording(file, [&](const Event& event) { lines += formatter.Format(event); });
+  return lines;
+}
+
+// Spelt out from docs/trace-format.md, so that a change to the code cannot change it.
+std::string VersionOne() {
+  using namespace std::string_literals;
+  std::string file =
+      "MYCUDART"
+      "\1\0\0\0"
+      "\0\0\0\0"
+      "\0\0\0\0\0\0\0\0"
+      "\0\x30\0\0\0\0\0\0"
+      "\0\x30\0\0\0\0\0\0"
+      "\1"s;
+  file.resize(2 * kPage);  // With a hole, where a chunk was never started.
+  const std::string records =
+      "\0\0\3app"
+      "\1\0\1\6_Z1kPi\5sm_90\1\4\x08\0\0\0"
+      "\4\0\x80\x20\x80\1\7"
+      "\2\xc0\x84\x3d\5\0\0\0\1\2\1\1\3\1\1\4\x08\x10\x10\0\0\0\0\0\0"
+      "\3\xc0\x84\x3d\5\2\2\0\x09"
+      "\5\xc0\x84\x3d\x80\x20"
+      "\6\xc0\x84\x3d\7"
+      "\7\xc0\x84\x3d\0\1\1f\3\1\1\xff"
+      "\x08\xc0\x84\x3d\0\2hi"
+      "\x09\xc0\x84\x3d\1\0\x64\0\0"s;
+  file +=
+      "CHNK"
+      "\0\x10\0\0"
+      "\1\0\0\0"
+      "\1\0\0\0"s +
+      static_cast<char>(records.size()) + "\0\0\0"s + records;
+  file.resize(3 * kPage);
+  return file;
+}
+
+TEST(Recording, VersionOneKeepsOpening) {
+  EXPECT_EQ(LinesOf(VersionOne()),
+            "     1.000ms  k<<<2, 3, 4, stream 0>>>(int* #1+16)  sm_90\n"
+            "     1.000ms  graph launch: graph 1 on per-thread stream  [via the driver]\n"
+            "     1.000ms  f(-1) = cudaErrorInvalidValue  0ns\n"
+            "     1.000ms  | hi\n"
+            "     0.000ms  k ran for 100ns on device 0, stream 0\n");
+}
+
+TEST(Recording, WritersAreMergedByTimeAndLoseNothing) {
+  const TemporaryFolder folder;
+  CreateRecording(folder / "file", 0);
+  Recording recording(folder / "file");
+  std::array<Appender, 5> appenders;
+  std::vector<std::string> written;
+  std::mt19937 random(4);
+  for (uint64_t time = 0; time < 20000; ++time) {
+    written.emplace_back(time % 5000 == 0 ? 300000 : random() % 100, static_cast<char>(time));
+    appenders[random() % appenders.size()].Append(recording, time, Note{"", written.back()});
+  }
+  for (Appender& appender : appenders) appender.Close();
+
+  std::vector<std::string> read;
+  std::ifstream file(folder / "file", std::ios::binary);
+  ReadRecording(file,
+                [&](const Event& event) { read.emplace_back(std::get<Note>(event.record).text); });
+  EXPECT_TRUE(read == written);
+}
+
+TEST(Recording, RandomDamageIsRefusedOrHarmless) {
+  std::mt19937 random(5);
+  int refused = 0;
+  for (int round = 0; round < 3000; ++round) {
+    std::string bytes = VersionOne();
+    for (int i = 0; i < 2; ++i) bytes[2 * kPage + random() % 130] = static_cast<char>(random());
+    try {
+      LinesOf(bytes);
+    } catch (const Unreadable&) {
+      ++refused;
+    }
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+}  // namespace
+}  // namespace mycudart::trace

@@ -1,0 +1,48 @@
+#include "trace/signature.h"
+
+#include <gmock/gmock.h>
+
+#include "trace/describe.h"
+
+namespace mycudart::trace {
+namespace {
+
+using testing::ElementsAre;
+using testing::FieldsAre;
+
+Signature Read(const std::string& mangled, const std::vector<uint32_t>& sizes) {
+  return ReadSignature(mangled, sizes);
+}
+
+TEST(Signature, SplitsATemplatesNameFromItsParameters) {
+  const Signature signature =
+      Read("_ZN12_GLOBAL__N_11kIfEEvPKT_St4pairIifEPFviiEPKPi", {8, 8, 8, 8});
+  EXPECT_EQ(signature.name, "(anonymous namespace)::k<float>");
+  EXPECT_THAT(signature.parameters, ElementsAre(FieldsAre("const float*", Type::kPointer, 8),
+                                                FieldsAre("std::pair<int, float>", Type::kBytes, 8),
+                                                FieldsAre("void (*)(int, int)", Type::kBytes, 8),
+                                                FieldsAre("int* const*", Type::kPointer, 8)));
+}
+
+TEST(Signature, ATypeThatDisagreesWithTheImageIsInDoubt) {
+  EXPECT_THAT(Read("_Z1kPfl", {4, 4}).parameters, testing::Each(FieldsAre("", Type::kBytes, 4)));
+  EXPECT_THAT(Read("_Z1kii", {4}).parameters, ElementsAre(FieldsAre("", Type::kBytes, 4)));
+  EXPECT_THAT(Read("triton(int)", {4}).parameters, ElementsAre(FieldsAre("", Type::kBytes, 4)));
+}
+
+TEST(Signature, OnlyLongNamesAreShortenedAndFromTheInside) {
+  const std::string filler(60, 'x');
+  EXPECT_EQ(Shorten("a<b<c>>"), "a<b<c>>");
+  EXPECT_EQ(Shorten("a<4, b<" + filler + ">>::d"), "a<4, b<...>>::d");
+  EXPECT_EQ(Shorten("a<" + filler + ">"), "a<...>");
+  EXPECT_EQ(Shorten(std::string(500, 'x')).size(), 123);
+}
+
+TEST(Durations, HaveThreeDigits) {
+  EXPECT_THAT((std::vector{DescribeDuration(999), DescribeDuration(3210), DescribeDuration(999'600),
+                           DescribeDuration(12'400'000'000)}),
+              ElementsAre("999ns", "3.21us", "1.00ms", "12.4s"));
+}
+
+}  // namespace
+}  // namespace mycudart::trace

@@ -39,8 +39,10 @@ test_suite(dryrun dryrun_objects mycudart mycudart_dryrun_driver)
 
 if(NOT MYCUDART_SANITIZE)
   test_objects(programs)
+  target_link_libraries(programs_objects PRIVATE nlohmann_json::nlohmann_json)
   test_suite(programs programs_objects)
   add_dependencies(programs_test mycudart_command mycudart_static mycudart_alias mycudart_dryrun_driver)
+  add_dependencies(programs_test vector_add variables streams nested_sample)
 
   # One set of objects, linked to each runtime.
   test_objects(conformance)

@@ -1,0 +1,78 @@
+// mycudart doctor, on the dry-run driver.
+#include <fstream>
+
+#include "programs/toolchain.h"
+
+namespace mycudart::test {
+namespace {
+
+using testing::ContainsRegex;
+
+constexpr const char* kDryRun = MYCUDART_BUILD_DIR "/lib/mycudart/dry-run";
+
+Outcome Doctor(const Words& settings, const std::string& driver_folder = kDryRun) {
+  return Execute({kCommand, "doctor"}, Words{LibraryPath({driver_folder})} + settings);
+}
+
+TEST(DoctorCommand, ReportsEachGpuAndWhatFitsIt) {
+  const Outcome outcome = Doctor({"MYCUDART_DRYRUN_GPUS=86,120"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("dry-run/libcuda.so.1 supports CUDA 13."),
+                    HasSubstr("GPU 0 is Dry-run GPU, sm_86, 16384 MiB"),
+                    HasSubstr("GPU 1 runs code built with -gencode arch=compute_120,code=sm_120"),
+                    HasSubstr("GPU 1 can run PTX"), HasSubstr("libcupti.so.13"),
+                    Not(HasSubstr("is missing")), Not(HasSubstr("\x1b"))));
+}
+
+TEST(DoctorCommand, FailsOnAnOldDriver) {
+  const Outcome outcome = Doctor({"MYCUDART_DRYRUN_VERSION=12040"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, ContainsRegex("FAIL .* only CUDA 12.4. .* 580 or newer"));
+}
+
+TEST(DoctorCommand, FailsWithoutADriverOrOnTheStub) {
+  const TemporaryFolder folder;
+  std::ofstream(folder / "libcuda.so.1") << "not a library";
+  EXPECT_THAT(Doctor({}, folder / "").out, HasSubstr("FAIL  no NVIDIA driver was found"));
+
+  std::ofstream(folder / "stub.c")
+      << "int cuDriverGetVersion(int* v) { return " << CUDA_ERROR_STUB_LIBRARY << "; }";
+  ASSERT_EQ(Execute({"cc", "-shared", folder / "stub.c", "-o", folder / "libcuda.so.1"}).status, 0);
+  const Outcome outcome = Doctor({}, folder / "");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("the toolkit's stub"));
+}
+
+TEST(DoctorCommand, FailsOnlyIfNoGpuIsUsable) {
+  EXPECT_EQ(Doctor({"MYCUDART_DRYRUN_GPUS="}).status, 1);
+  EXPECT_EQ(Doctor({"MYCUDART_DRYRUN_GPUS=70"}).status, 1);
+  const Outcome outcome = Doctor({"MYCUDART_DRYRUN_GPUS=70,90"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, HasSubstr("GPU 0 cannot be used: CUDA 13 needs sm_75"));
+}
+
+TEST(DoctorCommand, TellsWhatVariablesChange) {
+  const Outcome outcome =
+      Doctor({"CUDA_DISABLE_PTX_JIT=1", "CUDA_LAUNCH_BLOCKING=0", "CUDA_X=\x1b"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(
+      outcome.out,
+      AllOf(HasSubstr("note  CUDA_DISABLE_PTX_JIT=1: "), HasSubstr("GPU 0 can run only cubins"),
+            HasSubstr("ok    CUDA_LAUNCH_BLOCKING=0\n"), HasSubstr("CUDA_X=\\x1b\n")));
+}
+
+TEST(DoctorCommand, MissesLibrariesThatWereNotInstalled) {
+  const TemporaryFolder folder;
+  std::filesystem::create_directory(folder / "bin");
+  std::filesystem::copy(kCommand, folder / "bin/mycudart");
+  std::ofstream(folder / "libcupti.so.13") << "not a library";
+  const Outcome outcome =
+      Execute({folder / "bin/mycudart", "doctor"}, {LibraryPath({folder / "", kDryRun})});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("libmycudart.so.13 is missing"),
+                                 HasSubstr("note  libcupti.so.13 is not on the library path")));
+}
+
+}  // namespace
+}  // namespace mycudart::test

@@ -9,6 +9,22 @@ void Require(bool ok, std::string_view what) {
   if (!ok) throw Malformed(Concat("an ELF file has an unreadable ", what));
 }
 
+// Names may share their bytes. Were a great many to share one long string, finding their ends would
+// take time quadratic in the file's size.
+class NameBudget {
+ public:
+  explicit NameBudget(Bytes file) : left_(16 * file.size()) {}
+
+  std::string_view Spend(std::string_view name) {
+    if (name.size() > left_) throw Malformed("an ELF file's names overlap too much");
+    left_ -= name.size();
+    return name;
+  }
+
+ private:
+  size_t left_;
+};
+
 Elf* Open(Bytes bytes) {
   [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
   // libelf writes only to files that it is asked to change.
@@ -43,7 +59,10 @@ ElfFile::ElfFile(Bytes bytes) : bytes_(bytes), elf_(Open(bytes), elf_end) {
   for (size_t i = 0; i < count; ++i) {
     Require(gelf_getshdr(elf_getscn(elf_.get(), i), &sections_[i].header) != nullptr, "section");
   }
-  for (Section& section : sections_) section.name = String(names, section.header.sh_name);
+  NameBudget budget(bytes);
+  for (Section& section : sections_) {
+    section.name = budget.Spend(String(names, section.header.sh_name));
+  }
 }
 
 Bytes ElfFile::Data(const Section& section) const {
@@ -64,13 +83,14 @@ std::vector<ElfFile::Symbol> ElfFile::Symbols(uint32_t table_type) const {
                           : nullptr;
 
   std::vector<Symbol> symbols(entries->d_size / sizeof(GElf_Sym));
+  NameBudget budget(bytes_);
   for (size_t i = 0; i < symbols.size(); ++i) {
     Symbol& symbol = symbols[i];
     Elf32_Word index = 0;
     Require(
         gelf_getsymshndx(entries, indices, static_cast<int>(i), &symbol.entry, &index) != nullptr,
         "symbol");
-    symbol.name = String(table->header.sh_link, symbol.entry.st_name);
+    symbol.name = budget.Spend(String(table->header.sh_link, symbol.entry.st_name));
     if (symbol.entry.st_shndx < SHN_LORESERVE) index = symbol.entry.st_shndx;
     Require(index < sections_.size(), "symbol");
     if (index != SHN_UNDEF) symbol.section = &sections_[index];

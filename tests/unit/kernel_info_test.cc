@@ -1,5 +1,6 @@
 #include "image/kernel_info.h"
 
+#include <elf.h>
 #include <gmock/gmock.h>
 
 #include "image/container.h"
@@ -80,6 +81,20 @@ TEST(KernelInfo, PtxThatIsCutOffOrAbsurdIsRefused) {
   EXPECT_THROW(FromPtx(".entry k(.param .u32 a"), Malformed);
   EXPECT_THROW(FromPtx(".entry k() { { ret; }"), Malformed);
   EXPECT_THROW(FromPtx(".entry k(.param .b8 a[4294967296]) {}"), Malformed);
+}
+
+TEST(KernelInfo, SymbolsThatAllShareOneLongNameAreRefused) {
+  const std::string fatbin = Fixture("cubin90");
+  std::string cubin(AsText(ReadContainer(fatbin).front().payload));
+  const auto append_section = [&](size_t index, const std::string& bytes) {
+    const size_t header = Read<Elf64_Ehdr>(cubin, 0, "").e_shoff + index * sizeof(Elf64_Shdr);
+    cubin = Patched(cubin, header + offsetof(Elf64_Shdr, sh_offset), cubin.size());
+    cubin = Patched(cubin, header + offsetof(Elf64_Shdr, sh_size), bytes.size()) + bytes;
+  };
+  append_section(3, std::string(1000 * sizeof(Elf64_Sym), '\0'));  // .symtab
+  append_section(2, std::string(10000, 'x') + '\0');               // .strtab
+  EXPECT_THAT([&] { ReadKernels(Kind::kCubin, cubin); },
+              testing::ThrowsMessage<Malformed>(testing::HasSubstr("names overlap")));
 }
 
 TEST(KernelInfo, MisnumberedParametersAreRefused) {

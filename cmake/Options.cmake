@@ -11,6 +11,10 @@ add_compile_options(-Wall -Wextra -Wshadow -ffunction-sections -fdata-sections)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   add_compile_options(-Wno-restrict)  # GCC bug 105329: a false alarm inside std::string.
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # A plug-in that got such a symbol from the static runtime could never be unloaded.
+  add_compile_options(-fno-gnu-unique)
+endif()
 if(MYCUDART_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -15,8 +15,9 @@ set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)
   set_source_files_properties(recorder/without_cupti.cc PROPERTIES HEADER_FILE_ONLY ON)
   target_include_directories(mycudart_recorder SYSTEM PRIVATE ${MYCUDART_CUPTI_INCLUDE})
-  target_compile_definitions(mycudart_recorder PRIVATE
+  set(cupti_definitions
     MYCUDART_CUPTI_NAME="libcupti.so.${MYCUDART_CUDA_MAJOR}" MYCUDART_CUPTI_PATH="${MYCUDART_CUPTI}")
+  target_compile_definitions(mycudart_recorder PRIVATE ${cupti_definitions})
 else()
   message(STATUS "CUPTI was not found: traces will show only launches through mycudart")
   set_source_files_properties(recorder/callbacks.cc recorder/gpu_time.cc PROPERTIES HEADER_FILE_ONLY ON)
@@ -30,6 +31,7 @@ target_link_libraries(mycudart_reader
 
 # bin/mycudart
 mycudart_layer(cli cli)
+target_compile_definitions(mycudart_cli PRIVATE ${cupti_definitions})
 target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(mycudart_cli PRIVATE MYCUDART_VERSION="${PROJECT_VERSION}")
 add_executable(mycudart_command)

@@ -25,7 +25,13 @@ Finding CheckPiece(const fs::path& path, std::string_view purpose, Health withou
 
 Finding CheckCupti() {
   const std::string name = Concat("libcupti.so.", kMajor);
-  const std::string path = FindLibrary(name.c_str());
+  std::string path = FindLibrary(name.c_str());
+#ifdef MYCUDART_CUPTI_PATH  // Where the recorder looks next.
+  if (path.empty()) path = FindLibrary(MYCUDART_CUPTI_PATH);
+#else
+  return {Health::kWarning,
+          "mycudart was built without CUPTI, so traces show only its own launches"};
+#endif
   if (!path.empty()) return {Health::kOk, Concat(path, ", for tracing")};
   return {Health::kWarning,
           Concat(name,
@@ -84,6 +90,7 @@ Findings CheckInstallation() {
       CheckPiece(lib / "mycudart/libmycudart_preload.so", "for mycudart run", Health::kWarning),
       CheckPiece(lib / "mycudart/libmycudart_alias.so", "for mycudart run", Health::kWarning),
       CheckPiece(lib / "mycudart/dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
+      CheckPiece(lib / "mycudart/libmycudart_trace.so", "for tracing", Health::kWarning),
       CheckCupti(),
   };
 }

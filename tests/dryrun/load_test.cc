@@ -36,7 +36,11 @@ INSTANTIATE_TEST_SUITE_P(Table, SelectionOnSm90, testing::ValuesIn(SelectionTabl
 TEST(Load, ARefusedCubinFallsBackToPtxInSilence) {
   IN_OWN_PROCESS();
   const Registered binary(MislabelledCubinAndPtx());
-  EXPECT_EQ(StderrOf([&] { EXPECT_THAT(Launched(binary), HasSubstr("PTX compute_80")); }), "");
+  const auto loads = [&] {
+    EXPECT_THAT(LoadsOfLaunch(binary), ElementsAre("cuModuleLoadData cubin sm_80 -> error 209",
+                                                   "cuModuleLoadDataEx PTX compute_80"));
+  };
+  EXPECT_EQ(StderrOf(loads), "");
 }
 
 TEST(Load, ARefusalThatComesOnlyWithTheFunctionFallsBackToo) {

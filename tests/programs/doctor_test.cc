@@ -71,7 +71,7 @@ TEST(DoctorCommand, MissesLibrariesThatWereNotInstalled) {
       Execute({folder / "bin/mycudart", "doctor"}, {LibraryPath({folder / "", kDryRun})});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("libmycudart.so.13 is missing"),
-                                 HasSubstr("note  libcupti.so.13 is not on the library path")));
+                                 HasSubstr("libmycudart_trace.so is missing")));
 }
 
 }  // namespace

@@ -46,7 +46,9 @@ inline std::string PtxFromTheFuture() {
 
 // A cubin for sm_80 that its entry passes off as one for sm_90, and PTX.
 inline std::string MislabelledCubinAndPtx() {
-  return Patched<uint32_t>(Fixture("cubin80_ptx80"), kArchitecture, 90);
+  const std::string fatbin =
+      Patched<uint32_t>(Fixture("cubin80"), kArchitecture, 90) + Fixture("ptx80").substr(16);
+  return Patched<uint64_t>(fatbin, kContainerSize, fatbin.size() - 16);
 }
 
 // What a fixture runs on sm_90.

@@ -52,6 +52,9 @@ if(NOT MYCUDART_SANITIZE)
   add_custom_target(traced_programs DEPENDS traced_ours traced_default)
   add_dependencies(programs_test traced_programs)
 
+  test_objects(beyond)
+  test_suite(beyond beyond_objects mycudart)
+
   # One set of objects, linked to each runtime.
   test_objects(conformance)
   file(GLOB kernels CONFIGURE_DEPENDS conformance/*.cu)

@@ -104,10 +104,6 @@ TEST_F(Images, AfterEagerLoadingAFirstLaunchOvertakesARunningKernel) {
   EXPECT_EQ(unfit.Launch(), cudaErrorNoKernelImageForDevice);
 }
 
-TEST_F(Images, ACubinThatTheDriverRefusesFallsBackToPtx) {
-  EXPECT_EQ(Probe(Registered(MislabelledCubinAndPtx())), 80);
-}
-
 // Our runtime writes such containers for machines with unlike GPUs.
 TEST_F(Images, AContainerThatWeWroteRuns) {
   std::vector<std::string> entries;

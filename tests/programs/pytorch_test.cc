@@ -49,7 +49,7 @@ TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerCounts) {
   const std::string step = lines.substr(start + 1, lines.rfind("spin_kernel") - start);
   EXPECT_EQ(std::ranges::count(step, '\n'), counted);
   EXPECT_THAT(step, AllOf(HasSubstr("[via the driver]"), HasSubstr("cubin sm_")));
-  std::cout << counted << " kernels\n" << step;
+  std::cout << counted << " kernels\n";
 }
 
 TEST_F(PyTorch, Graphs) { ExpectWorks("graphs"); }

@@ -21,6 +21,8 @@ struct InCall {
 };
 constinit thread_local InCall in_call;
 
+constinit std::atomic<bool> timing_gpu{false};
+
 Layouts& TheLayouts() {
   static auto* const layouts = new Layouts;
   return *layouts;
@@ -99,8 +101,7 @@ class Call {
   trace::Submission Submit(CUstream stream) const {
     if (stream == nullptr && std::string_view(data_.functionName).ends_with("_ptsz"))
       stream = CU_STREAM_PER_THREAD;
-    if (Recorder::Get()->settings().gpu_time && result() == CUDA_SUCCESS)
-      NoteStream(data_.context, stream);
+    if (timing_gpu && result() == CUDA_SUCCESS) NoteStream(data_.context, stream);
     return {Now() - in_call.start, Number(stream),
             trace::Submission::kViaDriver |
                 (in_call.made_graph_node ? trace::Submission::kCaptured : 0),
@@ -157,7 +158,7 @@ constexpr Handler kHandlers[] = {
 
 void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   // Only the GPU's times have any use for a launch that our runtime reports.
-  if (in_runtime_launch && !Recorder::Get()->settings().gpu_time) return;
+  if (in_runtime_launch && !timing_gpu) return;
   if (data.callbackSite == CUPTI_API_ENTER) {
     in_call = {.start = Now()};
     return;
@@ -218,8 +219,8 @@ std::string Subscribe() {
   for (const Handler& handler : kHandlers) enable(CUPTI_CB_DOMAIN_DRIVER_API, handler.id);
   for (const CUpti_CallbackId id : kResourceEvents) enable(CUPTI_CB_DOMAIN_RESOURCE, id);
   const trace::Settings& settings = Recorder::Get()->settings();
-  if (result == CUPTI_SUCCESS && settings.gpu_time && !settings.output.empty())
-    result = StartGpuTiming();
+  timing_gpu = settings.gpu_time && !settings.output.empty();
+  if (result == CUPTI_SUCCESS && timing_gpu) result = StartGpuTiming();
   if (result == CUPTI_SUCCESS) return {};
   if (subscriber != nullptr) CUPTI_FUNCTION(cuptiUnsubscribe)(subscriber);
   const char* name = "an unknown error";

@@ -10,18 +10,18 @@ namespace {
 
 using trace::Now;
 
-constinit thread_local uint64_t launch_start = 0;
+constinit Recorder* the_recorder = nullptr;  // Set before any hook can be called.
 
 uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-trace::Submission EndLaunch(CUstream stream, bool captured, int result) {
+trace::Submission EndLaunch(uint64_t start, CUstream stream, bool captured, int result) {
   in_runtime_launch = false;
-  return {Now() - launch_start, Number(stream), captured ? trace::Submission::kCaptured : 0,
+  return {Now() - start, Number(stream), captured ? trace::Submission::kCaptured : 0,
           static_cast<uint64_t>(result)};
 }
 
 void Write(uint64_t clock, const auto& record) noexcept {
-  Guarded([&] { Recorder::Get()->Write(clock, record); });
+  Guarded([&] { the_recorder->Write(clock, record); });
 }
 
 // CUPTI sees everybody's memory, ours included.
@@ -38,27 +38,27 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           [](std::string_view name, std::string_view image,
              std::span<const uint32_t> sizes) noexcept {
             const trace::KnownKernel* kernel = nullptr;
-            Guarded([&] { kernel = Recorder::Get()->Define(name, image, sizes); });
+            Guarded([&] { kernel = the_recorder->Define(name, image, sizes); });
             return kernel;
           },
       .begin_launch =
           []() noexcept {
             in_runtime_launch = true;
-            launch_start = Now();
+            return Now();
           },
       .end_launch =
-          [](const trace::KnownKernel* kernel, const CUlaunchConfig& config, void** arguments,
-             bool captured, int result) noexcept {
-            const trace::Submission submission = EndLaunch(config.hStream, captured, result);
+          [](uint64_t start, const trace::KnownKernel* kernel, const CUlaunchConfig& config,
+             void** arguments, bool captured, int result) noexcept {
+            const trace::Submission submission = EndLaunch(start, config.hStream, captured, result);
             if (kernel == nullptr) return;
-            Guarded([&] {
-              Recorder::Get()->WriteLaunch(launch_start, submission, *kernel, config, arguments);
-            });
+            Guarded(
+                [&] { the_recorder->WriteLaunch(start, submission, *kernel, config, arguments); });
           },
       .end_graph_launch =
-          [](CUgraphExec graph, CUstream stream, bool captured, int result) noexcept {
-            const trace::Submission submission = EndLaunch(stream, captured, result);
-            Guarded([&] { Recorder::Get()->WriteGraphLaunch(launch_start, submission, graph); });
+          [](uint64_t start, CUgraphExec graph, CUstream stream, bool captured,
+             int result) noexcept {
+            const trace::Submission submission = EndLaunch(start, stream, captured, result);
+            Guarded([&] { the_recorder->WriteGraphLaunch(start, submission, graph); });
           },
       .allocated =
           [](const void* address, size_t size, CUcontext context) noexcept {
@@ -104,9 +104,10 @@ void SayIfEmpty() {
 
 [[gnu::visibility("default")]] const mycudart::trace::Hooks* mycudartTraceHooks1() noexcept {
   using namespace mycudart::recorder;
-  const Recorder* recorder = Recorder::Get();
+  Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;
   static const mycudart::trace::Hooks hooks = [&] {
+    the_recorder = recorder;
     Guarded(ArrangeCupti);
     return MakeHooks(recorder->settings());
   }();

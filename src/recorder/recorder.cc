@@ -12,13 +12,27 @@
 namespace mycudart::recorder {
 namespace {
 
-constinit thread_local trace::Appender appender;
-constinit thread_local bool closes_at_exit = false;
+// One object, because each thread-local costs a call to find.
+constinit thread_local struct {
+  trace::Appender appender;
+  bool closes_at_exit = false;
+} this_thread;
 constinit pthread_key_t thread_exit_key{};
 
 void CloseAppender(void* /*unused*/) {
-  appender.Close();
-  closes_at_exit = false;
+  this_thread.appender.Close();
+  this_thread.closes_at_exit = false;
+}
+
+// The usual sizes need no call.
+void CopyArgument(char* to, const void* from, size_t size) {
+  if (size == 8) {
+    std::memcpy(to, from, 8);
+  } else if (size == 4) {
+    std::memcpy(to, from, 4);
+  } else {
+    std::memcpy(to, from, size);
+  }
 }
 
 std::string_view AsBytes(std::span<const uint32_t> sizes) {
@@ -57,7 +71,7 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
                    Recorder& self = *Get();
                    self.print_mutex_.unlock();
                    self.kernels_mutex_.unlock();
-                   appender.Close();  // The chunk is the parent's.
+                   this_thread.appender.Close();  // The chunk is the parent's.
                    self.announced_ = false;
                    self.born_ = trace::Now();
                  });
@@ -66,9 +80,9 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
 bool Recorder::IsRoot() const { return settings_.root == static_cast<uint32_t>(getpid()); }
 
 trace::Appender& Recorder::ThisThreadsAppender() {
-  if (!closes_at_exit) [[unlikely]]
-    closes_at_exit = pthread_setspecific(thread_exit_key, &appender) == 0;
-  return appender;
+  if (!this_thread.closes_at_exit) [[unlikely]]
+    this_thread.closes_at_exit = pthread_setspecific(thread_exit_key, &this_thread.appender) == 0;
+  return this_thread.appender;
 }
 
 // Only now, so that a process that never uses CUDA leaves no trace.
@@ -106,9 +120,11 @@ const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_vi
   return &kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
-void Recorder::WriteLaunch(uint64_t clock, const trace::Submission& submission,
-                           const trace::KnownKernel& kernel, const CUlaunchConfig& config,
-                           void* const* arguments, std::string_view buffer) {
+// Flattened, since the driver leaves the caches cold and each call then costs.
+[[gnu::flatten]] void Recorder::WriteLaunch(uint64_t clock, const trace::Submission& submission,
+                                            const trace::KnownKernel& kernel,
+                                            const CUlaunchConfig& config, void* const* arguments,
+                                            std::string_view buffer) {
   if (!kernel.shown) return;
   NoteLaunch();
   std::array<char, 512> small;  // NOLINT(*-member-init): filled below.
@@ -121,7 +137,7 @@ void Recorder::WriteLaunch(uint64_t clock, const trace::Submission& submission,
       // The driver may have refused the launch for this very reason.
       if (*arguments == nullptr) buffer = {};
       if (buffer.empty()) break;
-      std::memcpy(next, *arguments++, size);
+      CopyArgument(next, *arguments++, size);
       next += size;
     }
   }

@@ -58,9 +58,9 @@ class Recorder {
 
  private:
   Recorder();
-  void Announce();
+  [[gnu::noinline]] void Announce();
   void NoteLaunch();
-  void Print(uint64_t time, const trace::Record& record);
+  [[gnu::noinline]] void Print(uint64_t time, const trace::Record& record);
   static trace::Appender& ThisThreadsAppender();
 
   template <typename T>

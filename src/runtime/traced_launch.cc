@@ -61,9 +61,9 @@ Status TracedLaunch(Kernel* kernel, CUfunction function, const CUlaunchConfig& c
       kernel != nullptr ? DefineRegistered(*kernel, function) : DefineUnregistered(function);
   if (kernel != nullptr && IsNarrating()) narrate::Launch(*kernel, function, config);
   const bool captured = IsCapturing(config.hStream);
-  hooks.begin_launch();
+  const uint64_t start = hooks.begin_launch();
   const Status status = driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
-  hooks.end_launch(known, config, arguments, captured, status.code());
+  hooks.end_launch(start, known, config, arguments, captured, status.code());
   return status;
 }
 
@@ -75,16 +75,15 @@ void TraceUnloadable(const Kernel& kernel, const CUlaunchConfig& config, Status 
       !GetDefinition(kernel, &definition).ok())
     return;
   const trace::KnownKernel* known = hooks->define_kernel(definition.name, "", {});
-  hooks->begin_launch();
-  hooks->end_launch(known, config, nullptr, false, status.code());
+  hooks->end_launch(hooks->begin_launch(), known, config, nullptr, false, status.code());
 }
 
 Status TracedGraphLaunch(CUgraphExec graph, CUstream stream) {
   const trace::Hooks& hooks = *tracer;
   const bool captured = IsCapturing(stream);
-  hooks.begin_launch();
+  const uint64_t start = hooks.begin_launch();
   const Status status = driver::cuGraphLaunch(graph, stream);
-  hooks.end_graph_launch(graph, stream, captured, status.code());
+  hooks.end_graph_launch(start, graph, stream, captured, status.code());
   return status;
 }
 

@@ -25,10 +25,11 @@ struct Hooks {
                                       std::span<const uint32_t> sizes) noexcept;
 
   // These go around a launch's driver call, and keep CUPTI from reporting it a second time.
-  void (*begin_launch)() noexcept;
-  void (*end_launch)(const KnownKernel* kernel, const CUlaunchConfig& config, void** arguments,
-                     bool captured, int result) noexcept;
-  void (*end_graph_launch)(CUgraphExec graph, CUstream stream, bool captured, int result) noexcept;
+  uint64_t (*begin_launch)() noexcept;  // Returns the `start` to pass on.
+  void (*end_launch)(uint64_t start, const KnownKernel* kernel, const CUlaunchConfig& config,
+                     void** arguments, bool captured, int result) noexcept;
+  void (*end_graph_launch)(uint64_t start, CUgraphExec graph, CUstream stream, bool captured,
+                           int result) noexcept;
 
   void (*allocated)(const void* address, size_t size, CUcontext context) noexcept;
   void (*freed)(uint64_t start, const void* address) noexcept;

@@ -125,12 +125,6 @@ bool Appender::Renew(Recording& recording, size_t bytes) {
   return true;
 }
 
-void Appender::Commit(char* next) {
-  next_ = next;
-  const auto used = static_cast<uint32_t>(next - reinterpret_cast<char*>(chunk_ + 1));
-  std::atomic_ref(chunk_->used).store(used, std::memory_order_release);
-}
-
 void Appender::Close() {
   if (chunk_ != nullptr) munmap(chunk_, chunk_->size);
   *this = {};

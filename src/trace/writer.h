@@ -3,6 +3,7 @@
 #pragma once
 #include <sys/types.h>
 
+#include <atomic>
 #include <cstring>
 #include <span>
 #include <string>
@@ -68,7 +69,11 @@ class Appender {
   }
 
   bool Renew(Recording& recording, size_t bytes);
-  void Commit(char* next);
+  void Commit(char* next) {
+    next_ = next;
+    const auto used = static_cast<uint32_t>(next - reinterpret_cast<char*>(chunk_ + 1));
+    std::atomic_ref(chunk_->used).store(used, std::memory_order_release);
+  }
 
   ChunkHeader* chunk_ = nullptr;
   char* next_ = nullptr;

@@ -3,12 +3,14 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/no_cancel.h"
 #include "base/text.h"
 
 namespace mycudart {
 namespace {
 
 void Write(std::string_view message) {
+  const NoCancel no_cancel;
   std::fputs(Concat("mycudart: ", message, "\n").c_str(), stderr);
 }
 

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/log.h"
+#include "base/no_cancel.h"
 
 namespace mycudart::recorder {
 namespace {
@@ -99,6 +100,7 @@ void Recorder::Print(uint64_t time, const trace::Record& record) {
   if (!formatter_) return;
   const std::string line = formatter_->Format(
       {static_cast<uint32_t>(getpid()), static_cast<uint32_t>(gettid()), time, record});
+  const NoCancel no_cancel;
   std::fputs(line.c_str(), stderr);
 }
 

@@ -28,6 +28,13 @@ std::string ResultName(uint64_t result) {
   return ErrorName(static_cast<cudaError_t>(result & 0x7fff));
 }
 
+// When what the record tells of began.
+uint64_t StartOf(const Event& event) {
+  if (const auto* call = std::get_if<Call>(&event.record)) return event.time - call->duration;
+  const auto* span = std::get_if<GpuSpan>(&event.record);
+  return span != nullptr ? span->start : event.time;
+}
+
 class Describer {
  public:
   Describer(const Event& event, ProcessModel& process, const View& view)
@@ -57,7 +64,7 @@ class Describer {
                      Value(static_cast<Type>(type & ~kOutput), bytes));
       rest.remove_prefix(2 + bytes.size());
     }
-    const auto allocated = process_.AllocatedSince(event_.thread, event_.time - call.duration);
+    const auto allocated = process_.AllocatedSince(event_.thread, StartOf(event_));
     return Concat(text, ") = ", ResultName(call.result), allocated ? Concat(", #", *allocated) : "",
                   "  ", DescribeDuration(call.duration));
   }
@@ -114,7 +121,7 @@ class Describer {
       case Type::kBool:
         return bits != 0 ? "true" : "false";
       case Type::kPointer:
-        return process_.Pointer(bits);
+        return process_.Pointer(bits, StartOf(event_));
       case Type::kStream:
         return process_.Stream(bits);
       default:
@@ -135,13 +142,6 @@ class Describer {
   ProcessModel& process_;
   const View& view_;
 };
-
-// When what the record tells of began.
-uint64_t StartOf(const Event& event) {
-  if (const auto* call = std::get_if<Call>(&event.record)) return event.time - call->duration;
-  const auto* span = std::get_if<GpuSpan>(&event.record);
-  return span != nullptr ? span->start : event.time;
-}
 
 }  // namespace
 

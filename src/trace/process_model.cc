@@ -15,9 +15,11 @@ void ProcessModel::Apply(const Event& event, const View& view) {
     latest_[event.thread] = {event.time, allocations_};
   } else if (const auto* free = std::get_if<Free>(&event.record)) {
     if (const auto block = blocks_.find(free->address); block != blocks_.end())
-      block->second.freed = true;
+      block->second.freed_at = event.time;
   } else if (const auto* end = std::get_if<ContextEnd>(&event.record)) {
-    for (auto& [address, block] : blocks_) block.freed |= block.context == end->context;
+    for (auto& [address, block] : blocks_) {
+      if (block.context == end->context) block.freed_at = std::min(block.freed_at, event.time);
+    }
   }
 }
 
@@ -54,13 +56,13 @@ const ProcessModel::Kernel& ProcessModel::kernel(uint64_t id) const {
   return found != kernels_.end() ? found->second : *unknown;
 }
 
-std::string ProcessModel::Pointer(uint64_t address) const {
+std::string ProcessModel::Pointer(uint64_t address, uint64_t time) const {
   if (address == 0) return "null";
   if (const auto next = blocks_.upper_bound(address); next != blocks_.begin()) {
     const auto& [start, block] = *std::prev(next);
     if (const uint64_t offset = address - start; offset < block.size) {
       return Concat("#", block.number, offset != 0 ? Concat("+", offset) : "",
-                    block.freed ? " (freed)" : "");
+                    block.freed_at < time ? " (freed)" : "");
     }
   }
   return DescribeAddress(address);

@@ -30,8 +30,8 @@ class ProcessModel {
   const std::string& name() const { return name_; }
   const Kernel& kernel(uint64_t id) const;
 
-  // "#3+512", "#2 (freed)", "null", or the address.
-  std::string Pointer(uint64_t address) const;
+  // "#3+512", "#2 (freed)", "null", or the address, as things stood at `time`.
+  std::string Pointer(uint64_t address, uint64_t time) const;
 
   // "stream 0" is the legacy stream; other streams and graphs are numbered as they appear.
   std::string Stream(uint64_t handle);
@@ -45,7 +45,7 @@ class ProcessModel {
     uint64_t size = 0;
     uint64_t number = 0;
     uint64_t context = 0;
-    bool freed = false;
+    uint64_t freed_at = UINT64_MAX;
   };
   struct Latest {
     uint64_t time = 0;

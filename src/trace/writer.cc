@@ -12,6 +12,7 @@
 #include <system_error>
 
 #include "base/log.h"
+#include "base/no_cancel.h"
 #include "base/text.h"
 
 namespace mycudart::trace {
@@ -75,6 +76,7 @@ Recording::~Recording() { munmap(header_, kPage); }
 
 // The file is opened anew each time, because programs close descriptors that they do not know.
 int Recording::MapChunk(uint64_t size, void** chunk) {
+  const NoCancel no_cancel;
   const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
   if (file < 0) return errno;
   const absl::Cleanup closer = [file] { close(file); };

@@ -95,7 +95,7 @@ TEST_F(Tracing, ShowsCallsWithArgumentsResultsAndTimes) {
   const std::string trace = DryRun({"--calls", kOurs}).err;
   EXPECT_THAT(trace, ContainsRegex(
                          "cudaMalloc\\(0x[0-9a-f]+, 4096\\) = cudaSuccess, #2  [0-9.]+[num]?s\n"));
-  EXPECT_THAT(trace, AllOf(HasSubstr("cudaFree(#2 (freed)) = cudaSuccess"),
+  EXPECT_THAT(trace, AllOf(HasSubstr("cudaFree(#2) = cudaSuccess"),
                            HasSubstr("cudaStreamCreate(&stream 1) = cudaSuccess"),
                            HasSubstr("cudaGetLastError() = cudaErrorInvalidValue")));
 }

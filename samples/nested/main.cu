@@ -11,6 +11,7 @@ __global__ void fill_row(int* row, int first) {
 
 __global__ void fill_table(int* table) {
   const int first = static_cast<int>(threadIdx.x) * kSide;
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm, from how clang expands this launch.
   fill_row<<<1, kSide, 0, cudaStreamFireAndForget>>>(table + first, first);
 }
 

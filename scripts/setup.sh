@@ -39,7 +39,10 @@ install_missing() {
 find_toolkit() {
   for nvcc in "${CUDAToolkit_ROOT:+$CUDAToolkit_ROOT/bin/nvcc}" "$(command -v nvcc)" \
     "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" "$root/.toolkit/bin/nvcc"; do
-    [[ -x $nvcc && $("$nvcc" --version) == *"release 13."* ]] && return
+    [[ -x $nvcc && $("$nvcc" --version) == *"release 13."* ]] || continue
+    # What was found may be a script that runs the real one.
+    nvcc=$("$nvcc" --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^#\$ _HERE_=//p')/nvcc
+    return
   done
   return 1
 }

@@ -10,6 +10,8 @@ foreach(layer base image trace driver runtime api dryrun recorder)
   mycudart_layer(${layer} ${layer})
 endforeach()
 mycudart_layer(crt ${PROJECT_SOURCE_DIR}/crt)
+target_precompile_headers(mycudart_api PRIVATE runtime/entry.h)
+target_precompile_headers(mycudart_runtime PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
 set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
 if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)

@@ -136,9 +136,10 @@ const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_vi
     char* next = large.empty() ? small.data() : large.data();
     buffer = {next, kernel.total_size};
     for (const uint32_t size : *kernel.sizes) {
-      // The driver may have refused the launch for this very reason.
-      if (*arguments == nullptr) buffer = {};
-      if (buffer.empty()) break;
+      if (*arguments == nullptr) {  // The driver may have refused the launch for this very reason.
+        buffer = {};
+        break;
+      }
       CopyArgument(next, *arguments++, size);
       next += size;
     }

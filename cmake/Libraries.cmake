@@ -31,7 +31,7 @@ add_custom_command(OUTPUT ${static_library}
   COMMAND ${CMAKE_COMMAND} -E env
     CXX=${CMAKE_CXX_COMPILER} NM=${CMAKE_NM} OBJCOPY=${CMAKE_OBJCOPY} AR=${CMAKE_AR}
     sh ${PROJECT_SOURCE_DIR}/cmake/make-static.sh
-    ${static_library} ${runtime_objects} ${MYCUDART_ZSTD} ${MYCUDART_LZ4}
+    ${static_library} "$<FILTER:${runtime_objects},INCLUDE,[.]o$>" ${MYCUDART_ZSTD} ${MYCUDART_LZ4}
   DEPENDS mycudart ${PROJECT_SOURCE_DIR}/cmake/make-static.sh
   COMMENT "Linking static library lib/libmycudart_static.a"
   COMMAND_EXPAND_LISTS VERBATIM)

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "image/contents.h"
-#include "runtime/chooser.h"
 #include "runtime/context.h"
 #include "runtime/device.h"
 #include "runtime/mapping.h"

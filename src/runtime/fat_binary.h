@@ -12,12 +12,11 @@
 #include <mutex>
 
 #include "base/lazy_array.h"
+#include "runtime/chooser.h"
 #include "runtime/explain.h"
 #include "runtime/jit.h"
 
 namespace mycudart {
-
-class Chooser;
 
 class FatBinary : public std::enable_shared_from_this<FatBinary> {
  public:

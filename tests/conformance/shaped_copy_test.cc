@@ -24,7 +24,7 @@ class ShapedCopies : public OnGpu {
     std::copy_n(all.begin(), 2 * kBytes, host_.begin());
     char* rest = all.data() + 2 * kBytes;
     NVIDIA(cudaMemcpy)(device(0), rest, 2 * kBytes, cudaMemcpyDefault);
-    for (size_t i : {0, 1})
+    for (const size_t i : {0, 1})
       NVIDIA(cudaMemcpy2DToArray)(array(i), 0, 0, rest + 2 * kBytes + 512 * i, 64, 64, 8,
                                   cudaMemcpyDefault);
     const cudaError_t error = copy();
@@ -32,7 +32,7 @@ class ShapedCopies : public OnGpu {
     if (error != cudaSuccess) return Line("error", error);
     std::ranges::copy(host_, all.begin());
     NVIDIA(cudaMemcpy)(rest, device(0), 2 * kBytes, cudaMemcpyDefault);
-    for (size_t i : {0, 1})
+    for (const size_t i : {0, 1})
       NVIDIA(cudaMemcpy2DFromArray)(rest + 2 * kBytes + 512 * i, 64, array(i), 0, 0, 64, 8,
                                     cudaMemcpyDefault);
     return Line("hash", std::hash<std::string_view>()({all.data(), all.size()}));

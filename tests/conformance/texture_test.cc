@@ -81,20 +81,20 @@ TEST_F(Textures, EveryFieldIsPassedOnAsByNvidias) {
   Sweep sweep;
   for (int round = 0; round < 300; ++round) {
     const auto bit = [&] { return sweep.Pick({0, 1}); };
-    cudaTextureDesc modes{{Bad<cudaTextureAddressMode>(sweep.Pick({0, 1, 2, 3})),
-                           cudaAddressModeBorder, cudaAddressModeMirror},
-                          Bad<cudaTextureFilterMode>(bit()),
-                          Bad<cudaTextureReadMode>(sweep.Pick({0, 0, 1, 1, 2})),
-                          bit(),
-                          {1, 2, 3, 4},
-                          bit(),
-                          4,
-                          Bad<cudaTextureFilterMode>(bit()),
-                          0.5,
-                          1,
-                          2,
-                          bit(),
-                          bit()};
+    const cudaTextureDesc modes{{Bad<cudaTextureAddressMode>(sweep.Pick({0, 1, 2, 3})),
+                                 cudaAddressModeBorder, cudaAddressModeMirror},
+                                Bad<cudaTextureFilterMode>(bit()),
+                                Bad<cudaTextureReadMode>(sweep.Pick({0, 0, 1, 1, 2})),
+                                bit(),
+                                {1, 2, 3, 4},
+                                bit(),
+                                4,
+                                Bad<cudaTextureFilterMode>(bit()),
+                                0.5,
+                                1,
+                                2,
+                                bit(),
+                                bit()};
     cudaResourceDesc resource = sweep.Pick({mipmapped, Resource(plain), Resource(compressed)});
     resource.flags = sweep.Pick({0, 0, 0, 1});
     cudaResourceViewDesc view{sweep.Pick({cudaResViewFormatNone, cudaResViewFormatSignedChar1,

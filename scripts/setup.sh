@@ -55,8 +55,11 @@ install_toolkit() {
       "  - set CUDAToolkit_ROOT to where it is" \
       "  - install micromamba or conda, and this script will fetch it from conda-forge"
   say "Installing the CUDA 13.0 toolkit from conda-forge into $root/.toolkit"
-  "$conda" create -y -q -p "$root/.toolkit" --override-channels -c conda-forge \
-    cuda-version=13.0 cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api cuda-cupti-dev
+  local options=(-y -q -p "$root/.toolkit" --override-channels -c conda-forge cuda-version=13.0)
+  "$conda" create "${options[@]}" cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api ||
+    fail "That failed. Get the toolkit from https://developer.nvidia.com/cuda-downloads instead."
+  "$conda" install "${options[@]}" cuda-cupti-dev ||
+    echo "Going on without CUPTI, so traces will show only launches through mycudart."
   find_toolkit || fail "$root/.toolkit has no working nvcc. Remove the folder and try again."
 }
 

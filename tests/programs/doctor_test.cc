@@ -21,7 +21,7 @@ TEST(DoctorCommand, ReportsEachGpuAndWhatFitsIt) {
               AllOf(HasSubstr("dry-run/libcuda.so.1 supports CUDA 13."),
                     HasSubstr("GPU 0 is Dry-run GPU, sm_86, 16384 MiB"),
                     HasSubstr("GPU 1 runs code built with -gencode arch=compute_120,code=sm_120"),
-                    HasSubstr("GPU 1 can run PTX"), HasSubstr("libcupti.so"),
+                    HasSubstr("GPU 1 can run PTX"), ContainsRegex("libcupti.so|without CUPTI"),
                     Not(HasSubstr("is missing")), Not(HasSubstr("\x1b"))));
 }
 

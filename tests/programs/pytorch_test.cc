@@ -39,6 +39,7 @@ TEST_F(PyTorch, TrainingGivesNvidiasLossesToTheBit) {
 
 // torch.profiler counts the kernels of one step, which two marker kernels set apart in the trace.
 TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerCounts) {
+  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   const TemporaryFolder folder;
   const int counted = std::stoi(Play("count_step", false));
   const Outcome traced = Execute({kCommand, "trace", "-o", folder / "trace", "python3",

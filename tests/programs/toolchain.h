@@ -38,6 +38,11 @@ inline std::string LibraryPath(const Words& folders) {
   return setting + std::filesystem::path(MYCUDART_NVIDIA_RUNTIME).parent_path().string();
 }
 
+// CUPTI is optional. The doctor mentions it either as a path, or in a complaint.
+inline bool HasCupti() {
+  return Execute({kCommand, "doctor"}).out.find("/libcupti.so") != std::string::npos;
+}
+
 inline Words OnGpu() { return {LibraryPath({kLibraries})}; }
 
 inline Words OnDryRun(const Words& folders = {kLibraries}) {

@@ -214,6 +214,7 @@ TEST_F(Tracing, NamesFromARecordingStayText) {
 
 TEST_F(Tracing, OnAGpuOurRuntimesLaunchesAppearOnce) {
   SKIP_WITHOUT_GPU();
+  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   const Outcome outcome = Trace({kOurs});
   EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75"));
   EXPECT_THAT(outcome.err, Not(HasSubstr("mycudart:")));
@@ -221,6 +222,7 @@ TEST_F(Tracing, OnAGpuOurRuntimesLaunchesAppearOnce) {
 
 TEST_F(Tracing, OnAGpuADefaultBuildIsSeenInBothForms) {
   SKIP_WITHOUT_GPU();
+  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   const std::string via = "  [via the driver]";
   const Words expected = ExpectedLines("  sm_" + std::to_string(GpuArchitecture()) + via, via);
   EXPECT_EQ(Lines(Trace({kDefault}).err), expected);
@@ -237,6 +239,7 @@ TEST_F(Tracing, OnAGpuADefaultBuildIsSeenInBothForms) {
 // The GPU's times are CUPTI's own count of the kernels that ran.
 TEST_F(Tracing, OnAGpuEachLaunchIsTimedOnce) {
   SKIP_WITHOUT_GPU();
+  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   for (const char* program : {kOurs, kDefault}) {
     EXPECT_EQ(Trace({"-o", file_, "--gpu-time", program, "family"}).err, "");
     EXPECT_EQ(Lines(Report().out, "step<<<").size(), 20000) << program;

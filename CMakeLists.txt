@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(mycudart VERSION 0.1.0 LANGUAGES CXX
+file(STRINGS include/mycudart/version.h version_line REGEX "define MYCUDART_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(mycudart VERSION ${version} LANGUAGES CXX
   DESCRIPTION "An open drop-in replacement for NVIDIA's CUDA runtime")
 
 option(MYCUDART_BUILD_TESTS "Build the tests, samples and benchmarks" ${PROJECT_IS_TOP_LEVEL})

@@ -78,6 +78,7 @@ set_target_properties(mycudart_dryrun_driver PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart/dry-run)
 
+install(DIRECTORY include/mycudart DESTINATION include)
 install(TARGETS mycudart LIBRARY DESTINATION lib)
 install(FILES ${static_library} DESTINATION lib)
 install(TARGETS mycudart_alias LIBRARY DESTINATION lib/mycudart)

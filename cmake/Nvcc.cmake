@@ -1,5 +1,7 @@
 # Runs nvcc for the tests, samples and benchmarks, with the flags that a user would type.
 find_program(MYCUDART_NVCC nvcc HINTS ${CUDAToolkit_BIN_DIR} REQUIRED)
+# conda-forge has links to nvcc, through which it cannot find its own stages.
+file(REAL_PATH ${MYCUDART_NVCC} MYCUDART_NVCC)
 
 # mycudart_nvcc(<output> <source> [<flag>...]) compiles one source file.
 function(mycudart_nvcc output source)

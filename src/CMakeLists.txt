@@ -35,7 +35,7 @@ target_link_libraries(mycudart_reader
 mycudart_layer(cli cli)
 target_compile_definitions(mycudart_cli PRIVATE ${cupti_definitions})
 target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_compile_definitions(mycudart_cli PRIVATE MYCUDART_VERSION="${PROJECT_VERSION}")
+target_include_directories(mycudart_cli PRIVATE ${PROJECT_SOURCE_DIR}/include)
 add_executable(mycudart_command)
 target_link_libraries(mycudart_command PRIVATE mycudart_cli mycudart_driver mycudart_reader ${CMAKE_DL_LIBS})
 set_target_properties(mycudart_command PROPERTIES

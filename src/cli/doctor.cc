@@ -4,6 +4,7 @@
 #include "cli/colour.h"
 #include "cli/commands.h"
 #include "cli/doctor_checks.h"
+#include "mycudart/version.h"
 
 namespace mycudart::cli {
 namespace {

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "mycudart/version.h"
 
 int main(int argc, char** argv) {
   using namespace mycudart::cli;

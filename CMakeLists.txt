@@ -4,7 +4,8 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(mycudart VERSION ${version} LANGUAGES CXX
   DESCRIPTION "An open drop-in replacement for NVIDIA's CUDA runtime")
 
-option(MYCUDART_BUILD_TESTS "Build the tests, samples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(MYCUDART_BUILD_TESTS "Build the tests and samples" ${PROJECT_IS_TOP_LEVEL})
+option(MYCUDART_BUILD_BENCHMARK "Build what `mycudart bench` runs" ${PROJECT_IS_TOP_LEVEL})
 option(MYCUDART_WERROR "Treat warnings as errors" OFF)
 set(MYCUDART_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -18,13 +19,17 @@ include(cmake/Dependencies.cmake)
 add_subdirectory(src)
 include(cmake/Libraries.cmake)
 
-if(MYCUDART_BUILD_TESTS)
+if(MYCUDART_BUILD_TESTS OR MYCUDART_BUILD_BENCHMARK)
   include(cmake/Nvcc.cmake)
+endif()
+# What nvcc links cannot take a library that was built with sanitizers.
+if(MYCUDART_BUILD_BENCHMARK AND NOT MYCUDART_SANITIZE)
+  add_subdirectory(benchmarks)
+endif()
+if(MYCUDART_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
-  # What nvcc links cannot take a library that was built with sanitizers.
   if(NOT MYCUDART_SANITIZE)
     add_subdirectory(samples)
-    add_subdirectory(benchmarks)
   endif()
 endif()

@@ -27,7 +27,7 @@ find_library(MYCUDART_CUPTI libcupti.so.${MYCUDART_CUDA_MAJOR} HINTS ${CUDAToolk
 # Headers only: the runtime links neither NVIDIA's libraries nor abseil's.
 add_library(mycudart_headers INTERFACE)
 target_include_directories(mycudart_headers INTERFACE
-  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/driver/interop)
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/driver/interop)
 target_include_directories(mycudart_headers SYSTEM INTERFACE
   ${CUDAToolkit_INCLUDE_DIRS} ${MYCUDART_ZSTD_INCLUDE} ${MYCUDART_LZ4_INCLUDE} ${MYCUDART_ELF_INCLUDE}
   $<TARGET_PROPERTY:absl::function_ref,INTERFACE_INCLUDE_DIRECTORIES>)

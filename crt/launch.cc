@@ -24,37 +24,33 @@ using namespace mycudart;
 
 namespace {
 
+// Aligned so that the compiler copies the two apart: a load that spans two stores has to wait.
 struct Configuration {
-  dim3 grid;
-  dim3 block;
+  alignas(16) dim3 grid;
+  alignas(16) dim3 block;
   size_t shared_bytes = 0;
   cudaStream_t stream = nullptr;
 };
 
-// Configurations nest, because computing a kernel's argument may launch another kernel. The first
-// few are kept in place, and deeper ones on the heap.
+// Configurations nest, because computing a kernel's argument may launch another kernel. That is
+// rare, so only the top one is kept in place, and those below it go to the heap.
 class ConfigurationStack {
  public:
-  bool Push(const Configuration& configuration) {
-    if (depth_ < kInPlace) [[likely]] {
-      in_place_[depth_] = configuration;
-    } else {
-      auto* node = new (std::nothrow) Node{configuration, deeper_};
-      if (node == nullptr) return false;
-      deeper_ = node;
-    }
-    ++depth_;
+  bool empty() const { return empty_; }
+  Configuration& top() { return top_; }
+
+  // Makes room at the top. False if memory has run out.
+  bool Push() {
+    if (!empty_) [[unlikely]]
+      return Spill();
+    empty_ = false;
     return true;
   }
 
-  bool empty() const { return depth_ == 0; }
-
-  Configuration Pop() {
-    if (--depth_ < kInPlace) [[likely]]
-      return in_place_[depth_];
-    const std::unique_ptr<Node> node(deeper_);
-    deeper_ = node->below;
-    return node->configuration;
+  void Pop() {
+    if (below_ != nullptr) [[unlikely]]
+      return Restore();
+    empty_ = true;
   }
 
  private:
@@ -62,33 +58,57 @@ class ConfigurationStack {
     Configuration configuration;
     Node* below;
   };
-  static constexpr size_t kInPlace = 4;
 
-  size_t depth_ = 0;
-  Configuration in_place_[kInPlace];
-  Node* deeper_ = nullptr;
+  [[gnu::cold]] bool Spill() {
+    auto* node = new (std::nothrow) Node{top_, below_};
+    if (node != nullptr) below_ = node;
+    return node != nullptr;
+  }
+
+  [[gnu::cold]] void Restore() {
+    const std::unique_ptr<Node> node(below_);
+    top_ = node->configuration;
+    below_ = node->below;
+  }
+
+  Configuration top_;
+  Node* below_ = nullptr;
+  bool empty_ = true;
 };
 
 constinit thread_local ConfigurationStack configurations;
 
-}  // namespace
-
-MYCUDART_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
-                                                     cudaStream_t stream) {
-  if (IsNarrating()) narrate::Push(grid, block, shared_bytes);
-  if (configurations.Push({grid, block, shared_bytes, stream})) return 0;
-  return RecordError(cudaErrorMemoryAllocation);
+// Not from a stub, but from a program that calls __cudaLaunchKernel itself.
+[[gnu::cold, gnu::noinline]] Status LaunchOtherHandle(const void* func,
+                                                      const CUlaunchConfig& config,
+                                                      void** arguments) {
+  return Launch(func, config, arguments);
 }
 
-MYCUDART_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
-                                                       size_t* shared_bytes, void* stream) {
-  if (configurations.empty()) return RecordError(cudaErrorMissingConfiguration);
+}  // namespace
+
+MYCUDART_EXPORT [[gnu::hot]] unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block,
+                                                                  size_t shared_bytes,
+                                                                  cudaStream_t stream) {
+  if (IsNarrating()) narrate::Push(grid, block, shared_bytes);
+  ConfigurationStack& stack = FindOnce(configurations);
+  if (!stack.Push()) return RecordError(cudaErrorMemoryAllocation);
+  stack.top() = {grid, block, shared_bytes, stream};
+  return 0;
+}
+
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
+                                                                    size_t* shared_bytes,
+                                                                    void* stream) {
+  ConfigurationStack& stack = FindOnce(configurations);
+  if (stack.empty()) return RecordError(cudaErrorMissingConfiguration);
   if (IsNarrating()) narrate::Pop();
-  const Configuration configuration = configurations.Pop();
-  *grid = configuration.grid;
-  *block = configuration.block;
-  *shared_bytes = configuration.shared_bytes;
-  *static_cast<cudaStream_t*>(stream) = configuration.stream;
+  const Configuration& top = stack.top();
+  *grid = top.grid;
+  *block = top.block;
+  *shared_bytes = top.shared_bytes;
+  *static_cast<cudaStream_t*>(stream) = top.stream;
+  stack.Pop();
   return cudaSuccess;
 }
 
@@ -103,15 +123,18 @@ MYCUDART_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* handle, const void* st
   return cudaSuccess;
 }
 
-MYCUDART_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t handle, dim3 grid, dim3 block,
-                                               void** arguments, size_t shared_bytes,
-                                               cudaStream_t stream) {
-  return Entry(Args(handle, grid, block, arguments, shared_bytes, stream), [=]() -> Status {
+MYCUDART_EXPORT [[gnu::hot, gnu::flatten]] cudaError_t __cudaLaunchKernel(cudaKernel_t handle,
+                                                                          dim3 grid, dim3 block,
+                                                                          void** arguments,
+                                                                          size_t shared_bytes,
+                                                                          cudaStream_t stream) {
+  return KernelEntry(Args(handle, grid, block, arguments, shared_bytes, stream), [=]() -> Status {
     const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
     if (!IsStubHandle(handle)) [[unlikely]]
-      return Launch(handle, config, arguments);
+      return LaunchOtherHandle(handle, config, arguments);
     Kernel* kernel = FromStubHandle(handle);
-    if (kernel == nullptr) return cudaErrorInvalidResourceHandle;  // It was unregistered.
+    if (kernel == nullptr) [[unlikely]]
+      return cudaErrorInvalidResourceHandle;  // It was unregistered.
     if (IsNarrating()) narrate::Arrival(*kernel, /*by_handle=*/true);
     return Launch(*kernel, config, arguments);
   });

@@ -7,6 +7,7 @@
 //   atexit([] { __cudaUnregisterFatBinary(handle); });
 //
 // This runs before main, in programs that may never touch a GPU, so it only records.
+#include "runtime/batch/batch.h"
 #include "runtime/eager.h"
 #include "runtime/entry.h"
 #include "runtime/narration.h"
@@ -38,7 +39,10 @@ MYCUDART_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
 MYCUDART_EXPORT void __cudaRegisterFatBinaryEnd(void** /*handle*/) { NoteNewFatBinary(); }
 
 MYCUDART_EXPORT void __cudaUnregisterFatBinary(void** handle) {
-  Record([=] { UnregisterFatBinary(handle); });
+  Record([=] {
+    batch::ForgetKernels();
+    UnregisterFatBinary(handle);
+  });
 }
 
 MYCUDART_EXPORT void __cudaRegisterFunction(void** handle, const char* stub, char* /*name_again*/,

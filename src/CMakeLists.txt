@@ -1,17 +1,21 @@
 # Each layer is the sources in its folder. Includes point one way:
 #   crt, api -> runtime -> driver, image, trace -> base
 function(mycudart_layer name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(mycudart_${name} OBJECT ${sources})
   target_link_libraries(mycudart_${name} PUBLIC mycudart_headers)
 endfunction()
 
-foreach(layer base image trace driver runtime api dryrun recorder)
+foreach(layer base image trace driver runtime api dryrun recorder bench)
   mycudart_layer(${layer} ${layer})
 endforeach()
 mycudart_layer(crt ${PROJECT_SOURCE_DIR}/crt)
 target_precompile_headers(mycudart_api PRIVATE runtime/entry.h)
 target_precompile_headers(mycudart_runtime PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
+# Vector loads of a dim3 that was just stored in parts would stall each launch.
+foreach(layer crt api runtime)
+  target_compile_options(mycudart_${layer} PRIVATE -fno-tree-slp-vectorize)
+endforeach()
 set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
 if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)
@@ -35,9 +39,9 @@ target_link_libraries(mycudart_reader
 mycudart_layer(cli cli)
 target_compile_definitions(mycudart_cli PRIVATE ${cupti_definitions})
 target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-target_include_directories(mycudart_cli PRIVATE ${PROJECT_SOURCE_DIR}/include)
 add_executable(mycudart_command)
-target_link_libraries(mycudart_command PRIVATE mycudart_cli mycudart_driver mycudart_reader ${CMAKE_DL_LIBS})
+target_link_libraries(mycudart_command PRIVATE
+  mycudart_cli mycudart_bench mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
 install(TARGETS mycudart_command RUNTIME DESTINATION bin)

@@ -32,6 +32,8 @@ function(test_objects folder)
 endfunction()
 
 test_objects(unit)
+target_sources(unit_objects PRIVATE
+  ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc ${PROJECT_SOURCE_DIR}/src/recorder/stopwatch.cc)
 test_suite(unit unit_objects mycudart_reader)
 
 test_objects(dryrun)
@@ -52,6 +54,13 @@ if(NOT MYCUDART_SANITIZE)
   add_custom_target(traced_programs DEPENDS traced_ours traced_default)
   add_dependencies(programs_test traced_programs)
 
+  # The tests of batching run this, on NVIDIA's runtime and under `mycudart run`.
+  add_executable(batched)
+  mycudart_cuda_sources(batched programs/sources/batched.cu programs/sources/random_program.cu
+    FLAGS -O1 -arch=sm_90 -I${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(batched PRIVATE ${MYCUDART_NVIDIA_RUNTIME} Threads::Threads)
+  add_dependencies(programs_test batched)
+
   test_objects(beyond)
   test_suite(beyond beyond_objects mycudart)
 
@@ -62,6 +71,9 @@ if(NOT MYCUDART_SANITIZE)
   mycudart_cuda_sources(conformance_kernels ${kernels} FLAGS
     -gencode=arch=compute_75,code=compute_75 -arch=sm_90)
   test_suite(conformance conformance_objects conformance_kernels mycudart_reader mycudart)
+  # The suite calls the driver, which would turn batching off.
+  gtest_discover_tests(conformance_test TEST_PREFIX conformance_batched. NO_PRETTY_VALUES
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT MYCUDART_BATCH=force)
   test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
 endif()
 

@@ -1,6 +1,7 @@
 // Stream management: capturing a stream's work into a graph.
+#include "runtime/capture.h"
+
 #include "runtime/entry.h"
-#include "runtime/launch.h"
 
 using namespace mycudart;
 
@@ -12,6 +13,8 @@ namespace {
 
 Status CountIfBegun(Status status) {
   if (status.ok()) ++open_captures;
+  // Launches had better ask whose stream it is: a failed one would spoil the capture.
+  this_thread.context.own_stream = nullptr;
   return status;
 }
 
@@ -63,7 +66,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamEndCapture_ptsz(cudaStream_t stream, cudaG
 
 MYCUDART_EXPORT cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
                                                   cudaStreamCaptureStatus* status) {
-  return Entry(Args(stream, status), [=] {
+  return Entry<Needs::kContext, Held::kMayStay>(Args(stream, status), [=] {
     return driver::cuStreamIsCapturing(stream, Mirror<CUstreamCaptureStatus>(status));
   });
 }

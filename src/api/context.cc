@@ -1,4 +1,5 @@
 // Device management: the calls that act on a device's context.
+#include "runtime/batch/batch.h"
 #include "runtime/device.h"
 #include "runtime/entry.h"
 #include "runtime/history.h"
@@ -29,7 +30,10 @@ MYCUDART_EXPORT cudaError_t cudaDeviceSynchronize() {
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceReset() {
-  return Entry<Needs::kDriver>(Args(), [] { return ResetCurrentDevice(); });
+  return Entry<Needs::kDriver>(Args(), [] {
+    batch::ForgetKernels();
+    return ResetCurrentDevice();
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {

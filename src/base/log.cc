@@ -1,10 +1,9 @@
 #include "base/log.h"
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "base/no_cancel.h"
-#include "base/text.h"
+#include "base/setting.h"
 
 namespace mycudart {
 namespace {
@@ -15,10 +14,9 @@ void Write(std::string_view message) {
 }
 
 LogLevel ReadLevel() {
-  const char* variable = std::getenv("MYCUDART_LOG");
-  const std::string_view value = Trim(variable != nullptr ? variable : "");
+  const std::string_view value = Setting("MYCUDART_LOG");
   if (value.empty() || EqualsIgnoreCase(value, "error")) return LogLevel::kError;
-  if (value == "0" || EqualsIgnoreCase(value, "off")) return LogLevel::kOff;
+  if (MeansOff(value)) return LogLevel::kOff;
   if (EqualsIgnoreCase(value, "info")) return LogLevel::kInfo;
   Write(Concat("MYCUDART_LOG is \"", Printable(value), "\", but must be off, error or info"));
   return LogLevel::kError;

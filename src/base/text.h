@@ -42,6 +42,9 @@ std::string Demangle(const std::string& name);
 // `text` without the white space around it.
 std::string_view Trim(std::string_view text);
 
+// Removes the start of `text`, up to and with `separator`, and returns it trimmed.
+std::string_view TakeUntil(std::string_view& text, char separator);
+
 // Compares ASCII text, ignoring case.
 bool EqualsIgnoreCase(std::string_view a, std::string_view b);
 

@@ -16,6 +16,7 @@ struct View;
 
 namespace mycudart::cli {
 
+void AddBench(CLI::App& app);
 void AddDoctor(CLI::App& app);
 void AddInspect(CLI::App& app);
 void AddRun(CLI::App& app);

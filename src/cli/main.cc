@@ -15,6 +15,7 @@ int main(int argc, char** argv) {
     AddReport(app);
     AddInspect(app);
     AddDoctor(app);
+    AddBench(app);
     CLI11_PARSE(app, argc, argv);
     return 0;
   } catch (const Failure& failure) {

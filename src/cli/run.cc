@@ -29,9 +29,13 @@ void Run(const std::vector<std::string>& command) {
 void AddRun(CLI::App& app) {
   CLI::App* run = app.add_subcommand("run", "Run a dynamically linked CUDA program on mycudart");
   run->footer(
-      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n  mycudart run ./app --size "
-      "1024\n "
-      " mycudart run -- python train.py");
+      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
+      "  mycudart run ./app --size 1024\n"
+      "  mycudart run --batch ./solver\n"
+      "  mycudart run -- python train.py");
+  run->add_flag_callback(
+      "--batch", [] { setenv("MYCUDART_BATCH", "1", 1); },
+      "Submit sequences of launches that repeat as graphs");
   TakeProgram(*run, Run);
 }
 

@@ -17,8 +17,10 @@ class [[nodiscard]] Status {
  public:
   // Implicit, so that a function can return either kind of code.
   constexpr Status(cudaError_t code) : code_(code) {}
-  constexpr Status(CUresult result)
-      : code_(result == CUDA_SUCCESS ? cudaSuccess : Translate(result)) {}
+  constexpr Status(CUresult result) : code_(cudaSuccess) {
+    if (result != CUDA_SUCCESS) [[unlikely]]
+      code_ = Translate(result);
+  }
 
   constexpr bool ok() const { return code_ == cudaSuccess; }
   constexpr cudaError_t code() const { return code_; }

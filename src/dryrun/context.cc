@@ -123,8 +123,9 @@ CUresult cuCtxGetFlags(unsigned* flags) {
 
 CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
   return Call(Needs::kInit, [=] {
-    if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
-    return context->active ? Answer(id, context->id) : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+    const CUctx_st* meant = context != nullptr ? context : CurrentContext();
+    if (meant == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
+    return meant->active ? Answer(id, meant->id) : CUDA_ERROR_CONTEXT_IS_DESTROYED;
   });
 }
 

@@ -16,12 +16,26 @@ namespace mycudart::dryrun {
 // the first time on.
 std::vector<std::string> TakeCalls();
 
+struct Launch {
+  std::string kernel;
+  CUstream stream = nullptr;
+  unsigned grid = 0;      // Its first dimension.
+  std::string arguments;  // One after another, without padding.
+  bool in_graph = false;
+};
+
+// The kernels that would have run since the last time, likewise.
+std::vector<Launch> TakeLaunches();
+
 // Has `hook` run before each call, outside the driver's lock. If it returns an error, so does the
 // call, without doing anything.
 void SetHook(std::function<CUresult(std::string_view function)> hook);
 
 // How many allocations, modules, libraries, streams and other objects exist.
 size_t LiveObjects();
+
+// Makes a handle stand for an object of another context, as its reuse would.
+void MoveToContext(const void* handle, CUcontext context);
 
 int PrimaryRetains(int device);
 

@@ -1,12 +1,26 @@
-// Capture and graphs, as far as a trace has to tell them from launches. Graphs here have no nodes.
-#include "dryrun/machine.h"
+// Capture and graphs, as far as tracing and batching need them. A graph is a chain of kernel nodes,
+// and a capture leaves it empty.
+#include <utility>
+
+#include "dryrun/launch.h"
 
 using namespace mycudart::dryrun;
 
 namespace {
 
-struct Graph : Object {};
-struct GraphExec : Object {};
+// A node's handle is its position, counted from 1.
+struct Graph : Object {
+  std::vector<Launch> nodes;
+};
+struct GraphExec : Object {
+  std::vector<Launch> nodes;
+};
+
+CUresult PrepareNode(const CUDA_KERNEL_NODE_PARAMS& p, Launch* node) {
+  return PrepareLaunch({p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
+                        p.sharedMemBytes, nullptr, nullptr, 0},
+                       p.func, p.kernelParams, CurrentContext(), node);
+}
 
 std::map<CUstream, Graph*>& Captures() {
   static auto* const captures = new std::map<CUstream, Graph*>;
@@ -39,15 +53,62 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   });
 }
 
-CUresult cuGraphInstantiateWithFlags(CUgraphExec* exec, CUgraph graph,
-                                     unsigned long long /*flags*/) {
-  return CallOn<Graph>(graph, [=](Graph&) { return Answer(exec, Create<GraphExec>(nullptr)); });
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  static constinit thread_local CUstreamCaptureMode current = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  return Call(Needs::kInit, [=] { return Answer(mode, std::exchange(current, *mode)); });
 }
 
-CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream) {
+CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
+  return Call(Needs::kInit, [=] { return Answer(graph, Create<Graph>(nullptr)); });
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph handle, const CUgraphNode* after,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  return CallOn<Graph>(
+      handle,
+      [=](Graph& graph) {
+        const size_t before = count == 1 ? reinterpret_cast<size_t>(*after) : 0;
+        if (count > 1 || before != graph.nodes.size()) return CUDA_ERROR_NOT_SUPPORTED;
+        Launch launch;
+        if (const CUresult result = PrepareNode(*kernel, &launch)) return result;
+        graph.nodes.push_back(launch);
+        return Answer(node, reinterpret_cast<void*>(graph.nodes.size()));
+      },
+      Needs::kContext);
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec* exec, CUgraph handle,
+                                     unsigned long long /*flags*/) {
+  return CallOn<Graph>(
+      handle,
+      [=](Graph& graph) {
+        auto* made = Create<GraphExec>(CurrentContext());
+        made->nodes = graph.nodes;
+        return Answer(exec, made);
+      },
+      Needs::kContext);
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS* kernel) {
+  return CallOn<GraphExec>(
+      handle,
+      [=](GraphExec& exec) {
+        const size_t index = reinterpret_cast<size_t>(node) - 1;
+        return index < exec.nodes.size() ? PrepareNode(*kernel, &exec.nodes[index])
+                                         : CUDA_ERROR_INVALID_VALUE;
+      },
+      Needs::kContext);
+}
+
+CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream) {
   return CallOnStream(stream, [=](CUcontext) {
     Note("(not run)");
-    return Find<GraphExec>(exec) != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    const auto* exec = Find<GraphExec>(handle);
+    if (exec == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    for (const Launch& node : exec->nodes)
+      KeepLaunch({node.kernel, stream, node.grid, node.arguments, true});
+    return CUDA_SUCCESS;
   });
 }
 

@@ -1,4 +1,6 @@
 // Kernels' attributes, and launches, which are checked and recorded but never run.
+#include "dryrun/launch.h"
+
 #include "dryrun/module.h"
 
 using namespace mycudart;
@@ -31,6 +33,15 @@ int KernelAttribute(const Kernel& kernel, CUfunction_attribute attribute, CUdevi
              : DefaultAttribute(kernel.library->on_gpu[device].code, attribute, device);
 }
 
+// A library's function has the attributes of its kernel.
+int FunctionAttribute(const Function& function, CUfunction_attribute attribute) {
+  Library* library = function.module->library;
+  const auto* kernel = library != nullptr ? Find<Kernel>(library->parts[function.name]) : nullptr;
+  const CUdevice device = function.context->device;
+  return kernel != nullptr ? KernelAttribute(*kernel, attribute, device)
+                           : DefaultAttribute(function.module->code, attribute, device);
+}
+
 bool HasValidShape(const CUlaunchConfig& c) {
   const uint64_t threads = uint64_t{c.blockDimX} * c.blockDimY * c.blockDimZ;
   return threads - 1 < 1024 && c.blockDimZ <= 64 && c.gridDimX - 1 < INT32_MAX &&
@@ -47,6 +58,28 @@ CUresult GetParameter(const Code& code, const std::string& name, size_t index, s
 }
 
 }  // namespace
+
+CUresult mycudart::dryrun::PrepareLaunch(const CUlaunchConfig& config, CUfunction handle,
+                                         void* const* arguments, CUcontext context,
+                                         Launch* launch) {
+  Function* function = nullptr;
+  if (const CUresult result = Resolve(handle, context, &function)) return result;
+  const auto shared_limit = static_cast<unsigned>(
+      FunctionAttribute(*function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
+  if (!HasValidShape(config) || config.sharedMemBytes > shared_limit)
+    return CUDA_ERROR_INVALID_VALUE;
+  if (!State().launches) return CUDA_SUCCESS;
+  *launch = {function->name, config.hStream, config.gridDimX, {}};
+  for (const image::Parameter& parameter : function->module->code.kernels[function->name]) {
+    if (arguments == nullptr || *arguments == nullptr) return CUDA_ERROR_INVALID_VALUE;
+    launch->arguments.append(static_cast<const char*>(*arguments++), parameter.size);
+  }
+  return CUDA_SUCCESS;
+}
+
+void mycudart::dryrun::KeepLaunch(const Launch& launch) {
+  if (auto& launches = State().launches) launches->push_back(launch);
+}
 
 CUresult cuFuncGetName(const char** name, CUfunction handle) {
   return CallOn<Function>(handle,
@@ -75,8 +108,7 @@ CUresult cuKernelGetParamInfo(CUkernel handle, size_t index, size_t* offset, siz
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
   return CallOn<Function>(handle, [=](Function& function) {
-    return Answer(value,
-                  DefaultAttribute(function.module->code, attribute, function.context->device));
+    return Answer(value, FunctionAttribute(function, attribute));
   });
 }
 
@@ -103,22 +135,16 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   });
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** /*arguments*/,
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** arguments,
                           void** /*extra*/) {
   const CUlaunchConfig& c = *config;
   return CallOnStream(c.hStream, [&](CUcontext context) {
+    Launch launch;
+    if (const CUresult result = PrepareLaunch(c, handle, arguments, context, &launch))
+      return result;
+    KeepLaunch(launch);
     Function* function = nullptr;
-    if (const CUresult result = Resolve(handle, context, &function)) return result;
-    const auto* kernel = Find<Kernel>(handle);
-    const int shared_limit =
-        kernel != nullptr
-            ? KernelAttribute(*kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                              context->device)
-            : kDefaultSharedLimit;
-    if (!HasValidShape(c) || c.sharedMemBytes > static_cast<unsigned>(shared_limit)) {
-      return CUDA_ERROR_INVALID_VALUE;
-    }
-    if (IsWatched()) {
+    if (IsWatched() && Resolve(handle, context, &function) == CUDA_SUCCESS) {
       Note(Concat(function->name, "<<<", DescribeShape(c.gridDimX, c.gridDimY, c.gridDimZ), ", ",
                   DescribeShape(c.blockDimX, c.blockDimY, c.blockDimZ), ", ", c.sharedMemBytes,
                   ">>> ", image::Name(function->module->code.target), " on device ",

@@ -7,8 +7,6 @@
 #include <mutex>
 #include <utility>
 
-#include "dryrun/control.h"
-
 namespace mycudart::dryrun {
 namespace {
 
@@ -94,6 +92,11 @@ std::vector<std::string> TakeCalls() {
   return std::exchange(TheRecord().calls, {});
 }
 
+std::vector<Launch> TakeLaunches() {
+  const std::scoped_lock lock(TheRecord().mutex);
+  return std::exchange(State().launches, std::vector<Launch>()).value_or(std::vector<Launch>());
+}
+
 void SetHook(Hook hook) {
   const std::scoped_lock lock(TheRecord().mutex);
   TheRecord().hook = hook ? std::make_shared<const Hook>(std::move(hook)) : nullptr;
@@ -102,6 +105,11 @@ void SetHook(Hook hook) {
 size_t LiveObjects() {
   const std::scoped_lock lock(TheRecord().mutex);
   return State().objects.size();
+}
+
+void MoveToContext(const void* handle, CUcontext context) {
+  const std::scoped_lock lock(TheRecord().mutex);
+  State().objects.at(handle)->context = context;
 }
 
 int PrimaryRetains(int device) {

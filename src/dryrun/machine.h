@@ -6,9 +6,11 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/text.h"
+#include "dryrun/control.h"
 
 struct CUctx_st {
   int device = 0;
@@ -38,6 +40,7 @@ struct Machine {
   std::deque<CUctx_st> user_contexts;
   unsigned long long last_id = 0;
   std::map<const void*, std::unique_ptr<Object>> objects;  // By handle, or by first byte.
+  std::optional<std::vector<Launch>> launches;             // If a test wants them.
 };
 
 // Only for use inside Call.

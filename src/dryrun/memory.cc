@@ -16,7 +16,8 @@ constexpr size_t kLargestAllocation = size_t{16} << 30;
 
 struct Allocation : Object {
   ~Allocation() override { std::free(block); }
-  void* block = nullptr;
+  void* block = nullptr;  // Null for registered memory, which is the program's.
+  const void* start = nullptr;
   size_t size = 0;
   MemoryKind kind{};
 };
@@ -31,6 +32,46 @@ const Allocation* Holder(const void* start, size_t size) {
   const bool inside =
       allocation != nullptr && offset < allocation->size && size <= allocation->size - offset;
   return inside ? allocation : nullptr;
+}
+
+Allocation& Adopt(const void* start, size_t size, MemoryKind kind, CUcontext context) {
+  auto owner = std::make_unique<Allocation>();
+  Allocation& allocation = *owner;
+  allocation.context = context;
+  allocation.start = start;
+  allocation.size = size;
+  allocation.kind = kind;
+  State().objects[start] = std::move(owner);
+  return allocation;
+}
+
+// All is zero for an address that the driver does not know.
+CUresult Describe(const void* pointer, CUpointer_attribute name, void* value) {
+  const Allocation none;
+  const Allocation& memory = *(Holder(pointer, 1) ?: &none);
+  const bool known = &memory != &none;
+  switch (name) {
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+      return Answer(static_cast<unsigned*>(value), !known ? 0
+                                                   : memory.kind == MemoryKind::kPinned
+                                                       ? CU_MEMORYTYPE_HOST
+                                                       : CU_MEMORYTYPE_DEVICE);
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+      return Answer(static_cast<unsigned*>(value), memory.kind == MemoryKind::kManaged);
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+      return Answer(static_cast<int*>(value),
+                    memory.context != nullptr ? memory.context->device : 0);
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+      return Answer(static_cast<CUcontext*>(value), memory.context);
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
+      return Answer(static_cast<CUdeviceptr*>(value), memory.start);
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+    case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
+      return Answer(static_cast<size_t*>(value), memory.size);
+    default:
+      return CUDA_ERROR_NOT_SUPPORTED;
+  }
 }
 
 CUresult AllocateFor(auto* output, size_t size, MemoryKind kind) {
@@ -95,15 +136,12 @@ CUresult Set(CUdeviceptr dst, unsigned char value, size_t size, CUstream stream 
 
 void* mycudart::dryrun::Allocate(size_t size, MemoryKind kind, CUcontext context) {
   if (size > kLargestAllocation) return nullptr;
-  auto allocation = std::make_unique<Allocation>();
   size_t space = size + kAlignment;
-  void* start = allocation->block = std::calloc(1, space);
-  if (start == nullptr) return nullptr;
+  void* block = std::calloc(1, space);
+  if (block == nullptr) return nullptr;
+  void* start = block;
   std::align(kAlignment, size, start, space);
-  allocation->context = context;
-  allocation->size = size;
-  allocation->kind = kind;
-  State().objects[start] = std::move(allocation);
+  Adopt(start, size, kind, context).block = block;
   return start;
 }
 
@@ -125,6 +163,29 @@ CUresult cuMemFree(CUdeviceptr address) {
 
 CUresult cuMemFreeHost(void* pointer) {
   return Call(Needs::kContext, [=] { return Free(pointer, /*pinned=*/true); });
+}
+
+CUresult cuMemHostRegister(void* pointer, size_t size, unsigned /*flags*/) {
+  return Call(Needs::kContext, [=] {
+    Note(Concat(size, " bytes"));
+    if (Holder(pointer, 1) != nullptr) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+    Adopt(pointer, size, MemoryKind::kPinned, CurrentContext());
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuMemHostUnregister(void* pointer) {
+  return Call(Needs::kContext, [=] { return Free(pointer, /*pinned=*/true); });
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void** values,
+                                CUdeviceptr address) {
+  return Call(Needs::kInit, [=] {
+    for (unsigned i = 0; i < count; ++i) {
+      if (const CUresult result = Describe(Pointer(address), names[i], values[i])) return result;
+    }
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuMemcpy(CUdeviceptr dst, CUdeviceptr src, size_t size) {

@@ -1,5 +1,6 @@
 // What an image defines.
 #pragma once
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -42,6 +43,11 @@ inline bool HasState(const Contents& contents) {
     }
   }
   return false;
+}
+
+// Whether libcudadevrt, through which kernels launch others, is linked into the image.
+inline bool HasDeviceRuntime(const Contents& contents) {
+  return std::ranges::count(contents.variables, "__CNPRT_VERSION_NUMBER__", &Variable::name) != 0;
 }
 
 }  // namespace mycudart::image

@@ -4,19 +4,21 @@
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
 
+#include "base/driver_users.h"
 #include "base/log.h"
 #include "recorder/recorder.h"
 
 namespace mycudart::recorder {
 
 constinit thread_local bool in_runtime_launch = false;
+constinit std::atomic<bool> cupti_watches{false};
 
 namespace {
 
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
-constinit std::atomic<bool> settled{false};  // CUPTI has been started, or its absence explained.
-constinit std::atomic<bool> watching{false};
+constinit std::atomic<bool> settled{
+    false};  // CUPTI has started, is not needed, or was missed aloud.
 
 void SayUnseen(std::string_view why) {
   Log(LogLevel::kError,
@@ -30,8 +32,8 @@ void Start() {
   if (Recorder::Get() == nullptr || Recorder::Get()->settings().no_cupti || settled.exchange(true))
     return;
   const std::string why_not = Subscribe();
-  watching = why_not.empty();
-  if (!watching) SayUnseen(why_not);
+  cupti_watches = why_not.empty();
+  if (!why_not.empty()) SayUnseen(why_not);
 }
 
 // Another library's constructor may have run before ours.
@@ -59,18 +61,20 @@ void ArrangeCupti() {
     settled = true;
     if (recorder.IsRoot())
       SayUnseen(taken ? Concat(kInjection, " names another tool") : "it is turned off");
-  } else if (HasDriverStarted()) {
+    return;
+  }
+  // CUPTI slows every launch by 8%, and may have nothing to add to what our runtime reports.
+  if (!recorder.settings().gpu_time && FindOtherDriverUser().empty()) settled = true;
+  if (HasDriverStarted()) {
     Start();
   } else {
-    setenv(kInjection, self.dli_fname, 1);
+    setenv(kInjection, self.dli_fname, 1);  // Child processes may need it in any case.
   }
 }
 
 void ExpectCupti() {
   if (!settled.exchange(true)) SayUnseen("this driver does not start it");
 }
-
-bool IsCuptiWatching() { return watching; }
 
 }  // namespace mycudart::recorder
 

@@ -1,5 +1,6 @@
 // Seeing what does not pass through our runtime: a static cudart, cuBLAS, cuDNN, NCCL, Triton.
 #pragma once
+#include <atomic>
 #include <string>
 
 namespace mycudart::recorder {
@@ -13,7 +14,8 @@ void ArrangeCupti();
 // Says what will go unseen, if the driver has started and CUPTI has not.
 void ExpectCupti();
 
-bool IsCuptiWatching();
+extern constinit std::atomic<bool> cupti_watches;
+inline bool IsCuptiWatching() { return cupti_watches; }
 
 // Opens CUPTI and subscribes. Returns why it could not, or nothing.
 std::string Subscribe();

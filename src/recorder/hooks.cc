@@ -1,9 +1,11 @@
 // The recorder's side of trace/hooks.h, and its start and end in the process.
 #include "trace/hooks.h"
 
+#include "base/find_once.h"
 #include "base/log.h"
 #include "recorder/cupti.h"
 #include "recorder/recorder.h"
+#include "recorder/stopwatch.h"
 
 namespace mycudart::recorder {
 namespace {
@@ -14,10 +16,32 @@ constinit Recorder* the_recorder = nullptr;  // Set before any hook can be calle
 
 uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-trace::Submission EndLaunch(uint64_t start, CUstream stream, bool captured, int result) {
-  in_runtime_launch = false;
-  return {Now() - start, Number(stream), captured ? trace::Submission::kCaptured : 0,
-          static_cast<uint64_t>(result)};
+constinit thread_local Stopwatch stopwatch;
+
+[[gnu::hot]] uint64_t BeginLaunch() noexcept {
+  if (IsCuptiWatching()) [[unlikely]]
+    in_runtime_launch = true;
+  return Stopwatch::Ticks();
+}
+
+// Calls `write` with the launch's time and its Submission.
+void EndLaunch(uint64_t ticks, CUstream stream, bool captured, int result,
+               const auto& write) noexcept {
+  const auto [start, duration] = FindOnce(stopwatch).Since(ticks);
+  if (IsCuptiWatching()) [[unlikely]]
+    in_runtime_launch = false;
+  const trace::Submission submission{duration, Number(stream),
+                                     captured ? trace::Submission::kCaptured : 0,
+                                     static_cast<uint64_t>(result)};
+  Guarded([&, time = start] { write(time, submission); });
+}
+
+[[gnu::hot, gnu::flatten]] void EndKernelLaunch(uint64_t ticks, const trace::KnownKernel* kernel,
+                                                const CUlaunchConfig& config, void** arguments,
+                                                bool captured, int result) noexcept {
+  EndLaunch(ticks, config.hStream, captured, result, [&](uint64_t start, const auto& submission) {
+    if (kernel != nullptr) the_recorder->WriteLaunch(start, submission, *kernel, config, arguments);
+  });
 }
 
 void Write(uint64_t clock, const auto& record) noexcept {
@@ -41,24 +65,14 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
             Guarded([&] { kernel = the_recorder->Define(name, image, sizes); });
             return kernel;
           },
-      .begin_launch =
-          []() noexcept {
-            in_runtime_launch = true;
-            return Now();
-          },
-      .end_launch =
-          [](uint64_t start, const trace::KnownKernel* kernel, const CUlaunchConfig& config,
-             void** arguments, bool captured, int result) noexcept {
-            const trace::Submission submission = EndLaunch(start, config.hStream, captured, result);
-            if (kernel == nullptr) return;
-            Guarded(
-                [&] { the_recorder->WriteLaunch(start, submission, *kernel, config, arguments); });
-          },
+      .begin_launch = BeginLaunch,
+      .end_launch = EndKernelLaunch,
       .end_graph_launch =
-          [](uint64_t start, CUgraphExec graph, CUstream stream, bool captured,
+          [](uint64_t ticks, CUgraphExec graph, CUstream stream, bool captured,
              int result) noexcept {
-            const trace::Submission submission = EndLaunch(start, stream, captured, result);
-            Guarded([&] { the_recorder->WriteGraphLaunch(start, submission, graph); });
+            EndLaunch(ticks, stream, captured, result, [&](uint64_t start, const auto& submission) {
+              the_recorder->WriteGraphLaunch(start, submission, graph);
+            });
           },
       .allocated =
           [](const void* address, size_t size, CUcontext context) noexcept {
@@ -108,6 +122,7 @@ void SayIfEmpty() {
   if (recorder == nullptr) return nullptr;
   static const mycudart::trace::Hooks hooks = [&] {
     the_recorder = recorder;
+    Guarded(Stopwatch::Calibrate);
     Guarded(ArrangeCupti);
     return MakeHooks(recorder->settings());
   }();

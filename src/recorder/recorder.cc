@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <numeric>
 
+#include "base/find_once.h"
 #include "base/log.h"
 #include "base/no_cancel.h"
 
@@ -23,17 +24,6 @@ constinit pthread_key_t thread_exit_key{};
 void CloseAppender(void* /*unused*/) {
   this_thread.appender.Close();
   this_thread.closes_at_exit = false;
-}
-
-// The usual sizes need no call.
-void CopyArgument(char* to, const void* from, size_t size) {
-  if (size == 8) {
-    std::memcpy(to, from, 8);
-  } else if (size == 4) {
-    std::memcpy(to, from, 4);
-  } else {
-    std::memcpy(to, from, size);
-  }
 }
 
 std::string_view AsBytes(std::span<const uint32_t> sizes) {
@@ -81,9 +71,10 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
 bool Recorder::IsRoot() const { return settings_.root == static_cast<uint32_t>(getpid()); }
 
 trace::Appender& Recorder::ThisThreadsAppender() {
-  if (!this_thread.closes_at_exit) [[unlikely]]
-    this_thread.closes_at_exit = pthread_setspecific(thread_exit_key, &this_thread.appender) == 0;
-  return this_thread.appender;
+  auto& thread = FindOnce(this_thread);
+  if (!thread.closes_at_exit) [[unlikely]]
+    thread.closes_at_exit = pthread_setspecific(thread_exit_key, &thread.appender) == 0;
+  return thread.appender;
 }
 
 // Only now, so that a process that never uses CUDA leaves no trace.
@@ -123,33 +114,36 @@ const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_vi
 }
 
 // Flattened, since the driver leaves the caches cold and each call then costs.
-[[gnu::flatten]] void Recorder::WriteLaunch(uint64_t clock, const trace::Submission& submission,
-                                            const trace::KnownKernel& kernel,
-                                            const CUlaunchConfig& config, void* const* arguments,
-                                            std::string_view buffer) {
-  if (!kernel.shown) return;
+[[gnu::hot, gnu::flatten]] void Recorder::WriteLaunch(
+    uint64_t clock, const trace::Submission& submission, const trace::KnownKernel& kernel,
+    const CUlaunchConfig& config, void* const* arguments, std::string_view buffer) {
+  if (!kernel.shown) [[unlikely]]
+    return;
   NoteLaunch();
-  std::array<char, 512> small;  // NOLINT(*-member-init): filled below.
-  std::string large;
-  if (arguments != nullptr && kernel.sizes) {
-    if (kernel.total_size > small.size()) large.resize(kernel.total_size);
-    char* next = large.empty() ? small.data() : large.data();
-    buffer = {next, kernel.total_size};
-    for (const uint32_t size : *kernel.sizes) {
-      if (*arguments == nullptr) {  // The driver may have refused the launch for this very reason.
-        buffer = {};
-        break;
-      }
-      CopyArgument(next, *arguments++, size);
-      next += size;
-    }
-  }
-  Write(clock, trace::Launch{submission,
+  const trace::Launch launch{submission,
                              kernel.id,
                              {config.gridDimX, config.gridDimY, config.gridDimZ},
                              {config.blockDimX, config.blockDimY, config.blockDimZ},
                              config.sharedMemBytes,
-                             buffer});
+                             buffer};
+  if (arguments == nullptr || !kernel.sizes) [[unlikely]]
+    return WriteWhole(clock, launch, {});
+  const trace::Scattered scattered{arguments, *kernel.sizes, kernel.total_size};
+  if (!recording_ || submission.result != 0 || !announced_.load(std::memory_order_acquire))
+      [[unlikely]]
+    return WriteWhole(clock, launch, scattered);
+  ThisThreadsAppender().Append(*recording_, clock - settings_.origin, launch, scattered);
+}
+
+void Recorder::WriteWhole(uint64_t clock, trace::Launch launch, const trace::Scattered& arguments) {
+  std::string bytes(arguments.total_size, 0);
+  // The driver may have refused the launch because one is missing.
+  const std::span pointers(arguments.pointers, arguments.sizes.size());
+  if (!bytes.empty() && std::ranges::count(pointers, nullptr) == 0) {
+    arguments.CopyTo(bytes.data());
+    launch.arguments = bytes;
+  }
+  Write(clock, launch);
 }
 
 void Recorder::WriteGraphLaunch(uint64_t clock, const trace::Submission& submission,

@@ -40,7 +40,7 @@ class Recorder {
   const trace::KnownKernel* Define(std::string_view name, std::string_view image,
                                    std::span<const uint32_t> sizes);
 
-  // `clock` is from trace::Now, and no earlier than that of the thread's previous record.
+  // `clock` is from trace::Now.
   template <typename T>
   void Write(uint64_t clock, const T& record) {
     if (!announced_.load(std::memory_order_acquire)) [[unlikely]]
@@ -60,6 +60,8 @@ class Recorder {
   Recorder();
   [[gnu::noinline]] void Announce();
   void NoteLaunch();
+  [[gnu::noinline]] void WriteWhole(uint64_t clock, trace::Launch launch,
+                                    const trace::Scattered& arguments);
   [[gnu::noinline]] void Print(uint64_t time, const trace::Record& record);
   static trace::Appender& ThisThreadsAppender();
 

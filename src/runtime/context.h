@@ -12,9 +12,12 @@ namespace internal {
 // Counts from 1, and goes up with each cudaDeviceReset, which outdates what threads know.
 extern constinit std::atomic<uint32_t> context_epoch;
 
+inline bool IsUpToDate(const KnownContext& known) {
+  return known.epoch == context_epoch.load(std::memory_order_relaxed);
+}
+
 inline bool IsKnown(CUcontext current) {
-  return current == this_thread.context.handle &&
-         this_thread.context.epoch == context_epoch.load(std::memory_order_relaxed);
+  return current == this_thread.context.handle && IsUpToDate(this_thread.context);
 }
 
 Status MeetContext(CUcontext current);

@@ -11,8 +11,10 @@ namespace mycudart {
 class Queue {
  public:
   static constexpr Queue Legacy() { return {Mode::kLegacy, nullptr}; }
-  static constexpr Queue PerThread() { return {Mode::kPerThread, nullptr}; }
+  static Queue PerThread() { return {Mode::kPerThread, CU_STREAM_PER_THREAD}; }
   static constexpr Queue Async(cudaStream_t stream) { return {Mode::kAsync, stream}; }
+
+  CUstream stream() const { return stream_; }
 
   Status Submit(auto legacy, auto per_thread, auto async, auto... arguments) const {
     if (mode_ == Mode::kAsync) return async(arguments..., stream_);

@@ -2,6 +2,7 @@
 
 #include <new>
 
+#include "runtime/batch/batch.h"
 #include "runtime/eager.h"
 #include "runtime/history.h"
 #include "runtime/tracing.h"
@@ -9,7 +10,7 @@
 namespace mycudart {
 namespace {
 
-Status Prepare(Needs needs) {
+Status Prepare(Needs needs, Held held) {
   const Status started = Start();
   if (!started.ok()) {
     ExplainFailedStart();
@@ -17,7 +18,8 @@ Status Prepare(Needs needs) {
   }
   if (needs == Needs::kStart) return cudaSuccess;
   if (IsForkedChild()) return cudaErrorInitializationError;
-  if (needs == Needs::kContext) RETURN_IF_ERROR(EnsureContext());
+  if (held == Held::kGoFirst) RETURN_IF_ERROR(batch::SubmitHeld());
+  if (needs != Needs::kDriver) RETURN_IF_ERROR(EnsureContext());
   LoadEagerly();
   return cudaSuccess;
 }
@@ -31,11 +33,12 @@ cudaError_t RecordError(cudaError_t error) {
   return error;
 }
 
-cudaError_t internal::TakeDetours(Needs needs, Body body, const char* name, Encoder encode) {
+cudaError_t internal::TakeDetours(Needs needs, Held held, Body body, const char* name,
+                                  Encoder encode) {
   AttachTracer();  // In case this call comes before our constructor.
   const uint64_t start = trace::Now();
   const Status status = Run(Needs::kStart, [&]() -> Status {
-    RETURN_IF_ERROR(Prepare(needs));
+    RETURN_IF_ERROR(Prepare(needs, held));
     RETURN_IF_ERROR(body());
     if (needs == Needs::kDriver) LoadEagerly();  // The body may have made the first context.
     return cudaSuccess;

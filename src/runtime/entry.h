@@ -23,6 +23,13 @@ enum class Needs : uint8_t {
   kStart,    // A runtime that has started, if only in the parent of this process.
   kDriver,   // A driver to call.
   kContext,  // A current context.
+  kKernel,   // The same, but the body's GetFunction sees to that, which saves a driver call.
+};
+
+// What becomes of launches that are held for a batch.
+enum class Held : uint8_t {
+  kGoFirst,
+  kMayStay,  // The call cannot tell whether they have run, or else sees to them itself.
 };
 
 // Makes `error` the thread's last error, and returns it.
@@ -53,7 +60,8 @@ namespace internal {
 using Body = absl::FunctionRef<Status()>;
 using Encoder = absl::FunctionRef<std::string(bool succeeded)>;
 
-[[gnu::cold]] cudaError_t TakeDetours(Needs needs, Body body, const char* name, Encoder encode);
+[[gnu::cold]] cudaError_t TakeDetours(Needs needs, Held held, Body body, const char* name,
+                                      Encoder encode);
 [[gnu::cold]] cudaError_t HandleFailure(Status status, Needs needs, Body body);
 [[gnu::cold]] cudaError_t ToError(const std::exception& exception);
 
@@ -69,15 +77,23 @@ using Encoder = absl::FunctionRef<std::string(bool succeeded)>;
 
 // Runs `body`, which returns a Status or either kind of error code. It may run a second time, after
 // the driver has found the context reset.
-template <Needs needs = Needs::kContext, typename Body>
+template <Needs needs = Needs::kContext, Held held = Held::kGoFirst, typename Body>
 [[gnu::always_inline]] inline cudaError_t Entry(const auto& args, const Body& body) {
+  constexpr unsigned kIgnored = held == Held::kMayStay ? kHeldLaunches : Detour{};
   // The rare paths get copies, so that the captures can stay in registers on the usual one.
-  if (detours.load(std::memory_order_acquire) != 0) [[unlikely]] {
-    return internal::TakeDetours(needs, Body(body), args.name,
+  if ((detours.load(std::memory_order_acquire) & ~kIgnored) != 0) [[unlikely]] {
+    return internal::TakeDetours(needs, held, Body(body), args.name,
                                  [args](bool succeeded) { return args.Encode(succeeded); });
   }
   const Status status = internal::Run(needs, body);
-  return status.ok() ? cudaSuccess : internal::HandleFailure(status, needs, Body(body));
+  if (status.ok()) [[likely]]
+    return cudaSuccess;
+  return internal::HandleFailure(status, needs, Body(body));
+}
+
+// For the calls that launch a kernel or ask about its occupancy.
+[[gnu::always_inline]] inline cudaError_t KernelEntry(const auto& args, const auto& body) {
+  return Entry<Needs::kKernel, Held::kMayStay>(args, body);
 }
 
 // The stream that a _ptsz function means by `stream`.

@@ -198,8 +198,10 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
     image::Entry chosen;
     RETURN_IF_ERROR(chooser.Choose(gpu, &chosen, &failure->jit_log));
     const image::Unpacked image(chosen);
+    const image::Contents contents = image::ReadImage(chosen.target.kind, image.bytes());
+    if (image::HasDeviceRuntime(contents)) has_device_runtime_ = true;
     // State must exist only once, so an image that has some is a library from the start.
-    const bool has_state = image::HasState(image::ReadImage(chosen.target.kind, image.bytes()));
+    const bool has_state = image::HasState(contents);
     const bool as_library = form == Form::kLibrary || has_state;
     if (IsNarrating()) narrate::Load(chooser.sought(), chosen, has_state, as_library);
     const Status status =

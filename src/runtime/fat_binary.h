@@ -55,6 +55,9 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   // The image that was loaded for a device, such as "cubin sm_90".
   std::string ImageOn(int device);
 
+  // Whether its kernels may launch others. Known once it has been loaded.
+  bool has_device_runtime() const { return has_device_runtime_; }
+
  private:
   struct Library {
     ~Library();
@@ -90,6 +93,7 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   void* wrapper_;
   std::mutex withdrawal_mutex_;
   bool withdrawn_ = false;
+  std::atomic<bool> has_device_runtime_{false};
   LazyArray<OnDevice> devices_;
   std::atomic<Library*> library_{nullptr};  // Owned. Set once.
 };

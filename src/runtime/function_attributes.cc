@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "driver/mirror.h"
+#include "runtime/batch/vetting.h"
 #include "runtime/kernel.h"
 
 namespace mycudart {
@@ -67,6 +68,7 @@ Status SetAttribute(CUkernel kernel, cudaFuncAttribute attribute, int value, int
                      CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) &&
                 Same(cudaFuncAttributeClusterSchedulingPolicyPreference,
                      CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE));
+  ++batch::attribute_changes;
   return driver::cuKernelSetAttribute(static_cast<CUfunction_attribute>(attribute), value, kernel,
                                       device);
 }

@@ -1,68 +1,21 @@
 #include "runtime/history.h"
 
-#include <array>
-
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "driver/functions.h"
-#include "runtime/thread.h"
 
 namespace mycudart {
 namespace {
 
-constexpr uint64_t kKept = 16;
+using namespace history;
 
-// A launch as words, which threads may overwrite while it is read. `number` tells whether one did.
-struct alignas(64) Slot {
-  enum Word : uint8_t { kWhat, kHandle, kContext, kStream, kGridX, kGridYZ, kBlock, kWords };
-  using Words = std::array<uint64_t, kWords>;
-
-  void Write(uint64_t launch, const Words& values) {
-    number.store(0, std::memory_order_relaxed);
-    for (size_t i = 0; i < kWords; ++i) words[i].store(values[i], std::memory_order_release);
-    number.store(launch, std::memory_order_release);
-  }
-
-  std::optional<Words> Read(uint64_t launch) const {
-    if (number.load(std::memory_order_acquire) != launch) return std::nullopt;
-    Words values{};
-    for (size_t i = 0; i < kWords; ++i) values[i] = words[i].load(std::memory_order_acquire);
-    return number == launch ? std::optional(values) : std::nullopt;
-  }
-
-  std::atomic<uint64_t> number{0};  // Counts from 1; 0 if the slot is empty.
-  std::array<std::atomic<uint64_t>, kWords> words{};
-};
-
-constinit std::array<Slot, kKept> slots;
-constinit std::atomic<uint64_t> launches{0};
 constinit std::atomic<bool> reported{false};
 
-uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
-// Each thread's per-thread stream is another stream.
-uint64_t StreamKey(CUstream stream) {
-  if (stream == CU_STREAM_PER_THREAD) return Number(&this_thread) | 1;
-  return stream == CU_STREAM_LEGACY ? 0 : Number(stream);
-}
-
-// The driver has accepted these dimensions, so all but the grid's first fit in 16 bits.
-Slot::Words Pack(const Launched& launch) {
-  const CUlaunchConfig& c = launch.config;
-  return {static_cast<uint64_t>(launch.what),
-          Number(launch.handle),
-          Number(this_thread.context.handle),
-          StreamKey(c.hStream),
-          c.gridDimX | uint64_t{c.sharedMemBytes} << 32,
-          c.gridDimY | c.gridDimZ << 16,
-          c.blockDimX | c.blockDimY << 16 | uint64_t{c.blockDimZ} << 32};
-}
-
 std::string KernelName(const Slot::Words& launch) {
-  if (launch[Slot::kWhat] == static_cast<uint64_t>(Launched::What::kUnregistered))
-    return "(a kernel that the program loaded itself)";
-  const Kernel* kernel = FromStubHandle(reinterpret_cast<cudaKernel_t>(launch[Slot::kHandle]));
+  auto* handle = reinterpret_cast<cudaKernel_t>(launch[Slot::kHandle]);
+  if (!IsStubHandle(handle)) return "(a kernel that the program loaded itself)";
+  const Kernel* kernel = FromStubHandle(handle);
   Definition definition;
   if (kernel == nullptr || !GetDefinition(*kernel, &definition).ok())
     return "(a kernel that has been unloaded)";
@@ -117,9 +70,16 @@ bool IsDeviceFault(Status status) {
   }
 }
 
-void Remember(const Launched& launch) {
+// If a second thread's first launch coincides with one of the first thread's, they may get the same
+// number. At worst, that once spoils a list of suspects.
+uint64_t history::TakeSharedNumber(const ThreadState& thread) {
   const uint64_t number = launches.fetch_add(1, std::memory_order_relaxed) + 1;
-  slots[number % kKept].Write(number, Pack(launch));
+  static constinit const ThreadState several;
+  const ThreadState* sole = sole_launcher.load(std::memory_order_relaxed);
+  if (sole != &several &&
+      (sole != nullptr || !sole_launcher.compare_exchange_strong(sole, &thread)))
+    sole_launcher = &several;
+  return number;
 }
 
 Status Synchronize(std::optional<CUstream> stream) {
@@ -127,7 +87,7 @@ Status Synchronize(std::optional<CUstream> stream) {
   RETURN_IF_ERROR(stream ? driver::cuStreamSynchronize(*stream) : driver::cuCtxSynchronize());
   ForEachUpTo(last, [&](uint64_t number, const Slot::Words& launch) {
     if (launch[Slot::kContext] != Number(this_thread.context.handle)) return;
-    if (stream && launch[Slot::kStream] != StreamKey(*stream)) return;
+    if (stream && launch[Slot::kStream] != StreamKey(*stream, this_thread)) return;
     slots[number % kKept].number.compare_exchange_strong(number, 0);
   });
   return cudaSuccess;
@@ -154,8 +114,8 @@ void ReportSuspects(Status fault) noexcept try {
 
 void ReportCulprit(Status fault, const Launched& launch) {
   if (reported.exchange(true)) return;
-  Log(LogLevel::kError,
-      Concat(Headline(fault), "\n  This launch caused it:\n    ", Describe(Pack(launch))));
+  Log(LogLevel::kError, Concat(Headline(fault), "\n  This launch caused it:\n    ",
+                               Describe(Pack(launch, this_thread))));
 }
 
 }  // namespace mycudart

@@ -1,9 +1,11 @@
 // The last few launches, kept always, so that a device fault can be traced to its suspects.
 #pragma once
+#include <array>
 #include <cstdint>
 #include <optional>
 
 #include "runtime/registry.h"
+#include "runtime/thread.h"
 
 namespace mycudart {
 
@@ -11,14 +13,86 @@ namespace mycudart {
 bool IsDeviceFault(Status status);
 
 struct Launched {
-  enum class What : uint8_t { kRegistered, kUnregistered, kGraph };
+  enum class What : uint8_t { kKernel, kGraph };
   What what;
   const void* handle;  // A stub's, or else the driver's.
   const CUlaunchConfig& config;
 };
 
-// Takes no lock.
-void Remember(const Launched& launch);
+// In this header only so that Remember can be inlined.
+namespace history {
+
+inline constexpr uint64_t kKept = 16;
+
+// A launch as words, which threads may overwrite while it is read. `number` tells whether one did.
+struct alignas(64) Slot {
+  enum Word : uint8_t { kWhat, kHandle, kContext, kStream, kGridX, kGridYZ, kBlock, kWords };
+  using Words = std::array<uint64_t, kWords>;
+
+  void Write(uint64_t launch, const Words& values) {
+    number.store(0, std::memory_order_relaxed);
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kWords; ++i) words[i].store(values[i], std::memory_order_release);
+    number.store(launch, std::memory_order_release);
+  }
+
+  std::optional<Words> Read(uint64_t launch) const {
+    if (number.load(std::memory_order_acquire) != launch) return std::nullopt;
+    Words values{};
+    for (size_t i = 0; i < kWords; ++i) values[i] = words[i].load(std::memory_order_acquire);
+    return number == launch ? std::optional(values) : std::nullopt;
+  }
+
+  std::atomic<uint64_t> number{0};  // Counts from 1; 0 if the slot is empty.
+  std::array<std::atomic<uint64_t>, kWords> words{};
+};
+
+inline constinit std::array<Slot, kKept> slots;
+inline constinit std::atomic<uint64_t> launches{0};
+
+inline uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// Each thread's per-thread stream is another stream.
+inline uint64_t StreamKey(CUstream stream, const ThreadState& thread) {
+  if (stream == CU_STREAM_PER_THREAD) [[unlikely]]
+    return Number(&thread) | 1;
+  return stream == CU_STREAM_LEGACY ? 0 : Number(stream);
+}
+
+// The driver has accepted these dimensions, so all but the grid's first fit in 16 bits.
+inline Slot::Words Pack(const Launched& launch, const ThreadState& thread) {
+  const CUlaunchConfig& c = launch.config;
+  return {static_cast<uint64_t>(launch.what),
+          Number(launch.handle),
+          Number(thread.context.handle),
+          StreamKey(c.hStream, thread),
+          c.gridDimX | uint64_t{c.sharedMemBytes} << 32,
+          c.gridDimY | c.gridDimZ << 16,
+          c.blockDimX | c.blockDimY << 16 | uint64_t{c.blockDimZ} << 32};
+}
+
+// The only thread that has launched so far, if there is just one.
+inline constinit std::atomic<const ThreadState*> sole_launcher{nullptr};
+
+uint64_t TakeSharedNumber(const ThreadState& thread);
+
+// An atomic addition would be a fifth of what the runtime adds to a launch.
+[[gnu::always_inline]] inline uint64_t TakeNumber(const ThreadState& thread) {
+  if (sole_launcher.load(std::memory_order_relaxed) != &thread) [[unlikely]]
+    return TakeSharedNumber(thread);
+  const uint64_t number = launches.load(std::memory_order_relaxed) + 1;
+  launches.store(number, std::memory_order_relaxed);
+  return number;
+}
+
+}  // namespace history
+
+// Takes no lock. `thread` is this one.
+[[gnu::always_inline]] inline void Remember(const Launched& launch, const ThreadState& thread) {
+  using namespace history;
+  const uint64_t number = TakeNumber(thread);
+  slots[number % kKept].Write(number, Pack(launch, thread));
+}
 
 // Waits for a stream, or for all in the current context. What was launched before is then cleared.
 Status Synchronize(std::optional<CUstream> stream);

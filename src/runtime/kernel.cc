@@ -26,22 +26,39 @@ Status Find(Kernel& kernel, FatBinary::Form form, unsigned long long context_id,
   }));
   if (IsNarrating()) narrate::LookUp(name, found->in_library != nullptr);
   NoteLoaded(kernel, *definition.binary, [&] {
-    if (found->in_library != nullptr) {
-      kernel.in_library = found->in_library;
-      return;
+    const std::span on_device(kernel.on_device.GetOrCreate(DeviceCount()), DeviceCount());
+    if (found->in_module != nullptr) {
+      Kernel::OnDevice& here = on_device[this_thread.context.device];
+      here.in_module = found->in_module;
+      if (kernel.in_library == nullptr) here.Keep(context_id, found->in_module);
+    } else if (kernel.in_library.exchange(found->in_library) == nullptr) {
+      // A module's function would not get the attributes that are set from now on.
+      for (Kernel::OnDevice& device : on_device) device.context_id = Kernel::OnDevice::kNoContext;
     }
-    Kernel::InModule& cache =
-        kernel.in_module.GetOrCreate(DeviceCount())[this_thread.context.device];
-    cache.function.store(found->in_module, std::memory_order_relaxed);
-    cache.context_id.store(context_id, std::memory_order_release);
+  });
+  return cudaSuccess;
+}
+
+// A library's kernel can be launched as it is, but the driver then spends 130 ns on this look-up.
+Status KeepLibraryFunction(Kernel& kernel, CUkernel in_library, unsigned long long context_id,
+                           CUfunction* function) {
+  Definition definition;
+  RETURN_IF_ERROR(GetDefinition(kernel, &definition));
+  const Status status = driver::cuKernelGetFunction(function, in_library);
+  if (!status.ok()) {
+    definition.binary->ExplainLateFailure(definition.name, status);
+    return status;
+  }
+  NoteLoaded(kernel, *definition.binary, [&] {
+    kernel.on_device.Get()[this_thread.context.device].Keep(context_id, *function);
   });
   return cudaSuccess;
 }
 
 bool IsLoadedAs(const Kernel& kernel, CUfunction function, CUkernel in_library) {
-  const Kernel::InModule* cache = kernel.in_module.Get();
+  const Kernel::OnDevice* cache = kernel.on_device.Get();
   for (int device = 0; cache != nullptr && device < DeviceCount(); ++device) {
-    if (function != nullptr && cache[device].function == function) return true;
+    if (function != nullptr && cache[device].in_module == function) return true;
   }
   CUkernel own = kernel.in_library;
   if (own == nullptr || in_library != nullptr) return own != nullptr && own == in_library;
@@ -65,26 +82,41 @@ Status GetLibraryKernel(const void* func, CUkernel* handle) {
   return func != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
-Status internal::LoadFunction(Kernel& kernel, unsigned long long context_id, CUfunction* function) {
-  Found found;
-  RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kAny, context_id, &found));
-  *function = found.in_library != nullptr ? AsFunction(found.in_library) : found.in_module;
-  return cudaSuccess;
-}
+Status internal::FindFunction(Kernel& kernel, CUstream stream, CUfunction* function) {
+  RETURN_IF_ERROR(EnsureContext());
+  // A function serves one context, and only those of primary contexts are kept. Ask whose stream
+  // this is rather than try: a failed launch would spoil a capture.
+  KnownContext& current = this_thread.context;
+  CUcontext target = current.handle;
+  if (!IsDefaultStream(stream)) RETURN_IF_ERROR(driver::cuStreamGetCtx(stream, &target));
+  if (!current.primary || target != current.handle) {
+    CUkernel in_library = nullptr;
+    RETURN_IF_ERROR(GetLibraryKernel(kernel, &in_library));
+    *function = AsFunction(in_library);
+    return cudaSuccess;
+  }
+  if (!IsDefaultStream(stream)) current.own_stream = stream;
 
-Status internal::LoadLibraryFunction(Kernel& kernel, CUfunction* function) {
-  CUkernel handle = nullptr;
-  RETURN_IF_ERROR(GetLibraryKernel(kernel, &handle));
-  *function = AsFunction(handle);
-  return cudaSuccess;
+  unsigned long long context_id = 0;
+  RETURN_IF_ERROR(driver::cuCtxGetId(target, &context_id));
+  const Kernel::OnDevice* on_device = kernel.on_device.Get();
+  *function = on_device != nullptr ? on_device[current.device].FunctionIn(context_id) : nullptr;
+  if (*function != nullptr) return cudaSuccess;
+
+  Found found{.in_library = kernel.in_library};
+  if (found.in_library == nullptr)
+    RETURN_IF_ERROR(Find(kernel, FatBinary::Form::kAny, context_id, &found));
+  *function = found.in_module;
+  return *function != nullptr ? cudaSuccess
+                              : KeepLibraryFunction(kernel, found.in_library, context_id, function);
 }
 
 Status LoadKernel(const void* func, Loaded* loaded) {
   RETURN_IF_ERROR(GetFunction(func, nullptr, &loaded->function));
   const Kernel* registered = FindKernel(func);
-  if (registered != nullptr && loaded->function != AsFunction(registered->in_library))
-    return cudaSuccess;
-  loaded->in_library = reinterpret_cast<CUkernel>(loaded->function);
+  loaded->in_library = registered != nullptr ? registered->in_library.load()
+                                             : reinterpret_cast<CUkernel>(loaded->function);
+  if (loaded->in_library == nullptr) return cudaSuccess;
   return driver::cuKernelGetFunction(&loaded->function, loaded->in_library);
 }
 

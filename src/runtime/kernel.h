@@ -18,44 +18,40 @@ inline bool IsDefaultStream(CUstream stream) {
   return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
+// What to launch to run `kernel` on `stream`, or null if GetFunction has to find out. `known` is
+// this thread's. It takes no lock, allocates nothing, and asks the driver one thing.
+[[gnu::always_inline]] inline CUfunction KnownFunction(const Kernel& kernel, CUstream stream,
+                                                       const KnownContext& known) {
+  const Kernel::OnDevice* on_device = kernel.on_device.Get();
+  if (on_device == nullptr || !known.primary || !internal::IsUpToDate(known)) [[unlikely]]
+    return nullptr;
+  if (!IsDefaultStream(stream) && stream != known.own_stream) [[unlikely]]
+    return nullptr;
+  // The current context's id tells of a switch through the driver, and also of a reset, which
+  // unloads functions but keeps the context's handle.
+  unsigned long long context_id = 0;
+  if (!driver::cuCtxGetId(nullptr, &context_id).ok()) [[unlikely]]
+    return nullptr;
+  return on_device[known.device].FunctionIn(context_id);
+}
+
 namespace internal {
-Status LoadFunction(Kernel& kernel, unsigned long long context_id, CUfunction* function);
-Status LoadLibraryFunction(Kernel& kernel, CUfunction* function);
+Status FindFunction(Kernel& kernel, CUstream stream, CUfunction* function);
 }  // namespace internal
 
-// What to launch to run `kernel` on `stream`; to be called after EnsureContext. From the second
-// time on, this takes no lock and allocates nothing.
+// Also loads the kernel if need be, and sees to it that a context is current.
 [[gnu::always_inline]] inline Status GetFunction(Kernel& kernel, CUstream stream,
                                                  CUfunction* function) {
-  if (CUkernel in_library = kernel.in_library.load(std::memory_order_acquire)) {
-    *function = AsFunction(in_library);
-    return cudaSuccess;
-  }
-
-  // A module's function serves one primary context. Ask whose stream this is rather than try: a
-  // failed launch would spoil a capture.
-  const KnownContext& current = this_thread.context;
-  CUcontext target = current.handle;
-  if (!IsDefaultStream(stream)) RETURN_IF_ERROR(driver::cuStreamGetCtx(stream, &target));
-  if (!current.primary || target != current.handle) [[unlikely]] {
-    return internal::LoadLibraryFunction(kernel, function);
-  }
-
-  // A context keeps its handle across a reset, which unloads its modules, but not its id.
-  unsigned long long context_id = 0;
-  RETURN_IF_ERROR(driver::cuCtxGetId(target, &context_id));
-  const Kernel::InModule* cache = kernel.in_module.Get();
-  if (cache == nullptr ||
-      cache[current.device].context_id.load(std::memory_order_acquire) != context_id) [[unlikely]] {
-    return internal::LoadFunction(kernel, context_id, function);
-  }
-  *function = cache[current.device].function.load(std::memory_order_relaxed);
+  *function = KnownFunction(kernel, stream, FindOnce(this_thread).context);
+  if (*function == nullptr) [[unlikely]]
+    return internal::FindFunction(kernel, stream, function);
   return cudaSuccess;
 }
 
 // The same for what programs pass as `func`.
 inline Status GetFunction(const void* func, CUstream stream, CUfunction* function) {
   if (Kernel* kernel = FindKernel(func)) return GetFunction(*kernel, stream, function);
+  RETURN_IF_ERROR(EnsureContext());
   *function = static_cast<CUfunction>(const_cast<void*>(func));
   return func != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }

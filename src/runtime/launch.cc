@@ -1,26 +1,18 @@
 #include "runtime/launch.h"
 
 #include <cstdlib>
+#include <utility>
 
 #include "runtime/fat_binary.h"
-#include "runtime/history.h"
-#include "runtime/narration.h"
 #include "runtime/traced_launch.h"
 
 namespace mycudart {
 
-constinit std::atomic<int> open_captures{0};
+constinit std::atomic<bool> internal::launches_block{false};
 
 namespace {
 
-constinit std::atomic<bool> launches_block{false};
-
-// A library that loaded for one GPU may turn out to have nothing for another.
-[[gnu::cold]] void ExplainFailedLaunch(const Kernel& kernel, Status status) {
-  Definition definition;
-  if (!IsFaultOfTheCode(status) || !GetDefinition(kernel, &definition).ok()) return;
-  definition.binary->ExplainLateFailure(definition.name, status);
-}
+using internal::launches_block;
 
 // A launch that waits for its kernel reports that kernel's fault, unless there was one before.
 [[gnu::cold]] Status SubmitAndWait(const Launched& launch, absl::FunctionRef<Status()> submit) {
@@ -32,48 +24,73 @@ constinit std::atomic<bool> launches_block{false};
   return status;
 }
 
-// Makes the driver call, and keeps what it takes to explain a fault.
-Status Submit(const Launched& launch, const auto& submit) {
+// Makes the driver call, and keeps what it takes to explain a fault. A captured launch does not
+// run, and so is no suspect.
+[[gnu::always_inline]] inline Status Submit(const Launched& launch, const auto& submit) {
   if (launches_block.load(std::memory_order_relaxed)) [[unlikely]]
     return SubmitAndWait(launch, submit);
   RETURN_IF_ERROR(submit());
-  if (open_captures.load(std::memory_order_relaxed) == 0 || !IsCapturing(launch.config.hStream))
-    Remember(launch);
+  if (!IsCapturingThroughUs(launch.config.hStream)) Remember(launch, FindOnce(this_thread));
   return cudaSuccess;
 }
 
-Status CallDriver(Kernel* kernel, CUfunction function, const CUlaunchConfig& config,
-                  void** arguments) {
-  if (tracer.load(std::memory_order_acquire) != nullptr) [[unlikely]]
+[[gnu::noinline]] Status HoldOrLaunch(Kernel* kernel, CUfunction function,
+                                      const CUlaunchConfig& config, void** arguments) {
+  using batch::Verdict;
+  if (kernel == nullptr) RETURN_IF_ERROR(batch::SubmitHeld());
+  const Verdict verdict =
+      kernel != nullptr ? batch::Hold(*kernel, function, config, arguments) : Verdict::kLaunch;
+  if (verdict == Verdict::kHeld) return cudaSuccess;
+  RETURN_IF_ERROR(driver::cuLaunchKernelEx(&config, function, arguments, nullptr));
+  if (verdict == Verdict::kLaunchAndVouch) batch::Vouch(*kernel, function, config);
+  return cudaSuccess;
+}
+
+[[gnu::always_inline]] inline Status CallDriver(Kernel* kernel, CUfunction function,
+                                                const CUlaunchConfig& config, void** arguments) {
+  if (tracer.load(std::memory_order_acquire) != nullptr)
     return TracedLaunch(kernel, function, config, arguments);
+  if (batch::on.load(std::memory_order_acquire))
+    return HoldOrLaunch(kernel, function, config, arguments);
   return driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
 }
 
 }  // namespace
 
-Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments) {
+Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
+                               Status status) {
+  // The stream that this thread knew may be gone, and its handle be another context's stream.
+  CUstream& own_stream = this_thread.context.own_stream;
+  CUcontext owner = nullptr;
+  if (own_stream != nullptr && std::exchange(own_stream, nullptr) == config.hStream &&
+      driver::cuStreamGetCtx(config.hStream, &owner).ok() && owner != this_thread.context.handle) {
+    return LaunchWithCare(kernel, config, arguments);
+  }
+  // A library that loaded for one GPU may turn out to have nothing for another.
+  Definition definition;
+  if (IsFaultOfTheCode(status) && GetDefinition(kernel, &definition).ok())
+    definition.binary->ExplainLateFailure(definition.name, status);
+  return status;
+}
+
+Status internal::LaunchHandle(const void* func, const CUlaunchConfig& config, void** arguments) {
+  CUfunction function = nullptr;
+  RETURN_IF_ERROR(GetFunction(func, config.hStream, &function));
+  return Submit({Launched::What::kKernel, func, config},
+                [&] { return CallDriver(nullptr, function, config, arguments); });
+}
+
+[[gnu::hot]] Status internal::LaunchWithCare(Kernel& kernel, const CUlaunchConfig& config,
+                                             void** arguments) {
   CUfunction function = nullptr;
   if (const Status found = GetFunction(kernel, config.hStream, &function); !found.ok())
       [[unlikely]] {
     TraceUnloadable(kernel, config, found);
     return found;
   }
-  const Status status = Submit({Launched::What::kRegistered, ToStubHandle(kernel), config},
+  const Status status = Submit({Launched::What::kKernel, ToStubHandle(kernel), config},
                                [&] { return CallDriver(&kernel, function, config, arguments); });
-  if (!status.ok()) [[unlikely]]
-    ExplainFailedLaunch(kernel, status);
-  return status;
-}
-
-Status Launch(const void* func, const CUlaunchConfig& config, void** arguments) {
-  if (Kernel* kernel = FindKernel(func)) [[likely]] {
-    if (IsNarrating()) narrate::Arrival(*kernel, /*by_handle=*/false);
-    return Launch(*kernel, config, arguments);
-  }
-  if (func == nullptr) return cudaErrorInvalidDeviceFunction;
-  auto* function = static_cast<CUfunction>(const_cast<void*>(func));
-  return Submit({Launched::What::kUnregistered, func, config},
-                [&] { return CallDriver(nullptr, function, config, arguments); });
+  return status.ok() ? status : HandleRefusal(kernel, config, arguments, status);
 }
 
 Status LaunchGraph(CUgraphExec graph, CUstream stream) {
@@ -83,16 +100,12 @@ Status LaunchGraph(CUgraphExec graph, CUstream stream) {
   });
 }
 
-bool IsCapturing(CUstream stream) {
-  // The legacy stream cannot capture, and asking about it may fail while another stream does.
-  if (stream == nullptr || stream == CU_STREAM_LEGACY) return false;
-  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  return driver::cuStreamIsCapturing(stream, &status).ok() &&
-         status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 void ReadLaunchSettings() {
   launches_block = std::strtol(std::getenv("CUDA_LAUNCH_BLOCKING") ?: "", nullptr, 10) == 1;
+  if (tracer != nullptr) PrepareTracedLaunches();
+  batch::ReadSetting(launches_block      ? "CUDA_LAUNCH_BLOCKING is set"
+                     : tracer != nullptr ? "a trace shows launches one by one"
+                                         : nullptr);
 }
 
 }  // namespace mycudart

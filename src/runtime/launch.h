@@ -1,7 +1,11 @@
 // Every kernel launch ends here, in cuLaunchKernelEx.
 #pragma once
 #include "driver/mirror.h"
+#include "runtime/batch/batch.h"
+#include "runtime/capture.h"
+#include "runtime/history.h"
 #include "runtime/kernel.h"
+#include "runtime/narration.h"
 
 namespace mycudart {
 
@@ -31,21 +35,58 @@ inline CUlaunchConfig MakeConfig(const cudaLaunchConfig_t& launch) {
   return config;
 }
 
-// These are to be called after EnsureContext. `arguments` points to each of the kernel's arguments;
-// the driver knows their sizes from the image, and copies them before it returns.
-Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments);
+namespace internal {
+
+extern constinit std::atomic<bool> launches_block;
+
+// Whether a trace, a batch, a capture or CUDA_LAUNCH_BLOCKING has a say in launches.
+inline bool AreLaunchesWatched() {
+  return (Address(tracer) | open_captures | static_cast<unsigned>(batch::on) |
+          static_cast<unsigned>(launches_block)) != 0;
+}
+
+Status LaunchWithCare(Kernel& kernel, const CUlaunchConfig& config, void** arguments);
+Status LaunchHandle(const void* func, const CUlaunchConfig& config, void** arguments);
+[[gnu::cold]] Status HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
+                                   Status status);
+
+}  // namespace internal
+
+// Sees to a context itself. `arguments` points to each of the kernel's arguments; the driver knows
+// their sizes from the image, and copies them before it returns.
+//
+// The driver's own work leaves the CPU's caches and branch predictor cold, so that every call and
+// jump here counts. The usual launch is therefore one straight run of code.
+[[gnu::always_inline]] inline Status Launch(Kernel& kernel, const CUlaunchConfig& config,
+                                            void** arguments) {
+  if (internal::AreLaunchesWatched()) [[unlikely]]
+    return internal::LaunchWithCare(kernel, config, arguments);
+  const ThreadState& thread = FindOnce(this_thread);
+  CUfunction function = KnownFunction(kernel, config.hStream, thread.context);
+  if (function == nullptr) [[unlikely]]
+    return internal::LaunchWithCare(kernel, config, arguments);
+
+  const Status status = driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
+  if (!status.ok()) [[unlikely]]
+    return internal::HandleRefusal(kernel, config, arguments, status);
+  Remember({Launched::What::kKernel, ToStubHandle(kernel), config}, thread);
+  return cudaSuccess;
+}
 
 // For what programs pass as `func`: a stub's address, or else one of the driver's handles.
-Status Launch(const void* func, const CUlaunchConfig& config, void** arguments);
+[[gnu::always_inline]] inline Status Launch(const void* func, const CUlaunchConfig& config,
+                                            void** arguments) {
+  Kernel* kernel = FindKernel(func);
+  if (kernel == nullptr) [[unlikely]]
+    return internal::LaunchHandle(func, config, arguments);
+  if (IsNarrating()) narrate::Arrival(*kernel, /*by_handle=*/false);
+  return Launch(*kernel, config, arguments);
+}
 
+// To be called after EnsureContext.
 Status LaunchGraph(CUgraphExec graph, CUstream stream);
 
-// A captured launch does not run, and so is no suspect after a fault. Launches ask the driver about
-// their stream only while some capture that the runtime began is open.
-extern constinit std::atomic<int> open_captures;
-bool IsCapturing(CUstream stream);
-
-// Part of Start: reads CUDA_LAUNCH_BLOCKING.
+// Part of Start: reads CUDA_LAUNCH_BLOCKING and MYCUDART_BATCH.
 void ReadLaunchSettings();
 
 }  // namespace mycudart

@@ -120,12 +120,13 @@ void Launch(const Kernel& kernel, CUfunction function, const CUlaunchConfig& con
     for (unsigned i = 0; config.attrs != nullptr && i < config.numAttrs; ++i) {
       attributes += Concat(i == 0 ? ", attribute ids " : " ", static_cast<int>(config.attrs[i].id));
     }
-    return Concat(
-        "cuLaunchKernelEx: the ",
-        function == AsFunction(kernel.in_library) ? "library's kernel" : "module's function",
-        ", grid ", Shape({config.gridDimX, config.gridDimY, config.gridDimZ}), ", block ",
-        Shape({config.blockDimX, config.blockDimY, config.blockDimZ}), ", ", config.sharedMemBytes,
-        " bytes of dynamic shared memory", attributes);
+    return Concat("cuLaunchKernelEx: the ",
+                  function == AsFunction(kernel.in_library) ? "library's kernel"
+                  : kernel.in_library != nullptr            ? "library's function in this context"
+                                                            : "module's function",
+                  ", grid ", Shape({config.gridDimX, config.gridDimY, config.gridDimZ}), ", block ",
+                  Shape({config.blockDimX, config.blockDimY, config.blockDimZ}), ", ",
+                  config.sharedMemBytes, " bytes of dynamic shared memory", attributes);
   });
 }
 

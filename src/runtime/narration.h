@@ -6,10 +6,7 @@
 
 namespace mycudart {
 
-inline bool IsNarrating() {
-  const trace::Hooks* hooks = tracer.load(std::memory_order_acquire);
-  return hooks != nullptr && hooks->wants_notes;
-}
+inline bool IsNarrating() { return narrating.load(std::memory_order_acquire); }
 
 // To be called only if IsNarrating. `name` is that of the kernel or variable that is being sought.
 namespace narrate {

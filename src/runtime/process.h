@@ -12,6 +12,7 @@ enum Detour : unsigned {  // NOLINT(performance-enum-size): these are the bits o
   kForked = 2,            // A child cannot use the driver that its parent started.
   kEagerLoads = 4,        // CUDA_MODULE_LOADING=EAGER, and a fat binary waits to be loaded.
   kTraceCalls = 8,        // A trace wants every call.
+  kHeldLaunches = 16,     // A batch has to be submitted first.
 };
 
 // Zero nearly always, so that all these cases together cost an entry point one test.

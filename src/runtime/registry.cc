@@ -11,7 +11,12 @@
 #include "runtime/fat_binary.h"
 
 namespace mycudart {
+
+constinit SymbolTable<Kernel> internal::kernels;
+
 namespace {
+
+using internal::kernels;
 
 struct Registration {
   std::shared_ptr<FatBinary> binary;
@@ -21,7 +26,6 @@ struct Registration {
 
 // Guards everything here. It is never held across a call into the driver.
 constinit std::mutex mutex;
-constinit SymbolTable<Kernel> kernels;
 constinit SymbolTable<Variable> variables;
 
 std::unordered_map<BinaryHandle, Registration>& Registrations() {
@@ -70,11 +74,11 @@ std::set<std::pair<std::string_view, const Kernel*>>& LoadedKernels() {
 void ForgetLoads(Kernel* kernel) {
   if (std::exchange(kernel->loaded, false)) LoadedKernels().erase({kernel->name, kernel});
   kernel->in_library = nullptr;
-  Kernel::InModule* in_module = kernel->in_module.Get();
-  for (int device = 0; in_module != nullptr && device < DeviceCount(); ++device) {
-    in_module[device].context_id = Kernel::InModule::kNoContext;
-    in_module[device].function = nullptr;
-    in_module[device].traced = nullptr;
+  Kernel::OnDevice* on_device = kernel->on_device.Get();
+  for (int device = 0; on_device != nullptr && device < DeviceCount(); ++device) {
+    on_device[device].context_id = Kernel::OnDevice::kNoContext;
+    on_device[device].in_module = nullptr;
+    on_device[device].traced = nullptr;
   }
 }
 
@@ -149,7 +153,7 @@ void UnregisterFatBinary(BinaryHandle handle) {
   if (const std::shared_ptr<FatBinary> binary = RemoveRegistration(handle)) binary->Withdraw();
 }
 
-Kernel* FindKernel(const void* stub) { return Find(kernels, stub); }
+Kernel* internal::SearchKernels(const void* stub) { return Find(kernels, stub); }
 
 Variable* FindVariable(const void* shadow) { return Find(variables, shadow); }
 

@@ -16,17 +16,29 @@
 namespace mycudart {
 
 struct Kernel : Symbol {
-  // The kernel in a device's primary context, while that context has this id.
-  struct InModule {
+  struct OnDevice {
     static constexpr unsigned long long kNoContext = ~0ULL;
+
+    // Null unless `id` is that of the primary context in which the function was found.
+    CUfunction FunctionIn(unsigned long long id) const {
+      if (context_id.load(std::memory_order_acquire) != id) [[unlikely]]
+        return nullptr;
+      return function.load(std::memory_order_acquire);
+    }
+    void Keep(unsigned long long id, CUfunction found) {
+      function = found;
+      context_id = id;
+    }
+
     std::atomic<unsigned long long> context_id{kNoContext};
     std::atomic<CUfunction> function{nullptr};
+    std::atomic<CUfunction> in_module{nullptr};  // Graphs may hold it when launches no longer do.
     std::atomic<const trace::KnownKernel*> traced{nullptr};  // In any context of the device.
   };
 
   // What kernel.h has found so far. A library's kernel serves every context.
+  LazyArray<OnDevice> on_device;
   std::atomic<CUkernel> in_library{nullptr};
-  LazyArray<InModule> in_module;  // By device.
 
   // Guarded by the registry's lock.
   bool loaded = false;  // Whether NoteLoaded was called.
@@ -47,8 +59,18 @@ void RegisterVariable(BinaryHandle handle, const void* shadow, const char* name)
 void RegisterManagedVariable(BinaryHandle handle, void** pointer, const char* name);
 void UnregisterFatBinary(BinaryHandle handle);
 
+namespace internal {
+extern constinit SymbolTable<Kernel> kernels;
+Kernel* SearchKernels(const void* stub);
+}  // namespace internal
+
 // These return null for an address that is not registered. As a rule, they take no lock.
-Kernel* FindKernel(const void* stub);
+[[gnu::always_inline]] inline Kernel* FindKernel(const void* stub) {
+  Kernel* kernel = internal::kernels.FindAtFront(stub);
+  if (kernel == nullptr) [[unlikely]]
+    return internal::SearchKernels(stub);
+  return kernel;
+}
 Variable* FindVariable(const void* shadow);
 
 // What a stub keeps for its kernel, for ever: the record's address, with its generation in the top

@@ -64,6 +64,18 @@ class SymbolTable {
     return static_cast<Record*>(symbol);
   }
 
+  // The record, if it is the first in its bucket, as most are.
+  Record* FindAtFront(const void* address) const {
+    Buckets* buckets = buckets_.load(std::memory_order_acquire);
+    if (buckets == nullptr || address == nullptr) [[unlikely]]
+      return nullptr;
+    Symbol* symbol = buckets->Head(address).load(std::memory_order_acquire);
+    if (symbol == nullptr || symbol->address.load(std::memory_order_acquire) != address)
+        [[unlikely]]
+      return nullptr;
+    return static_cast<Record*>(symbol);
+  }
+
   // The record, or null if there is none. Gives no answer if the table changed meanwhile; then ask
   // again, with changes locked out.
   std::optional<Record*> TryFind(const void* address) const {

@@ -2,6 +2,7 @@
 #pragma once
 #include <cstdint>
 
+#include "base/find_once.h"
 #include "driver/status.h"
 
 namespace mycudart {
@@ -12,6 +13,7 @@ struct KnownContext {
   uint32_t epoch = 0;
   int device = 0;  // Only if `primary`: another context's handle may since have been reused.
   bool primary = false;
+  CUstream own_stream = nullptr;  // The last that was found to be one of this context's.
 };
 
 // Trivially destructible, so that it works in other thread-locals' destructors.

@@ -1,32 +1,34 @@
 #include "runtime/traced_launch.h"
 
+#include "base/driver_users.h"
+#include "runtime/capture.h"
 #include "runtime/device.h"
 #include "runtime/fat_binary.h"
 #include "runtime/kernel.h"
 #include "runtime/launch.h"
 #include "runtime/narration.h"
+#include "runtime/parameters.h"
 #include "runtime/tracing.h"
 
 namespace mycudart {
 namespace {
 
-// The driver has no call for the number of parameters: it refuses the index after the last.
+constinit std::atomic<bool> others_may_capture{true};
+
+bool IsCaptured(CUstream stream) {
+  if (others_may_capture.load(std::memory_order_relaxed)) [[unlikely]]
+    return IsCapturing(stream);
+  return IsCapturingThroughUs(stream);
+}
+
 const trace::KnownKernel* Define(auto get_parameter, auto handle, const char* name,
                                  std::string_view image) {
-  std::vector<uint32_t> sizes;
-  sizes.reserve(16);
-  while (true) {
-    size_t offset = 0;
-    size_t size = 0;
-    const Status status = get_parameter(handle, sizes.size(), &offset, &size);
-    if (status == cudaErrorInvalidValue) return tracer.load()->define_kernel(name, image, sizes);
-    if (!status.ok()) return tracer.load()->define_kernel(name, image, {});
-    sizes.push_back(static_cast<uint32_t>(size));
-  }
+  const auto sizes = GetParameterSizes(get_parameter, handle);
+  return tracer.load()->define_kernel(name, image, sizes ? *sizes : std::span<const uint32_t>());
 }
 
 // Its handle may be reused for another kernel at any time, so nothing is kept.
-const trace::KnownKernel* DefineUnregistered(CUfunction function) {
+[[gnu::noinline]] const trace::KnownKernel* DefineUnregistered(CUfunction function) {
   auto* kernel = reinterpret_cast<CUkernel>(function);
   const char* name = nullptr;
   if (driver::cuKernelGetName(&name, kernel).ok())
@@ -36,12 +38,10 @@ const trace::KnownKernel* DefineUnregistered(CUfunction function) {
   return tracer.load()->define_kernel("(unknown kernel)", "", {});
 }
 
-const trace::KnownKernel* DefineRegistered(Kernel& kernel, CUfunction function) {
-  int device = 0;
-  if (!GetContextDevice(&device).ok()) return DefineUnregistered(function);
-  auto& traced = kernel.in_module.GetOrCreate(DeviceCount())[device].traced;
-  if (const trace::KnownKernel* known = traced.load(std::memory_order_acquire)) [[likely]]
-    return known;
+[[gnu::cold, gnu::noinline]] const trace::KnownKernel* DefineRegistered(Kernel& kernel,
+                                                                        CUfunction function,
+                                                                        int device) {
+  auto& traced = kernel.on_device.GetOrCreate(DeviceCount())[device].traced;
 
   Definition definition;
   if (!GetDefinition(kernel, &definition).ok()) return DefineUnregistered(function);
@@ -52,15 +52,26 @@ const trace::KnownKernel* DefineRegistered(Kernel& kernel, CUfunction function) 
                       : Define(driver::cuFuncGetParamInfo, function, definition.name, image);
 }
 
+const trace::KnownKernel* Identify(Kernel* kernel, CUfunction function) {
+  int device = 0;
+  if (kernel == nullptr || !GetContextDevice(&device).ok()) [[unlikely]]
+    return DefineUnregistered(function);
+  const Kernel::OnDevice* on_device = kernel->on_device.Get();
+  const trace::KnownKernel* known =
+      on_device != nullptr ? on_device[device].traced.load(std::memory_order_acquire) : nullptr;
+  return known ?: DefineRegistered(*kernel, function, device);
+}
+
 }  // namespace
 
-Status TracedLaunch(Kernel* kernel, CUfunction function, const CUlaunchConfig& config,
-                    void** arguments) {
+void PrepareTracedLaunches() { others_may_capture = !FindOtherDriverUser().empty(); }
+
+[[gnu::hot, gnu::flatten]] Status TracedLaunch(Kernel* kernel, CUfunction function,
+                                               const CUlaunchConfig& config, void** arguments) {
   const trace::Hooks& hooks = *tracer;
-  const trace::KnownKernel* known =
-      kernel != nullptr ? DefineRegistered(*kernel, function) : DefineUnregistered(function);
+  const trace::KnownKernel* known = Identify(kernel, function);
   if (kernel != nullptr && IsNarrating()) narrate::Launch(*kernel, function, config);
-  const bool captured = IsCapturing(config.hStream);
+  const bool captured = IsCaptured(config.hStream);
   const uint64_t start = hooks.begin_launch();
   const Status status = driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
   hooks.end_launch(start, known, config, arguments, captured, status.code());
@@ -80,7 +91,7 @@ void TraceUnloadable(const Kernel& kernel, const CUlaunchConfig& config, Status 
 
 Status TracedGraphLaunch(CUgraphExec graph, CUstream stream) {
   const trace::Hooks& hooks = *tracer;
-  const bool captured = IsCapturing(stream);
+  const bool captured = IsCaptured(stream);
   const uint64_t start = hooks.begin_launch();
   const Status status = driver::cuGraphLaunch(graph, stream);
   hooks.end_graph_launch(start, graph, stream, captured, status.code());

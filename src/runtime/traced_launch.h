@@ -4,6 +4,9 @@
 
 namespace mycudart {
 
+// Part of Start.
+void PrepareTracedLaunches();
+
 // Calls cuLaunchKernelEx, and records that. `kernel` is null if `function` is the program's own.
 Status TracedLaunch(Kernel* kernel, CUfunction function, const CUlaunchConfig& config,
                     void** arguments);

@@ -12,6 +12,7 @@
 namespace mycudart {
 
 constinit std::atomic<const trace::Hooks*> tracer{nullptr};
+constinit std::atomic<bool> narrating{false};
 
 namespace {
 
@@ -47,6 +48,7 @@ void AttachTracer() noexcept try {
     return;
   }
   const trace::Hooks* hooks = tracer = get_hooks();
+  narrating = hooks != nullptr && hooks->wants_notes;
   if (hooks != nullptr && hooks->wants_calls) detours |= kTraceCalls;
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory even for a message.
 }

@@ -46,10 +46,11 @@ struct Launch : Submission {
   std::array<uint64_t, 3> block{};
   uint64_t shared_bytes = 0;
   std::string_view arguments;  // One after another, without padding.
-  auto Fields() {
+  auto FieldsBeforeArguments() {
     return std::tie(duration, stream, flags, result, kernel, grid[0], grid[1], grid[2], block[0],
-                    block[1], block[2], shared_bytes, arguments);
+                    block[1], block[2], shared_bytes);
   }
+  auto Fields() { return std::tuple_cat(FieldsBeforeArguments(), std::tie(arguments)); }
 };
 
 struct GraphLaunch : Submission {

@@ -21,14 +21,6 @@ auto Words(Settings& s) {
                                                             {"no-cupti", &s.no_cupti}}};
 }
 
-std::string_view Variable(const char* name) { return Trim(std::getenv(name) ?: ""); }
-
-std::string_view TakeUntil(std::string_view& text, char separator) {
-  const std::string_view part = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(part.size() + 1, text.size()));
-  return Trim(part);
-}
-
 void TakeNumber(std::string_view& text, auto& number) {
   const std::string_view digits = TakeUntil(text, ':');
   std::from_chars(digits.begin(), digits.end(), number);
@@ -39,22 +31,22 @@ void TakeNumber(std::string_view& text, auto& number) {
 Settings ReadSettings() {
   Settings settings;
   const auto words = Words(settings);
-  for (std::string_view list = Variable("MYCUDART_TRACE"); !list.empty();) {
+  for (std::string_view list = Setting("MYCUDART_TRACE"); !list.empty();) {
     const std::string_view word = TakeUntil(list, ',');
     const auto* known =
         std::ranges::find_if(words, [&](const auto& w) { return EqualsIgnoreCase(w.first, word); });
     if (known != words.end()) {
       *known->second = true;
-    } else if (word != "1" && !EqualsIgnoreCase(word, "on") && !EqualsIgnoreCase(word, "true")) {
+    } else if (!MeansOn(word)) {
       Log(LogLevel::kError,
           Concat("MYCUDART_TRACE has \"", Printable(word),
                  "\", but takes 1, or any of calls,explain,full,gpu-time,no-cupti"));
     }
   }
-  settings.view.kernel = Variable("MYCUDART_TRACE_KERNEL");
-  settings.output = Variable("MYCUDART_TRACE_OUTPUT");
+  settings.view.kernel = Setting("MYCUDART_TRACE_KERNEL");
+  settings.output = Setting("MYCUDART_TRACE_OUTPUT");
   // A process that asks for another recording than its parent's begins a trace of its own.
-  std::string_view root = Variable("MYCUDART_TRACE_ROOT");
+  std::string_view root = Setting("MYCUDART_TRACE_ROOT");
   TakeNumber(root, settings.root);
   TakeNumber(root, settings.origin);
   if (root != settings.output) settings.root = 0;

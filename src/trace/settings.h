@@ -2,18 +2,16 @@
 // them.
 #pragma once
 #include <cstdint>
-#include <cstdlib>
 #include <string>
 
-#include "base/text.h"
+#include "base/setting.h"
 #include "trace/process_model.h"
 
 namespace mycudart::trace {
 
 inline bool IsRequested() {
-  const std::string_view value = Trim(std::getenv("MYCUDART_TRACE") ?: "");
-  return !value.empty() && value != "0" && !EqualsIgnoreCase(value, "off") &&
-         !EqualsIgnoreCase(value, "false");
+  const std::string_view value = Setting("MYCUDART_TRACE");
+  return !value.empty() && !MeansOff(value);
 }
 
 struct Settings {

@@ -1,4 +1,5 @@
 #include "conformance/conformance.h"
+#include "mycudart/counters.h"
 
 extern "C" cudaError_t cudaLaunchKernel_ptsz(const void*, dim3, dim3, void**, size_t, cudaStream_t);
 
@@ -157,6 +158,32 @@ TEST_F(Launches, EveryOtherAttributeIsPassedOn) {
                    {.deviceUpdatableKernelNode = {1, nullptr}}),
             cudaErrorNotSupported);
   EXPECT_EQ(launch(Bad<cudaLaunchAttributeID>(), {}), cudaErrorInvalidValue);
+}
+
+TEST_F(Launches, ALongLoopKeepsItsOrderAndEachLaunchsArguments) {
+  IN_OWN_PROCESS("MYCUDART_BATCH_WAIT_US=1000000");
+  constexpr int kSteps = 3000;
+  const Buffer values(kSteps);
+  for (int step = 0; step < kSteps; ++step) {
+    LaunchStore(values.get() + step, step - 7);
+    ASSERT_OK(Launch(Config(7), Add, values.get() + step, 1));
+  }
+  EXPECT_EQ(values.Values(), Iota(kSteps));
+  if (mycudartGetCount != nullptr && std::getenv("MYCUDART_BATCH") != nullptr) {
+    EXPECT_GT(mycudartGetCount(mycudartLaunchesReplayed), 5500);
+  }
+}
+
+TEST_F(Launches, IsNotPermittedInAHostFunction) {
+  static cudaError_t error = cudaSuccess;
+  const Buffer out;
+  const Stream stream;
+  for (int i = 0; i < 20; ++i) LaunchStore(out.get(), i);
+  ASSERT_OK(cudaLaunchHostFunc(
+      stream, [](void* value) { error = Launch(Config(), Store, static_cast<int*>(value), -1); },
+      out.get()));
+  EXPECT_EQ(out.Value(), 19);
+  EXPECT_EQ(error, cudaErrorNotPermitted);
 }
 
 }  // namespace

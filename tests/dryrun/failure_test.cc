@@ -29,7 +29,8 @@ class Scenario {
     const cudaError_t error = call();
     armed_ = false;
     SCOPED_TRACE(std::string(name) + ", failing " + failed_);
-    if (failed_.empty()) {
+    // If a launch cannot get the current context's id, it takes the long way to a context.
+    if (failed_.empty() || (failed_ == "cuCtxGetId" && error == cudaSuccess)) {
       EXPECT_OK(error);
       return;
     }

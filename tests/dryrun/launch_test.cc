@@ -66,7 +66,7 @@ TEST(Launch, TheFirstLoadsAModuleAndTheSecondOnlyLaunches) {
   EXPECT_THAT(CallsOf("Module", [&] { EXPECT_OK(binary.Launch()); }),
               testing::IsSupersetOf({"cuModuleLoadData cubin sm_90", "cuModuleGetFunction probe"}));
   EXPECT_THAT(CallsOf("cu", [&] { EXPECT_OK(binary.Launch()); }),
-              ElementsAre("cuCtxGetCurrent", "cuCtxGetId",
+              ElementsAre("cuCtxGetId",
                           "cuLaunchKernelEx probe<<<1, 1, 0>>> cubin sm_90 on device 0 (not run)"));
 }
 

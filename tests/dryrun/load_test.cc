@@ -96,6 +96,23 @@ TEST(Load, AnotherContextsStreamMakesALibraryWithoutAFailedLaunch) {
   EXPECT_THAT(Launched(binary, stream), HasSubstr("on device 1"));
 }
 
+// As when a stream is destroyed, and its handle is given to one of another context.
+TEST(Load, AStreamThatSeemedTheContextsOwnIsAskedAboutAgainAfterARefusal) {
+  IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=90,90");
+  const Registered binary(Fixture("plain"));
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream));
+  ASSERT_OK(binary.Launch(nullptr, stream));
+  EXPECT_THAT(CallsOf("StreamGetCtx", [&] { EXPECT_OK(binary.Launch(nullptr, stream)); }),
+              IsEmpty());
+  CUcontext other = nullptr;
+  ASSERT_OK(cuDevicePrimaryCtxRetain(&other, 1));
+  dryrun::MoveToContext(stream, other);
+  EXPECT_THAT(CallsOf("Launch", [&] { EXPECT_OK(binary.Launch(nullptr, stream)); }).back(),
+              HasSubstr("on device 1"));
+  EXPECT_OK(cudaGetLastError());
+}
+
 TEST(Load, EachGpuGetsItsOwnImage) {
   IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=sm_86,9.0,120");
   const Registered module(Fixture("constants"));

@@ -18,6 +18,10 @@ using testing::StartsWith;
 constexpr const char* kOurs = MYCUDART_BUILD_DIR "/tests/traced_ours";
 constexpr const char* kDefault = MYCUDART_BUILD_DIR "/tests/traced_default";
 
+// A library that could call the driver, so that a trace needs CUPTI.
+constexpr const char* kBypass =
+    "LD_PRELOAD=" MYCUDART_BUILD_DIR "/lib/libmycudart.so " MYCUDART_NVIDIA_RUNTIME;
+
 // The lines of a trace, without their times.
 Words Lines(const std::string& text, const std::string& with = "") {
   Words lines;
@@ -69,7 +73,13 @@ TEST_F(Tracing, PrintsEachLaunchWithItsArguments) {
   const Outcome outcome = DryRun({kOurs});
   EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75"));
   EXPECT_EQ(outcome.out, "cudaSuccess\n");
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("no kernel will run"), HasSubstr("will go unseen")));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("no kernel will run"), Not(HasSubstr("will go unseen"))));
+}
+
+TEST_F(Tracing, MissesCuptiOnlyIfSomethingCouldBypassOurRuntime) {
+  EXPECT_THAT(Execute({kCommand, "trace", "--dry-run", kOurs}, {kBypass}).err,
+              HasSubstr("will go unseen"));
 }
 
 TEST_F(Tracing, WorksFromTheEnvironmentAsPeopleTypeIt) {
@@ -215,9 +225,11 @@ TEST_F(Tracing, NamesFromARecordingStayText) {
 TEST_F(Tracing, OnAGpuOurRuntimesLaunchesAppearOnce) {
   SKIP_WITHOUT_GPU();
   if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
-  const Outcome outcome = Trace({kOurs});
-  EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75"));
-  EXPECT_THAT(outcome.err, Not(HasSubstr("mycudart:")));
+  for (const Words& environment : {Words{}, Words{kBypass}}) {
+    const Outcome outcome = Execute({kCommand, "trace", kOurs}, environment);
+    EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75"));
+    EXPECT_THAT(outcome.err, Not(HasSubstr("mycudart:")));
+  }
 }
 
 TEST_F(Tracing, OnAGpuADefaultBuildIsSeenInBothForms) {

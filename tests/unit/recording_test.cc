@@ -3,6 +3,7 @@
 #include <fstream>
 #include <random>
 
+#include "recorder/stopwatch.h"
 #include "support/process.h"
 #include "trace/describe.h"
 #include "trace/reader.h"
@@ -96,6 +97,43 @@ TEST(Recording, RandomDamageIsRefusedOrHarmless) {
     }
   }
   EXPECT_GT(refused, 1000);
+}
+
+TEST(Recording, NumbersOfEveryWidthComeBack) {
+  const TemporaryFolder folder;
+  CreateRecording(folder / "file", 0);
+  Recording recording(folder / "file");
+  Appender appender;
+  std::vector<uint64_t> written;
+  for (int bits = 0; bits < 64; ++bits) {
+    const uint64_t power = uint64_t{1} << bits;
+    for (const uint64_t number :
+         {power - 1, power, power + (power - 1), 0xa5c3'96e1'7b2d'48f1 >> bits})
+      appender.Append(recording, 0, Free{written.emplace_back(number)});
+  }
+  appender.Close();
+  std::ifstream file(folder / "file", std::ios::binary);
+  std::vector<uint64_t> read;
+  ReadRecording(file,
+                [&](const Event& event) { read.push_back(std::get<Free>(event.record).address); });
+  EXPECT_EQ(read, written);
+}
+
+TEST(Stopwatch, AgreesWithTheClock) {
+  recorder::Stopwatch::Calibrate();
+  recorder::Stopwatch stopwatch;
+  constexpr uint64_t kLeeway = 20'000;
+  for (const int microseconds : {3000, 0, 100, 0, 20000, 300}) {
+    const uint64_t before = Now();
+    const uint64_t ticks = recorder::Stopwatch::Ticks();
+    const uint64_t begun = Now();
+    usleep(microseconds);
+    const uint64_t slept = Now();
+    const auto [start, duration] = stopwatch.Since(ticks);
+    EXPECT_THAT(start, testing::AllOf(testing::Gt(before - kLeeway), testing::Lt(begun + kLeeway)));
+    EXPECT_THAT(start + duration,
+                testing::AllOf(testing::Gt(slept - kLeeway), testing::Lt(Now() + kLeeway)));
+  }
 }
 
 }  // namespace

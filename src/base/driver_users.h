@@ -1,0 +1,12 @@
+// Whether anything in the process but our runtime could call the driver. If nothing can, launches
+// may be held back, and a trace needs no CUPTI.
+#pragma once
+#include <string>
+
+namespace mycudart {
+
+// Says which loaded object could, and how: "./app imports dlopen". Empty if none could. That answer
+// stays true, since it takes dlopen to load another object.
+std::string FindOtherDriverUser();
+
+}  // namespace mycudart

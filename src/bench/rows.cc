@@ -1,0 +1,88 @@
+#include "bench/rows.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace mycudart::bench {
+namespace {
+
+using enum Method;
+
+constexpr size_t kMiB = 1 << 20;
+
+std::string SizeText(size_t bytes) {
+  for (const auto& [shift, unit] : {std::pair(30, " GiB"), {20, " MiB"}, {10, " KiB"}}) {
+    if (bytes >> shift != 0) return Concat(bytes >> shift, unit);
+  }
+  return Concat(bytes, " B");
+}
+
+std::vector<Row> CallRows() {
+  const auto launch = [](const char* name, const char* workload) {
+    return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 1.0 / 3, 2001};
+  };
+  const auto call = [](const char* name, const char* workload, double target, int rounds = 301) {
+    return Row{"calls", name, kCalls, workload, target, rounds};
+  };
+  return {launch("<<<>>> on stream 0", "chevrons-default"),
+          launch("<<<>>> on a stream", "chevrons"),
+          launch("cudaLaunchKernel", "launch"),
+          call("Launches from 8 threads", "threads", 1, 101),
+          call("cudaGetLastError", "last-error", 0.2),
+          call("cudaGetDevice", "get-device", 0.4),
+          call("cudaSetDevice, the same one", "set-device", 0.4),
+          call("cudaStreamIsCapturing", "is-capturing", 0.6),
+          call("cudaFuncSetAttribute", "set-attribute", 0.85),
+          call("Occupancy", "occupancy", 0.85),
+          call("cudaEventRecord", "event-record", 1),
+          call("cudaEventQuery", "event-query", 1),
+          call("cudaMemcpyAsync, 64 B", "small-copy", 1),
+          call("cudaMemsetAsync, 64 B", "memset", 1),
+          call("cudaMalloc and cudaFree", "malloc", 1),
+          call("cudaGraphLaunch", "graph", 1)};
+}
+
+void AddCopyRows(std::vector<Row>& rows, const std::string& way, double speed_up, int cpus) {
+  const auto name = [&](size_t bytes) { return Concat(SizeText(bytes), " ", way, " device"); };
+  const std::string workload = way + "-device";
+  for (const size_t bytes :
+       {size_t{1}, size_t{64} << 10, kMiB, 8 * kMiB, 32 * kMiB, 256 * kMiB, 4096 * kMiB}) {
+    const int rounds = static_cast<int>(std::clamp<size_t>(4096 * kMiB / bytes, 2, 100)) + 1;
+    const double target = bytes == 256 * kMiB && cpus >= 16 ? 1 / speed_up : 1;
+    rows.push_back({"copies", name(bytes), kCopies, workload, target, rounds, bytes});
+  }
+  for (const int some : {1, 2, 4, 8}) {
+    for (const size_t bytes : {8 * kMiB, 256 * kMiB}) {
+      if (some >= cpus) continue;
+      rows.push_back({"copies", Concat(name(bytes), ", ", some, some == 1 ? " CPU" : " CPUs"),
+                      kCopies, workload, 1, bytes == 8 * kMiB ? 101 : 9, bytes, some});
+    }
+  }
+  for (const size_t bytes : {32 * kMiB, 256 * kMiB})
+    rows.push_back({"first copy", name(bytes), kOnce, "only-" + workload, 1, 7, bytes});
+}
+
+}  // namespace
+
+std::vector<Row> AllRows(int cpus) {
+  std::vector<Row> rows = CallRows();
+  AddCopyRows(rows, "to", 3.5, cpus);
+  AddCopyRows(rows, "from", 2.5, cpus);
+  std::ranges::stable_partition(rows, [](const Row& row) { return row.method != kOnce; });
+  rows.insert(
+      rows.end(),
+      {{"batching", "Empty kernels", kBatched, "empty-loop", 0.25, 31},
+       {"batching", "Three dependent kernels", kBatched, "dependent-loop", 0.5, 31},
+       {"batching", "Nothing repeats", kBatched, "random-loop", 1.05, 31},
+       {"batching", "A synchronisation after each", kBatched, "synchronised-loop", 1.05, 31},
+       {"start", "First result, 1 fat binary", kStartTime, "first-result", 1, 15, 1},
+       {"start", "First result, 1,000 fat binaries", kStartTime, "first-result", 1, 15, 1000},
+       {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 1, 3, 1},
+       {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 1, 3, 1000},
+       {"PyTorch", "First training step", kPyTorch, "first-step", 1, 9},
+       {"PyTorch", "Steady training step", kPyTorch, "steady-step", 1, 61}});
+  return rows;
+}
+
+}  // namespace mycudart::bench

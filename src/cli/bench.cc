@@ -1,0 +1,162 @@
+// mycudart bench
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "bench/affinity.h"
+#include "bench/arena.h"
+#include "cli/program.h"
+#include "driver/loader.h"
+#include "mycudart/version.h"
+
+namespace mycudart::cli {
+namespace {
+
+using bench::Result;
+using bench::Row;
+using Json = nlohmann::ordered_json;
+
+struct Options {
+  std::vector<std::string> only;
+  bool json = false;
+  int rounds = 0;
+};
+
+bool IsMemory(const Row& row) { return row.method == bench::Method::kPeakMemory; }
+
+const char* Verdict(const Row& row, const bench::Ratio& ratio) {
+  if (ratio.value <= row.target) return "met";
+  return ratio.low <= row.target ? "within noise" : "missed";
+}
+
+std::string Figure(const Row& row, std::optional<double> value) {
+  if (!value) return "-";
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(1);
+  if (IsMemory(row)) {
+    text << *value / (1 << 20) << " MiB";
+  } else if (*value >= 1e6) {
+    text << *value / 1e6 << " ms";
+  } else if (*value >= 1e5) {
+    text << *value / 1e3 << " us";
+  } else {
+    text << std::setprecision(*value < 100 ? 1 : 0) << *value << " ns";
+  }
+  return text.str();
+}
+
+void PrintHeading(const bench::Arena& arena) {
+  std::printf("%s, %d CPUs. Each figure is a median; a ratio is ours to NVIDIA's.\n",
+              Printable(arena.Card()).c_str(), bench::Affinity::Cpus());
+  std::printf("\n  %-40s %10s %10s %10s  %5s %-13s %6s\n", "", "Ours", "NVIDIA's", "Driver",
+              "Ratio", "95% interval", "Target");
+}
+
+void PrintRow(const Row& row, const Result& result) {
+  std::printf("  %-40s ", row.name.c_str());
+  if (!result.skipped.empty()) {
+    std::printf("skipped: %s", result.skipped.c_str());
+  } else {
+    std::printf("%10s %10s %10s", Figure(row, result.ours).c_str(),
+                Figure(row, result.nvidia).c_str(), Figure(row, result.driver).c_str());
+  }
+  if (const auto& ratio = result.ratio) {
+    std::printf("  %5.2f %4.2f to %4.2f  %6.2f  %s", ratio->value, ratio->low, ratio->high,
+                row.target, Verdict(row, *ratio));
+  }
+  std::printf("\n");
+  std::fflush(stdout);
+}
+
+Json ToJson(const Row& row, const Result& result) {
+  const auto figure = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
+  const auto& ratio = result.ratio;
+  return {{"group", row.group},
+          {"name", row.name},
+          {"unit", IsMemory(row) ? "bytes" : "ns"},
+          {"rounds", row.rounds},
+          {"ours", figure(result.ours)},
+          {"nvidia", figure(result.nvidia)},
+          {"driver", figure(result.driver)},
+          {"ratio", ratio ? Json(ratio->value) : Json()},
+          {"interval", ratio ? Json{ratio->low, ratio->high} : Json()},
+          {"target", row.target},
+          {"verdict", ratio ? Json(Verdict(row, *ratio)) : Json()},
+          {"skipped", result.skipped.empty() ? Json() : Json(result.skipped)}};
+}
+
+std::vector<Row> ChooseRows(const Options& options) {
+  std::vector<Row> rows = bench::AllRows(bench::Affinity::Cpus());
+  const auto matches = [](const Row& row, const std::string& text) {
+    return strcasestr(Concat(row.group, " ", row.name).c_str(), text.c_str()) != nullptr;
+  };
+  for (const std::string& text : options.only) {
+    if (std::ranges::none_of(rows, [&](const Row& row) { return matches(row, text); })) {
+      throw Failure(Concat("no row has \"", text,
+                           "\" in its name. The groups are calls, copies, first copy, batching, "
+                           "start and PyTorch"),
+                    2);
+    }
+  }
+  std::erase_if(rows, [&](const Row& row) {
+    return !options.only.empty() &&
+           std::ranges::none_of(options.only,
+                                [&](const std::string& text) { return matches(row, text); });
+  });
+  for (Row& row : rows) row.rounds = options.rounds != 0 ? options.rounds : row.rounds;
+  return rows;
+}
+
+void Bench(const Options& options) {
+  const std::vector<Row> rows = ChooseRows(options);
+  const std::filesystem::path folder = PrivateFolder() / "bench";
+  if (!exists(folder / "kernels.fatbin"))
+    throw Failure(Concat(folder.native(), " is missing: build with -DMYCUDART_BUILD_BENCHMARK=ON"));
+  bench::Arena arena(folder);
+  if (!arena.HasNvidias())
+    Say("NVIDIA's runtime was not found, so there are no ratios; add its folder to "
+        "LD_LIBRARY_PATH");
+
+  const bool table = !options.json;
+  if (table) PrintHeading(arena);
+  Json measured = Json::array();
+  std::string group;
+  for (const Row& row : rows) {
+    if (table && std::exchange(group, row.group) != row.group) std::printf("%s\n", group.c_str());
+    Result result;
+    try {
+      result = arena.Measure(row);
+    } catch (const std::runtime_error& error) {
+      throw Failure(Concat("\"", row.name, "\" cannot be measured: ", error.what()));
+    }
+    if (table) PrintRow(row, result);
+    measured.push_back(ToJson(row, result));
+  }
+  if (table) return;
+  const Json report = {{"mycudart", MYCUDART_VERSION},
+                       {"card", arena.Card()},
+                       {"driver_cuda_version", driver::Version()},
+                       {"cpus", bench::Affinity::Cpus()},
+                       {"rows", measured}};
+  std::puts(report.dump(1, ' ', false, Json::error_handler_t::replace).c_str());
+}
+
+}  // namespace
+
+void AddBench(CLI::App& app) {
+  CLI::App* command =
+      app.add_subcommand("bench", "Compare our speed with NVIDIA's runtime and the bare driver");
+  command->footer(
+      "All rows take about three minutes, on the first visible GPU.\n\nExamples:\n"
+      "  mycudart bench\n"
+      "  mycudart bench --only calls --only \"256 MiB\"\n"
+      "  mycudart bench --json > figures.json");
+  const auto options = std::make_shared<Options>();
+  command->add_option("--only", options->only, "Only rows with this text in their group or name");
+  command
+      ->add_option("--rounds", options->rounds, "Rounds for each row, in place of its own number")
+      ->check(CLI::Range(1, 100'000));
+  command->add_flag("--json", options->json, "Print JSON in place of the table");
+  command->callback([options] { Bench(*options); });
+}
+
+}  // namespace mycudart::cli

@@ -1,0 +1,61 @@
+// What is held, stream by stream, and when it goes to the driver. The caller does the locking.
+#pragma once
+#include <chrono>
+#include <utility>
+
+#include "runtime/batch/batch.h"
+#include "runtime/batch/graphs.h"
+
+namespace mycudart::batch {
+
+class Lanes {
+ public:
+  using Clock = std::chrono::steady_clock;
+
+  explicit Lanes(Clock::duration longest_wait) : longest_wait_(longest_wait) {}
+  Clock::duration longest_wait() const { return longest_wait_; }
+
+  // Also submits whatever has to come before this launch.
+  Verdict Hold(const Target& target, CUfunction function, const CUlaunchConfig& config,
+               void** arguments);
+  Vetting& vetting() { return vetting_; }
+
+  bool empty() const { return holding_ == 0; }
+  void SubmitAll();
+
+  // Submits what has waited for the longest time allowed. Returns when to call this again.
+  Clock::time_point SubmitOverdue();
+
+  // The error of the first held launch that has failed since the last call.
+  Status TakeFailure() { return std::exchange(failure_, cudaSuccess); }
+  bool has_failure() const { return !failure_.ok(); }
+
+  // Drops all that refers to a function, after submitting what is held.
+  void Forget();
+
+ private:
+  struct Lane {
+    Target target;
+    Sequence held;
+    Clock::time_point since;  // When the first was held.
+
+    // After a batch that gained nothing, launches pass by for a while, and longer each time.
+    unsigned pause = 0;
+    unsigned passing = 0;
+  };
+
+  Lane* FindLane(const Target& target);
+  bool Add(Lane& lane, const Vetted& kernel, const CUlaunchConfig& config, void** arguments);
+  void Submit(Lane& lane, bool late = false);
+  Status Launch(Lane& lane);
+
+  const Clock::duration longest_wait_;
+  std::vector<Lane> lanes_;
+  size_t holding_ = 0;  // Lanes that are not empty.
+  size_t next_reused_ = 0;
+  Vetting vetting_;
+  Graphs graphs_;
+  Status failure_ = cudaSuccess;
+};
+
+}  // namespace mycudart::batch

@@ -1,0 +1,55 @@
+// What the runtime knows of stream capture.
+#pragma once
+#include <atomic>
+
+#include "driver/functions.h"
+
+namespace mycudart {
+
+// The captures that were begun through the runtime, and have not ended.
+inline constinit std::atomic<int> open_captures{0};
+
+inline bool IsLegacyStream(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY;
+}
+
+inline bool IsCapturing(CUstream stream) {
+  // The legacy stream cannot capture, and asking about it may fail while another stream does.
+  if (IsLegacyStream(stream)) return false;
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver::cuStreamIsCapturing(stream, &status).ok() &&
+         status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// The same, without a driver call as a rule, but blind to captures that were begun through the
+// driver.
+inline bool IsCapturingThroughUs(CUstream stream) {
+  if (open_captures.load(std::memory_order_relaxed) == 0) [[likely]]
+    return false;
+  return IsCapturing(stream);
+}
+
+// Whether work would simply run there: the stream is valid, no capture affects it, the device has
+// not faulted.
+inline bool TakesWork(CUstream stream) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  return driver::cuStreamIsCapturing(stream, &status).ok() &&
+         status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+// While this lives, the calls that this thread makes for the runtime's own ends spoil no capture.
+class OutsideCaptures {
+ public:
+  OutsideCaptures() : relaxed_(driver::cuThreadExchangeStreamCaptureMode(&mode_).ok()) {}
+  OutsideCaptures(const OutsideCaptures&) = delete;
+  OutsideCaptures& operator=(const OutsideCaptures&) = delete;
+  ~OutsideCaptures() {
+    if (relaxed_) driver::cuThreadExchangeStreamCaptureMode(&mode_).IgnoreError();
+  }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool relaxed_;
+};
+
+}  // namespace mycudart

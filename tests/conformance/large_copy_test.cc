@@ -1,0 +1,216 @@
+// Pageable copies of a size that our runtime stages itself. They must mean what the driver's do.
+#include <sys/wait.h>
+
+#include <random>
+
+#include "conformance/conformance.h"
+#include "mycudart/counters.h"
+
+// However busy the machine is.
+#define STAGING() IN_OWN_PROCESS("MYCUDART_COPY_THREADS=4")
+
+namespace mycudart::test {
+namespace {
+
+using LargeCopy = OnGpu;
+
+constexpr size_t kInts = 6 << 20;
+constexpr size_t kBytes = kInts * sizeof(int);
+
+void ExpectStaged(uint64_t least, uint64_t most) {
+  if (mycudartGetCount == nullptr) return;  // NVIDIA's runtime.
+  EXPECT_THAT(mycudartGetCount(mycudartCopiesStaged),
+              testing::AllOf(testing::Ge(least), testing::Le(most)));
+}
+
+// Device memory that no copy has touched.
+struct Memory : Owned<void*, cudaFree> {
+  explicit Memory(size_t bytes = kBytes) {
+    EXPECT_OK(cudaMalloc(&*this, bytes));
+    EXPECT_OK(cudaMemset(*this, 0, bytes));
+    EXPECT_OK(cudaStreamSynchronize(nullptr));
+  }
+  int* ints() const { return static_cast<int*>(static_cast<void*>(*this)); }
+  char* bytes() const { return static_cast<char*>(static_cast<void*>(*this)); }
+};
+
+void Dawdle(cudaStream_t stream) {
+  EXPECT_OK(cudaLaunchHostFunc(stream, [](void*) { usleep(50'000); }, nullptr));
+}
+
+void ExpectRoundTrip(int first, cudaStream_t stream) {
+  const Memory device;
+  std::vector<int> there(kInts);
+  std::vector<int> back(kInts);
+  std::iota(there.begin(), there.end(), first);
+  EXPECT_OK(cudaMemcpyAsync(device, there.data(), kBytes, cudaMemcpyHostToDevice, stream));
+  EXPECT_OK(cudaMemcpyAsync(back.data(), device, kBytes, cudaMemcpyDeviceToHost, stream));
+  EXPECT_OK(cudaStreamSynchronize(stream));
+  EXPECT_TRUE(back == there);
+}
+
+TEST_F(LargeCopy, OddSizesAndAlignmentsCopyJustTheirBytes) {
+  STAGING();
+  constexpr size_t kRoom = 48 << 20;
+  const std::vector<int> numbers = Iota(kRoom / sizeof(int));
+  const std::string_view source(reinterpret_cast<const char*>(numbers.data()), kRoom);
+  std::mt19937 random(7);
+  for (int i = 0; i < 10; ++i) {
+    const size_t size = (8 << 20) + random() % (39 << 20);
+    const size_t from = random() % 5000;
+    const size_t at = random() % 5000;
+    const size_t to = random() % 5000;
+    const Memory device(kRoom);
+    const auto placed = [&](size_t offset) {
+      return std::string(kRoom, 0).replace(offset, size, source, from, size);
+    };
+    std::string back(kRoom, 0);
+    ASSERT_OK(cudaMemcpy(device.bytes() + at, &source[from], size,
+                         i % 2 != 0 ? cudaMemcpyDefault : cudaMemcpyHostToDevice));
+    ASSERT_OK(cudaMemcpy(&back[to], device.bytes() + at, size,
+                         i % 2 != 0 ? cudaMemcpyDefault : cudaMemcpyDeviceToHost));
+    EXPECT_TRUE(back == placed(to)) << size;
+    ASSERT_OK(CU(cuMemcpyDtoH)(back.data(), reinterpret_cast<CUdeviceptr>(device.bytes()), kRoom));
+    EXPECT_TRUE(back == placed(at)) << size;
+  }
+  ExpectStaged(20, 20);
+}
+
+TEST_F(LargeCopy, ComesBetweenTheKernelsOfItsStreamAndThenNeedsTheHostBufferNoMore) {
+  STAGING();
+  const Stream own;
+  for (cudaStream_t stream :
+       {static_cast<cudaStream_t>(own), cudaStreamPerThread, cudaStreamLegacy}) {
+    const Memory device;
+    std::vector<int> host(kInts, 5);
+    Dawdle(stream);
+    LaunchStore(device.ints(), -1, stream);
+    ASSERT_OK(cudaMemcpyAsync(device, host.data(), kBytes, cudaMemcpyHostToDevice, stream));
+    std::ranges::fill(host, 0);
+    Dawdle(stream);
+    ASSERT_OK(Launch(Config(1, 1, 0, stream), Add, device.ints(), 1));
+    ASSERT_OK(Launch(Config(1, 1, 0, stream), Add, device.ints() + kInts - 1, 2));
+    ASSERT_OK(cudaMemcpyAsync(host.data(), device, kBytes, cudaMemcpyDeviceToHost, stream));
+    LaunchStore(device.ints() + kInts - 1, -1, stream);
+    EXPECT_THAT((std::array{host.front(), host[kInts / 2], host.back()}), ElementsAre(6, 5, 7));
+  }
+  ExpectStaged(6, 6);
+}
+
+TEST_F(LargeCopy, OnTheLegacyStreamWaitsForBlockingStreamsAndNoOthers) {
+  STAGING();
+  const Memory device;
+  const Stream blocking(cudaStreamDefault);
+  const Stream unrelated;
+  std::vector<int> host(kInts, 1);
+  LaunchStore(device.ints(), 0);  // Loading a kernel would wait for the other stream.
+  const Blocked blocked(unrelated);
+  Dawdle(blocking);
+  ASSERT_OK(cudaLaunchHostFunc(
+      blocking, [](void* first) { *static_cast<int*>(first) = 8; }, host.data()));
+  LaunchStore(device.ints() + 1, -1, blocking);
+  ASSERT_OK(cudaMemcpy(device, host.data(), kBytes, cudaMemcpyHostToDevice));
+  Dawdle(blocking);
+  LaunchStore(device.ints() + 2, 9, blocking);
+  ASSERT_OK(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost));
+  EXPECT_THAT((std::array{host[0], host[1], host[2]}), ElementsAre(8, 1, 9));
+  EXPECT_EQ(cudaStreamQuery(unrelated), cudaErrorNotReady);
+  ExpectStaged(2, 2);
+}
+
+TEST_F(LargeCopy, OneThatOverrunsItsAllocationFailsWhole) {
+  STAGING();
+  const Memory device(kBytes - 4);
+  const Memory next;
+  std::vector<int> host(kInts, 1);
+  EXPECT_EQ(cudaMemcpy(device, host.data(), kBytes, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost), cudaErrorInvalidValue);
+  EXPECT_EQ(host.front(), 1);
+  ASSERT_OK(cudaMemcpy(host.data(), device, kBytes - 4, cudaMemcpyDeviceToHost));
+  EXPECT_EQ(std::ranges::count(host, 0), kInts - 1);
+  ExpectStaged(1, 1);
+}
+
+TEST_F(LargeCopy, WorksWithAPoolsMemory) {
+  STAGING();
+  const Stream stream;
+  void* device = nullptr;
+  const std::vector<int> there = Iota(kInts + 1);
+  std::vector<int> back(kInts + 1);
+  ASSERT_OK(cudaMallocAsync(&device, kBytes + 4, stream));
+  ASSERT_OK(cudaMemcpyAsync(device, there.data(), kBytes + 4, cudaMemcpyHostToDevice, stream));
+  ASSERT_OK(cudaMemcpyAsync(back.data(), device, kBytes + 4, cudaMemcpyDeviceToHost, stream));
+  EXPECT_OK(cudaFreeAsync(device, stream));
+  EXPECT_TRUE(back == there);
+  ExpectStaged(2, 2);
+}
+
+TEST_F(LargeCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
+  STAGING();
+  const Memory device;
+  const Stream captured;
+  const Stream other;
+  const std::vector<int> host(kInts, 3);
+  Owned<cudaGraph_t, cudaGraphDestroy> graph;
+  // Through the driver, so that the runtime does not know of it.
+  ASSERT_OK(CU(cuStreamBeginCapture)(captured, CU_STREAM_CAPTURE_MODE_GLOBAL));
+  ASSERT_OK(cudaMemcpyAsync(device, host.data(), kBytes, cudaMemcpyHostToDevice, captured));
+  OnNewThread([&] {
+    EXPECT_OK(cudaMemcpyAsync(device, host.data(), kBytes, cudaMemcpyHostToDevice, other));
+  });
+  ASSERT_OK(CU(cuStreamEndCapture)(captured, &graph));
+  size_t nodes = 0;
+  ASSERT_OK(cudaGraphGetNodes(graph, nullptr, &nodes));
+  EXPECT_EQ(nodes, 1);
+  ExpectStaged(1, 1);
+}
+
+TEST_F(LargeCopy, ManyThreadsCopyAtOnce) {
+  STAGING();
+  std::vector<std::jthread> threads;
+  for (int i = 0; i < 8; ++i) {
+    threads.emplace_back([i] {
+      for (int round = 0; round < 3; ++round) ExpectRoundTrip(i * 100 + round, cudaStreamPerThread);
+    });
+  }
+  threads.clear();
+  ExpectStaged(1, 48);
+}
+
+TEST_F(LargeCopy, GoesOnAfterResetsAndAForkAndInAnExitHandler) {
+  STAGING();
+  ExpectRoundTrip(1, nullptr);
+  ASSERT_OK(cudaDeviceReset());
+  ExpectRoundTrip(2, nullptr);
+  ASSERT_OK(CU(cuDevicePrimaryCtxReset)(0));
+  ExpectRoundTrip(3, nullptr);
+  std::fflush(nullptr);
+  if (fork() == 0) std::exit(cudaFree(nullptr) == cudaErrorInitializationError ? 0 : 1);
+  int status = -1;
+  wait(&status);
+  EXPECT_EQ(status, 0);
+  ExpectRoundTrip(4, nullptr);
+  ExpectStaged(8, 8);
+
+  static const Memory& device = *new Memory;
+  std::atexit([] {
+    std::vector<int> host(kInts, 1);
+    if (cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost) != cudaSuccess ||
+        host.back() != 0)
+      _exit(1);
+  });
+}
+
+TEST_F(LargeCopy, ReportsAFault) {
+  STAGING();
+  void* device = nullptr;
+  ASSERT_OK(cudaMalloc(&device, kBytes));
+  std::vector<int> host(kInts);
+  Dawdle(nullptr);
+  ASSERT_OK(Launch(Config(), Fault));
+  EXPECT_EQ(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost),
+            cudaErrorIllegalAddress);
+}
+
+}  // namespace
+}  // namespace mycudart::test

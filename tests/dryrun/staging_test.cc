@@ -1,0 +1,190 @@
+// Large pageable copies: when they are staged, and what happens when that goes wrong.
+#include <sched.h>
+
+#include <random>
+#include <thread>
+
+#include "dryrun/dryrun_test.h"
+#include "mycudart/counters.h"
+
+namespace mycudart::test {
+namespace {
+
+constexpr size_t kMiB = 1 << 20;
+
+uint64_t Staged() { return mycudartGetCount(mycudartCopiesStaged); }
+
+// The dry-run driver's device memory is host memory, so tests can look at it.
+char* DeviceMemory(size_t size) {
+  char* memory = nullptr;
+  EXPECT_OK(cudaMalloc(&memory, size));
+  return memory;
+}
+
+std::string Noise(size_t size, unsigned seed = 1) {
+  std::mt19937 random(seed);
+  std::string bytes(9973, 0);  // A prime, so that no two chunks are alike.
+  std::ranges::generate(bytes, random);
+  while (bytes.size() < size) bytes += bytes;
+  bytes.resize(size);
+  return bytes;
+}
+
+void ExpectRoundTrip(size_t size, unsigned seed = 1) {
+  const std::string there = Noise(size, seed);
+  std::string back(size, 0);
+  char* device = DeviceMemory(size);
+  EXPECT_OK(cudaMemcpy(device, there.data(), size, cudaMemcpyHostToDevice));
+  EXPECT_OK(cudaMemcpy(back.data(), device, size, cudaMemcpyDeviceToHost));
+  EXPECT_TRUE(back == there);
+  EXPECT_OK(cudaFree(device));
+}
+
+TEST(Staging, OddSizesAndAlignmentsCopyJustTheirBytes) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  constexpr size_t kRoom = 18 * kMiB;
+  const std::string source = Noise(kRoom);
+  char* device = DeviceMemory(kRoom);
+  std::mt19937 random(3);
+  for (const size_t size :
+       {8 * kMiB, 8 * kMiB + 1, 16 * kMiB - 1, 16 * kMiB + 63, 17 * kMiB + 4099}) {
+    const size_t from = random() % 100;
+    const size_t at = random() % 100;
+    const size_t to = random() % 100;
+    const auto placed = [&](size_t offset) {
+      return std::string(kRoom, 0).replace(offset, size, source, from, size);
+    };
+    std::memset(device, 0, kRoom);
+    std::string back(kRoom, 0);
+    ASSERT_OK(
+        cudaMemcpyAsync(device + at, &source[from], size, cudaMemcpyDefault, cudaStreamPerThread));
+    EXPECT_TRUE(std::string_view(device, kRoom) == placed(at)) << size;
+    ASSERT_OK(cudaMemcpy(&back[to], device + at, size, cudaMemcpyDefault));
+    EXPECT_TRUE(back == placed(to)) << size;
+  }
+  EXPECT_EQ(Staged(), 10);
+}
+
+TEST(Staging, TheDriverKeepsWhatItHasToJudgeOrDoesAsWell) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3", "MYCUDART_DRYRUN_GPUS=90,90");
+  constexpr size_t kSize = 9 * kMiB;
+  std::string host = Noise(kSize + 1);
+  char* device = DeviceMemory(kSize);
+  EXPECT_EQ(cudaMemcpy(device, host.data(), kSize + 1, cudaMemcpyHostToDevice),
+            cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy(host.data(), device + 1, kSize, cudaMemcpyDeviceToHost),
+            cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy(device, nullptr, kSize, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy(device, host.data(), kSize, cudaMemcpyDeviceToDevice),
+            cudaErrorInvalidValue);
+  EXPECT_EQ(device[0], 0);
+
+  void* other = nullptr;
+  EXPECT_OK(cudaMemcpy(device, host.data(), 8 * kMiB - 1, cudaMemcpyHostToDevice));
+  EXPECT_OK(cudaMallocHost(&other, kSize)
+                ?: cudaMemcpy(device, other, kSize, cudaMemcpyHostToDevice));
+  EXPECT_OK(cudaMallocManaged(&other, kSize)
+                ?: cudaMemcpy(other, host.data(), kSize, cudaMemcpyDefault));
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream)
+                ?: cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  EXPECT_OK(cudaMemcpyAsync(device, host.data(), kSize, cudaMemcpyHostToDevice, stream));
+  ASSERT_OK(cudaStreamEndCapture(stream, &graph));
+  ASSERT_OK(cudaSetDevice(1));
+  EXPECT_OK(cudaMemcpy(device, host.data(), kSize, cudaMemcpyHostToDevice));
+  EXPECT_EQ(Staged(), 0);
+}
+
+TEST(Staging, NothingIsPinnedBeforeItWouldPay) {
+  IN_OWN_PROCESS();
+  EXPECT_THAT(CallsOf("Host", [] { ExpectRoundTrip(32 * kMiB); }), IsEmpty());
+  EXPECT_EQ(Staged(), 0);
+}
+
+TEST(Staging, OneCpuIsLeftToTheDriver) {
+  IN_OWN_PROCESS();
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+  const std::string host(16 * kMiB, 1);
+  char* device = DeviceMemory(host.size());
+  EXPECT_THAT(
+      CallsOf("Host",
+              [&] {
+                for (int i = 0; i < 34; ++i)
+                  EXPECT_OK(cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice));
+              }),
+      IsEmpty());
+}
+
+TEST(Staging, TheSettingTurnsItOff) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=Off ");
+  EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());
+}
+
+TEST(Staging, ABadSettingIsNamed) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=many");
+  EXPECT_EQ(StderrOf([] { ExpectRoundTrip(8 * kMiB); }),
+            "mycudart: MYCUDART_COPY_THREADS is \"many\", but must be a number from 0 to 32\n");
+}
+
+TEST(Staging, WithoutEventsOrPinnedMemoryTheDriverCopies) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2");
+  FailOnce("cuEventCreate", CUDA_ERROR_OUT_OF_MEMORY);
+  ExpectRoundTrip(8 * kMiB);
+  EXPECT_EQ(Staged(), 1);
+  ASSERT_OK(cudaDeviceReset());
+  FailOnce("cuMemHostRegister", CUDA_ERROR_OUT_OF_MEMORY);
+  ExpectRoundTrip(8 * kMiB);
+  EXPECT_EQ(Staged(), 1);
+  EXPECT_OK(cudaGetLastError());
+}
+
+TEST(Staging, WithoutThreadsTheDriverCopies) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2");
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer takes over the threads' stacks.";
+#endif
+  pthread_attr_t huge_stack;
+  pthread_attr_init(&huge_stack);
+  pthread_attr_setstacksize(&huge_stack, size_t{1} << 50);
+  ASSERT_EQ(pthread_setattr_default_np(&huge_stack), 0);
+  ExpectRoundTrip(8 * kMiB);
+  EXPECT_EQ(Staged(), 0);
+}
+
+TEST(Staging, AFailureHalfWayIsReturnedAndLeavesNothingBehind) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3", "MYCUDART_LOG=off");
+  std::string host(20 * kMiB, 1);
+  char* device = DeviceMemory(host.size());
+  ExpectRoundTrip(8 * kMiB);
+  const size_t objects = dryrun::LiveObjects();
+  for (const char* call : {"cuEventRecord", "cuEventQuery"}) {
+    FailOnce(call, CUDA_ERROR_ILLEGAL_ADDRESS);
+    EXPECT_EQ(cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice),
+              cudaErrorIllegalAddress);
+    FailOnce(call, CUDA_ERROR_ILLEGAL_ADDRESS);
+    EXPECT_EQ(cudaMemcpy(host.data(), device, host.size(), cudaMemcpyDeviceToHost),
+              cudaErrorIllegalAddress);
+  }
+  EXPECT_EQ(dryrun::LiveObjects(), objects);
+}
+
+TEST(Staging, ThreadsShareOneRingWhichIsPinnedAgainAfterAReset) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2");
+  for (int life = 0; life < 2; ++life) {
+    ASSERT_OK(cudaSetDevice(0));
+    EXPECT_THAT(CallsOf("Host",
+                        [] {
+                          std::vector<std::jthread> threads;
+                          for (unsigned seed = 0; seed < 3; ++seed)
+                            threads.emplace_back(ExpectRoundTrip, 9 * kMiB, seed);
+                        }),
+                ElementsAre("cuMemHostRegister 16777216 bytes"));
+    ASSERT_OK(cudaDeviceReset());
+  }
+}
+
+}  // namespace
+}  // namespace mycudart::test

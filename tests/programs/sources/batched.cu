@@ -1,0 +1,66 @@
+// Usage: batched SCENARIO [SEED]. Prints the result, and how many launches were held and replayed.
+// It has no use for the driver or for dlopen, so batching stays on.
+#include <mycudart/batch.h>
+#include <mycudart/counters.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <string_view>
+
+#include "random_program.h"
+
+namespace {
+
+constexpr int kSteps = 1000;
+
+__global__ void Count(int* counter) { atomicAdd(counter, 1); }
+__global__ void __cluster_dims__(2) CountInClusters(int* counter) { atomicAdd(counter, 1); }
+__global__ void Print(int step) {
+  if (step == kSteps - 1) printf("printed ");
+}
+
+int* MappedCounter() {
+  int* counter = nullptr;
+  cudaMallocHost(&counter, sizeof *counter);
+  *counter = 0;
+  return counter;
+}
+
+// The host makes no call while it waits.
+uint64_t Poll(int* counter) {
+  for (int step = 0; step < kSteps; ++step) Count<<<1, 1>>>(counter);
+  const time_t start = time(nullptr);
+  while (*static_cast<volatile int*>(counter) != kSteps && time(nullptr) < start + 20) {
+  }
+  return *counter;
+}
+
+uint64_t Play(std::string_view scenario, unsigned seed) {
+  if (scenario == "random") return RunRandomProgram(seed);
+  int* counter = MappedCounter();
+  if (scenario == "poll") return Poll(counter);
+  if (scenario == "scope") {
+    const mycudart::BatchScope scope(nullptr);
+    for (int step = 0; step < kSteps; ++step) Count<<<1, 1>>>(counter);
+  }
+  for (int step = 0; step < kSteps; ++step) {
+    if (scenario == "loop" || scenario == "exit") Count<<<1, 1>>>(counter);
+    if (scenario == "print") Print<<<1, 1>>>(step);
+    const int blocks = step == kSteps - 1 ? 3 : 2;
+    if (scenario == "clusters") CountInClusters<<<blocks, 1>>>(counter);
+  }
+  if (scenario == "exit") std::exit(0);
+  if (const cudaError_t error = cudaGetLastError()) std::printf("%s ", cudaGetErrorName(error));
+  cudaDeviceSynchronize();
+  return *counter;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  std::printf("%lu\n", Play(argv[1], argc > 2 ? std::strtoul(argv[2], nullptr, 10) : 0));
+  if (mycudartGetCount != nullptr)
+    std::printf("%llu %llu\n", mycudartGetCount(mycudartLaunchesHeld),
+                mycudartGetCount(mycudartLaunchesReplayed));
+  return 0;
+}

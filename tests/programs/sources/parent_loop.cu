@@ -1,0 +1,8 @@
+// A loop of kernels that launch others.
+__global__ void child() {}
+__global__ void parent() { child<<<1, 1>>>(); }
+
+int main() {
+  for (int i = 0; i < 100; ++i) parent<<<1, 1>>>();
+  return cudaDeviceSynchronize();
+}

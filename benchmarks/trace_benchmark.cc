@@ -18,10 +18,10 @@ namespace {
 // A new chunk of the recording is paid for in one round of many, which a median would not count.
 // So a sample is the mean of about a chunk's rounds.
 constexpr int kRoundsInSample = 30;
-constexpr int kSamples = 12;
+constexpr int kSamples = 6;
 
 // Processes differ by themselves, so each setting gets several.
-constexpr size_t kProcessesEach = 5;
+constexpr size_t kProcessesEach = 16;
 
 // A trace starts CUPTI only if something could bypass our runtime, as a library with dlopen could.
 const std::vector<std::vector<std::string>> kSettings = {

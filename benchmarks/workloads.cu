@@ -51,7 +51,7 @@ unsigned* State() {
 
 // Another process may have had the GPU and this CPU's caches.
 bool WarmUp() {
-  for (int i = 0; i < 3; ++i) add<<<kBlocks, kThreads>>>(State(), 0);
+  for (int i = 0; i < 20; ++i) add<<<kBlocks, kThreads>>>(State(), 0);
   return cudaDeviceSynchronize() == cudaSuccess;
 }
 

@@ -12,9 +12,10 @@ endforeach()
 mycudart_layer(crt ${PROJECT_SOURCE_DIR}/crt)
 target_precompile_headers(mycudart_api PRIVATE runtime/entry.h)
 target_precompile_headers(mycudart_runtime PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
-# Vector loads of a dim3 that was just stored in parts would stall each launch.
-foreach(layer crt api runtime)
-  target_compile_options(mycudart_${layer} PRIVATE -fno-tree-slp-vectorize)
+# The runtime counts towards each program's memory, and -O3 only makes it larger. Vector loads of a
+# dim3 that was just stored in parts would stall each launch.
+foreach(layer crt api runtime driver base recorder)
+  target_compile_options(mycudart_${layer} PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
 endforeach()
 set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 

@@ -34,11 +34,12 @@ class Function;
 template <typename... Args, Name name, int version, cuuint64_t flags>
 class Function<CUresult (*)(Args...), name, version, flags> {
  public:
-  Status operator()(Args... args) const { return target_.load(std::memory_order_acquire)(args...); }
-
- private:
   using Pointer = CUresult (*)(Args...);
 
+  Pointer pointer() const { return target_.load(std::memory_order_acquire); }
+  Status operator()(Args... args) const { return pointer()(args...); }
+
+ private:
   [[gnu::cold]] static CUresult BindAndCall(Args... args) {
     static constinit std::atomic<bool> reported{false};
     void* address = nullptr;

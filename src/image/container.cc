@@ -1,6 +1,7 @@
 #include "image/container.h"
 
 #include <lz4.h>
+#include <sys/mman.h>
 #include <zstd.h>
 
 #include <algorithm>
@@ -125,6 +126,17 @@ bool Decompress(const Entry& entry, char* output) {
   return LZ4_decompress_safe(input.data(), output, static_cast<int>(input.size()), size) == size;
 }
 
+// Faulting in a large image's pages one by one takes longer than unpacking it.
+char* Allocate(size_t size) {
+  constexpr size_t kHugePage = 2 << 20;
+  const bool large = size >= kHugePage;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, large ? kHugePage : alignof(std::max_align_t), size) != 0)
+    throw std::bad_alloc();
+  if (large) madvise(memory, size / kHugePage * kHugePage, MADV_HUGEPAGE);
+  return static_cast<char*>(memory);
+}
+
 }  // namespace
 
 bool StartsWithContainer(Bytes bytes) {
@@ -192,7 +204,7 @@ Unpacked::Unpacked(const Entry& entry) : bytes_(entry.payload) {
   if (entry.compression == Compression::kUnsupported) {
     throw Malformed(Concat(Name(entry.target), " is packed in an unknown way"));
   }
-  buffer_ = std::make_unique_for_overwrite<char[]>(entry.unpacked_size);
+  buffer_.reset(Allocate(entry.unpacked_size));
   bytes_ = {buffer_.get(), entry.unpacked_size};
   if (!Decompress(entry, buffer_.get())) {
     throw Malformed(Concat(Name(entry.target), " does not unpack to the ", entry.unpacked_size,

@@ -2,6 +2,7 @@
 // layout.
 #pragma once
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <span>
 #include <string>
@@ -56,8 +57,11 @@ class Unpacked {
   explicit Unpacked(const Entry& entry);  // Throws Malformed.
   Bytes bytes() const { return bytes_; }
 
+  // Whether the bytes are this object's own, and not the entry's.
+  bool owns_bytes() const { return buffer_ != nullptr; }
+
  private:
-  std::unique_ptr<char[]> buffer_;
+  std::unique_ptr<char, void (*)(void*)> buffer_{nullptr, std::free};
   Bytes bytes_;
 };
 

@@ -44,7 +44,7 @@ class Call {
   void Launch(CUfunction function, const CUlaunchConfig& config, void** arguments,
               void** extra) const {
     const trace::Submission submission = Submit(config.hStream);
-    if (in_runtime_launch) return;
+    if (this_thread.in_runtime_launch) return;
     const Layouts::Kernel kernel =
         TheLayouts().Find(function, data_.symbolName ?: "(unknown kernel)");
     // Arguments come either one by one, or in a buffer that is laid out as on the device.
@@ -57,7 +57,7 @@ class Call {
     if (!pointers.empty() && pointers.size() == kernel.parameters.size())
       arguments = pointers.data();
     // Not the call's start, which lies before the kernel's definition.
-    Recorder::Get()->WriteLaunch(Now(), submission, *kernel.known, config, arguments,
+    Recorder::Get()->WriteLaunch(this_thread, Now(), submission, *kernel.known, config, arguments,
                                  kernel.known->sizes ? "" : buffer);
   }
 
@@ -70,7 +70,8 @@ class Call {
 
   void GraphLaunch(CUgraphExec graph, CUstream stream) const {
     const trace::Submission submission = Submit(stream);
-    if (!in_runtime_launch) Recorder::Get()->WriteGraphLaunch(in_call.start, submission, graph);
+    if (!this_thread.in_runtime_launch)
+      Recorder::Get()->WriteGraphLaunch(in_call.start, submission, graph);
   }
 
   // Memory from a pool, or that is mapped by hand, outlasts the context.
@@ -158,7 +159,7 @@ constexpr Handler kHandlers[] = {
 
 void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   // Only the GPU's times have any use for a launch that our runtime reports.
-  if (in_runtime_launch && !timing_gpu) return;
+  if (this_thread.in_runtime_launch && !timing_gpu) return;
   if (data.callbackSite == CUPTI_API_ENTER) {
     in_call = {.start = Now()};
     return;

@@ -9,16 +9,13 @@
 #include "recorder/recorder.h"
 
 namespace mycudart::recorder {
-
-constinit thread_local bool in_runtime_launch = false;
-constinit std::atomic<bool> cupti_watches{false};
-
 namespace {
 
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
 constinit std::atomic<bool> settled{
     false};  // CUPTI has started, is not needed, or was missed aloud.
+constinit std::atomic<bool> watching{false};
 
 void SayUnseen(std::string_view why) {
   Log(LogLevel::kError,
@@ -32,8 +29,8 @@ void Start() {
   if (Recorder::Get() == nullptr || Recorder::Get()->settings().no_cupti || settled.exchange(true))
     return;
   const std::string why_not = Subscribe();
-  cupti_watches = why_not.empty();
-  if (!why_not.empty()) SayUnseen(why_not);
+  watching = why_not.empty();
+  if (!watching) SayUnseen(why_not);
 }
 
 // Another library's constructor may have run before ours.
@@ -75,6 +72,8 @@ void ArrangeCupti() {
 void ExpectCupti() {
   if (!settled.exchange(true)) SayUnseen("this driver does not start it");
 }
+
+bool IsCuptiWatching() { return watching; }
 
 }  // namespace mycudart::recorder
 

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "recorder/cupti.h"
 #include "recorder/recorder.h"
-#include "recorder/stopwatch.h"
 
 namespace mycudart::recorder {
 namespace {
@@ -16,32 +15,41 @@ constinit Recorder* the_recorder = nullptr;  // Set before any hook can be calle
 
 uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
-constinit thread_local Stopwatch stopwatch;
-
-[[gnu::hot]] uint64_t BeginLaunch() noexcept {
-  if (IsCuptiWatching()) [[unlikely]]
-    in_runtime_launch = true;
+uint64_t BeginLaunch(ThreadState& thread) {
+  thread.in_runtime_launch = true;
   return Stopwatch::Ticks();
 }
 
 // Calls `write` with the launch's time and its Submission.
-void EndLaunch(uint64_t ticks, CUstream stream, bool captured, int result,
+void EndLaunch(ThreadState& thread, uint64_t ticks, CUstream stream, bool captured, int result,
                const auto& write) noexcept {
-  const auto [start, duration] = FindOnce(stopwatch).Since(ticks);
-  if (IsCuptiWatching()) [[unlikely]]
-    in_runtime_launch = false;
-  const trace::Submission submission{duration, Number(stream),
+  const Stopwatch::Span span = thread.stopwatch.Since(ticks);
+  thread.in_runtime_launch = false;
+  const trace::Submission submission{span.duration, Number(stream),
                                      captured ? trace::Submission::kCaptured : 0,
                                      static_cast<uint64_t>(result)};
-  Guarded([&, time = start] { write(time, submission); });
+  Guarded([&] { write(span.start, submission); });
 }
 
-[[gnu::hot, gnu::flatten]] void EndKernelLaunch(uint64_t ticks, const trace::KnownKernel* kernel,
-                                                const CUlaunchConfig& config, void** arguments,
-                                                bool captured, int result) noexcept {
-  EndLaunch(ticks, config.hStream, captured, result, [&](uint64_t start, const auto& submission) {
-    if (kernel != nullptr) the_recorder->WriteLaunch(start, submission, *kernel, config, arguments);
-  });
+void EndKernelLaunch(ThreadState& thread, uint64_t ticks, const trace::KnownKernel* kernel,
+                     const CUlaunchConfig& config, void** arguments, bool captured,
+                     int result) noexcept {
+  EndLaunch(thread, ticks, config.hStream, captured, result,
+            [&](uint64_t start, const auto& submission) {
+              if (kernel != nullptr)
+                the_recorder->WriteLaunch(thread, start, submission, *kernel, config, arguments);
+            });
+}
+
+// Flattened, since the driver leaves the caches cold and each call then costs.
+[[gnu::hot, gnu::flatten]] CUresult Launch(const CUlaunchConfig* config, CUfunction function,
+                                           void** arguments, PFN_cuLaunchKernelEx_v11060 call,
+                                           const trace::KnownKernel* kernel, bool captured) {
+  ThreadState& thread = FindOnce(this_thread);
+  const uint64_t ticks = BeginLaunch(thread);
+  const CUresult result = call(config, function, arguments, nullptr);
+  EndKernelLaunch(thread, ticks, kernel, *config, arguments, captured, result);
+  return result;
 }
 
 void Write(uint64_t clock, const auto& record) noexcept {
@@ -65,14 +73,19 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
             Guarded([&] { kernel = the_recorder->Define(name, image, sizes); });
             return kernel;
           },
-      .begin_launch = BeginLaunch,
-      .end_launch = EndKernelLaunch,
+      .begin_launch = []() noexcept { return BeginLaunch(this_thread); },
+      .end_launch =
+          [](uint64_t ticks, const trace::KnownKernel* kernel, const CUlaunchConfig& config,
+             void** arguments, bool captured, int result) noexcept {
+            EndKernelLaunch(this_thread, ticks, kernel, config, arguments, captured, result);
+          },
       .end_graph_launch =
           [](uint64_t ticks, CUgraphExec graph, CUstream stream, bool captured,
              int result) noexcept {
-            EndLaunch(ticks, stream, captured, result, [&](uint64_t start, const auto& submission) {
-              the_recorder->WriteGraphLaunch(start, submission, graph);
-            });
+            EndLaunch(this_thread, ticks, stream, captured, result,
+                      [&](uint64_t start, const auto& submission) {
+                        the_recorder->WriteGraphLaunch(start, submission, graph);
+                      });
           },
       .allocated =
           [](const void* address, size_t size, CUcontext context) noexcept {
@@ -94,6 +107,7 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           },
       .note = [](std::string_view kernel,
                  std::string_view text) noexcept { Write(Now(), trace::Note{kernel, text}); },
+      .launch = Launch,
   };
 }
 
@@ -116,7 +130,7 @@ void SayIfEmpty() {
 }  // namespace
 }  // namespace mycudart::recorder
 
-[[gnu::visibility("default")]] const mycudart::trace::Hooks* mycudartTraceHooks1() noexcept {
+[[gnu::visibility("default")]] const mycudart::trace::Hooks* mycudartTraceHooks2() noexcept {
   using namespace mycudart::recorder;
   Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;
@@ -127,4 +141,9 @@ void SayIfEmpty() {
     return MakeHooks(recorder->settings());
   }();
   return &hooks;
+}
+
+extern "C" [[gnu::visibility("default")]] const mycudart::trace::Hooks*
+mycudartTraceHooks1() noexcept {
+  return mycudartTraceHooks2();
 }

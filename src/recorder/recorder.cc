@@ -7,23 +7,20 @@
 #include <cstdio>
 #include <numeric>
 
-#include "base/find_once.h"
 #include "base/log.h"
 #include "base/no_cancel.h"
 
 namespace mycudart::recorder {
+
+constinit thread_local ThreadState this_thread;
+
 namespace {
 
-// One object, because each thread-local costs a call to find.
-constinit thread_local struct {
-  trace::Appender appender;
-  bool closes_at_exit = false;
-} this_thread;
 constinit pthread_key_t thread_exit_key{};
 
 void CloseAppender(void* /*unused*/) {
   this_thread.appender.Close();
-  this_thread.closes_at_exit = false;
+  this_thread.closes_at_exit = this_thread.has_recorded_launch = false;
 }
 
 std::string_view AsBytes(std::span<const uint32_t> sizes) {
@@ -63,6 +60,7 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
                    self.print_mutex_.unlock();
                    self.kernels_mutex_.unlock();
                    this_thread.appender.Close();  // The chunk is the parent's.
+                   this_thread.has_recorded_launch = false;
                    self.announced_ = false;
                    self.born_ = trace::Now();
                  });
@@ -71,10 +69,9 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
 bool Recorder::IsRoot() const { return settings_.root == static_cast<uint32_t>(getpid()); }
 
 trace::Appender& Recorder::ThisThreadsAppender() {
-  auto& thread = FindOnce(this_thread);
-  if (!thread.closes_at_exit) [[unlikely]]
-    thread.closes_at_exit = pthread_setspecific(thread_exit_key, &thread.appender) == 0;
-  return thread.appender;
+  if (!this_thread.closes_at_exit) [[unlikely]]
+    this_thread.closes_at_exit = pthread_setspecific(thread_exit_key, &this_thread.appender) == 0;
+  return this_thread.appender;
 }
 
 // Only now, so that a process that never uses CUDA leaves no trace.
@@ -113,29 +110,8 @@ const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_vi
   return &kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
-// Flattened, since the driver leaves the caches cold and each call then costs.
-[[gnu::hot, gnu::flatten]] void Recorder::WriteLaunch(
-    uint64_t clock, const trace::Submission& submission, const trace::KnownKernel& kernel,
-    const CUlaunchConfig& config, void* const* arguments, std::string_view buffer) {
-  if (!kernel.shown) [[unlikely]]
-    return;
-  NoteLaunch();
-  const trace::Launch launch{submission,
-                             kernel.id,
-                             {config.gridDimX, config.gridDimY, config.gridDimZ},
-                             {config.blockDimX, config.blockDimY, config.blockDimZ},
-                             config.sharedMemBytes,
-                             buffer};
-  if (arguments == nullptr || !kernel.sizes) [[unlikely]]
-    return WriteWhole(clock, launch, {});
-  const trace::Scattered scattered{arguments, *kernel.sizes, kernel.total_size};
-  if (!recording_ || submission.result != 0 || !announced_.load(std::memory_order_acquire))
-      [[unlikely]]
-    return WriteWhole(clock, launch, scattered);
-  ThisThreadsAppender().Append(*recording_, clock - settings_.origin, launch, scattered);
-}
-
 void Recorder::WriteWhole(uint64_t clock, trace::Launch launch, const trace::Scattered& arguments) {
+  NoteLaunch();
   std::string bytes(arguments.total_size, 0);
   // The driver may have refused the launch because one is missing.
   const std::span pointers(arguments.pointers, arguments.sizes.size());
@@ -144,6 +120,7 @@ void Recorder::WriteWhole(uint64_t clock, trace::Launch launch, const trace::Sca
     launch.arguments = bytes;
   }
   Write(clock, launch);
+  this_thread.has_recorded_launch = recording_.has_value();
 }
 
 void Recorder::WriteGraphLaunch(uint64_t clock, const trace::Submission& submission,

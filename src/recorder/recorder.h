@@ -9,6 +9,7 @@
 #include <optional>
 #include <span>
 
+#include "recorder/thread.h"
 #include "trace/describe.h"
 #include "trace/hooks.h"
 #include "trace/settings.h"
@@ -49,9 +50,29 @@ class Recorder {
   }
 
   // `arguments` points to each one, or is null. They are read only if the kernel's layout is known.
-  void WriteLaunch(uint64_t clock, const trace::Submission& submission,
+  void WriteLaunch(ThreadState& thread, uint64_t clock, const trace::Submission& submission,
                    const trace::KnownKernel& kernel, const CUlaunchConfig& config,
-                   void* const* arguments, std::string_view buffer = {});
+                   void* const* arguments, std::string_view buffer = {}) {
+    if (!kernel.shown) [[unlikely]]
+      return;
+    const auto launch = [&] {
+      return trace::Launch{submission,
+                           kernel.id,
+                           {config.gridDimX, config.gridDimY, config.gridDimZ},
+                           {config.blockDimX, config.blockDimY, config.blockDimZ},
+                           config.sharedMemBytes,
+                           buffer};
+    };
+    if (arguments == nullptr || !kernel.sizes) [[unlikely]]
+      return WriteWhole(clock, launch(), {});
+    const auto scattered = [&] {
+      return trace::Scattered{arguments, *kernel.sizes, kernel.total_size};
+    };
+    if (!thread.has_recorded_launch || submission.result != 0) [[unlikely]]
+      return WriteWhole(clock, launch(), scattered());
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the thread has recorded to it.
+    thread.appender.Append(*recording_, clock - settings_.origin, launch(), scattered());
+  }
   void WriteGraphLaunch(uint64_t clock, const trace::Submission& submission, CUgraphExec graph);
 
   bool SawLaunches();

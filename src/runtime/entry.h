@@ -41,7 +41,7 @@ struct Args {
   explicit Args(Values... arguments, const char* function = __builtin_FUNCTION())
       : values(arguments...), name(function) {}
 
-  std::string Encode([[maybe_unused]] bool succeeded) const {
+  [[gnu::cold, gnu::noinline]] std::string Encode([[maybe_unused]] bool succeeded) const {
     std::string encoded;
     std::apply(
         [&](const Values&... value) { (trace::AppendValue(encoded, value, succeeded), ...); },

@@ -197,7 +197,7 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
   while (true) {
     image::Entry chosen;
     RETURN_IF_ERROR(chooser.Choose(gpu, &chosen, &failure->jit_log));
-    const image::Unpacked image(chosen);
+    image::Unpacked image(chosen);
     const image::Contents contents = image::ReadImage(chosen.target.kind, image.bytes());
     if (image::HasDeviceRuntime(contents)) has_device_runtime_ = true;
     // State must exist only once, so an image that has some is a library from the start.
@@ -206,7 +206,7 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
     if (IsNarrating()) narrate::Load(chooser.sought(), chosen, has_state, as_library);
     const Status status =
         as_library
-            ? LoadLibrary(chooser, gpu, chosen, image.bytes(), look_up, code, &failure->jit_log)
+            ? LoadLibrary(chooser, gpu, chosen, std::move(image), look_up, code, &failure->jit_log)
             : LoadModule(chosen, image.bytes(), look_up, code, &failure->jit_log);
 
     if (code->module != nullptr) devices_.Get()[device].in_module = chosen.target;
@@ -224,21 +224,26 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
 }
 
 Status FatBinary::LoadLibrary(Chooser& chooser, int gpu, const image::Entry& chosen,
-                              image::Bytes image, LookUp look_up, Code* code, std::string* log) {
+                              image::Unpacked image, LookUp look_up, Code* code, std::string* log) {
   std::vector<image::Entry> entries = {chosen};
   auto library = std::make_unique<Library>();
   RETURN_IF_ERROR(AddImagesOfOtherGpus(chooser, gpu, &entries, &library->targets));
-  std::string container;
-  if (entries.size() > 1 || IsPtx(chosen)) image = container = image::WriteContainer(entries);
+  const bool bare = entries.size() == 1 && !IsPtx(chosen);
+  const std::string container = bare ? "" : image::WriteContainer(entries);
+  const char* bytes = bare ? image.bytes().data() : container.data();
+  // The driver would copy the image, and keep that copy: 95 MB in PyTorch's first training step.
+  if (bare && image.owns_bytes()) library->image = std::move(image);
+  CUlibraryOption preserved = CU_LIBRARY_BINARY_IS_PRESERVED;
+  void* yes = reinterpret_cast<void*>(1);
 
   if (IsPtx(chosen)) library->jit = std::make_unique<JitOptions>();
   JitOptions* jit = library->jit.get();
   CUlibrary handle = nullptr;
   Status status = jit != nullptr
-                      ? driver::cuLibraryLoadData(&handle, image.data(), jit->names(),
-                                                  jit->values(), jit->count(), nullptr, nullptr, 0)
-                      : driver::cuLibraryLoadData(&handle, image.data(), nullptr, nullptr, 0,
-                                                  nullptr, nullptr, 0);
+                      ? driver::cuLibraryLoadData(&handle, bytes, jit->names(), jit->values(),
+                                                  jit->count(), nullptr, nullptr, 0)
+                      : driver::cuLibraryLoadData(&handle, bytes, nullptr, nullptr, 0, &preserved,
+                                                  &yes, library->image ? 1 : 0);
   if (status.ok()) {
     library->handle = handle;
     status = look_up({.library = handle});

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "base/lazy_array.h"
 #include "runtime/chooser.h"
@@ -62,8 +63,9 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   struct Library {
     ~Library();
     CUlibrary handle = nullptr;
-    std::unique_ptr<JitOptions> jit;     // If it has PTX.
-    std::vector<image::Target> targets;  // By device; architecture 0 if it has nothing for one.
+    std::optional<image::Unpacked> image;  // If the driver relies on it, and has made no copy.
+    std::unique_ptr<JitOptions> jit;       // If it has PTX.
+    std::vector<image::Target> targets;    // By device; architecture 0 if it has nothing for one.
   };
 
   struct OnDevice {
@@ -86,7 +88,7 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
 
   Status GetCode(const Request& request, Code* code, LoadFailure* failure);
   Status Load(const Request& request, Code* code, LoadFailure* failure);
-  Status LoadLibrary(Chooser& chooser, int gpu, const image::Entry& chosen, image::Bytes image,
+  Status LoadLibrary(Chooser& chooser, int gpu, const image::Entry& chosen, image::Unpacked image,
                      LookUp look_up, Code* code, std::string* log);
   void Report(const char* name, int device, const LoadFailure& failure);
 

@@ -40,9 +40,10 @@ Status FindFunction(Kernel& kernel, CUstream stream, CUfunction* function);
 }  // namespace internal
 
 // Also loads the kernel if need be, and sees to it that a context is current.
-[[gnu::always_inline]] inline Status GetFunction(Kernel& kernel, CUstream stream,
-                                                 CUfunction* function) {
-  *function = KnownFunction(kernel, stream, FindOnce(this_thread).context);
+[[gnu::always_inline]] inline Status GetFunction(
+    Kernel& kernel, CUstream stream, CUfunction* function,
+    const ThreadState& thread = FindOnce(this_thread)) {
+  *function = KnownFunction(kernel, stream, thread.context);
   if (*function == nullptr) [[unlikely]]
     return internal::FindFunction(kernel, stream, function);
   return cudaSuccess;

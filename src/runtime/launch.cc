@@ -15,7 +15,8 @@ namespace {
 using internal::launches_block;
 
 // A launch that waits for its kernel reports that kernel's fault, unless there was one before.
-[[gnu::cold]] Status SubmitAndWait(const Launched& launch, absl::FunctionRef<Status()> submit) {
+[[gnu::cold, gnu::noinline]] Status SubmitAndWait(const Launched& launch,
+                                                  absl::FunctionRef<Status()> submit) {
   CUstreamCaptureStatus unused{};
   const bool faulted_before =
       IsDeviceFault(driver::cuStreamIsCapturing(CU_STREAM_PER_THREAD, &unused));
@@ -26,11 +27,12 @@ using internal::launches_block;
 
 // Makes the driver call, and keeps what it takes to explain a fault. A captured launch does not
 // run, and so is no suspect.
-[[gnu::always_inline]] inline Status Submit(const Launched& launch, const auto& submit) {
+[[gnu::always_inline]] inline Status Submit(const Launched& launch, const ThreadState& thread,
+                                            const auto& submit) {
   if (launches_block.load(std::memory_order_relaxed)) [[unlikely]]
     return SubmitAndWait(launch, submit);
   RETURN_IF_ERROR(submit());
-  if (!IsCapturingThroughUs(launch.config.hStream)) Remember(launch, FindOnce(this_thread));
+  if (!IsCapturingThroughUs(launch.config.hStream)) Remember(launch, thread);
   return cudaSuccess;
 }
 
@@ -47,9 +49,10 @@ using internal::launches_block;
 }
 
 [[gnu::always_inline]] inline Status CallDriver(Kernel* kernel, CUfunction function,
-                                                const CUlaunchConfig& config, void** arguments) {
-  if (tracer.load(std::memory_order_acquire) != nullptr)
-    return TracedLaunch(kernel, function, config, arguments);
+                                                const CUlaunchConfig& config, void** arguments,
+                                                const ThreadState& thread) {
+  if (const trace::Hooks* hooks = tracer.load(std::memory_order_acquire)) [[likely]]
+    return TracedLaunch(*hooks, kernel, function, config, arguments, thread.context);
   if (batch::on.load(std::memory_order_acquire))
     return HoldOrLaunch(kernel, function, config, arguments);
   return driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
@@ -76,25 +79,28 @@ Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, voi
 Status internal::LaunchHandle(const void* func, const CUlaunchConfig& config, void** arguments) {
   CUfunction function = nullptr;
   RETURN_IF_ERROR(GetFunction(func, config.hStream, &function));
-  return Submit({Launched::What::kKernel, func, config},
-                [&] { return CallDriver(nullptr, function, config, arguments); });
+  return Submit({Launched::What::kKernel, func, config}, this_thread,
+                [&] { return CallDriver(nullptr, function, config, arguments, this_thread); });
 }
 
-[[gnu::hot]] Status internal::LaunchWithCare(Kernel& kernel, const CUlaunchConfig& config,
-                                             void** arguments) {
+[[gnu::hot, gnu::flatten]] Status internal::LaunchWithCare(Kernel& kernel,
+                                                           const CUlaunchConfig& config,
+                                                           void** arguments) {
+  const ThreadState& thread = FindOnce(this_thread);
   CUfunction function = nullptr;
-  if (const Status found = GetFunction(kernel, config.hStream, &function); !found.ok())
+  if (const Status found = GetFunction(kernel, config.hStream, &function, thread); !found.ok())
       [[unlikely]] {
     TraceUnloadable(kernel, config, found);
     return found;
   }
-  const Status status = Submit({Launched::What::kKernel, ToStubHandle(kernel), config},
-                               [&] { return CallDriver(&kernel, function, config, arguments); });
+  const Status status =
+      Submit({Launched::What::kKernel, ToStubHandle(kernel), config}, thread,
+             [&] { return CallDriver(&kernel, function, config, arguments, thread); });
   return status.ok() ? status : HandleRefusal(kernel, config, arguments, status);
 }
 
 Status LaunchGraph(CUgraphExec graph, CUstream stream) {
-  return Submit({Launched::What::kGraph, graph, MakeConfig(1, 1, 0, stream)}, [=] {
+  return Submit({Launched::What::kGraph, graph, MakeConfig(1, 1, 0, stream)}, this_thread, [=] {
     return tracer != nullptr ? TracedGraphLaunch(graph, stream)
                              : driver::cuGraphLaunch(graph, stream);
   });

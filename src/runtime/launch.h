@@ -47,8 +47,8 @@ inline bool AreLaunchesWatched() {
 
 Status LaunchWithCare(Kernel& kernel, const CUlaunchConfig& config, void** arguments);
 Status LaunchHandle(const void* func, const CUlaunchConfig& config, void** arguments);
-[[gnu::cold]] Status HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
-                                   Status status);
+[[gnu::cold, gnu::noinline]] Status HandleRefusal(Kernel& kernel, const CUlaunchConfig& config,
+                                                  void** arguments, Status status);
 
 }  // namespace internal
 

@@ -1,25 +1,18 @@
 #include "runtime/traced_launch.h"
 
 #include "base/driver_users.h"
-#include "runtime/capture.h"
 #include "runtime/device.h"
 #include "runtime/fat_binary.h"
 #include "runtime/kernel.h"
 #include "runtime/launch.h"
-#include "runtime/narration.h"
 #include "runtime/parameters.h"
 #include "runtime/tracing.h"
 
 namespace mycudart {
+
+constinit std::atomic<bool> internal::others_may_capture{true};
+
 namespace {
-
-constinit std::atomic<bool> others_may_capture{true};
-
-bool IsCaptured(CUstream stream) {
-  if (others_may_capture.load(std::memory_order_relaxed)) [[unlikely]]
-    return IsCapturing(stream);
-  return IsCapturingThroughUs(stream);
-}
 
 const trace::KnownKernel* Define(auto get_parameter, auto handle, const char* name,
                                  std::string_view image) {
@@ -28,7 +21,7 @@ const trace::KnownKernel* Define(auto get_parameter, auto handle, const char* na
 }
 
 // Its handle may be reused for another kernel at any time, so nothing is kept.
-[[gnu::noinline]] const trace::KnownKernel* DefineUnregistered(CUfunction function) {
+const trace::KnownKernel* DefineUnregistered(CUfunction function) {
   auto* kernel = reinterpret_cast<CUkernel>(function);
   const char* name = nullptr;
   if (driver::cuKernelGetName(&name, kernel).ok())
@@ -38,10 +31,11 @@ const trace::KnownKernel* Define(auto get_parameter, auto handle, const char* na
   return tracer.load()->define_kernel("(unknown kernel)", "", {});
 }
 
-[[gnu::cold, gnu::noinline]] const trace::KnownKernel* DefineRegistered(Kernel& kernel,
-                                                                        CUfunction function,
-                                                                        int device) {
+const trace::KnownKernel* DefineRegistered(Kernel& kernel, CUfunction function) {
+  int device = 0;
+  if (!GetContextDevice(&device).ok()) return DefineUnregistered(function);
   auto& traced = kernel.on_device.GetOrCreate(DeviceCount())[device].traced;
+  if (const trace::KnownKernel* known = traced) return known;
 
   Definition definition;
   if (!GetDefinition(kernel, &definition).ok()) return DefineUnregistered(function);
@@ -52,30 +46,16 @@ const trace::KnownKernel* Define(auto get_parameter, auto handle, const char* na
                       : Define(driver::cuFuncGetParamInfo, function, definition.name, image);
 }
 
-const trace::KnownKernel* Identify(Kernel* kernel, CUfunction function) {
-  int device = 0;
-  if (kernel == nullptr || !GetContextDevice(&device).ok()) [[unlikely]]
-    return DefineUnregistered(function);
-  const Kernel::OnDevice* on_device = kernel->on_device.Get();
-  const trace::KnownKernel* known =
-      on_device != nullptr ? on_device[device].traced.load(std::memory_order_acquire) : nullptr;
-  return known ?: DefineRegistered(*kernel, function, device);
-}
-
 }  // namespace
 
-void PrepareTracedLaunches() { others_may_capture = !FindOtherDriverUser().empty(); }
+void PrepareTracedLaunches() { internal::others_may_capture = !FindOtherDriverUser().empty(); }
 
-[[gnu::hot, gnu::flatten]] Status TracedLaunch(Kernel* kernel, CUfunction function,
-                                               const CUlaunchConfig& config, void** arguments) {
-  const trace::Hooks& hooks = *tracer;
-  const trace::KnownKernel* known = Identify(kernel, function);
-  if (kernel != nullptr && IsNarrating()) narrate::Launch(*kernel, function, config);
-  const bool captured = IsCaptured(config.hStream);
-  const uint64_t start = hooks.begin_launch();
-  const Status status = driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
-  hooks.end_launch(start, known, config, arguments, captured, status.code());
-  return status;
+const trace::KnownKernel* internal::Identify(Kernel* kernel, CUfunction function,
+                                             const CUlaunchConfig& config) {
+  if (kernel == nullptr) return DefineUnregistered(function);
+  const trace::KnownKernel* known = DefineRegistered(*kernel, function);
+  if (IsNarrating()) narrate::Launch(*kernel, function, config);
+  return known;
 }
 
 void TraceUnloadable(const Kernel& kernel, const CUlaunchConfig& config, Status status) {
@@ -91,7 +71,7 @@ void TraceUnloadable(const Kernel& kernel, const CUlaunchConfig& config, Status 
 
 Status TracedGraphLaunch(CUgraphExec graph, CUstream stream) {
   const trace::Hooks& hooks = *tracer;
-  const bool captured = IsCaptured(stream);
+  const bool captured = internal::IsCaptured(stream);
   const uint64_t start = hooks.begin_launch();
   const Status status = driver::cuGraphLaunch(graph, stream);
   hooks.end_graph_launch(start, graph, stream, captured, status.code());

@@ -39,8 +39,8 @@ void AttachTracer() noexcept try {
   if (tried.load(std::memory_order_relaxed) || tried.exchange(true) || !trace::IsRequested())
     return;
   void* recorder = OpenRecorder();
-  const auto get_hooks = reinterpret_cast<decltype(&mycudartTraceHooks1)>(
-      recorder != nullptr ? dlsym(recorder, "mycudartTraceHooks1") : nullptr);
+  const auto get_hooks = reinterpret_cast<decltype(&mycudartTraceHooks2)>(
+      recorder != nullptr ? dlsym(recorder, "mycudartTraceHooks2") : nullptr);
   if (get_hooks == nullptr) {
     Log(LogLevel::kError,
         Concat("MYCUDART_TRACE is set, but nothing will be traced: ", Printable(dlerror()),

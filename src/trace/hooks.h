@@ -1,7 +1,7 @@
 // What the recorder (libmycudart_trace.so) offers the runtime. The two may have different copies of
 // the C++ library, so only plain data crosses, and no exception.
 #pragma once
-#include <cuda.h>
+#include <cudaTypedefs.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -37,10 +37,14 @@ struct Hooks {
   void (*called)(uint64_t start, std::string_view name, std::string_view arguments,
                  int result) noexcept;
   void (*note)(std::string_view kernel, std::string_view text) noexcept;
+
+  // From version 2 on. The same as begin_launch, `call` and end_launch, in less time.
+  CUresult (*launch)(const CUlaunchConfig* config, CUfunction function, void** arguments,
+                     PFN_cuLaunchKernelEx_v11060 call, const KnownKernel* kernel, bool captured);
 };
 
 }  // namespace mycudart::trace
 
-// Starts the recorder, the first time. Null if there is nothing to record to. The number in the
-// name goes up with any change to Hooks, since a program may have an older runtime linked in.
-extern "C" const mycudart::trace::Hooks* mycudartTraceHooks1() noexcept;
+// Starts the recorder, the first time. Null if there is nothing to record to. A program may have an
+// older runtime linked in, so Hooks only grows, and each version has a name here.
+extern "C" const mycudart::trace::Hooks* mycudartTraceHooks2() noexcept;

@@ -40,7 +40,8 @@ constexpr Type TypeOf() {
 template <typename T, typename... Those>
 constexpr bool kIsOneOf = (std::is_same_v<T, Those> || ...);
 
-inline void AppendBytes(std::string& values, uint8_t type, const void* bytes, size_t size) {
+[[gnu::cold, gnu::noinline]] inline void AppendBytes(std::string& values, uint8_t type,
+                                                     const void* bytes, size_t size) {
   size = std::min<size_t>(size, 255);
   values += {static_cast<char>(type), static_cast<char>(size)};
   values.append(static_cast<const char*>(bytes), size);
@@ -48,7 +49,7 @@ inline void AppendBytes(std::string& values, uint8_t type, const void* bytes, si
 
 // Pointers are followed only after a call that succeeded, and so has followed them itself.
 template <typename T>
-void AppendValue(std::string& values, const T& value, bool succeeded) {
+[[gnu::cold, gnu::noinline]] void AppendValue(std::string& values, const T& value, bool succeeded) {
   if constexpr (std::is_same_v<T, const char*>) {
     if (succeeded && value != nullptr) {
       return AppendBytes(values, static_cast<uint8_t>(Type::kText), value, strnlen(value, 255));

@@ -4,8 +4,13 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(mycudart VERSION ${version} LANGUAGES CXX
   DESCRIPTION "An open drop-in replacement for NVIDIA's CUDA runtime")
 
-option(MYCUDART_BUILD_TESTS "Build the tests and samples" ${PROJECT_IS_TOP_LEVEL})
-option(MYCUDART_BUILD_BENCHMARK "Build what `mycudart bench` runs" ${PROJECT_IS_TOP_LEVEL})
+# As part of another project, it builds just the runtime.
+option(MYCUDART_BUILD_COMMAND "Build the mycudart command" ${PROJECT_IS_TOP_LEVEL})
+include(CMakeDependentOption)
+cmake_dependent_option(MYCUDART_BUILD_BENCHMARK "Build what `mycudart bench` runs"
+  ${PROJECT_IS_TOP_LEVEL} MYCUDART_BUILD_COMMAND OFF)
+cmake_dependent_option(MYCUDART_BUILD_TESTS "Build the tests and samples"
+  ${PROJECT_IS_TOP_LEVEL} MYCUDART_BUILD_COMMAND OFF)
 option(MYCUDART_WERROR "Treat warnings as errors" OFF)
 set(MYCUDART_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -17,7 +22,9 @@ include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 
 add_subdirectory(src)
-include(cmake/Libraries.cmake)
+include(cmake/Runtime.cmake)
+include(cmake/Tools.cmake)
+include(cmake/Packages.cmake)
 
 if(MYCUDART_BUILD_TESTS OR MYCUDART_BUILD_BENCHMARK)
   include(cmake/Nvcc.cmake)

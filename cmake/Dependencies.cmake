@@ -1,14 +1,12 @@
-# What the runtime is built from. scripts/setup installs all of it.
+# What the runtime is built from. scripts/setup.sh installs all of it.
 find_package(CUDAToolkit REQUIRED)
-if(NOT CUDAToolkit_VERSION_MAJOR EQUAL 13)
-  message(FATAL_ERROR "mycudart needs the CUDA 13 toolkit, but ${CUDAToolkit_BIN_DIR} holds "
-    "${CUDAToolkit_VERSION}. Choose another with -DCUDAToolkit_ROOT=<folder>.")
+if(CUDAToolkit_VERSION VERSION_LESS 12.8 OR CUDAToolkit_VERSION_MAJOR GREATER 13)
+  message(FATAL_ERROR "mycudart needs the CUDA 12.8, 12.9 or 13 toolkit, but ${CUDAToolkit_BIN_DIR} "
+    "holds ${CUDAToolkit_VERSION}. Choose another with -DCUDAToolkit_ROOT=<folder>.")
 endif()
 set(MYCUDART_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
 
 find_package(absl REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
 # zstd and LZ4 go inside the runtime. libelf is under the LGPL, and stays a shared library.

@@ -14,7 +14,7 @@ function(mycudart_nvcc output source)
   endif()
   add_custom_command(OUTPUT ${output}
     COMMAND ${MYCUDART_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -Xcompiler=-fPIC,-Wall ${warnings}
-      ${ARGN} -MD -MF ${output}.d -o ${output} ${source}
+      -Wno-deprecated-gpu-targets ${ARGN} -MD -MF ${output}.d -o ${output} ${source}
     DEPENDS ${source} DEPFILE ${output}.d VERBATIM)
 endfunction()
 

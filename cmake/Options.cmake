@@ -22,9 +22,14 @@ if(MYCUDART_SANITIZE)
   # C callers may pass any number as an enum.
   add_compile_options(-fsanitize=${MYCUDART_SANITIZE} -fno-sanitize=enum -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${MYCUDART_SANITIZE})
+else()
+  # A library with its own libstdc++ suits any process. Its own libgcc would abort on a foreign
+  # exception.
+  set(MYCUDART_OWN_LIBSTDCXX -static-libstdc++ LINKER:-z,defs)
 endif()
 
 # The build tree is laid out like an installation, so that either can be used as a prefix.
 set(MYCUDART_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(MYCUDART_LIB_DIR ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME common)

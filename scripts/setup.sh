@@ -35,11 +35,11 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-# Sets $nvcc to the compiler of a CUDA 13 toolkit, if there is one.
+# Sets $nvcc to the compiler of a CUDA 12.8, 12.9 or 13 toolkit, if there is one.
 find_toolkit() {
   for nvcc in "${CUDAToolkit_ROOT:+$CUDAToolkit_ROOT/bin/nvcc}" "$(command -v nvcc)" \
     "${CUDA_HOME:-/usr/local/cuda}/bin/nvcc" "$root/.toolkit/bin/nvcc"; do
-    [[ -x $nvcc && $("$nvcc" --version) == *"release 13."* ]] || continue
+    [[ -x $nvcc && $("$nvcc" --version) =~ release\ (12\.[89]|13\.) ]] || continue
     # What was found may be a script that runs the real one.
     nvcc=$("$nvcc" --dryrun -E -x cu /dev/null 2>&1 | sed -n 's/^#\$ _HERE_=//p')/nvcc
     return
@@ -47,27 +47,33 @@ find_toolkit() {
   return 1
 }
 
-install_toolkit() {
+# fetch_toolkit VERSION FOLDER
+fetch_toolkit() {
   local conda
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
-    fail "The CUDA 13 toolkit is missing. Do one of these, and run this again:" \
+    fail "The CUDA $1 toolkit is missing. Do one of these, and run this again:" \
       "  - install it from https://developer.nvidia.com/cuda-downloads" \
       "  - set CUDAToolkit_ROOT to where it is" \
       "  - install micromamba or conda, and this script will fetch it from conda-forge"
-  say "Installing the CUDA 13.0 toolkit from conda-forge into $root/.toolkit"
-  local options=(-y -q -p "$root/.toolkit" --override-channels -c conda-forge cuda-version=13.0)
+  say "Installing the CUDA $1 toolkit from conda-forge into $2"
+  local options=(-y -q -p "$2" --override-channels -c conda-forge "cuda-version=$1")
   "$conda" create "${options[@]}" cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api ||
     fail "That failed. Get the toolkit from https://developer.nvidia.com/cuda-downloads instead."
   "$conda" install "${options[@]}" cuda-cupti-dev ||
     echo "Going on without CUPTI, so traces will show only launches through mycudart."
-  find_toolkit || fail "$root/.toolkit has no working nvcc. Remove the folder and try again."
 }
+
+# For the checks of the CUDA 12 build.
+toolkit_12=$root/.toolkit-12
+need_toolkit_12() { [[ -x $toolkit_12/bin/nvcc ]] || fetch_toolkit 12.9 "$toolkit_12"; }
 
 set_up_for_runtime() {
   install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
     libelf-dev:gelf.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
     nlohmann-json3-dev:nlohmann/json_fwd.hpp
-  find_toolkit || install_toolkit
+  find_toolkit && return
+  fetch_toolkit 13.0 "$root/.toolkit"
+  find_toolkit || fail "$root/.toolkit has no working nvcc. Remove the folder and try again."
 }
 
 set_up_for_tests() {

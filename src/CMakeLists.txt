@@ -1,23 +1,25 @@
 # Each layer is the sources in its folder. Includes point one way:
 #   crt, api -> runtime -> driver, image, trace -> base
-function(mycudart_layer name folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cc)
-  add_library(mycudart_${name} OBJECT ${sources})
+function(mycudart_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(mycudart_${name} OBJECT ${sources} ${ARGN})
   target_link_libraries(mycudart_${name} PUBLIC mycudart_headers)
 endfunction()
 
-foreach(layer base image trace driver runtime api dryrun recorder bench)
-  mycudart_layer(${layer} ${layer})
+foreach(layer base image trace driver runtime recorder)
+  mycudart_layer(${layer})
 endforeach()
-mycudart_layer(crt ${PROJECT_SOURCE_DIR}/crt)
+mycudart_layer(api major/cuda${MYCUDART_CUDA_MAJOR}.cc)
+file(GLOB crt_sources CONFIGURE_DEPENDS ../crt/*.cc)
+mycudart_layer(crt ${crt_sources})
 target_precompile_headers(mycudart_api PRIVATE runtime/entry.h)
 target_precompile_headers(mycudart_runtime PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
-# The runtime counts towards each program's memory, and -O3 only makes it larger. Vector loads of a
-# dim3 that was just stored in parts would stall each launch.
+
+# These count towards each program's memory, and -O3 only makes them larger. Vector loads of a dim3
+# that was just stored in parts would stall each launch.
 foreach(layer crt api runtime driver base recorder)
   target_compile_options(mycudart_${layer} PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
 endforeach()
-set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
 if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)
   set_source_files_properties(recorder/without_cupti.cc PROPERTIES HEADER_FILE_ONLY ON)
@@ -30,19 +32,13 @@ else()
   set_source_files_properties(recorder/callbacks.cc recorder/gpu_time.cc PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
-# For everything beside the runtime that reads images or traces.
-add_library(mycudart_reader STATIC
-  $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>)
-target_link_libraries(mycudart_reader
-  PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_ELF})
-
-# bin/mycudart
-mycudart_layer(cli cli)
-target_compile_definitions(mycudart_cli PRIVATE ${cupti_definitions})
-target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-add_executable(mycudart_command)
-target_link_libraries(mycudart_command PRIVATE
-  mycudart_cli mycudart_bench mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(mycudart_command PROPERTIES
-  OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
-install(TARGETS mycudart_command RUNTIME DESTINATION bin)
+if(MYCUDART_BUILD_COMMAND)
+  foreach(layer dryrun bench cli)
+    mycudart_layer(${layer})
+  endforeach()
+  set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
+  find_package(CLI11 REQUIRED)
+  find_package(nlohmann_json REQUIRED)
+  target_compile_definitions(mycudart_cli PRIVATE ${cupti_definitions})
+  target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+endif()

@@ -1,5 +1,6 @@
 # docs/testing.md describes the suites.
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 add_subdirectory(fixtures)
@@ -30,6 +31,25 @@ function(test_objects folder)
   target_link_libraries(${folder}_objects PRIVATE test_support)
   target_precompile_headers(${folder}_objects REUSE_FROM test_support)
 endfunction()
+
+if(NOT MYCUDART_SANITIZE)
+  # One set of objects, linked to each runtime.
+  test_objects(conformance)
+  file(GLOB kernels CONFIGURE_DEPENDS conformance/*.cu)
+  add_library(conformance_kernels STATIC)
+  mycudart_cuda_sources(conformance_kernels ${kernels} FLAGS
+    -gencode=arch=compute_75,code=compute_75 -arch=sm_90)
+  test_suite(conformance conformance_objects conformance_kernels mycudart_reader mycudart)
+  # The suite calls the driver, which would turn batching off.
+  gtest_discover_tests(conformance_test TEST_PREFIX conformance_batched. NO_PRETTY_VALUES
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT MYCUDART_BATCH=force)
+  test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
+endif()
+
+# The other suites are of what both major versions share, and have fixtures that need nvcc 13.
+if(MYCUDART_CUDA_MAJOR LESS 13)
+  return()
+endif()
 
 test_objects(unit)
 target_sources(unit_objects PRIVATE
@@ -63,18 +83,6 @@ if(NOT MYCUDART_SANITIZE)
 
   test_objects(beyond)
   test_suite(beyond beyond_objects mycudart)
-
-  # One set of objects, linked to each runtime.
-  test_objects(conformance)
-  file(GLOB kernels CONFIGURE_DEPENDS conformance/*.cu)
-  add_library(conformance_kernels STATIC)
-  mycudart_cuda_sources(conformance_kernels ${kernels} FLAGS
-    -gencode=arch=compute_75,code=compute_75 -arch=sm_90)
-  test_suite(conformance conformance_objects conformance_kernels mycudart_reader mycudart)
-  # The suite calls the driver, which would turn batching off.
-  gtest_discover_tests(conformance_test TEST_PREFIX conformance_batched. NO_PRETTY_VALUES
-    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT MYCUDART_BATCH=force)
-  test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
 endif()
 
 # scripts/fuzz builds and runs this, with clang.

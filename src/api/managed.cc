@@ -33,57 +33,6 @@ MYCUDART_EXPORT cudaError_t cudaMemPrefetchAsync_ptsz(const void* pointer, size_
   return cudaMemPrefetchAsync(pointer, count, location, flags, PerThread(stream));
 }
 
-MYCUDART_EXPORT cudaError_t cudaMemPrefetchBatchAsync(
-    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
-    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
-  return Entry(
-      Args(pointers, sizes, count, locations, location_starts, location_count, flags, stream), [=] {
-        return driver::cuMemPrefetchBatchAsync(Mirror<CUdeviceptr>(pointers), sizes, count,
-                                               Mirror<CUmemLocation>(locations), location_starts,
-                                               location_count, flags, stream);
-      });
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemPrefetchBatchAsync_ptsz(
-    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
-    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
-  return cudaMemPrefetchBatchAsync(pointers, sizes, count, locations, location_starts,
-                                   location_count, flags, PerThread(stream));
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemDiscardBatchAsync(void** pointers, size_t* sizes, size_t count,
-                                                     unsigned long long flags,
-                                                     cudaStream_t stream) {
-  return Entry(Args(pointers, sizes, count, flags, stream), [=] {
-    return driver::cuMemDiscardBatchAsync(Mirror<CUdeviceptr>(pointers), sizes, count, flags,
-                                          stream);
-  });
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemDiscardBatchAsync_ptsz(void** pointers, size_t* sizes,
-                                                          size_t count, unsigned long long flags,
-                                                          cudaStream_t stream) {
-  return cudaMemDiscardBatchAsync(pointers, sizes, count, flags, PerThread(stream));
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemDiscardAndPrefetchBatchAsync(
-    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
-    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
-  return Entry(
-      Args(pointers, sizes, count, locations, location_starts, location_count, flags, stream), [=] {
-        return driver::cuMemDiscardAndPrefetchBatchAsync(
-            Mirror<CUdeviceptr>(pointers), sizes, count, Mirror<CUmemLocation>(locations),
-            location_starts, location_count, flags, stream);
-      });
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemDiscardAndPrefetchBatchAsync_ptsz(
-    void** pointers, size_t* sizes, size_t count, cudaMemLocation* locations,
-    size_t* location_starts, size_t location_count, unsigned long long flags, cudaStream_t stream) {
-  return cudaMemDiscardAndPrefetchBatchAsync(pointers, sizes, count, locations, location_starts,
-                                             location_count, flags, PerThread(stream));
-}
-
 MYCUDART_EXPORT cudaError_t cudaMemRangeGetAttribute(void* data, size_t size,
                                                      cudaMemRangeAttribute attribute,
                                                      const void* pointer, size_t count) {

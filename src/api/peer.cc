@@ -7,8 +7,7 @@ using namespace mycudart;
 namespace {
 
 static_assert(Same(cudaDevP2PAttrCudaArrayAccessSupported,
-                   CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED) &&
-              Same(cudaAtomicOperationFloatMax, CU_ATOMIC_OPERATION_FLOAT_MAX));
+                   CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED));
 
 Status CopyPeer(auto copy, void* dst, int dst_device, const void* src, int src_device, size_t count,
                 auto... stream) {
@@ -52,23 +51,6 @@ MYCUDART_EXPORT cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PA
   return Entry<Needs::kDriver>(Args(value, attribute, src, dst), [=] {
     return driver::cuDeviceGetP2PAttribute(value, static_cast<CUdevice_P2PAttribute>(attribute),
                                            src, dst);
-  });
-}
-
-MYCUDART_EXPORT cudaError_t
-cudaDeviceGetP2PAtomicCapabilities(unsigned* capabilities, const cudaAtomicOperation* operations,
-                                   unsigned count, int src, int dst) {
-  return Entry<Needs::kDriver>(Args(capabilities, operations, count, src, dst), [=] {
-    return driver::cuDeviceGetP2PAtomicCapabilities(
-        capabilities, Mirror<CUatomicOperation>(operations), count, src, dst);
-  });
-}
-
-MYCUDART_EXPORT cudaError_t cudaDeviceGetHostAtomicCapabilities(
-    unsigned* capabilities, const cudaAtomicOperation* operations, unsigned count, int device) {
-  return Entry<Needs::kDriver>(Args(capabilities, operations, count, device), [=] {
-    return driver::cuDeviceGetHostAtomicCapabilities(
-        capabilities, Mirror<CUatomicOperation>(operations), count, device);
   });
 }
 

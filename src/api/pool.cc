@@ -9,7 +9,7 @@ namespace {
 
 static_assert(Same(cudaMemPoolAttrUsedMemHigh, CU_MEMPOOL_ATTR_USED_MEM_HIGH) &&
               Same(cudaMemHandleTypeFabric, CU_MEM_HANDLE_TYPE_FABRIC) &&
-              Same(cudaMemAllocationTypeManaged, CU_MEM_ALLOCATION_TYPE_MANAGED) &&
+              Same(cudaMemAllocationTypePinned, CU_MEM_ALLOCATION_TYPE_PINNED) &&
               Same(cudaMemAccessFlagsProtReadWrite, CU_MEM_ACCESS_FLAGS_PROT_READWRITE));
 
 // Any other stream knows its context, and a thread that uses only such streams gets none.
@@ -123,30 +123,6 @@ MYCUDART_EXPORT cudaError_t cudaDeviceGetMemPool(cudaMemPool_t* pool, int device
 MYCUDART_EXPORT cudaError_t cudaDeviceSetMemPool(int device, cudaMemPool_t pool) {
   return Entry<Needs::kDriver>(Args(device, pool),
                                [=] { return driver::cuDeviceSetMemPool(device, pool); });
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemGetDefaultMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
-                                                     cudaMemAllocationType type) {
-  return Entry<Needs::kDriver>(Args(pool, location, type), [=] {
-    return driver::cuMemGetDefaultMemPool(pool, Mirror<CUmemLocation>(location),
-                                          static_cast<CUmemAllocationType>(type));
-  });
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemGetMemPool(cudaMemPool_t* pool, cudaMemLocation* location,
-                                              cudaMemAllocationType type) {
-  return Entry<Needs::kDriver>(Args(pool, location, type), [=] {
-    return driver::cuMemGetMemPool(pool, Mirror<CUmemLocation>(location),
-                                   static_cast<CUmemAllocationType>(type));
-  });
-}
-
-MYCUDART_EXPORT cudaError_t cudaMemSetMemPool(cudaMemLocation* location, cudaMemAllocationType type,
-                                              cudaMemPool_t pool) {
-  return Entry<Needs::kDriver>(Args(location, type, pool), [=] {
-    return driver::cuMemSetMemPool(Mirror<CUmemLocation>(location),
-                                   static_cast<CUmemAllocationType>(type), pool);
-  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaMemPoolExportToShareableHandle(void* handle, cudaMemPool_t pool,

@@ -66,8 +66,13 @@ MYCUDART_EXPORT cudaError_t cudaGetTextureObjectTextureDesc(cudaTextureDesc* tex
 
 MYCUDART_EXPORT cudaError_t cudaGetTextureObjectResourceViewDesc(cudaResourceViewDesc* view,
                                                                  cudaTextureObject_t object) {
-  return Entry(Args(view, object), [=] {
-    return driver::cuTexObjectGetResourceViewDesc(Mirror<CUDA_RESOURCE_VIEW_DESC>(view), object);
+  return Entry(Args(view, object), [=]() -> Status {
+    CUDA_RESOURCE_VIEW_DESC found{};
+    static_assert(sizeof *view <= sizeof found);  // CUDA 12's lacks the reserved words.
+    RETURN_IF_ERROR(
+        driver::cuTexObjectGetResourceViewDesc(view != nullptr ? &found : nullptr, object));
+    if (view != nullptr) std::memcpy(view, &found, sizeof *view);
+    return cudaSuccess;
   });
 }
 

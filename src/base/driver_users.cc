@@ -7,9 +7,11 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdlib>
 #include <span>
 
 #include "base/text.h"
+#include "major/major.h"
 
 namespace mycudart {
 namespace {
@@ -24,9 +26,16 @@ bool LeadsToDriver(std::string_view name) {
 
 bool IsOursOrTheDrivers(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
-  return std::ranges::any_of(std::array{"libmycudart.so", "libmycudart_preload.so",
-                                        "libmycudart_trace.so", "libcuda.so", "libnvidia-"},
-                             [=](const char* start) { return file.starts_with(start); });
+  return std::ranges::any_of(
+      std::array{"libmycudart.so", "libmycudart_preload.so", "libmycudart_alias.so",
+                 "libmycudart_trace.so", "libcuda.so", "libnvidia-"},
+      [=](const char* start) { return file.starts_with(start); });
+}
+
+// Ours for the other major version is loaded in case it is needed, and harmless unless it is.
+bool IsOtherRuntime(std::string_view name) {
+  return (name.starts_with("libcudart.so.") || name.starts_with("libmycudart.so.")) &&
+         std::strtol(&name.back() - 1, nullptr, 10) != major::kNumber;
 }
 
 class DynamicSection {
@@ -34,11 +43,22 @@ class DynamicSection {
   explicit DynamicSection(const dl_phdr_info& object) : base_(object.dlpi_addr) {
     for (const Elf64_Phdr& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
       if (segment.p_type != PT_DYNAMIC) continue;
-      const auto* entry = reinterpret_cast<const Elf64_Dyn*>(base_ + segment.p_vaddr);
+      const auto* first = reinterpret_cast<const Elf64_Dyn*>(base_ + segment.p_vaddr);
+      const Elf64_Dyn* entry = first;
       for (; entry->d_tag != DT_NULL; ++entry) {
         if (entry->d_tag < DT_NUM) values_[entry->d_tag] = entry->d_un.d_val;
       }
+      entries_ = {first, entry};
     }
+  }
+
+  const char* FindLibrary(bool (*wanted)(std::string_view)) const {
+    for (const Elf64_Dyn& entry : entries_) {
+      if (entry.d_tag != DT_NEEDED) continue;
+      const char* name = Table<char>(DT_STRTAB) + entry.d_un.d_val;
+      if (wanted(name)) return name;
+    }
+    return nullptr;
   }
 
   // Every import has a relocation, in one of two tables. Null if there is no such import.
@@ -62,6 +82,7 @@ class DynamicSection {
   }
 
   uint64_t base_;
+  std::span<const Elf64_Dyn> entries_;
   std::array<uint64_t, DT_NUM> values_{};
 };
 
@@ -72,9 +93,10 @@ struct User {
 
 int Examine(dl_phdr_info* object, size_t /*size*/, void* result) {
   if (IsOursOrTheDrivers(object->dlpi_name)) return 0;
+  const DynamicSection section(*object);
   User& user = *static_cast<User*>(result);
   user = {*object->dlpi_name != '\0' ? object->dlpi_name : program_invocation_name,
-          DynamicSection(*object).FindImport(LeadsToDriver)};
+          section.FindImport(LeadsToDriver) ?: section.FindLibrary(IsOtherRuntime)};
   return user.import != nullptr ? 1 : 0;
 }
 

@@ -1,6 +1,5 @@
 #include "bench/arena.h"
 
-#include <cuda.h>
 #include <dlfcn.h>
 
 #include <deque>
@@ -9,6 +8,7 @@
 #include "base/text.h"
 #include "bench/affinity.h"
 #include "bench/worker.h"
+#include "major/major.h"
 
 namespace mycudart::bench {
 namespace {
@@ -62,7 +62,7 @@ std::vector<std::string> Arena::WorkerCommand(const std::string& contender, Meth
   std::vector<std::string> command = {folder_ / ("worker-" + contender),
                                       folder_ / "kernels.fatbin"};
   if (method == Method::kPyTorch)
-    command = {"python3", folder_ / "torch_worker.py", Concat(CUDA_VERSION / 1000)};
+    command = {"python3", folder_ / "torch_worker.py", Concat(major::kNumber)};
   if (contender == "ours" && method == Method::kBatched) command.insert(command.begin(), "--batch");
   if (contender == "ours" && (method == Method::kBatched || method == Method::kPyTorch))
     command.insert(command.begin(), {std::filesystem::read_symlink("/proc/self/exe"), "run"});
@@ -114,7 +114,7 @@ std::vector<Player> Arena::InLastingProcesses(const Row& row, std::string* skipp
   for (size_t i = 0; i < teams.size(); ++i) {
     for (const Worker& worker : *teams[i]) {
       if (worker.Ask("is-ours") != (i == kOurs ? 1 : 0)) {
-        *skipped = pytorch ? Concat("python3 has no PyTorch for CUDA ", CUDA_VERSION / 1000)
+        *skipped = pytorch ? Concat("python3 has no PyTorch for CUDA ", major::kNumber)
                            : "a worker does not start";
         return {};
       }

@@ -29,8 +29,8 @@ void Doctor() {
   worst = std::max(worst, Print("Environment", CheckVariables()));
   worst = std::max(worst, Print("Driver and GPUs", CheckDriver()));
   constexpr const char* kConclusions[] = {
-      "CUDA 13 programs can run on mycudart here.",
-      "CUDA 13 programs can run on mycudart here, within the limits noted above.",
+      "CUDA programs can run on mycudart here.",
+      "CUDA programs can run on mycudart here, within the limits noted above.",
       "CUDA programs cannot run on mycudart here. mycudart inspect needs no driver, and works."};
   std::puts(kConclusions[static_cast<int>(worst)]);
   if (worst == Health::kFailure) throw CLI::RuntimeError(1);

@@ -7,11 +7,10 @@
 #include "base/text.h"
 #include "cli/doctor_checks.h"
 #include "driver/functions.h"
+#include "major/major.h"
 
 namespace mycudart::cli {
 namespace {
-
-constexpr int kOldestGpu = 75;  // That CUDA 13 compiles for.
 
 struct Gpu {
   CUdevice device = 0;
@@ -72,7 +71,8 @@ bool CheckGpu(CUdevice device, Findings& findings) {
   const int sm = gpu.architecture;
   findings.push_back({Health::kOk, Concat(label, " is ", gpu.name.data(), ", sm_", sm, ", ",
                                           gpu.memory >> 20, " MiB")});
-  if (sm < kOldestGpu) return unusable(Concat("CUDA 13 needs sm_", kOldestGpu, " or newer"));
+  if (sm < major::kOldestGpu)
+    return unusable(Concat("CUDA ", major::kNumber, " needs sm_", major::kOldestGpu, " or newer"));
 
   CUcontext context = nullptr;
   if (const Status status = driver::cuDevicePrimaryCtxRetain(&context, device); !status.ok()) {

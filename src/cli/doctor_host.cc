@@ -1,5 +1,4 @@
 // The checks that need no driver.
-#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
@@ -10,13 +9,13 @@
 
 #include "base/text.h"
 #include "cli/doctor_checks.h"
+#include "cli/program.h"
+#include "major/major.h"
 
 namespace mycudart::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr int kMajor = CUDART_VERSION / 1000;
 
 Finding CheckPiece(const fs::path& path, std::string_view purpose, Health without_it) {
   if (access(path.c_str(), R_OK) == 0) return {Health::kOk, Concat(path.native(), ", ", purpose)};
@@ -24,7 +23,7 @@ Finding CheckPiece(const fs::path& path, std::string_view purpose, Health withou
 }
 
 Finding CheckCupti() {
-  const std::string name = Concat("libcupti.so.", kMajor);
+  const std::string name = Concat("libcupti.so.", major::kNumber);
   std::string path = FindLibrary(name.c_str());
 #ifdef MYCUDART_CUPTI_PATH  // Where the recorder looks next.
   if (path.empty()) path = FindLibrary(MYCUDART_CUPTI_PATH);
@@ -82,17 +81,26 @@ std::string FindLibrary(const char* name) {
 }
 
 Findings CheckInstallation() {
-  const fs::path lib = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib";
-  return {
-      CheckPiece(lib / Concat("libmycudart.so.", kMajor), "the runtime", Health::kFailure),
-      CheckPiece(lib / "libmycudart_static.a", "for static linking", Health::kWarning),
-      CheckPiece(lib / "mycudart/libcudart.so", "for nvcc -cudart shared", Health::kWarning),
-      CheckPiece(lib / "mycudart/libmycudart_preload.so", "for mycudart run", Health::kWarning),
-      CheckPiece(lib / "mycudart/libmycudart_alias.so", "for mycudart run", Health::kWarning),
-      CheckPiece(lib / "mycudart/dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
-      CheckPiece(lib / "mycudart/libmycudart_trace.so", "for tracing", Health::kWarning),
-      CheckCupti(),
-  };
+  const fs::path folder = PrivateFolder();
+  const fs::path lib = folder.parent_path();
+  std::vector<int> majors = InstalledMajors();
+  if (majors.empty()) majors = {major::kNumber};
+  Findings findings;
+  for (const int number : majors) {
+    const auto name = [=](const char* start) { return Concat(start, number); };
+    findings.insert(
+        findings.end(),
+        {CheckPiece(lib / name("libmycudart.so."), name("the runtime for CUDA "), Health::kFailure),
+         CheckPiece(folder / name("libmycudart_preload.so."), "for mycudart run", Health::kWarning),
+         CheckPiece(folder / name("libmycudart_alias.so."), "for mycudart run", Health::kWarning)});
+  }
+  findings.insert(
+      findings.end(),
+      {CheckPiece(lib / "libmycudart_static.a", "for static linking", Health::kWarning),
+       CheckPiece(folder / "libcudart.so", "for nvcc -cudart shared", Health::kWarning),
+       CheckPiece(folder / "dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
+       CheckPiece(folder / "libmycudart_trace.so", "for tracing", Health::kWarning), CheckCupti()});
+  return findings;
 }
 
 Findings CheckVariables() {

@@ -1,6 +1,5 @@
 #include "cli/program.h"
 
-#include <cuda_runtime_api.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
@@ -36,6 +35,16 @@ void Extend(const char* variable, const std::string& item, bool at_front) {
          1);
 }
 
+void Preload(const fs::path& library) {
+  if (!fs::exists(library))
+    throw Failure(Concat(library.native(), " is missing: install mycudart again"));
+  // LD_PRELOAD splits at spaces. A whole path is better where it works, since programs that start
+  // others often replace LD_LIBRARY_PATH.
+  Extend("LD_PRELOAD",
+         library.native().find(' ') == std::string::npos ? library : library.filename(),
+         /*at_front=*/false);
+}
+
 }  // namespace
 
 // Not a positional option: CLI11 would read "[1,2]" in one as a list.
@@ -62,13 +71,23 @@ image::Linkage LinkageOf(const std::string& name) try {
   return {};  // Running it will tell what is wrong, if anything is.
 }
 
-bool WantsOtherMajor(const image::Linkage& linkage) {
-  return !linkage.shared.empty() && image::MajorOfRuntime(linkage.shared) != CUDART_VERSION / 1000;
+std::vector<int> InstalledMajors() {
+  std::vector<int> majors;
+  for (const int number : {13, 12}) {
+    if (fs::exists(PrivateFolder() / Concat("libmycudart_preload.so.", number)))
+      majors.push_back(number);
+  }
+  return majors;
 }
 
-std::string OtherMajorMessage(const std::string& program, const image::Linkage& linkage) {
-  return Concat(program, " needs ", linkage.shared, ", and this mycudart stands in for CUDA ",
-                CUDART_VERSION / 1000, " only");
+bool WantsMissingMajor(const image::Linkage& linkage) {
+  return !linkage.shared.empty() &&
+         std::ranges::count(InstalledMajors(), image::MajorOfRuntime(linkage.shared)) == 0;
+}
+
+std::string MissingMajorMessage(const std::string& program, const image::Linkage& linkage) {
+  return Concat(program, " needs ", linkage.shared, ", and mycudart is not installed for CUDA ",
+                image::MajorOfRuntime(linkage.shared));
 }
 
 std::string ShellWord(const std::string& text) {
@@ -92,21 +111,23 @@ void SearchFirst(const fs::path& folder) {
   Extend("LD_LIBRARY_PATH", folder, /*at_front=*/true);
 }
 
-void PreloadRuntime() {
+// A script's needs are unknown, and a program may start others. So all versions are preloaded, and
+// each symbol's version leads to the right one. The program's own comes first, for symbols without.
+void PreloadRuntime(const image::Linkage& linkage) {
   const fs::path folder = PrivateFolder();
+  std::vector<int> majors = InstalledMajors();
+  if (majors.empty())
+    throw Failure(Concat(folder.native(), " has no runtime: install mycudart again"));
+  std::ranges::stable_partition(
+      majors, [&](int number) { return number == image::MajorOfRuntime(linkage.shared); });
   SearchFirst(folder);
   // Or a program that was built with AddressSanitizer would refuse to start.
   Extend("ASAN_OPTIONS", "verify_asan_link_order=0", /*at_front=*/true);
-  // The alias keeps NVIDIA's file out of the process. It goes by a name of our own here, because a
-  // program's rpath could lead "libcudart.so.13" to NVIDIA's.
-  for (const char* name : {"libmycudart_preload.so", "libmycudart_alias.so"}) {
-    const fs::path library = folder / name;
-    if (!fs::exists(library))
-      throw Failure(Concat(library.native(), " is missing: install mycudart again"));
-    // LD_PRELOAD splits at spaces. A whole path is better where it works, since programs that start
-    // others often replace LD_LIBRARY_PATH.
-    Extend("LD_PRELOAD", library.native().find(' ') == std::string::npos ? library.native() : name,
-           /*at_front=*/false);
+  for (const int number : majors) {
+    Preload(folder / Concat("libmycudart_preload.so.", number));
+    // The alias keeps NVIDIA's file out of the process. It goes by a name of our own here, because
+    // a program's rpath could lead "libcudart.so.13" to NVIDIA's.
+    Preload(folder / Concat("libmycudart_alias.so.", number));
   }
 }
 

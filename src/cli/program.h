@@ -17,8 +17,11 @@ void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std:
 // How the program that a shell would run for `name` is linked. Nothing, for a script.
 image::Linkage LinkageOf(const std::string& name);
 
-bool WantsOtherMajor(const image::Linkage& linkage);
-std::string OtherMajorMessage(const std::string& program, const image::Linkage& linkage);
+// The major versions of CUDA for which there is a runtime under this command's prefix.
+std::vector<int> InstalledMajors();
+
+bool WantsMissingMajor(const image::Linkage& linkage);
+std::string MissingMajorMessage(const std::string& program, const image::Linkage& linkage);
 
 // `text` as one word of a command that the user may paste into a shell.
 std::string ShellWord(const std::string& text);
@@ -30,7 +33,7 @@ std::filesystem::path PrivateFolder();
 void SearchFirst(const std::filesystem::path& folder);
 
 // Sets the environment so that programs get our runtime in place of NVIDIA's shared one.
-void PreloadRuntime();
+void PreloadRuntime(const image::Linkage& linkage);
 
 // Becomes the program, so that its signals and its exit status are the command's own.
 [[noreturn]] void Become(std::vector<std::string> command);

@@ -11,8 +11,8 @@ namespace {
 void Run(const std::vector<std::string>& command) {
   const std::string& program = command.front();
   const image::Linkage linkage = LinkageOf(program);
-  if (WantsOtherMajor(linkage)) {
-    Say(OtherMajorMessage(program, linkage) + ". It runs on the runtime that it was built for.");
+  if (WantsMissingMajor(linkage)) {
+    Say(MissingMajorMessage(program, linkage) + ". It runs on the runtime that it was built for.");
     Become(command);
   }
   if (linkage.embedded == image::Linkage::Embedded::kNvidia) {
@@ -20,7 +20,7 @@ void Run(const std::vector<std::string>& command) {
                " has NVIDIA's runtime linked in statically, and its own code runs on that. "
                "To run it on mycudart, link it with nvcc -cudart shared."));
   }
-  PreloadRuntime();
+  PreloadRuntime(linkage);
   Become(command);
 }
 

@@ -14,9 +14,8 @@ struct Options {
 };
 
 // --explain and --dry-run show our runtime at work, so the program has to use it.
-void RequireOurRuntime(const std::string& program) {
-  const image::Linkage linkage = LinkageOf(program);
-  if (WantsOtherMajor(linkage)) throw Failure(OtherMajorMessage(program, linkage), 2);
+void RequireOurRuntime(const std::string& program, const image::Linkage& linkage) {
+  if (WantsMissingMajor(linkage)) throw Failure(MissingMajorMessage(program, linkage), 2);
   if (linkage.embedded != image::Linkage::Embedded::kNvidia) return;
   throw Failure(
       Concat(program,
@@ -37,9 +36,11 @@ void UseDryRunDriver(const std::string& gpu) {
 }
 
 void Trace(Options& options, const std::vector<std::string>& command) {
-  if (options.settings.explain || !options.dry_run.empty()) RequireOurRuntime(command.front());
+  const image::Linkage linkage = LinkageOf(command.front());
+  if (options.settings.explain || !options.dry_run.empty())
+    RequireOurRuntime(command.front(), linkage);
   if (!options.dry_run.empty()) UseDryRunDriver(options.dry_run);
-  PreloadRuntime();
+  PreloadRuntime(linkage);
   trace::BeginTrace(options.settings);
   Become(command);
 }

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "driver/functions.h"
+#include "major/major.h"
 
 namespace mycudart::driver {
 namespace {
@@ -14,9 +15,10 @@ namespace {
 constinit std::atomic<PFN_cuGetProcAddress_v12000> get_proc_address{nullptr};
 constinit std::atomic<int> driver_version{0};
 
-// Within a major version of CUDA, any driver will do.
-constexpr int kOldestVersion = CUDA_VERSION / 1000 * 1000;
-constexpr const char* kDriverNeeded = "CUDA 13 needs NVIDIA's driver 580 or newer";
+std::string DriverNeeded() {
+  return Concat("CUDA ", major::kNumber, " needs NVIDIA's driver ", major::kOldestDriverRelease,
+                " or newer");
+}
 
 std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
 
@@ -34,7 +36,7 @@ std::string WhyInitFailed(Status status) {
 Status Load(std::string* why) {
   void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);  // Never closed.
   if (library == nullptr) {
-    *why = Concat("no NVIDIA driver was found (", Printable(dlerror()), "). ", kDriverNeeded);
+    *why = Concat("no NVIDIA driver was found (", Printable(dlerror()), "). ", DriverNeeded());
     return cudaErrorInsufficientDriver;
   }
 
@@ -46,15 +48,15 @@ Status Load(std::string* why) {
     *why = Concat(
         "libcuda.so.1 is the toolkit's stub, which is only for linking: take its folder "
         "out of LD_LIBRARY_PATH. ",
-        kDriverNeeded);
+        DriverNeeded());
     return cudaErrorStubLibrary;
   }
   driver_version = version;
   get_proc_address =
       reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
-  if (version < kOldestVersion || get_proc_address == nullptr) {
+  if (version < major::kOldestDriverVersion || get_proc_address == nullptr) {
     *why = Concat("the installed driver supports only CUDA ", VersionText(version), ". ",
-                  kDriverNeeded);
+                  DriverNeeded());
     return cudaErrorInsufficientDriver;
   }
 
@@ -77,7 +79,7 @@ CUresult Lookup(const char* name, int version, cuuint64_t flags, std::atomic<boo
         Concat("the installed driver (for CUDA ", VersionText(Version()), ") lacks ", name,
                ", which came with CUDA ", VersionText(version)));
   }
-  return CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER;
+  return static_cast<CUresult>(cudaErrorCallRequiresNewerDriver);
 }
 
 }  // namespace mycudart::driver

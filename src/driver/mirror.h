@@ -20,10 +20,15 @@ auto* Mirror(Runtime* value) {
   return reinterpret_cast<Result*>(value);
 }
 
-// A copy whose reserved words, which the driver wants to be zero, need not have been.
+// A copy whose reserved words, which the driver wants to be zero, need not have been, or been
+// there.
 template <typename Driver, typename Runtime>
 Driver WithoutReserved(const Runtime& value) {
-  static_assert(offsetof(Driver, reserved) == offsetof(Runtime, reserved));
+  if constexpr (requires { value.reserved; }) {
+    static_assert(offsetof(Driver, reserved) == offsetof(Runtime, reserved));
+  } else {
+    static_assert(sizeof(Runtime) - offsetof(Driver, reserved) < alignof(Runtime));
+  }
   Driver copy{};
   std::memcpy(&copy, &value, offsetof(Driver, reserved));
   return copy;

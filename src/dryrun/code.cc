@@ -42,7 +42,7 @@ Loadable ExamineImage(image::Target target, Bytes bytes, int ptx_version, int gp
   if (target.kind != Kind::kPtx) return loadable;
   if (std::string_view(std::getenv("CUDA_DISABLE_PTX_JIT") ?: "") == "1") {
     loadable.result = CUDA_ERROR_JIT_COMPILATION_DISABLED;
-  } else if (ptx_version > CUDA_VERSION / 1000 - 4) {  // CUDA 13 reads PTX 9.
+  } else if (ptx_version > kCudaVersion / 1000 - 4) {  // CUDA 13 reads PTX 9.
     loadable.result = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
     loadable.log = Concat("dry run: PTX ISA ", ptx_version, " is too new");
   }

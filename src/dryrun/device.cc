@@ -67,7 +67,7 @@ int Attribute(CUdevice_attribute attribute, int architecture) {
 
 CUresult cuDriverGetVersion(int* version) {
   const char* setting = std::getenv("MYCUDART_DRYRUN_VERSION");
-  return Answer(version, setting != nullptr ? std::strtol(setting, nullptr, 10) : CUDA_VERSION);
+  return Answer(version, setting != nullptr ? std::strtol(setting, nullptr, 10) : kCudaVersion);
 }
 
 CUresult cuInit(unsigned /*flags*/) {

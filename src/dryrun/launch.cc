@@ -1,6 +1,7 @@
 // Kernels' attributes, and launches, which are checked and recorded but never run.
 #include "dryrun/launch.h"
 
+#include "base/shape.h"
 #include "dryrun/module.h"
 
 using namespace mycudart;
@@ -42,12 +43,6 @@ int FunctionAttribute(const Function& function, CUfunction_attribute attribute) 
                            : DefaultAttribute(function.module->code, attribute, device);
 }
 
-bool HasValidShape(const CUlaunchConfig& c) {
-  const uint64_t threads = uint64_t{c.blockDimX} * c.blockDimY * c.blockDimZ;
-  return threads - 1 < 1024 && c.blockDimZ <= 64 && c.gridDimX - 1 < INT32_MAX &&
-         c.gridDimY - 1 < 65535 && c.gridDimZ - 1 < 65535;
-}
-
 CUresult GetParameter(const Code& code, const std::string& name, size_t index, size_t* offset,
                       size_t* size) {
   const auto kernel = code.kernels.find(name);
@@ -66,7 +61,7 @@ CUresult mycudart::dryrun::PrepareLaunch(const CUlaunchConfig& config, CUfunctio
   if (const CUresult result = Resolve(handle, context, &function)) return result;
   const auto shared_limit = static_cast<unsigned>(
       FunctionAttribute(*function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
-  if (!HasValidShape(config) || config.sharedMemBytes > shared_limit)
+  if (!IsPossibleGrid(config) || !IsPossibleBlock(config) || config.sharedMemBytes > shared_limit)
     return CUDA_ERROR_INVALID_VALUE;
   if (!State().launches) return CUDA_SUCCESS;
   *launch = {function->name, config.hStream, config.gridDimX, {}};

@@ -23,6 +23,9 @@ struct CUctx_st {
 
 namespace mycudart::dryrun {
 
+// Whichever toolkit built this driver, it serves the runtimes of both major versions.
+inline constexpr int kCudaVersion = CUDA_VERSION > 13000 ? CUDA_VERSION : 13000;
+
 // Anything that a handle or a pointer stands for.
 struct Object {
   virtual ~Object() = default;

@@ -32,7 +32,8 @@ class Streams {
   std::unordered_map<uint32_t, uint64_t> handles_;
 };
 
-void WriteSpan(const CUpti_ActivityKernel10& kernel) {
+// Later versions of this record only add fields.
+void WriteSpan(const CUpti_ActivityKernel9& kernel) {
   Recorder& recorder = *Recorder::Get();
   const uint64_t origin = recorder.settings().origin;
   if (kernel.name == nullptr || kernel.start < origin || kernel.end < kernel.start)
@@ -55,7 +56,7 @@ void TakeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, siz
   const auto next = CUPTI_FUNCTION(cuptiActivityGetNextRecord);
   for (CUpti_Activity* record = nullptr; next(buffer, used, &record) == CUPTI_SUCCESS;) {
     if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
-    Guarded([=] { WriteSpan(*reinterpret_cast<const CUpti_ActivityKernel10*>(record)); });
+    Guarded([=] { WriteSpan(*reinterpret_cast<const CUpti_ActivityKernel9*>(record)); });
   }
   std::free(buffer);
 }

@@ -2,6 +2,8 @@
 
 #include <new>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "runtime/batch/batch.h"
 #include "runtime/eager.h"
 #include "runtime/history.h"
@@ -31,6 +33,17 @@ cudaError_t RecordError(cudaError_t error) {
   if (error != cudaErrorNotReady) this_thread.last_error = error;
   if (IsDeviceFault(error)) ReportSuspects(error);
   return error;
+}
+
+cudaError_t RefuseUndocumented(const char* name) {
+  static constinit std::atomic<bool> reported{false};
+  const Status status = internal::Run(Needs::kStart, [=] {
+    if (!reported.exchange(true)) {
+      Log(LogLevel::kError, Concat(name, " is not supported: NVIDIA does not document it"));
+    }
+    return cudaErrorNotSupported;
+  });
+  return RecordError(status.code());
 }
 
 cudaError_t internal::TakeDetours(Needs needs, Held held, Body body, const char* name,

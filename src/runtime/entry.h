@@ -10,6 +10,7 @@
 
 #include "driver/functions.h"
 #include "driver/mirror.h"
+#include "major/names.h"
 #include "runtime/context.h"
 #include "runtime/process.h"
 #include "trace/value.h"
@@ -34,6 +35,9 @@ enum class Held : uint8_t {
 
 // Makes `error` the thread's last error, and returns it.
 [[gnu::cold]] cudaError_t RecordError(cudaError_t error);
+
+// The whole of a function that NVIDIA exports, but does not document.
+cudaError_t RefuseUndocumented(const char* name = __builtin_FUNCTION());
 
 // An entry point's name and arguments, for a trace of calls.
 template <typename... Values>

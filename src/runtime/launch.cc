@@ -79,6 +79,7 @@ Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, voi
 Status internal::LaunchHandle(const void* func, const CUlaunchConfig& config, void** arguments) {
   CUfunction function = nullptr;
   RETURN_IF_ERROR(GetFunction(func, config.hStream, &function));
+  RETURN_IF_ERROR(major::CheckShape(config));
   return Submit({Launched::What::kKernel, func, config}, this_thread,
                 [&] { return CallDriver(nullptr, function, config, arguments, this_thread); });
 }
@@ -88,9 +89,10 @@ Status internal::LaunchHandle(const void* func, const CUlaunchConfig& config, vo
                                                            void** arguments) {
   const ThreadState& thread = FindOnce(this_thread);
   CUfunction function = nullptr;
-  if (const Status found = GetFunction(kernel, config.hStream, &function, thread); !found.ok())
-      [[unlikely]] {
-    TraceUnloadable(kernel, config, found);
+  Status found = GetFunction(kernel, config.hStream, &function, thread);
+  if (found.ok()) found = major::CheckShape(config);
+  if (!found.ok()) [[unlikely]] {
+    TraceRefused(kernel, config, found);
     return found;
   }
   const Status status =

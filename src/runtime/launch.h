@@ -1,6 +1,7 @@
 // Every kernel launch ends here, in cuLaunchKernelEx.
 #pragma once
 #include "driver/mirror.h"
+#include "major/major.h"
 #include "runtime/batch/batch.h"
 #include "runtime/capture.h"
 #include "runtime/history.h"
@@ -59,7 +60,7 @@ Status LaunchHandle(const void* func, const CUlaunchConfig& config, void** argum
 // jump here counts. The usual launch is therefore one straight run of code.
 [[gnu::always_inline]] inline Status Launch(Kernel& kernel, const CUlaunchConfig& config,
                                             void** arguments) {
-  if (internal::AreLaunchesWatched()) [[unlikely]]
+  if (internal::AreLaunchesWatched() || major::CheckShape(config) != cudaSuccess) [[unlikely]]
     return internal::LaunchWithCare(kernel, config, arguments);
   const ThreadState& thread = FindOnce(this_thread);
   CUfunction function = KnownFunction(kernel, config.hStream, thread.context);

@@ -1,24 +1,26 @@
-// Warns of a runtime for another major version of CUDA in the process. Its symbols have another
-// version, so the code that uses it never reaches us, and whoever preloaded us should know.
+// Warns of NVIDIA's runtime for another major version of CUDA in the process. Its symbols have
+// another version, so the code that uses it never reaches us, and whoever preloaded us should know.
 #include "runtime/other_major.h"
 
-#include <cuda_runtime_api.h>
 #include <link.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <cstring>
 #include <exception>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "image/linkage.h"
+#include "major/major.h"
 
 namespace mycudart {
 namespace {
 
 int FindOtherMajor(dl_phdr_info* object, size_t /*size*/, void* found) {
-  const int major = image::MajorOfRuntime(object->dlpi_name);
-  if (major == 0 || major == CUDART_VERSION / 1000) return 0;
+  const int number = image::MajorOfRuntime(object->dlpi_name);
+  const bool ours = std::strstr(object->dlpi_name, "/libmycudart.") != nullptr;
+  if (number == 0 || number == major::kNumber || ours) return 0;
   *static_cast<const char**>(found) = object->dlpi_name;
   return 1;
 }
@@ -39,9 +41,9 @@ void WarnOfOtherMajor() try {
   const char* file = nullptr;
   if (dl_iterate_phdr(FindOtherMajor, static_cast<void*>(&file)) == 0 || warned.exchange(true))
     return;
-  Log(LogLevel::kError, Concat(Printable(file), " is loaded too. This runtime stands in for CUDA ",
-                               CUDART_VERSION / 1000, " only, so code built for CUDA ",
-                               image::MajorOfRuntime(file), " does not run on it"));
+  Log(LogLevel::kError,
+      Concat(Printable(file), " is loaded too. This runtime stands in for CUDA ", major::kNumber,
+             " only, so code built for CUDA ", image::MajorOfRuntime(file), " does not run on it"));
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory even for a warning.
 }
 

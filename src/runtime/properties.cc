@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "driver/functions.h"
+#include "major/properties.h"
 #include "runtime/device.h"
 
 namespace mycudart {
@@ -120,13 +121,7 @@ void ForEachAttribute(cudaDeviceProp& p, const auto& visit) {
   visit(p.ipcEventSupported, CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED);
   visit(p.clusterLaunch, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH);
   visit(p.unifiedFunctionPointers, CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS);
-  visit(p.deviceNumaConfig, CU_DEVICE_ATTRIBUTE_NUMA_CONFIG);
-  visit(p.deviceNumaId, CU_DEVICE_ATTRIBUTE_NUMA_ID);
-  visit(p.mpsEnabled, CU_DEVICE_ATTRIBUTE_MPS_ENABLED);
-  visit(p.hostNumaId, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID);
-  visit(p.gpuPciDeviceID, CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID);
-  visit(p.gpuPciSubsystemID, CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID);
-  visit(p.hostNumaMultinodeIpcSupported, CU_DEVICE_ATTRIBUTE_HOST_NUMA_MULTINODE_IPC_SUPPORTED);
+  major::ForEachOwnAttribute(p, visit);
 }
 
 // How many of the properties that `wanted` sets are met by `device`.

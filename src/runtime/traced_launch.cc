@@ -58,7 +58,7 @@ const trace::KnownKernel* internal::Identify(Kernel* kernel, CUfunction function
   return known;
 }
 
-void TraceUnloadable(const Kernel& kernel, const CUlaunchConfig& config, Status status) {
+void TraceRefused(const Kernel& kernel, const CUlaunchConfig& config, Status status) {
   const trace::Hooks* hooks = tracer;
   Definition definition;
   // Entry repeats a call that found its context reset.

@@ -35,9 +35,8 @@ inline bool IsCaptured(CUstream stream) {
                       internal::IsCaptured(config.hStream));
 }
 
-// Records a launch that failed before there was a function to launch.
-[[gnu::cold]] void TraceUnloadable(const Kernel& kernel, const CUlaunchConfig& config,
-                                   Status status);
+// Records a launch that failed before it reached the driver.
+[[gnu::cold]] void TraceRefused(const Kernel& kernel, const CUlaunchConfig& config, Status status);
 
 Status TracedGraphLaunch(CUgraphExec graph, CUstream stream);
 

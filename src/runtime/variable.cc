@@ -2,6 +2,7 @@
 
 #include "driver/functions.h"
 #include "driver/mirror.h"
+#include "major/major.h"
 #include "runtime/fat_binary.h"
 
 namespace mycudart {
@@ -27,7 +28,9 @@ Status Find(const Variable& variable, IfAbsent if_absent, DeviceRange* range) {
 
 Status GetVariable(const void* symbol, DeviceRange* range) {
   const Variable* variable = FindVariable(symbol);
-  return variable != nullptr ? Find(*variable, IfAbsent::kFail, range) : cudaErrorInvalidSymbol;
+  if (variable == nullptr) return cudaErrorInvalidSymbol;
+  const Status status = Find(*variable, IfAbsent::kFail, range);
+  return status == cudaErrorSymbolNotFound ? major::kMissingVariable : status;
 }
 
 Status GetVariableSlice(const void* symbol, size_t offset, size_t count, void** address) {

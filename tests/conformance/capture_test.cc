@@ -44,7 +44,7 @@ TEST_F(Capture, AllowsAFirstLoadAndMapsTheNodeBackToItsStub) {
     const Graph graph(stream, [&] {
       cudaKernel_t kernel = nullptr;
       EXPECT_OK(binary.Launch(out.get(), stream));
-      EXPECT_OK(cudaGetKernel(&kernel, binary.stub()));
+      EXPECT_OK(kCuda13 ? cudaGetKernel(&kernel, binary.stub()) : cudaSuccess);
       EXPECT_OK(binary.Launch(out.get(), stream));
     });
     ASSERT_EQ(graph.Nodes().size(), 2);
@@ -78,7 +78,7 @@ TEST_F(Capture, OnlyErrorsThatTheDriverFindsSpoilIt) {
     EXPECT_OK(cudaFuncGetAttributes(&attributes, Func(ReportShape)));
   }));
   EXPECT_EQ(after([&] { Launch(Config(0, 1, 0, stream), Bounded); }),
-            cudaErrorStreamCaptureInvalidated);
+            kCuda13 ? cudaErrorStreamCaptureInvalidated : cudaSuccess);
   EXPECT_EQ(after([] { cudaFree(nullptr); }), cudaErrorStreamCaptureInvalidated);
   EXPECT_OK(after([] {
     cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;

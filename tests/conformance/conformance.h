@@ -9,15 +9,24 @@
 #include <vector>
 
 #include "conformance/kernels.h"
+#include "major/names.h"
 #include "support/cuda.h"
 #include "support/process.h"
 
 // NVIDIA's version of a runtime function, whichever runtime this program is linked to. The two
 // share the driver's handles, though not what was registered.
-#define NVIDIA(name) ::mycudart::test::InNvidiasRuntime(&::name, #name)
+#define NVIDIA(name) ::mycudart::test::InNvidiasRuntime(&::name, CU_TEXT(name))
 
 // For edges, where the right error is simply NVIDIA's. The call must not change anything.
 #define EXPECT_AS_NVIDIA(name, ...) EXPECT_EQ(name(__VA_ARGS__), NVIDIA(name)(__VA_ARGS__))
+
+// Ends the initialiser of a struct that has reserved words only from CUDA 13 on.
+#if CUDART_VERSION >= 13000
+#define RESERVED(...) \
+  , { __VA_ARGS__ }
+#else
+#define RESERVED(...)
+#endif
 
 namespace mycudart::test {
 
@@ -26,6 +35,10 @@ auto InNvidiasRuntime(Result (*ours)(Parameters...), const char* name) {
   static void* const runtime = dlopen(MYCUDART_NVIDIA_RUNTIME, RTLD_NOW | RTLD_LOCAL);
   return reinterpret_cast<decltype(ours)>(dlsym(runtime, name));
 }
+
+// NVIDIA's runtime 12 refuses some things that 13 allows, and that ours allows in either build.
+// docs/compatibility.md lists them.
+constexpr bool kCuda13 = CUDART_VERSION >= 13000;
 
 using testing::Each;
 using testing::ElementsAre;

@@ -14,7 +14,7 @@ unsigned Flags() {
 CUcontext CreateContext() {
   CUcontext context = nullptr;
   EXPECT_OK(CU(cuInit)(0));
-  EXPECT_OK(CU(cuCtxCreate)(&context, nullptr, 0, 0));
+  EXPECT_OK(CU(cuCtxCreate_v4)(&context, nullptr, 0, 0));
   return context;
 }
 
@@ -47,8 +47,10 @@ TEST_F(Contexts, QueriesCreateNone) {
   EXPECT_OK(cudaChooseDevice(&value, &properties));
   EXPECT_OK(cudaDeviceReset());
   EXPECT_OK(cudaPointerGetAttributes(&attributes, &value));
-  EXPECT_OK(cudaGetKernel(&kernel, Func(Store)));
-  EXPECT_OK(cudaFuncGetName(&name, Func(Store)));
+  if (kCuda13) {
+    EXPECT_OK(cudaGetKernel(&kernel, Func(Store)));
+    EXPECT_OK(cudaFuncGetName(&name, Func(Store)));
+  }
   EXPECT_EQ(cudaMalloc(nullptr, 1), cudaErrorInvalidValue);
   EXPECT_FALSE(PrimaryIsActive());
   EXPECT_OK(cudaInitDevice(0, 0, 0));
@@ -122,6 +124,7 @@ TEST_F(Contexts, AUsersContextIsUsedAsItIsAndHasItsOwnVariables) {
   EXPECT_NE(CurrentContext(), own);
   EXPECT_EQ(StoreAndRead(6), 6);
   EXPECT_EQ(ResultOf(Increment), 41);
+  if (!kCuda13) return;
   EXPECT_EQ(ResultOf(Increment, own_stream), 43);
   const Buffer out;
   LaunchStore(out.get(), 7, own_stream);
@@ -168,7 +171,7 @@ TEST_F(Contexts, ResetRestoresVariablesButKeepsManagedOnesAndKernels) {
   cudaKernel_t after = nullptr;
   EXPECT_OK(cudaGetKernel(&after, Func(Configured)));
   EXPECT_EQ(after, before);
-  EXPECT_OK(Launch(Config(1, 1, 50000), Configured, Buffer().get()));
+  EXPECT_OK(Launch(Config(1, 1, kCuda13 ? 50000 : 0), Configured, Buffer().get()));
 }
 
 TEST_F(Contexts, FlagsReadBackWithMapHostUntilAReset) {

@@ -105,15 +105,6 @@ TEST_F(Devices, LimitsAndCacheConfigReadBackUntilAReset) {
 }
 
 TEST_F(Devices, TheRarerCallsAnswerAsNvidias) {
-  const cudaAtomicOperation operation = cudaAtomicOperationCAS;
-  unsigned ours = 1;
-  unsigned theirs = 2;
-  EXPECT_OK(cudaDeviceGetHostAtomicCapabilities(&ours, &operation, 1, 0));
-  EXPECT_OK(NVIDIA(cudaDeviceGetHostAtomicCapabilities)(&theirs, &operation, 1, 0));
-  EXPECT_EQ(ours, theirs);
-  EXPECT_AS_NVIDIA(cudaDeviceGetHostAtomicCapabilities, &ours, &operation, 1, 99);
-  EXPECT_AS_NVIDIA(cudaDeviceGetHostAtomicCapabilities, nullptr, &operation, 1, 0);
-
   cudaSharedMemConfig banks{};
   EXPECT_OK(cudaDeviceSetSharedMemConfig(cudaSharedMemBankSizeFourByte));
   EXPECT_OK(cudaDeviceGetSharedMemConfig(&banks));
@@ -141,8 +132,6 @@ TEST_F(Devices, NotificationsCanBeRegistered) {
 
 TEST_F(Devices, ADeviceIsNotItsOwnPeer) {
   int value = -1;
-  unsigned capabilities = 0;
-  const cudaAtomicOperation operation = cudaAtomicOperationCAS;
   EXPECT_OK(cudaDeviceCanAccessPeer(&value, 0, 0));
   EXPECT_EQ(value, 0);
   for (const int peer : {0, -1, 99}) {
@@ -151,7 +140,6 @@ TEST_F(Devices, ADeviceIsNotItsOwnPeer) {
     EXPECT_AS_NVIDIA(cudaDeviceEnablePeerAccess, peer, 0);
     EXPECT_AS_NVIDIA(cudaDeviceDisablePeerAccess, peer);
     EXPECT_AS_NVIDIA(cudaDeviceGetP2PAttribute, &value, cudaDevP2PAttrAccessSupported, 0, peer);
-    EXPECT_AS_NVIDIA(cudaDeviceGetP2PAtomicCapabilities, &capabilities, &operation, 1, 0, peer);
   }
   EXPECT_AS_NVIDIA(cudaDeviceCanAccessPeer, nullptr, 0, 0);
   EXPECT_AS_NVIDIA(cudaDeviceEnablePeerAccess, 0, 1);

@@ -66,7 +66,7 @@ TEST_F(Errors, AFailedStartIsPermanentAndComesFirst) {
   EXPECT_EQ(cudaGetLastError(), cudaErrorNoDevice);
   EXPECT_EQ(cudaGetLastError(), cudaErrorNoDevice);
   EXPECT_OK(cudaDriverGetVersion(&count));
-  EXPECT_GE(count, 13000);
+  EXPECT_GE(count, CUDART_VERSION / 1000 * 1000);
   EXPECT_OK(cudaRuntimeGetVersion(&count));
   EXPECT_EQ(count, CUDART_VERSION);
 }

@@ -36,8 +36,9 @@ TEST_F(Functions, ASettingReachesLaunchesAndEveryContext) {
   EXPECT_OK(cudaFuncSetCacheConfig(Func(Configured), cudaFuncCachePreferShared));
   EXPECT_OK(Launch(Config(1, 1, 60000), Configured, out.get()));
   EXPECT_EQ(out.Value(), 1);
+  if (!kCuda13) return;
   CUcontext own = nullptr;
-  ASSERT_OK(CU(cuCtxCreate)(&own, nullptr, 0, 0));
+  ASSERT_OK(CU(cuCtxCreate_v4)(&own, nullptr, 0, 0));
   EXPECT_EQ(Attributes(Func(Configured)).maxDynamicSharedSizeBytes, 60000);
   EXPECT_EQ(Attributes(Func(Configured)).preferredShmemCarveout, 50);
 }
@@ -62,6 +63,7 @@ TEST_F(Functions, ARegisteredKernelIsTheDriversKernel) {
   ASSERT_OK(cudaGetFuncBySymbol(&function, Func(Add)));
   ASSERT_OK(CU(cuKernelGetFunction)(&from_driver, kernel));
   EXPECT_EQ(function, from_driver);
+  if (!kCuda13) return;  // NVIDIA's 12 crashes on one of these.
   EXPECT_OK(cudaGetFuncBySymbol(nullptr, Func(Add)));
   EXPECT_EQ(cudaGetKernel(nullptr, Func(Add)), cudaErrorInvalidValue);
   EXPECT_EQ(cudaGetFuncBySymbol(&from_driver, kernel), cudaErrorInvalidDeviceFunction);
@@ -76,6 +78,7 @@ TEST_F(Functions, WhatIsNoKernelIsRefused) {
        {std::pair<const void*, cudaError_t>{nullptr, cudaErrorInvalidDeviceFunction},
         {junk, cudaErrorInvalidResourceHandle},
         {function, cudaErrorInvalidResourceHandle}}) {
+    if (!kCuda13 && func != nullptr) continue;
     SCOPED_TRACE(func == function ? "a function" : func == junk ? "junk" : "null");
     cudaFuncAttributes attributes{};
     const char* name = nullptr;

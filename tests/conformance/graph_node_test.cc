@@ -37,7 +37,7 @@ TEST_F(GraphNodes, Kernel) {
   attribute = {};
   EXPECT_OK(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributePriority, &attribute));
   EXPECT_EQ(attribute.priority, -1);
-  for (int id = 0; id < 20; ++id) {
+  for (int id = 0; id < (kCuda13 ? 20 : 16); ++id) {
     SCOPED_TRACE(id);
     attribute = {};
     EXPECT_AS_NVIDIA(cudaGraphKernelNodeGetAttribute, node, Bad<cudaLaunchAttributeID>(id),
@@ -73,7 +73,7 @@ TEST_F(GraphNodes, AKernelOfAnotherContextMapsBackToo) {
   IN_OWN_PROCESS();
   CUcontext own = nullptr;
   ASSERT_OK(CU(cuInit)(0));
-  ASSERT_OK(CU(cuCtxCreate)(&own, nullptr, 0, 0));
+  ASSERT_OK(CU(cuCtxCreate_v4)(&own, nullptr, 0, 0));
   const Graph graph;
   cudaGraphNode_t node = nullptr;
   AddCall call(nullptr, 1);

@@ -79,7 +79,8 @@ TEST_F(Images, AMissingKernelOrVariableHarmsNoOther) {
                           {.kernels = {"probe", "absent"}, .variables = {"gone"}});
   size_t size = 0;
   EXPECT_EQ(cudaLaunchKernel(binary["absent"], 1, 1, nullptr, 0, nullptr), cudaErrorSymbolNotFound);
-  EXPECT_EQ(cudaGetSymbolSize(&size, binary["gone"]), cudaErrorSymbolNotFound);
+  EXPECT_EQ(cudaGetSymbolSize(&size, binary["gone"]),
+            kCuda13 ? cudaErrorSymbolNotFound : cudaErrorInvalidSymbol);
   EXPECT_EQ(Probe(binary), 48);
 }
 
@@ -101,7 +102,8 @@ TEST_F(Images, AfterEagerLoadingAFirstLaunchOvertakesARunningKernel) {
   EXPECT_OK(binary.Launch(out.get(), other));
   EXPECT_OK(cudaStreamSynchronize(other));
   EXPECT_EQ(cudaStreamQuery(busy), cudaErrorNotReady);
-  EXPECT_EQ(unfit.Launch(), cudaErrorNoKernelImageForDevice);
+  const cudaError_t error = unfit.Launch();
+  EXPECT_TRUE(kCuda13 ? error == cudaErrorNoKernelImageForDevice : error != cudaSuccess) << error;
 }
 
 // Our runtime writes such containers for machines with unlike GPUs.

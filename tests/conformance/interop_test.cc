@@ -18,7 +18,8 @@ TEST_F(External, MemoryFromAFileDescriptorMapsAsBufferAndArray) {
   properties.requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
   properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
   CUmemGenericAllocationHandle allocation = 0;
-  cudaExternalMemoryHandleDesc handle{cudaExternalMemoryHandleTypeOpaqueFd, {}, kSize, 0, {}};
+  cudaExternalMemoryHandleDesc handle{
+      cudaExternalMemoryHandleTypeOpaqueFd, {}, kSize, 0 RESERVED()};
   ASSERT_OK(cudaFree(nullptr));
   ASSERT_OK(CU(cuMemCreate)(&allocation, kSize, &properties, 0));
   ASSERT_OK(CU(cuMemExportToShareableHandle)(&handle.handle.fd, allocation,
@@ -26,7 +27,7 @@ TEST_F(External, MemoryFromAFileDescriptorMapsAsBufferAndArray) {
   Owned<cudaExternalMemory_t, cudaDestroyExternalMemory> memory;
   ASSERT_OK(cudaImportExternalMemory(&memory, &handle));
 
-  const cudaExternalMemoryBufferDesc whole{0, kSize, 0, {}};
+  const cudaExternalMemoryBufferDesc whole{0, kSize, 0 RESERVED()};
   Owned<void*, cudaFree> first;
   Owned<void*, cudaFree> second;
   int value = 0;
@@ -36,7 +37,7 @@ TEST_F(External, MemoryFromAFileDescriptorMapsAsBufferAndArray) {
   EXPECT_OK(cudaMemcpy(&value, second, 4, cudaMemcpyDefault));
   EXPECT_EQ(value, 12);
 
-  const cudaExternalMemoryMipmappedArrayDesc layout{0, kFloat, {64, 32, 0}, 0, 2, {}};
+  const cudaExternalMemoryMipmappedArrayDesc layout{0, kFloat, {64, 32, 0}, 0, 2 RESERVED()};
   Owned<cudaMipmappedArray_t, cudaFreeMipmappedArray> mipmap;
   cudaArray_t level = nullptr;
   cudaExtent extent{};
@@ -46,7 +47,7 @@ TEST_F(External, MemoryFromAFileDescriptorMapsAsBufferAndArray) {
   EXPECT_EQ(extent.width, 32);
 
   void* pointer = nullptr;
-  const cudaExternalMemoryBufferDesc dirty{0, kSize, 0, {1}};
+  const cudaExternalMemoryBufferDesc dirty{0, kSize, 0 RESERVED(1)};
   EXPECT_AS_NVIDIA(cudaExternalMemoryGetMappedBuffer, &pointer, memory, &dirty);
   EXPECT_AS_NVIDIA(cudaExternalMemoryGetMappedBuffer, &pointer, memory, nullptr);
   EXPECT_OK(CU(cuMemRelease)(allocation));
@@ -54,9 +55,9 @@ TEST_F(External, MemoryFromAFileDescriptorMapsAsBufferAndArray) {
 
 TEST_F(External, Edges) {
   const cudaExternalMemoryHandleDesc no_memory{
-      cudaExternalMemoryHandleTypeOpaqueFd, {.fd = -1}, 4096, 0, {}};
+      cudaExternalMemoryHandleTypeOpaqueFd, {.fd = -1}, 4096, 0 RESERVED()};
   const cudaExternalSemaphoreHandleDesc no_semaphore{
-      cudaExternalSemaphoreHandleTypeOpaqueFd, {.fd = -1}, 0, {}};
+      cudaExternalSemaphoreHandleTypeOpaqueFd, {.fd = -1}, 0 RESERVED()};
   const cudaExternalSemaphoreSignalNodeParams no_signals{};
   const cudaExternalSemaphoreWaitNodeParams no_waits{};
   const Graph graph;

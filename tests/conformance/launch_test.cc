@@ -49,11 +49,15 @@ TEST_F(Launches, AStubCalledWithoutAConfigurationFails) {
   EXPECT_EQ(cudaGetLastError(), cudaErrorMissingConfiguration);
 }
 
-TEST_F(Launches, BadShapesAreInvalidValues) {
-  EXPECT_EQ(Launch(Config(0), Bounded), cudaErrorInvalidValue);
-  EXPECT_EQ(Launch(Config(1, 0), Bounded), cudaErrorInvalidValue);
+TEST_F(Launches, BadShapesAreRefused) {
+  constexpr cudaError_t kImpossible =
+      kCuda13 ? cudaErrorInvalidValue : cudaErrorInvalidConfiguration;
+  for (const cudaLaunchConfig_t& config :
+       {Config(0), Config(1, 0), Config(1, 1025), Config(1, {1, 1, 65}), Config({1, 65536})}) {
+    EXPECT_EQ(Launch(config, Bounded), kImpossible);
+    EXPECT_EQ(cudaLaunchKernel(Bounded, config.gridDim, config.blockDim, nullptr), kImpossible);
+  }
   EXPECT_EQ(Launch(Config(1, 65), Bounded), cudaErrorInvalidValue);
-  EXPECT_EQ(Launch(Config({1, 65536}), Bounded), cudaErrorInvalidValue);
   EXPECT_EQ(Launch(Config(1, 1, 1 << 20), Bounded), cudaErrorInvalidValue);
   EXPECT_EQ(cudaLaunchKernel(Store, 1, 1, nullptr), cudaErrorInvalidValue);
 }
@@ -75,7 +79,7 @@ TEST_F(Launches, HandlesStandInForSymbols) {
   ASSERT_OK(cudaGetKernel(&kernel, Func(Add)));
   ASSERT_OK(cudaGetFuncBySymbol(&function, Func(Add)));
   EXPECT_OK(cudaLaunchKernel(kernel, 1, 1, arguments));
-  EXPECT_OK(cudaLaunchKernel(function, 1, 2, arguments));
+  EXPECT_OK(cudaLaunchKernel(kCuda13 ? static_cast<void*>(function) : kernel, 1, 2, arguments));
   EXPECT_OK(CU(cuLaunchKernel)(function, 1, 1, 1, 4, 1, 1, 0, nullptr, arguments, nullptr));
   EXPECT_EQ(out.Value(), 7);
 }
@@ -147,11 +151,13 @@ TEST_F(Launches, EveryOtherAttributeIsPassedOn) {
   EXPECT_OK(
       launch(cudaLaunchAttributeLaunchCompletionEvent, {.launchCompletionEvent = {event, 0}}));
   EXPECT_OK(launch(cudaLaunchAttributePreferredSharedMemoryCarveout, {.sharedMemCarveout = 50}));
+#if CUDART_VERSION >= 13000
   EXPECT_OK(
       launch(cudaLaunchAttributeNvlinkUtilCentricScheduling, {.nvlinkUtilCentricScheduling = 0}));
+#endif
   EXPECT_OK(
       launch(cudaLaunchAttributePreferredClusterDimension, {.preferredClusterDim = {0, 0, 0}}));
-  EXPECT_EQ(out.Value(), 12);
+  EXPECT_EQ(out.Value(), kCuda13 ? 12 : 11);
   EXPECT_EQ(launch(cudaLaunchAttributeSynchronizationPolicy, {.syncPolicy = cudaSyncPolicySpin}),
             cudaErrorInvalidValue);
   EXPECT_EQ(launch(cudaLaunchAttributeDeviceUpdatableKernelNode,

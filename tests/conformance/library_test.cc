@@ -115,34 +115,6 @@ TEST_F(EntryPoints, AnUnknownExportTableIsRefused) {
   EXPECT_AS_NVIDIA(cudaGetExportTable, &table, &unknown);
 }
 
-TEST_F(Tools, TheLogHearsOfWhatTheDriverRefuses) {
-  std::string heard;
-  cudaLogsCallbackHandle handle = nullptr;
-  cudaLogIterator from = 0;
-  void* pointer = nullptr;
-  ASSERT_OK(cudaFree(nullptr));
-  ASSERT_OK(cudaLogsCurrent(&from, 0));
-  const auto callback = [](void* text, cudaLogLevel, char* message, size_t length) {
-    static_cast<std::string*>(text)->append(message, length);
-  };
-  ASSERT_OK(cudaLogsRegisterCallback(callback, &heard, &handle));
-  cudaMemcpy(&from, &from, 1, Bad<cudaMemcpyKind>());
-  EXPECT_EQ(heard, "");
-  cudaMalloc(&pointer, size_t{1} << 50);
-  EXPECT_THAT(heard, HasSubstr("OUT_OF_MEMORY"));
-  EXPECT_OK(cudaLogsUnregisterCallback(handle));
-
-  std::string dumped(4096, '\0');
-  size_t size = dumped.size();
-  const TemporaryFolder folder;
-  EXPECT_OK(cudaLogsDumpToMemory(&from, dumped.data(), &size, 0));
-  EXPECT_THAT(dumped, HasSubstr("OUT_OF_MEMORY"));
-  EXPECT_OK(cudaLogsDumpToFile(nullptr, (folder / "log").c_str(), 0));
-  EXPECT_THAT(ReadFile(folder / "log"), HasSubstr("OUT_OF_MEMORY"));
-  EXPECT_AS_NVIDIA(cudaLogsRegisterCallback, nullptr, nullptr, &handle);
-  EXPECT_AS_NVIDIA(cudaLogsCurrent, &from, 1);
-}
-
 TEST_F(Tools, ProfilingStartsAndStopsWithoutAProfiler) {
   EXPECT_OK(cudaProfilerStart());
   EXPECT_OK(cudaProfilerStop());

@@ -57,6 +57,7 @@ TEST_F(Pools, AllocateInStreamOrderAndKeepWhatTheyAreToldTo) {
   EXPECT_EQ(flags, cudaMemAccessFlagsProtReadWrite);
 }
 
+#if CUDART_VERSION >= 13000
 TEST_F(Pools, TheCurrentOneCanBeChangedByEitherCall) {
   const cudaMemPoolProps properties = Properties();
   cudaMemLocation location = kDevice;
@@ -74,6 +75,7 @@ TEST_F(Pools, TheCurrentOneCanBeChangedByEitherCall) {
   EXPECT_OK(cudaDeviceGetMemPool(&found, 0));
   EXPECT_EQ(found, standard);
 }
+#endif
 
 TEST_F(Pools, EitherFreeTakesEitherMemory) {
   void* pointer = nullptr;
@@ -105,7 +107,7 @@ TEST_F(Pools, AnExplicitStreamNeedsNoContext) {
 
 TEST_F(Pools, Edges) {
   const cudaMemPoolProps nowhere = Properties(kNoDevice);
-  cudaMemLocation location = kNoDevice;
+  [[maybe_unused]] cudaMemLocation location = kNoDevice;
   cudaMemPool_t standard = nullptr;
   cudaMemPool_t pool = nullptr;
   uint64_t value = 0;
@@ -120,7 +122,9 @@ TEST_F(Pools, Edges) {
   EXPECT_AS_NVIDIA(cudaDeviceSetMemPool, 0, nullptr);
   EXPECT_AS_NVIDIA(cudaMemPoolGetAttribute, standard, Bad<cudaMemPoolAttr>(), &value);
   EXPECT_AS_NVIDIA(cudaMemPoolSetAccess, standard, nullptr, 0);
+#if CUDART_VERSION >= 13000
   EXPECT_AS_NVIDIA(cudaMemGetMemPool, &pool, &location, cudaMemAllocationTypePinned);
+#endif
   EXPECT_AS_NVIDIA(cudaMemPoolExportToShareableHandle, &value, standard,
                    cudaMemHandleTypePosixFileDescriptor, 0);
 }
@@ -139,6 +143,7 @@ TEST_F(ManagedMemory, AdviceAndPrefetchesReadBack) {
   };
   EXPECT_OK(cudaMemPrefetchAsync(memory, kSize, kDevice, 0, stream));
   EXPECT_EQ(last_prefetch(), 0);
+#if CUDART_VERSION >= 13000
   size_t size = kSize;
   size_t start = 0;
   cudaMemLocation location = kHost;
@@ -149,6 +154,7 @@ TEST_F(ManagedMemory, AdviceAndPrefetchesReadBack) {
   EXPECT_OK(
       cudaMemDiscardAndPrefetchBatchAsync(&memory, &size, 1, &location, &start, 1, 0, stream));
   EXPECT_EQ(last_prefetch(), 0);
+#endif
 
   EXPECT_OK(cudaMemAdvise(memory, kSize, cudaMemAdviseSetReadMostly, kDevice));
   EXPECT_OK(cudaMemAdvise(memory, kSize, cudaMemAdviseSetPreferredLocation, kHost));

@@ -195,33 +195,5 @@ TEST_F(ShapedCopies, BetweenPeersDoWhatNvidiasDo) {
   }
 }
 
-TEST_F(ShapedCopies, BatchesCopyEachPart) {
-  const Stream stream;
-  const std::vector<int> source = Iota(8);
-  const Buffer out(8);
-  void* dsts[] = {out.get(), out.get() + 2};
-  const void* srcs[] = {&source[6], &source[1]};
-  size_t sizes[] = {8, 4};
-  size_t start = 0;
-  cudaMemcpyAttributes attributes{};
-  attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
-  EXPECT_OK(cudaMemcpyBatchAsync(dsts, srcs, sizes, 2, &attributes, &start, 1, stream));
-
-  cudaMemcpy3DBatchOp copy{};
-  copy.src = {cudaMemcpyOperandTypePointer, {.ptr = {const_cast<int*>(&source[3]), 8, 2, {}}}};
-  copy.dst = {cudaMemcpyOperandTypePointer, {.ptr = {out.get() + 4, 4, 2, {}}}};
-  copy.extent = {4, 2, 1};
-  copy.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
-  EXPECT_OK(cudaMemcpy3DBatchAsync(1, &copy, 0, stream));
-  EXPECT_THAT(out.Values(), ElementsAre(6, 7, 1, 0, 3, 5, 0, 0));
-
-  EXPECT_EQ(cudaMemcpyBatchAsync(dsts, srcs, sizes, 0, &attributes, &start, 1, stream),
-            cudaErrorInvalidValue);
-  EXPECT_EQ(cudaMemcpyBatchAsync(dsts, srcs, sizes, 2, &attributes, &start, 1, nullptr),
-            cudaErrorInvalidValue);
-  EXPECT_AS_NVIDIA(cudaMemcpy3DBatchAsync, 0, &copy, 0, stream);
-  EXPECT_AS_NVIDIA(cudaMemcpy3DBatchAsync, 1, &copy, 1, stream);
-}
-
 }  // namespace
 }  // namespace mycudart::test

@@ -96,7 +96,11 @@ TEST_F(Textures, EveryFieldIsPassedOnAsByNvidias) {
                                 bit(),
                                 bit()};
     cudaResourceDesc resource = sweep.Pick({mipmapped, Resource(plain), Resource(compressed)});
-    resource.flags = sweep.Pick({0, 0, 0, 1});
+    const unsigned flags = sweep.Pick({0, 0, 0, 1});
+    const unsigned reserved = sweep.Pick({0U, 0U, 7U});
+#if CUDART_VERSION >= 13000
+    resource.flags = flags;
+#endif
     cudaResourceViewDesc view{sweep.Pick({cudaResViewFormatNone, cudaResViewFormatSignedChar1,
                                           cudaResViewFormatUnsignedBlockCompressed1}),
                               16,
@@ -105,14 +109,12 @@ TEST_F(Textures, EveryFieldIsPassedOnAsByNvidias) {
                               0,
                               0,
                               0,
-                              0,
-                              {sweep.Pick({0U, 0U, 7U})}};
+                              0 RESERVED(reserved)};
     const cudaResourceViewDesc* maybe_view = bit() != 0 ? &view : nullptr;
-    sweep.Compare(
-        Line("resource", resource.resType, resource.res.array.array == compressed, "flags",
-             resource.flags, "view", maybe_view != nullptr ? view.format : -1, view.reserved[0],
-             "read", modes.readMode, "filters", modes.filterMode, modes.mipmapFilterMode),
-        Try(false, resource, modes, maybe_view), Try(true, resource, modes, maybe_view));
+    sweep.Compare(Line("resource", resource.resType, resource.res.array.array == compressed,
+                       "flags", flags, "view", maybe_view != nullptr ? view.format : -1, reserved,
+                       "read", modes.readMode, "filters", modes.filterMode, modes.mipmapFilterMode),
+                  Try(false, resource, modes, maybe_view), Try(true, resource, modes, maybe_view));
   }
 }
 
@@ -126,7 +128,7 @@ TEST_F(Textures, FilterAndNormaliseAnArray) {
   modes.readMode = cudaReadModeNormalizedFloat;
   modes.addressMode[0] = cudaAddressModeBorder;
   modes.borderColor[0] = 1;
-  const cudaResourceViewDesc view{cudaResViewFormatUnsignedChar1, 2, 1, 0, 0, 0, 0, 0, {}};
+  const cudaResourceViewDesc view{cudaResViewFormatUnsignedChar1, 2, 1, 0, 0, 0, 0, 0 RESERVED()};
   Texture texture;
   ASSERT_OK(cudaCreateTextureObject(&texture, &resource, &modes, &view));
   EXPECT_NEAR(Sample(texture, 1, 0.5), 0.5, 0.01);

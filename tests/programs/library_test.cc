@@ -17,9 +17,7 @@ std::set<std::string> Exports(const std::string& library) {
   std::istringstream lines(
       Execute({"nm", "-D", "--defined-only", "--format=just-symbols", library}).out);
   std::set<std::string> names(std::istream_iterator<std::string>{lines}, {});
-  std::erase_if(names, [](const std::string& name) {
-    return name.starts_with("libcudart.so") || name.starts_with("MYCUDART_");
-  });
+  std::erase_if(names, [](const std::string& name) { return name.starts_with("libcudart.so"); });
   return names;
 }
 

@@ -92,8 +92,10 @@ TEST_F(RunCommand, TellsOfAnotherMajorVersion) {
   MakeCuda12Program();
   const Outcome outcome = Execute(Under({app_}));
   EXPECT_EQ(outcome.status, 7);
-  EXPECT_THAT(outcome.err,
-              MatchesRegex("mycudart: .*app needs libcudart.so.12, [^\n]* CUDA 13 only[^\n]*\n"));
+  EXPECT_THAT(
+      outcome.err,
+      MatchesRegex(
+          "mycudart: .*app needs libcudart.so.12, [^\n]* not installed for CUDA 12[^\n]*\n"));
 }
 
 TEST_F(RunCommand, TheRuntimeTellsOfAnotherMajorThatTheCommandCannotSee) {

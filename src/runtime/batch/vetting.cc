@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/shape.h"
 #include "driver/functions.h"
 #include "runtime/fat_binary.h"
 #include "runtime/parameters.h"
@@ -13,10 +14,6 @@ namespace {
 
 constexpr size_t kMostShapes = 16;
 constexpr size_t kMostArgumentBytes = 4096;  // Which bounds the memory of the graphs.
-
-bool IsAlwaysValidGrid(const CUlaunchConfig& c) {
-  return c.gridDimX - 1 < INT32_MAX && c.gridDimY - 1 < UINT16_MAX && c.gridDimZ - 1 < UINT16_MAX;
-}
 
 // The grid of such a kernel has to suit its clusters.
 bool HasClusters(CUfunction function) {
@@ -46,8 +43,7 @@ const Vetted* Vetting::Find(CUfunction function, unsigned long long context_id,
   const auto found = records_.find({function, context_id});
   if (found == records_.end()) return nullptr;
   const Record& record = found->second;
-  return record.vetted && record.attribute_changes == attribute_changes &&
-                 IsAlwaysValidGrid(config) &&
+  return record.vetted && record.attribute_changes == attribute_changes && IsPossibleGrid(config) &&
                  std::ranges::find(record.shapes, ShapeOf(config)) != record.shapes.end()
              ? &*record.vetted
              : nullptr;

@@ -1,0 +1,39 @@
+# The recorder, the dry-run driver and the command. Each serves both major versions of CUDA.
+
+# For everything beside the runtime that reads images or traces.
+add_library(mycudart_reader STATIC
+  $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>)
+target_link_libraries(mycudart_reader
+  PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_ELF})
+
+# lib/mycudart/libmycudart_trace.so
+add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder>)
+target_link_libraries(mycudart_trace_library PRIVATE mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(mycudart_trace_library PRIVATE ${MYCUDART_OWN_LIBSTDCXX}
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/recorder.map,--gc-sections,-z,nodelete)
+set_target_properties(mycudart_trace_library PROPERTIES
+  OUTPUT_NAME mycudart_trace LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart)
+add_dependencies(mycudart mycudart_trace_library)
+install(TARGETS mycudart_trace_library LIBRARY DESTINATION lib/mycudart)
+
+if(NOT MYCUDART_BUILD_COMMAND)
+  return()
+endif()
+
+# lib/mycudart/dry-run/libcuda.so.1
+add_library(mycudart_dryrun_driver SHARED $<TARGET_OBJECTS:mycudart_dryrun>)
+target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_reader ${CMAKE_DL_LIBS})
+target_link_options(mycudart_dryrun_driver PRIVATE
+  LINKER:--exclude-libs=ALL,--gc-sections,-Bsymbolic,-z,nodelete)
+set_target_properties(mycudart_dryrun_driver PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1
+  LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart/dry-run)
+install(TARGETS mycudart_dryrun_driver LIBRARY DESTINATION lib/mycudart/dry-run)
+
+# bin/mycudart
+add_executable(mycudart_command)
+target_link_libraries(mycudart_command PRIVATE
+  mycudart_cli mycudart_bench mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(mycudart_command PROPERTIES
+  OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
+install(TARGETS mycudart_command RUNTIME DESTINATION bin)

@@ -7,21 +7,26 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 
 RESOURCES = re.compile(
     r" Function (.*):\n +REG:(\d+) STACK:(\w+) SHARED:(\d+) LOCAL:(\d+).* CONSTANT\[0\]:(\d+)")
 
+# The images' names, and for each cubin its kernels' resources.
+Listing = tuple[list[str], list[dict[str, tuple[int | None, ...]]]]
 
-def output(command):
+
+def output(command: list[str]) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def ours(mycudart, path):
-    """The images' names, and for each cubin its kernels' resources."""
+def ours(mycudart: str, path: str) -> Listing:
     [listing] = json.loads(output([mycudart, "inspect", "--json", "--mangled", path]))
-    names, cubins = [], []
+    result: Listing = [], []
+    names, cubins = result
     # cuobjdump puts relocatable code last.
-    for fat_binary in sorted(listing["fat_binaries"], key=lambda f: f["role"] == "relocatable"):
+    for fat_binary in sorted(listing["fat_binaries"],
+                             key=lambda f: bool(f["role"] == "relocatable")):
         # Before the device link no stack size is known. cuobjdump prints 0 then.
         unknown = 0 if fat_binary["role"] == "relocatable" else None
         for image in fat_binary["images"]:
@@ -34,8 +39,8 @@ def ours(mycudart, path):
     return names, cubins
 
 
-def theirs(path):
-    """The same. Kernels are the functions that have a constant bank 0."""
+def theirs(path: str) -> Listing:
+    """Kernels are the functions that have a constant bank 0."""
     listing = output(["cuobjdump", "-all", "-lelf", "-lptx", path])
     names = re.findall(r"\.(sm_\w+\.(?:cubin|ptx))$", listing, re.MULTILINE)
     usage = output(["cuobjdump", "-all", "-res-usage", path])
@@ -45,7 +50,7 @@ def theirs(path):
     return names, cubins
 
 
-def differences(mine, other):
+def differences(mine: Listing, other: Listing) -> Iterator[str]:
     (names, cubins), (other_names, other_cubins) = mine, other
     if names != other_names or len(cubins) != len(other_cubins):
         yield f"images: {names} against {other_names}"
@@ -56,9 +61,9 @@ def differences(mine, other):
                 yield f"cubin {number}, {name}: {a.get(name)} against {b.get(name)}"
 
 
-def race(commands, runs):
+def race(commands: list[list[str]], runs: int) -> list[float]:
     """Median seconds. The commands take turns, so that they meet the same load."""
-    times = [[] for _ in commands]
+    times: list[list[float]] = [[] for _ in commands]
     for _ in range(runs):
         for command, seconds in zip(commands, times):
             start = time.perf_counter()
@@ -67,7 +72,7 @@ def race(commands, runs):
     return [statistics.median(seconds) for seconds in times]
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=0, help="how often to time each command")
     parser.add_argument("mycudart")
@@ -82,10 +87,10 @@ def main():
               f"{len(found)} differences", *found[:10], sep="\n  ", flush=True)
         if not arguments.runs:
             continue
-        for what, our_flags, their_flags in [("images", ["--images"], ["-lelf", "-lptx"]),
-                                             ("kernels", [], ["-res-usage"])]:
-            a, b = race([[arguments.mycudart, "inspect", *our_flags, path],
-                         ["cuobjdump", "-all", *their_flags, path]], arguments.runs)
+        for what, our_flags, their_flags in [("images", "--images", "-lelf -lptx"),
+                                             ("kernels", "", "-res-usage")]:
+            a, b = race([[arguments.mycudart, "inspect", *our_flags.split(), path],
+                         ["cuobjdump", "-all", *their_flags.split(), path]], arguments.runs)
             print(f"  {what}: inspect {a:.3f} s, cuobjdump {b:.3f} s", flush=True)
     return status
 

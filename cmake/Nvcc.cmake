@@ -2,6 +2,10 @@
 find_program(MYCUDART_NVCC nvcc HINTS ${CUDAToolkit_BIN_DIR} REQUIRED)
 # conda-forge has links to nvcc, through which it cannot find its own stages.
 file(REAL_PATH ${MYCUDART_NVCC} MYCUDART_NVCC)
+# It refuses a current clang, and then finds a g++ by itself.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  set(MYCUDART_CCBIN -ccbin ${CMAKE_CXX_COMPILER})
+endif()
 
 # mycudart_nvcc(<output> <source> [<flag>...]) compiles one source file.
 function(mycudart_nvcc output source)
@@ -13,7 +17,7 @@ function(mycudart_nvcc output source)
     set(warnings -Werror=all-warnings -Xcompiler=-Werror)
   endif()
   add_custom_command(OUTPUT ${output}
-    COMMAND ${MYCUDART_NVCC} -ccbin ${CMAKE_CXX_COMPILER} -std=c++20 -Xcompiler=-fPIC,-Wall ${warnings}
+    COMMAND ${MYCUDART_NVCC} ${MYCUDART_CCBIN} -std=c++20 -Xcompiler=-fPIC,-Wall ${warnings}
       -Wno-deprecated-gpu-targets ${ARGN} -MD -MF ${output}.d -o ${output} ${source}
     DEPENDS ${source} DEPFILE ${output}.d VERBATIM)
 endfunction()

@@ -14,6 +14,8 @@ endif()
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   # A plug-in that got such a symbol from the static runtime could never be unloaded.
   add_compile_options(-fno-gnu-unique)
+else()
+  add_compile_options(-Wno-deprecated-declarations)  # A false alarm inside libstdc++ 12's stable_sort.
 endif()
 if(MYCUDART_WERROR)
   add_compile_options(-Werror)

@@ -37,6 +37,9 @@ if(MYCUDART_BUILD_COMMAND)
     mycudart_layer(${layer})
   endforeach()
   set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
+  # CLI11 takes half a minute to optimise in each of these.
+  set_source_files_properties(cli/bench.cc cli/doctor.cc cli/inspect.cc cli/main.cc cli/program.cc
+    cli/report.cc cli/run.cc cli/trace.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)
   target_compile_definitions(mycudart_cli PRIVATE ${cupti_definitions})

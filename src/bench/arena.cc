@@ -28,14 +28,12 @@ std::optional<double> MedianIfAny(const Samples& samples) {
 }
 
 double Start(const std::vector<std::string>& command, const Row& row) {
-  std::optional<Worker> worker;
-  bool failed = false;
-  const double time = Nanoseconds([&] {
-    worker.emplace(command);
-    failed = worker->Ask("register", row.size - 1) < 0 || worker->Ask(row.workload) < 0;
+  std::unique_ptr<Worker> worker;  // Its end is not timed.
+  const double time = TimeEach(1, [&](int) {
+    worker = std::make_unique<Worker>(command);
+    return worker->Ask("register", row.size - 1) < 0 || worker->Ask(row.workload) < 0;
   });
-  if (failed) return kFailed;
-  return row.method == Method::kPeakMemory ? worker->Ask("peak-memory") : time;
+  return row.method == Method::kPeakMemory && time != kFailed ? worker->Ask("peak-memory") : time;
 }
 
 }  // namespace

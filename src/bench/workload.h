@@ -69,6 +69,7 @@ inline double TimeEachOnThreads(const Rig& rig, const auto& prepare, const auto&
   std::atomic<bool> failed{false};
   double time = 0;
   std::vector<std::jthread> threads;
+  threads.reserve(count);
   for (cudaStream_t stream : rig.streams) {
     threads.emplace_back([&, stream] {
       if (static_cast<int>(prepare()) != 0) failed = true;

@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "cli/doctor_checks.h"
+#include "driver/architecture.h"
 #include "driver/functions.h"
+#include "image/target.h"
 #include "major/major.h"
 
 namespace mycudart::cli {
@@ -19,31 +21,22 @@ struct Gpu {
   size_t memory = 0;
 };
 
-std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
-
 std::string ErrorText(Status status) { return Concat("error ", static_cast<int>(status.code())); }
 
 Status Describe(Gpu& gpu) {
-  int major = 0;
-  int minor = 0;
   RETURN_IF_ERROR(driver::cuDeviceGetName(gpu.name.data(), gpu.name.size() - 1, gpu.device));
   RETURN_IF_ERROR(driver::cuDeviceTotalMem(&gpu.memory, gpu.device));
-  RETURN_IF_ERROR(driver::cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR,
-                                               gpu.device));
-  RETURN_IF_ERROR(driver::cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR,
-                                               gpu.device));
-  gpu.architecture = 10 * major + minor;
-  return cudaSuccess;
+  return GetArchitecture(gpu.device, &gpu.architecture);
 }
 
 // Loads are lazy, so one has worked only when a function has been found in it.
 Status CompilePtx(CUcontext context) {
-  constexpr const char* kPtx =
-      ".version 9.0\n.target sm_75\n.address_size 64\n.visible .entry probe() { ret; }\n";
+  const std::string ptx = Concat(".version 8.0\n.target sm_", major::kOldestGpu,
+                                 "\n.address_size 64\n.visible .entry probe() { ret; }\n");
   CUmodule module = nullptr;
   CUfunction function = nullptr;
   RETURN_IF_ERROR(driver::cuCtxSetCurrent(context));
-  RETURN_IF_ERROR(driver::cuModuleLoadData(&module, kPtx));
+  RETURN_IF_ERROR(driver::cuModuleLoadData(&module, ptx.c_str()));
   const absl::Cleanup unload = [module] { driver::cuModuleUnload(module).IgnoreError(); };
   return driver::cuModuleGetFunction(&function, module, "probe");
 }
@@ -79,19 +72,18 @@ bool CheckGpu(CUdevice device, Findings& findings) {
     return unusable(Concat("making a context gives ", ErrorText(status),
                            ". nvidia-smi shows if it is full, or reserved by its compute mode"));
   }
-  findings.push_back({Health::kOk, Concat(label, " runs code built with -gencode arch=compute_", sm,
-                                          ",code=sm_", sm)});
+  findings.push_back({Health::kOk, Concat(label, " runs code built with ", image::Gencode(sm))});
   findings.push_back(CheckJit(label, context));
   driver::cuDevicePrimaryCtxRelease(device).IgnoreError();
   return true;
 }
 
 Finding CheckVersion() {
-  const std::string text =
-      Concat(FindLibrary("libcuda.so.1"), " supports CUDA ", VersionText(driver::Version()));
+  const std::string text = Concat(FindLibrary("libcuda.so.1"), " supports CUDA ",
+                                  driver::VersionText(driver::Version()));
   if (driver::Version() >= CUDA_VERSION) return {Health::kOk, text};
   return {Health::kWarning, Concat(text, ": calls that came later will fail, as will PTX from the ",
-                                   VersionText(CUDA_VERSION), " toolkit")};
+                                   driver::VersionText(CUDA_VERSION), " toolkit")};
 }
 
 }  // namespace

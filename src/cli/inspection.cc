@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "image/contents.h"
+#include "image/unpacked.h"
 
 namespace mycudart::cli {
 namespace {

@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/inspection.h"
+#include "image/unpacked.h"
 
 namespace mycudart::cli {
 namespace {
@@ -11,9 +12,8 @@ namespace fs = std::filesystem;
 
 // "sm_90a.cubin". Nothing in it is text from the file.
 std::string Suffix(const image::Target& target) {
-  constexpr const char* kVariants[] = {"", "f", "a"};
   constexpr const char* kExtensions[] = {".cubin", ".ptx", ".ltoir", ".bin"};
-  return Concat("sm_", target.architecture, kVariants[static_cast<int>(target.variant)],
+  return Concat("sm_", target.architecture, image::Suffix(target.variant),
                 kExtensions[static_cast<int>(target.kind)]);
 }
 

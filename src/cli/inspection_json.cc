@@ -41,14 +41,11 @@ Json OfKernel(const image::KernelInfo& kernel, Detail detail) {
 
 Json OfImage(const image::Entry& entry, std::optional<int> gpu, Detail detail) {
   constexpr const char* kKinds[] = {"cubin", "ptx", "lto-ir", "unknown"};
-  constexpr const char* kVariants[] = {"", "f", "a"};
   const image::Target& target = entry.target;
-  Json json = {{"kind", kKinds[static_cast<int>(target.kind)]},
-               {"sm", target.architecture},
-               {"variant", kVariants[static_cast<int>(target.variant)]},
-               {"size", entry.unpacked_size},
-               {"stored_size", entry.payload.size()},
-               {"compression", Name(entry.compression)}};
+  Json json = {
+      {"kind", kKinds[static_cast<int>(target.kind)]}, {"sm", target.architecture},
+      {"variant", image::Suffix(target.variant)},      {"size", entry.unpacked_size},
+      {"stored_size", entry.payload.size()},           {"compression", Name(entry.compression)}};
   if (target.kind == image::Kind::kPtx) {
     json["isa"] = Concat(entry.version_major, ".", entry.version_minor);
   }

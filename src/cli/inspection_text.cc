@@ -93,7 +93,7 @@ std::string Conclude(const Inspection& inspection, int gpu) {
     return Concat(
         Paint(Colour::kRed, Concat("sm_", gpu, ": ", failures, " of ",
                                    Count(all, "fat binary", "fat binaries"), " cannot run.")),
-        " Compile with -gencode arch=compute_", gpu, ",code=sm_", gpu);
+        " Compile with ", image::Gencode(gpu));
   }
   const bool jit = std::ranges::any_of(inspection.verdicts, [](const image::Verdict& verdict) {
     return verdict.chosen != nullptr && verdict.chosen->target.kind == image::Kind::kPtx;

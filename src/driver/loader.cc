@@ -20,8 +20,6 @@ std::string DriverNeeded() {
                 " or newer");
 }
 
-std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
-
 std::string WhyInitFailed(Status status) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   const std::string filter =
@@ -66,6 +64,8 @@ Status Load(std::string* why) {
 }
 
 int Version() { return driver_version; }
+
+std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
 
 CUresult Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported,
                 void** function) {

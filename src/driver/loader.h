@@ -16,6 +16,9 @@ Status Load(std::string* why);
 // found a driver.
 int Version();
 
+// "13.0" for 13000.
+std::string VersionText(int version);
+
 // Finds that version of a driver function. If the driver lacks it, says so unless `reported` is set
 // already. Like any driver call, this fails once the driver has shut down at exit.
 CUresult Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported,

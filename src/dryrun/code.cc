@@ -8,6 +8,7 @@
 
 #include "image/contents.h"
 #include "image/select.h"
+#include "image/unpacked.h"
 
 namespace mycudart::dryrun {
 namespace {

@@ -1,7 +1,7 @@
 // Kernels' attributes, and launches, which are checked and recorded but never run.
 #include "dryrun/launch.h"
 
-#include "base/shape.h"
+#include "driver/shape.h"
 #include "dryrun/module.h"
 
 using namespace mycudart;

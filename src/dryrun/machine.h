@@ -3,6 +3,7 @@
 #include <absl/functional/function_ref.h>
 #include <cuda.h>
 
+#include <algorithm>
 #include <deque>
 #include <map>
 #include <memory>
@@ -24,7 +25,7 @@ struct CUctx_st {
 namespace mycudart::dryrun {
 
 // Whichever toolkit built this driver, it serves the runtimes of both major versions.
-inline constexpr int kCudaVersion = CUDA_VERSION > 13000 ? CUDA_VERSION : 13000;
+inline constexpr int kCudaVersion = std::max(CUDA_VERSION, 13000);
 
 // Anything that a handle or a pointer stands for.
 struct Object {

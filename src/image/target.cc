@@ -28,10 +28,16 @@ int NewestGpu(const Target& target) {
 std::string Name(const Target& target) {
   constexpr const char* kPrefixes[] = {"cubin sm_", "PTX compute_", "LTO-IR lto_",
                                        "an unknown kind of image for sm_"};
-  constexpr const char* kSuffixes[] = {"", "f", "a"};
   return Concat(kPrefixes[static_cast<int>(target.kind)], target.architecture,
-                kSuffixes[static_cast<int>(target.variant)]);
+                Suffix(target.variant));
 }
+
+const char* Suffix(Variant variant) {
+  constexpr const char* kSuffixes[] = {"", "f", "a"};
+  return kSuffixes[static_cast<int>(variant)];
+}
+
+std::string Gencode(int gpu) { return Concat("-gencode arch=compute_", gpu, ",code=sm_", gpu); }
 
 std::optional<int> ParseArchitecture(std::string_view text) {
   text = Trim(text);

@@ -27,6 +27,12 @@ struct Target {
 // "cubin sm_90a", "PTX compute_75".
 std::string Name(const Target& target);
 
+// "", "f" or "a".
+const char* Suffix(Variant variant);
+
+// The option that has nvcc make a cubin for that GPU.
+std::string Gencode(int gpu);
+
 // Reads "90", "9.0", "sm_90" or "SM_90".
 std::optional<int> ParseArchitecture(std::string_view text);
 

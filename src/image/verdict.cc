@@ -4,6 +4,7 @@
 
 #include "image/kernel_info.h"
 #include "image/select.h"
+#include "image/unpacked.h"
 
 namespace mycudart::image {
 namespace {

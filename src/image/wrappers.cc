@@ -6,26 +6,17 @@
 namespace mycudart::image {
 namespace {
 
-constexpr uint32_t kWrapperMagic = 0x466243B1;
-constexpr uint32_t kLinkedVersion = 2;
-
-struct Wrapper {
-  uint32_t magic;
-  uint32_t version;
-  uint64_t container;
-  uint64_t objects;
-};
-
 // The container pointers of the device link's wrappers, by where each is as relocations count.
 using Pointers = std::map<uint64_t, uint64_t>;
 
 Pointers ReadPointers(Bytes wrappers, uint64_t address) {
   Pointers pointers;
   // Linkers may leave gaps between wrappers, but keep them aligned.
-  for (size_t at = 0; at + sizeof(Wrapper) <= wrappers.size(); at += alignof(Wrapper)) {
-    const auto wrapper = Read<Wrapper>(wrappers, at, "a wrapper");
-    if (wrapper.magic != kWrapperMagic || wrapper.version != kLinkedVersion) continue;
-    pointers[address + at + offsetof(Wrapper, container)] = wrapper.container;
+  for (size_t at = 0; at + sizeof(WrapperLayout) <= wrappers.size(); at += alignof(WrapperLayout)) {
+    const auto wrapper = Read<WrapperLayout>(wrappers, at, "a wrapper");
+    if (wrapper.magic != WrapperLayout::kMagic || wrapper.version != WrapperLayout::kLinked)
+      continue;
+    pointers[address + at + offsetof(WrapperLayout, container)] = wrapper.container;
   }
   return pointers;
 }

@@ -44,13 +44,14 @@ namespace {
 template <typename Now, typename Old>
 cudaError_t WithSemaphores(auto call, const cudaExternalSemaphore_t* semaphores, const Old* old,
                            unsigned count, cudaStream_t stream) try {
-  std::vector<Now> now(old != nullptr ? count : 0);
+  if (old == nullptr) return call(semaphores, nullptr, count, stream);
+  std::vector<Now> now(count);
   for (size_t i = 0; i < now.size(); ++i) {
     static_assert(offsetof(Now, params.keyedMutex) == offsetof(Old, params.keyedMutex));
     std::memcpy(&now[i].params, &old[i].params, offsetof(Now, params.reserved));
     now[i].flags = old[i].flags;
   }
-  return call(semaphores, old != nullptr ? now.data() : nullptr, count, stream);
+  return call(semaphores, now.data(), count, stream);
 } catch (const std::exception& exception) {
   return RecordError(internal::ToError(exception));
 }

@@ -10,8 +10,6 @@
 #include <cuda.h>
 #include <driver_types.h>
 
-#include "base/shape.h"
-
 namespace mycudart::major {
 
 inline constexpr int kNumber = CUDA_VERSION / 1000;
@@ -26,10 +24,10 @@ inline constexpr int kOldestGpu = kNumber == 12 ? 50 : 75;
 
 // 12 itself refuses a grid or block that no GPU takes. 13 leaves that to the driver, which has
 // another code for it, and spoils a capture.
-inline cudaError_t CheckShape(const CUlaunchConfig& config) {
-  const bool refused = kNumber == 12 && !(IsPossibleGrid(config) && IsPossibleBlock(config));
-  return refused ? cudaErrorInvalidConfiguration : cudaSuccess;
-}
+inline constexpr bool kChecksShapes = kNumber == 12;
+
+// CU_COMPUTE_FAMILY_TARGET_BASE, which 12.8's header lacks.
+inline constexpr int kFamilyTargetBase = 0x20000;
 
 // For a variable that was registered, but is not in the image.
 inline constexpr cudaError_t kMissingVariable =

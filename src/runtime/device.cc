@@ -49,17 +49,6 @@ Status FindDevices() {
 
 int DeviceCount() { return device_count; }
 
-Status GetArchitecture(int device, int* architecture) {
-  int major = 0;
-  int minor = 0;
-  RETURN_IF_ERROR(
-      driver::cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
-  RETURN_IF_ERROR(
-      driver::cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
-  *architecture = 10 * major + minor;
-  return cudaSuccess;
-}
-
 void SetDefaultDevices(std::span<const int> devices) {
   const std::scoped_lock lock(defaults_mutex);
   if (default_devices == nullptr) default_devices = new std::vector<int>;

@@ -16,9 +16,6 @@ inline Status CheckDevice(int device) {
   return device >= 0 && device < DeviceCount() ? cudaSuccess : cudaErrorInvalidDevice;
 }
 
-// 10 x major + minor.
-Status GetArchitecture(int device, int* architecture);
-
 // The devices to try, in order, for a thread that has not chosen one. An empty list means all.
 void SetDefaultDevices(std::span<const int> devices);
 std::vector<int> DefaultDevices();

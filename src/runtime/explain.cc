@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "driver/architecture.h"
 #include "driver/functions.h"
 #include "runtime/chooser.h"
 #include "runtime/device.h"
@@ -66,11 +67,11 @@ std::string Quote(std::string_view log) {
 }
 
 std::string Remedy(Status status, int gpu) {
-  const std::string cubin = Concat("-gencode arch=compute_", gpu, ",code=sm_", gpu);
+  const std::string cubin = image::Gencode(gpu);
   switch (status.code()) {
     case cudaErrorUnsupportedPtxVersion:
       return Concat("The PTX is newer than this driver, which is for CUDA ",
-                    driver::Version() / 1000, ".", driver::Version() % 1000 / 10,
+                    driver::VersionText(driver::Version()),
                     ". Install a driver as new as the toolkit that built it, or compile with ",
                     cubin);
     case cudaErrorJitCompilationDisabled:

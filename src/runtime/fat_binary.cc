@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/log.h"
+#include "driver/architecture.h"
 #include "image/contents.h"
 #include "runtime/context.h"
 #include "runtime/device.h"

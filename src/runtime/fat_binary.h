@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "base/lazy_array.h"
+#include "image/unpacked.h"
 #include "runtime/chooser.h"
 #include "runtime/explain.h"
 #include "runtime/jit.h"

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 
+#include "driver/architecture.h"
 #include "image/contents.h"
+#include "image/unpacked.h"
+#include "major/major.h"
 #include "runtime/context.h"
 #include "runtime/device.h"
 
@@ -30,7 +33,7 @@ JitOptions::JitOptions() {
 }
 
 void JitOptions::SetTarget(int architecture, image::Variant variant) {
-  constexpr int kBases[] = {0, CU_COMPUTE_FAMILY_TARGET_BASE, CU_COMPUTE_ACCELERATED_TARGET_BASE};
+  constexpr int kBases[] = {0, major::kFamilyTargetBase, CU_COMPUTE_ACCELERATED_TARGET_BASE};
   Add(CU_JIT_TARGET, kBases[static_cast<int>(variant)] + architecture);
 }
 

@@ -79,7 +79,7 @@ Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, voi
 Status internal::LaunchHandle(const void* func, const CUlaunchConfig& config, void** arguments) {
   CUfunction function = nullptr;
   RETURN_IF_ERROR(GetFunction(func, config.hStream, &function));
-  RETURN_IF_ERROR(major::CheckShape(config));
+  RETURN_IF_ERROR(CheckShape(config));
   return Submit({Launched::What::kKernel, func, config}, this_thread,
                 [&] { return CallDriver(nullptr, function, config, arguments, this_thread); });
 }
@@ -90,7 +90,7 @@ Status internal::LaunchHandle(const void* func, const CUlaunchConfig& config, vo
   const ThreadState& thread = FindOnce(this_thread);
   CUfunction function = nullptr;
   Status found = GetFunction(kernel, config.hStream, &function, thread);
-  if (found.ok()) found = major::CheckShape(config);
+  if (found.ok()) found = CheckShape(config);
   if (!found.ok()) [[unlikely]] {
     TraceRefused(kernel, config, found);
     return found;

@@ -1,6 +1,7 @@
 // Every kernel launch ends here, in cuLaunchKernelEx.
 #pragma once
 #include "driver/mirror.h"
+#include "driver/shape.h"
 #include "major/major.h"
 #include "runtime/batch/batch.h"
 #include "runtime/capture.h"
@@ -40,6 +41,11 @@ namespace internal {
 
 extern constinit std::atomic<bool> launches_block;
 
+inline Status CheckShape(const CUlaunchConfig& config) {
+  const bool refused = major::kChecksShapes && !(IsPossibleGrid(config) && IsPossibleBlock(config));
+  return refused ? cudaErrorInvalidConfiguration : cudaSuccess;
+}
+
 // Whether a trace, a batch, a capture or CUDA_LAUNCH_BLOCKING has a say in launches.
 inline bool AreLaunchesWatched() {
   return (Address(tracer) | open_captures | static_cast<unsigned>(batch::on) |
@@ -60,7 +66,7 @@ Status LaunchHandle(const void* func, const CUlaunchConfig& config, void** argum
 // jump here counts. The usual launch is therefore one straight run of code.
 [[gnu::always_inline]] inline Status Launch(Kernel& kernel, const CUlaunchConfig& config,
                                             void** arguments) {
-  if (internal::AreLaunchesWatched() || major::CheckShape(config) != cudaSuccess) [[unlikely]]
+  if (internal::AreLaunchesWatched() || !internal::CheckShape(config).ok()) [[unlikely]]
     return internal::LaunchWithCare(kernel, config, arguments);
   const ThreadState& thread = FindOnce(this_thread);
   CUfunction function = KnownFunction(kernel, config.hStream, thread.context);

@@ -17,9 +17,9 @@ namespace {
 constexpr size_t kChunkBytes = 512 << 10;
 constexpr size_t kSlots = kRingBytes / kChunkBytes;
 
-// Like memcpy, but past the caches: the destination is not read first, which leaves one thread up
-// to twice as fast.
-void Stream(char* to, const char* from, size_t count) {
+// Unlike memcpy at this size, this does not read the destination first, and so is up to twice as
+// fast.
+void CopyPastCaches(char* to, const char* from, size_t count) {
   constexpr size_t kLine = 64;
   const size_t head = std::min(count, -reinterpret_cast<uintptr_t>(to) % kLine);
   const size_t end = head + (count - head) / kLine * kLine;
@@ -65,7 +65,7 @@ class Pipeline {
     // The workers have what they wait for, unless Feed failed.
     stopping_ = true;
     for (std::thread& worker : workers_) worker.join();
-    for (Slot& slot : slots_) {
+    for (const Slot& slot : slots_) {
       if (slot.moved != nullptr) driver::cuEventDestroy(slot.moved).IgnoreError();
     }
   }
@@ -143,7 +143,7 @@ class Pipeline {
       const auto [to, from] =
           transfer_.to_device ? std::pair(Buffer(chunk), host) : std::pair(host, Buffer(chunk));
       if (past_caches_) {
-        Stream(to, from, Size(chunk));
+        CopyPastCaches(to, from, Size(chunk));
       } else {
         std::memcpy(to, from, Size(chunk));
       }

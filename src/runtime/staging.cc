@@ -180,7 +180,7 @@ std::optional<Status> TryStagedCopy(void* dst, const void* src, size_t count, cu
   if (!transfer || !IsPlainStream(stream)) return std::nullopt;
 
   const NoCancel no_cancel;
-  std::unique_lock lock = ring.TryLock();
+  const std::unique_lock lock = ring.TryLock();
   if (!lock || (!chosen_workers && !ring.Earn(count))) return std::nullopt;
   const int workers = chosen_workers ? *chosen_workers : ChooseWorkers(count);
   if (workers == 0) return std::nullopt;

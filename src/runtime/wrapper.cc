@@ -1,20 +1,11 @@
 #include "runtime/wrapper.h"
 
+#include "driver/mirror.h"
+#include "image/wrappers.h"
 #include "runtime/mapping.h"
 
 namespace mycudart {
 namespace {
-
-constexpr uint32_t kWrapperMagic = 0x466243B1;
-constexpr uint32_t kPlainVersion = 1;
-constexpr uint32_t kLinkedVersion = 2;
-
-struct Layout {
-  uint32_t magic;
-  uint32_t version;
-  const void* container;
-  const void* file_name_or_objects;
-};
 
 image::Container ReadContainerAt(const void* address) {
   return image::ReadContainer(FindMapping(address).readable);
@@ -23,14 +14,15 @@ image::Container ReadContainerAt(const void* address) {
 }  // namespace
 
 Wrapper::Wrapper(const void* address) {
+  using Layout = image::WrapperLayout;
   const auto layout = image::Read<Layout>(FindMapping(address).readable, 0, "the wrapper");
-  if (layout.magic != kWrapperMagic)
+  if (layout.magic != Layout::kMagic)
     throw image::Malformed("the wrapper has the wrong magic number");
-  if (layout.version != kPlainVersion && layout.version != kLinkedVersion) {
+  if (layout.version != Layout::kPlain && layout.version != Layout::kLinked) {
     throw image::Malformed(Concat("the wrapper has the unknown version ", layout.version));
   }
-  container_ = layout.container;
-  if (layout.version == kLinkedVersion) objects_ = layout.file_name_or_objects;
+  container_ = Pointer(layout.container);
+  if (layout.version == Layout::kLinked) objects_ = Pointer(layout.objects);
 }
 
 image::Container Wrapper::ReadContainer() const {

@@ -57,7 +57,7 @@ class Decoder {
 
  private:
   bool GetFields(auto& record) {
-    std::apply([this](auto&... field) { (Get(field), ...); }, record.Fields());
+    std::apply([this](auto&... field) { (this->Get(field), ...); }, record.Fields());
     return true;
   }
 

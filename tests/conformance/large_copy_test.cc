@@ -1,6 +1,7 @@
 // Pageable copies of a size that our runtime stages itself. They must mean what the driver's do.
 #include <sys/wait.h>
 
+#include <list>
 #include <random>
 
 #include "conformance/conformance.h"
@@ -167,7 +168,7 @@ TEST_F(LargeCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
 
 TEST_F(LargeCopy, ManyThreadsCopyAtOnce) {
   STAGING();
-  std::vector<std::jthread> threads;
+  std::list<std::jthread> threads;
   for (int i = 0; i < 8; ++i) {
     threads.emplace_back([i] {
       for (int round = 0; round < 3; ++round) ExpectRoundTrip(i * 100 + round, cudaStreamPerThread);

@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 
+#include <list>
 #include <random>
 #include <thread>
 
@@ -177,7 +178,7 @@ TEST(Batch, RandomProgramsKeepEveryOrderThatCudaPromises) {
 TEST(Batch, ThreadsLoseNothing) {
   BATCHING("MYCUDART_BATCH_WAIT_US=2000");
   const Program program;
-  std::vector<std::jthread> threads;
+  std::list<std::jthread> threads;
   for (int i = 0; i < 4; ++i) {
     threads.emplace_back([&] {
       cudaStream_t stream = NewStream();

@@ -1,6 +1,7 @@
 // Large pageable copies: when they are staged, and what happens when that goes wrong.
 #include <sched.h>
 
+#include <list>
 #include <random>
 #include <thread>
 
@@ -22,9 +23,8 @@ char* DeviceMemory(size_t size) {
 }
 
 std::string Noise(size_t size, unsigned seed = 1) {
-  std::mt19937 random(seed);
   std::string bytes(9973, 0);  // A prime, so that no two chunks are alike.
-  std::ranges::generate(bytes, random);
+  std::ranges::generate(bytes, std::mt19937(seed));
   while (bytes.size() < size) bytes += bytes;
   bytes.resize(size);
   return bytes;
@@ -177,7 +177,7 @@ TEST(Staging, ThreadsShareOneRingWhichIsPinnedAgainAfterAReset) {
     ASSERT_OK(cudaSetDevice(0));
     EXPECT_THAT(CallsOf("Host",
                         [] {
-                          std::vector<std::jthread> threads;
+                          std::list<std::jthread> threads;
                           for (unsigned seed = 0; seed < 3; ++seed)
                             threads.emplace_back(ExpectRoundTrip, 9 * kMiB, seed);
                         }),

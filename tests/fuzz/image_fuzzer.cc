@@ -6,6 +6,7 @@
 #include "image/device_code.h"
 #include "image/kernel_info.h"
 #include "image/select.h"
+#include "image/unpacked.h"
 #include "image/verdict.h"
 
 using namespace mycudart::image;

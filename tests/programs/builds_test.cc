@@ -93,6 +93,26 @@ TEST_P(Samples, GiveRightResultsWithoutNvidiasRuntime) {
 INSTANTIATE_TEST_SUITE_P(Built, Samples, testing::ValuesIn(Builds()),
                          testing::PrintToStringParamName());
 
+class ByClang : public testing::Test {
+ protected:
+  static constexpr const char* kSample = MYCUDART_BUILD_DIR "/samples/streams_clang";
+  void SetUp() override {
+    if (!std::filesystem::exists(kSample)) GTEST_SKIP() << "It needs clang 22 or newer.";
+  }
+};
+
+TEST_F(ByClang, ASampleReachesTheDryRunDriver) {
+  EXPECT_THAT(
+      Execute({kSample}, OnDryRun()).err,
+      AllOf(HasSubstr(">>> cubin sm_90"), Not(HasSubstr("error")), Not(HasSubstr("mycudart:"))));
+}
+
+TEST_F(ByClang, ASampleGivesRightResults) {
+  if (GpuArchitecture() != 90) GTEST_SKIP() << "It needs sm_90.";
+  const Outcome outcome = Execute({kSample}, OnGpu());
+  EXPECT_EQ(outcome.status, 0) << outcome;
+}
+
 void ExpectSm80OnlyIsExplained(const Words& environment) {
   const TemporaryFolder folder;
   ASSERT_TRUE(Nvcc(Words{"-gencode=arch=compute_80,code=sm_80", Source("samples/vector_add.cu"),

@@ -5,6 +5,7 @@
 #include <random>
 
 #include "image/contents.h"
+#include "image/unpacked.h"
 #include "support/fixtures.h"
 
 namespace mycudart::image {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "image/unpacked.h"
 #include "image/verdict.h"
 #include "support/fixtures.h"
 

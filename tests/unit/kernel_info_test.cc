@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "image/container.h"
+#include "image/unpacked.h"
 #include "support/fixtures.h"
 
 namespace mycudart::image {

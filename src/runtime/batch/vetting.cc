@@ -4,8 +4,8 @@
 #include <numeric>
 #include <utility>
 
-#include "base/shape.h"
 #include "driver/functions.h"
+#include "driver/shape.h"
 #include "runtime/fat_binary.h"
 #include "runtime/parameters.h"
 

@@ -5,7 +5,6 @@
 #include <array>
 #include <random>
 #include <thread>
-#include <vector>
 
 #include "random_program.h"
 
@@ -206,9 +205,10 @@ uint64_t RunRandomProgram(unsigned seed) {
   uint64_t digest = Program(seed, /*alone=*/true).Run(300);
   cudaFuncSetAttribute(Reverse, cudaFuncAttributeMaxDynamicSharedMemorySize, 1024);
   std::array<uint64_t, 4> digests{};
-  std::vector<std::thread> threads;
+  std::array<std::thread, digests.size()> threads;
   for (unsigned i = 0; i < digests.size(); ++i)
-    threads.emplace_back([&, i] { digests[i] = Program(seed * 10 + i, /*alone=*/false).Run(50); });
+    threads[i] =
+        std::thread([&, i] { digests[i] = Program(seed * 10 + i, /*alone=*/false).Run(50); });
   for (unsigned i = 0; i < digests.size(); ++i) {
     threads[i].join();
     digest = digest * 31 + digests[i];

@@ -1,5 +1,7 @@
 #include "runtime/history.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -39,10 +41,15 @@ std::string Describe(const Slot::Words& launch) {
                 ", ", launch[Slot::kGridX] >> 32, ", ", where, ">>>");
 }
 
-void ForEachUpTo(uint64_t last, const auto& visit) {
-  for (uint64_t number = last > kKept ? last - kKept + 1 : 1; number <= last; ++number) {
-    if (const auto launch = slots[number % kKept].Read(number)) visit(number, *launch);
-  }
+// Added to a slot's number once its launch has been seen to finish.
+constexpr uint64_t kFinished = uint64_t{1} << 63;
+
+// So have all launches up to this one, which spares a synchronisation from looking at them again.
+constinit std::atomic<uint64_t> all_finished{0};
+
+uint64_t OldestSuspect(uint64_t last) {
+  return std::max(last > kKept ? last - kKept : 0, all_finished.load(std::memory_order_relaxed)) +
+         1;
 }
 
 std::string Headline(Status fault) {
@@ -85,20 +92,29 @@ uint64_t history::TakeSharedNumber(const ThreadState& thread) {
 Status Synchronize(std::optional<CUstream> stream) {
   const uint64_t last = launches.load(std::memory_order_relaxed);
   RETURN_IF_ERROR(stream ? driver::cuStreamSynchronize(*stream) : driver::cuCtxSynchronize());
-  ForEachUpTo(last, [&](uint64_t number, const Slot::Words& launch) {
-    if (launch[Slot::kContext] != Number(this_thread.context.handle)) return;
-    if (stream && launch[Slot::kStream] != StreamKey(*stream, this_thread)) return;
-    slots[number % kKept].number.compare_exchange_strong(number, 0);
-  });
+  bool all = true;
+  for (uint64_t number = OldestSuspect(last); number <= last; ++number) {
+    Slot& slot = slots[number % kKept];
+    const auto launch = slot.Read(number);
+    if (launch && (*launch)[Slot::kContext] == Number(this_thread.context.handle) &&
+        (!stream || (*launch)[Slot::kStream] == StreamKey(*stream, this_thread))) {
+      uint64_t unchanged = number;
+      slot.number.compare_exchange_strong(unchanged, number + kFinished);
+    }
+    all &= slot.number == number + kFinished;
+  }
+  if (all) all_finished.store(last, std::memory_order_relaxed);
   return cudaSuccess;
 }
 
 void ReportSuspects(Status fault) noexcept try {
   if (reported.exchange(true)) return;
   std::string suspects;
-  ForEachUpTo(launches, [&](uint64_t /*number*/, const Slot::Words& launch) {
-    suspects += "\n    " + Describe(launch);
-  });
+  const uint64_t last = launches;
+  for (uint64_t number = OldestSuspect(last); number <= last; ++number) {
+    if (const auto launch = slots[number % kKept].Read(number))
+      suspects += "\n    " + Describe(*launch);
+  }
   Log(LogLevel::kError,
       Headline(fault) +
           (suspects.empty()

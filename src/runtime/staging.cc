@@ -155,18 +155,20 @@ bool IsPlainStream(CUstream stream) {
          owner == this_thread.context.handle;
 }
 
-// 0 if there are too few CPUs, of which the caller's own goes to feeding the driver. The ring's
-// lock must be held.
+// A thread that has found too few CPUs does not look again at once: with all that leads up to it,
+// that is 3% of the smallest copy.
+using Clock = std::chrono::steady_clock;
+constexpr auto kPause = std::chrono::milliseconds(20);
+constinit thread_local Clock::time_point paused_until;
+
+// 0 if there are too few CPUs, of which the caller's own goes to feeding the driver.
 int ChooseWorkers(size_t count) {
-  using Clock = std::chrono::steady_clock;
-  static constinit Clock::time_point busy_until;  // So that a busy machine is not asked each time.
   // A worker takes 60 µs to start and stop.
   int workers = static_cast<int>(std::clamp<size_t>(count >> 22, 4, kMostWorkers));
   workers = std::min(workers, AllowedCpus() - 1);
-  if (workers < kFewestWorkers || Clock::now() < busy_until) return 0;
-  workers = std::min(workers, IdleCpus() - 1);
+  if (workers >= kFewestWorkers) workers = std::min(workers, IdleCpus() - 1);
   if (workers >= kFewestWorkers) return workers;
-  busy_until = Clock::now() + std::chrono::milliseconds(20);
+  paused_until = Clock::now() + kPause;
   return 0;
 }
 
@@ -175,7 +177,8 @@ int ChooseWorkers(size_t count) {
 std::optional<Status> TryStagedCopy(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                                     CUstream stream) {
   static const std::optional<int> chosen_workers = NumberSetting("MYCUDART_COPY_THREADS", 0, 32);
-  if (chosen_workers == 0 || !this_thread.context.primary) return std::nullopt;
+  if (chosen_workers == 0 || !this_thread.context.primary || Clock::now() < paused_until)
+    return std::nullopt;
   const std::optional<Transfer> transfer = AsTransfer(dst, src, count, kind);
   if (!transfer || !IsPlainStream(stream)) return std::nullopt;
 

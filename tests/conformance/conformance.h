@@ -44,6 +44,10 @@ using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;
 
+constexpr cudaMemLocation kDevice{cudaMemLocationTypeDevice, 0};
+constexpr cudaMemLocation kHost{cudaMemLocationTypeHost, 0};
+constexpr cudaMemLocation kNoDevice{cudaMemLocationTypeDevice, 99};
+
 class OnGpu : public testing::Test {
  protected:
   // A test's own process must find the driver not started. Its parent has looked for a GPU.

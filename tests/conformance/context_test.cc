@@ -189,5 +189,44 @@ TEST_F(Contexts, FlagsReadBackWithMapHostUntilAReset) {
   EXPECT_EQ(Flags(), cudaDeviceScheduleSpin | cudaDeviceMapHost);
 }
 
+TEST_F(Contexts, AGreenOneSharesThePrimarysVariables) {
+  IN_OWN_PROCESS();
+  const Buffer out;
+  LaunchStore(out.get(), 1);
+  EXPECT_EQ(ResultOf(Increment), 41);
+  CUdevResource all{};
+  CUdevResource part{};
+  CUdevResourceDesc description = nullptr;
+  CUgreenCtx green = nullptr;
+  CUcontext context = nullptr;
+  CUstream stream = nullptr;
+  unsigned parts = 1;
+  ASSERT_OK(CU(cuDeviceGetDevResource)(0, &all, CU_DEV_RESOURCE_TYPE_SM));
+  ASSERT_OK(CU(cuDevSmResourceSplitByCount)(&part, &parts, &all, nullptr, 0, 8));
+  ASSERT_OK(CU(cuDevResourceGenerateDesc)(&description, &part, 1));
+  ASSERT_OK(CU(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
+  ASSERT_OK(CU(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0));
+  EXPECT_EQ(ResultOf(Increment, stream), 42);
+  EXPECT_EQ(ResultOf(Configured, stream), 1);
+
+  ASSERT_OK(CU(cuCtxFromGreenCtx)(&context, green));
+  ASSERT_OK(CU(cuCtxPushCurrent)(context));
+  EXPECT_EQ(ResultOf(Increment), 43);
+  LaunchStore(out.get(), 2);
+  EXPECT_EQ(out.Value(), 2);
+  EXPECT_EQ(CurrentContext(), context);
+  unsigned flags[2] = {};
+  EXPECT_OK(cudaGetDeviceFlags(&flags[0]));
+  EXPECT_OK(NVIDIA(cudaGetDeviceFlags)(&flags[1]));
+  EXPECT_EQ(flags[0], flags[1]);
+  EXPECT_OK(cudaSetDeviceFlags(0));
+  EXPECT_EQ(CurrentContext(), context);
+  EXPECT_AS_NVIDIA(cudaDeviceEnablePeerAccess, 0, 0);
+  ASSERT_OK(CU(cuCtxPopCurrent)(&context));
+  EXPECT_OK(cudaStreamDestroy(stream));
+  ASSERT_OK(CU(cuGreenCtxDestroy)(green));
+  EXPECT_EQ(ResultOf(Increment), 44);
+}
+
 }  // namespace
 }  // namespace mycudart::test

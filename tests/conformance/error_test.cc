@@ -1,4 +1,3 @@
-
 #include "conformance/conformance.h"
 
 namespace mycudart::test {

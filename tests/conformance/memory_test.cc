@@ -4,6 +4,7 @@ namespace mycudart::test {
 namespace {
 
 using Memory = OnGpu;
+using ManagedMemory = OnGpu;
 
 auto Describe(const void* pointer) {
   cudaPointerAttributes attributes{};
@@ -125,6 +126,55 @@ TEST_F(Memory, InfoIsGivenWhereItIsAskedFor) {
   EXPECT_GT(free, 0);
   EXPECT_GT(total, free);
   EXPECT_OK(cudaMemGetInfo(nullptr, nullptr));
+}
+
+TEST_F(ManagedMemory, AdviceAndPrefetchesReadBack) {
+  constexpr size_t kSize = 1 << 20;
+  void* memory = nullptr;
+  const Stream stream;
+  ASSERT_OK(cudaMallocManaged(&memory, kSize));
+  const auto last_prefetch = [&] {
+    int location = 99;
+    EXPECT_OK(cudaStreamSynchronize(stream));
+    EXPECT_OK(cudaMemRangeGetAttribute(&location, 4, cudaMemRangeAttributeLastPrefetchLocation,
+                                       memory, kSize));
+    return location;
+  };
+  EXPECT_OK(cudaMemPrefetchAsync(memory, kSize, kDevice, 0, stream));
+  EXPECT_EQ(last_prefetch(), 0);
+#if CUDART_VERSION >= 13000
+  size_t size = kSize;
+  size_t start = 0;
+  cudaMemLocation location = kHost;
+  EXPECT_OK(cudaMemPrefetchBatchAsync(&memory, &size, 1, &location, &start, 1, 0, stream));
+  EXPECT_EQ(last_prefetch(), cudaCpuDeviceId);
+  location = kDevice;
+  EXPECT_OK(cudaMemDiscardBatchAsync(&memory, &size, 1, 0, stream));
+  EXPECT_OK(
+      cudaMemDiscardAndPrefetchBatchAsync(&memory, &size, 1, &location, &start, 1, 0, stream));
+  EXPECT_EQ(last_prefetch(), 0);
+#endif
+
+  EXPECT_OK(cudaMemAdvise(memory, kSize, cudaMemAdviseSetReadMostly, kDevice));
+  EXPECT_OK(cudaMemAdvise(memory, kSize, cudaMemAdviseSetPreferredLocation, kHost));
+  int values[2] = {};
+  void* data[] = {&values[0], &values[1]};
+  size_t sizes[] = {4, 4};
+  cudaMemRangeAttribute names[] = {cudaMemRangeAttributeReadMostly,
+                                   cudaMemRangeAttributePreferredLocation};
+  EXPECT_OK(cudaMemRangeGetAttributes(data, sizes, names, 2, memory, kSize));
+  EXPECT_THAT(values, ElementsAre(1, cudaCpuDeviceId));
+
+  EXPECT_OK(cudaStreamAttachMemAsync(stream, memory));
+  EXPECT_EQ(cudaMemAdvise(memory, kSize, cudaMemAdviseSetPreferredLocation, kNoDevice),
+            cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemAdvise(memory, 0, cudaMemAdviseSetReadMostly, kDevice), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemPrefetchAsync(memory, kSize, kNoDevice, 0, stream), cudaErrorInvalidDevice);
+  EXPECT_EQ(cudaMemPrefetchAsync(memory, 0, kDevice, 0, stream), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaStreamAttachMemAsync(stream, Buffer().get()), cudaErrorInvalidValue);
+  EXPECT_AS_NVIDIA(cudaMemRangeGetAttribute, values, 3, cudaMemRangeAttributeReadMostly, memory,
+                   kSize);
+  EXPECT_OK(cudaFree(memory));
 }
 
 }  // namespace

@@ -1,20 +1,11 @@
-// The stream-ordered allocator, managed memory, and sharing between processes.
-#include <sys/socket.h>
-#include <sys/wait.h>
-
+// The stream-ordered allocator.
 #include "conformance/conformance.h"
 
 namespace mycudart::test {
 namespace {
 
 using Pools = OnGpu;
-using ManagedMemory = OnGpu;
-using Sharing = OnGpu;
 using Pool = Owned<cudaMemPool_t, cudaMemPoolDestroy>;
-
-constexpr cudaMemLocation kDevice{cudaMemLocationTypeDevice, 0};
-constexpr cudaMemLocation kHost{cudaMemLocationTypeHost, 0};
-constexpr cudaMemLocation kNoDevice{cudaMemLocationTypeDevice, 99};
 
 cudaMemPoolProps Properties(cudaMemLocation location = kDevice) {
   cudaMemPoolProps properties{};
@@ -129,98 +120,7 @@ TEST_F(Pools, Edges) {
                    cudaMemHandleTypePosixFileDescriptor, 0);
 }
 
-TEST_F(ManagedMemory, AdviceAndPrefetchesReadBack) {
-  constexpr size_t kSize = 1 << 20;
-  void* memory = nullptr;
-  const Stream stream;
-  ASSERT_OK(cudaMallocManaged(&memory, kSize));
-  const auto last_prefetch = [&] {
-    int location = 99;
-    EXPECT_OK(cudaStreamSynchronize(stream));
-    EXPECT_OK(cudaMemRangeGetAttribute(&location, 4, cudaMemRangeAttributeLastPrefetchLocation,
-                                       memory, kSize));
-    return location;
-  };
-  EXPECT_OK(cudaMemPrefetchAsync(memory, kSize, kDevice, 0, stream));
-  EXPECT_EQ(last_prefetch(), 0);
-#if CUDART_VERSION >= 13000
-  size_t size = kSize;
-  size_t start = 0;
-  cudaMemLocation location = kHost;
-  EXPECT_OK(cudaMemPrefetchBatchAsync(&memory, &size, 1, &location, &start, 1, 0, stream));
-  EXPECT_EQ(last_prefetch(), cudaCpuDeviceId);
-  location = kDevice;
-  EXPECT_OK(cudaMemDiscardBatchAsync(&memory, &size, 1, 0, stream));
-  EXPECT_OK(
-      cudaMemDiscardAndPrefetchBatchAsync(&memory, &size, 1, &location, &start, 1, 0, stream));
-  EXPECT_EQ(last_prefetch(), 0);
-#endif
-
-  EXPECT_OK(cudaMemAdvise(memory, kSize, cudaMemAdviseSetReadMostly, kDevice));
-  EXPECT_OK(cudaMemAdvise(memory, kSize, cudaMemAdviseSetPreferredLocation, kHost));
-  int values[2] = {};
-  void* data[] = {&values[0], &values[1]};
-  size_t sizes[] = {4, 4};
-  cudaMemRangeAttribute names[] = {cudaMemRangeAttributeReadMostly,
-                                   cudaMemRangeAttributePreferredLocation};
-  EXPECT_OK(cudaMemRangeGetAttributes(data, sizes, names, 2, memory, kSize));
-  EXPECT_THAT(values, ElementsAre(1, cudaCpuDeviceId));
-
-  EXPECT_OK(cudaStreamAttachMemAsync(stream, memory));
-  EXPECT_EQ(cudaMemAdvise(memory, kSize, cudaMemAdviseSetPreferredLocation, kNoDevice),
-            cudaErrorInvalidValue);
-  EXPECT_EQ(cudaMemAdvise(memory, 0, cudaMemAdviseSetReadMostly, kDevice), cudaErrorInvalidValue);
-  EXPECT_EQ(cudaMemPrefetchAsync(memory, kSize, kNoDevice, 0, stream), cudaErrorInvalidDevice);
-  EXPECT_EQ(cudaMemPrefetchAsync(memory, 0, kDevice, 0, stream), cudaErrorInvalidValue);
-  EXPECT_EQ(cudaStreamAttachMemAsync(stream, Buffer().get()), cudaErrorInvalidValue);
-  EXPECT_AS_NVIDIA(cudaMemRangeGetAttribute, values, 3, cudaMemRangeAttributeReadMostly, memory,
-                   kSize);
-  EXPECT_OK(cudaFree(memory));
-}
-
-TEST_F(Sharing, AnotherProcessWritesOurMemoryAndRecordsOurEvent) {
-  IN_OWN_PROCESS();
-  struct Handles {
-    cudaIpcMemHandle_t memory;
-    cudaIpcEventHandle_t event;
-  } handles{};
-  int channel[2];
-  ASSERT_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, channel), 0);
-  const pid_t child = fork();  // Before either side has started the driver.
-  close(channel[child == 0 ? 0 : 1]);
-  if (child == 0) {
-    void* memory = nullptr;
-    cudaEvent_t event = nullptr;
-    EXPECT_EQ(read(channel[1], &handles, sizeof handles), sizeof handles);
-    EXPECT_OK(cudaIpcOpenMemHandle(&memory, handles.memory, cudaIpcMemLazyEnablePeerAccess));
-    EXPECT_OK(cudaIpcOpenEventHandle(&event, handles.event));
-    LaunchStore(static_cast<int*>(memory), 77);
-    EXPECT_OK(cudaEventRecord(event));
-    EXPECT_OK(cudaDeviceSynchronize());
-    EXPECT_OK(cudaIpcCloseMemHandle(memory));
-    std::exit(HasFailure() ? 1 : 0);
-  }
-  const Buffer shared;
-  const Event event(cudaEventInterprocess | cudaEventDisableTiming);
-  ASSERT_OK(cudaIpcGetMemHandle(&handles.memory, shared.get()));
-  ASSERT_OK(cudaIpcGetEventHandle(&handles.event, event));
-  ASSERT_EQ(write(channel[0], &handles, sizeof handles), sizeof handles);
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-  EXPECT_OK(cudaEventSynchronize(event));
-  EXPECT_EQ(shared.Value(), 77);
-
-  void* memory = nullptr;
-  const Event local;
-  EXPECT_AS_NVIDIA(cudaIpcOpenMemHandle, &memory, handles.memory, cudaIpcMemLazyEnablePeerAccess);
-  EXPECT_AS_NVIDIA(cudaIpcOpenMemHandle, &memory, handles.memory, 8);
-  EXPECT_AS_NVIDIA(cudaIpcGetMemHandle, &handles.memory, &status);
-  EXPECT_AS_NVIDIA(cudaIpcGetEventHandle, &handles.event, local);
-  EXPECT_AS_NVIDIA(cudaIpcCloseMemHandle, nullptr);
-}
-
-TEST_F(Sharing, APoolAndItsPointersCanBeImported) {
+TEST_F(Pools, CanBeImportedWithTheirPointers) {
   cudaMemPoolProps properties = Properties();
   properties.handleTypes = cudaMemHandleTypePosixFileDescriptor;
   Pool pool;

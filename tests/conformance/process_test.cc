@@ -1,4 +1,5 @@
-// Fork, threads and green contexts.
+// Forks, sharing between processes, and threads.
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <latch>
@@ -40,6 +41,48 @@ TEST_F(Process, AChildCanUseTheGpuOnlyIfItsParentHadNotStarted) {
   EXPECT_EQ(ResultOf(Increment), 42);
 }
 
+TEST_F(Process, AnotherWritesOurMemoryAndRecordsOurEvent) {
+  IN_OWN_PROCESS();
+  struct Handles {
+    cudaIpcMemHandle_t memory;
+    cudaIpcEventHandle_t event;
+  } handles{};
+  int channel[2];
+  ASSERT_EQ(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, channel), 0);
+  const pid_t child = fork();  // Before either side has started the driver.
+  close(channel[child == 0 ? 0 : 1]);
+  if (child == 0) {
+    void* memory = nullptr;
+    cudaEvent_t event = nullptr;
+    EXPECT_EQ(read(channel[1], &handles, sizeof handles), sizeof handles);
+    EXPECT_OK(cudaIpcOpenMemHandle(&memory, handles.memory, cudaIpcMemLazyEnablePeerAccess));
+    EXPECT_OK(cudaIpcOpenEventHandle(&event, handles.event));
+    LaunchStore(static_cast<int*>(memory), 77);
+    EXPECT_OK(cudaEventRecord(event));
+    EXPECT_OK(cudaDeviceSynchronize());
+    EXPECT_OK(cudaIpcCloseMemHandle(memory));
+    std::exit(HasFailure() ? 1 : 0);
+  }
+  const Buffer shared;
+  const Event event(cudaEventInterprocess | cudaEventDisableTiming);
+  ASSERT_OK(cudaIpcGetMemHandle(&handles.memory, shared.get()));
+  ASSERT_OK(cudaIpcGetEventHandle(&handles.event, event));
+  ASSERT_EQ(write(channel[0], &handles, sizeof handles), sizeof handles);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_OK(cudaEventSynchronize(event));
+  EXPECT_EQ(shared.Value(), 77);
+
+  void* memory = nullptr;
+  const Event local;
+  EXPECT_AS_NVIDIA(cudaIpcOpenMemHandle, &memory, handles.memory, cudaIpcMemLazyEnablePeerAccess);
+  EXPECT_AS_NVIDIA(cudaIpcOpenMemHandle, &memory, handles.memory, 8);
+  EXPECT_AS_NVIDIA(cudaIpcGetMemHandle, &handles.memory, &status);
+  EXPECT_AS_NVIDIA(cudaIpcGetEventHandle, &handles.event, local);
+  EXPECT_AS_NVIDIA(cudaIpcCloseMemHandle, nullptr);
+}
+
 TEST_F(Process, ThreadsRaceToAFirstLaunchWhileOthersLoadAndUnload) {
   IN_OWN_PROCESS();
   const std::string images[] = {Fixture("plain_ptx"), Fixture("static_local")};
@@ -64,45 +107,6 @@ TEST_F(Process, ThreadsRaceToAFirstLaunchWhileOthersLoadAndUnload) {
   }
   threads.clear();
   EXPECT_EQ(total.Value(), 64 * 20);
-}
-
-TEST_F(Process, AGreenContextSharesThePrimarysVariables) {
-  IN_OWN_PROCESS();
-  const Buffer out;
-  LaunchStore(out.get(), 1);
-  EXPECT_EQ(ResultOf(Increment), 41);
-  CUdevResource all{};
-  CUdevResource part{};
-  CUdevResourceDesc description = nullptr;
-  CUgreenCtx green = nullptr;
-  CUcontext context = nullptr;
-  CUstream stream = nullptr;
-  unsigned parts = 1;
-  ASSERT_OK(CU(cuDeviceGetDevResource)(0, &all, CU_DEV_RESOURCE_TYPE_SM));
-  ASSERT_OK(CU(cuDevSmResourceSplitByCount)(&part, &parts, &all, nullptr, 0, 8));
-  ASSERT_OK(CU(cuDevResourceGenerateDesc)(&description, &part, 1));
-  ASSERT_OK(CU(cuGreenCtxCreate)(&green, description, 0, CU_GREEN_CTX_DEFAULT_STREAM));
-  ASSERT_OK(CU(cuGreenCtxStreamCreate)(&stream, green, CU_STREAM_NON_BLOCKING, 0));
-  EXPECT_EQ(ResultOf(Increment, stream), 42);
-  EXPECT_EQ(ResultOf(Configured, stream), 1);
-
-  ASSERT_OK(CU(cuCtxFromGreenCtx)(&context, green));
-  ASSERT_OK(CU(cuCtxPushCurrent)(context));
-  EXPECT_EQ(ResultOf(Increment), 43);
-  LaunchStore(out.get(), 2);
-  EXPECT_EQ(out.Value(), 2);
-  EXPECT_EQ(CurrentContext(), context);
-  unsigned flags[2] = {};
-  EXPECT_OK(cudaGetDeviceFlags(&flags[0]));
-  EXPECT_OK(NVIDIA(cudaGetDeviceFlags)(&flags[1]));
-  EXPECT_EQ(flags[0], flags[1]);
-  EXPECT_OK(cudaSetDeviceFlags(0));
-  EXPECT_EQ(CurrentContext(), context);
-  EXPECT_AS_NVIDIA(cudaDeviceEnablePeerAccess, 0, 0);
-  ASSERT_OK(CU(cuCtxPopCurrent)(&context));
-  EXPECT_OK(cudaStreamDestroy(stream));
-  ASSERT_OK(CU(cuGreenCtxDestroy)(green));
-  EXPECT_EQ(ResultOf(Increment), 44);
 }
 
 }  // namespace

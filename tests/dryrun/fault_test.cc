@@ -39,6 +39,19 @@ TEST(Fault, OnlyLaunchesThatMayStillHaveBeenRunningAreSuspects) {
   EXPECT_EQ(Surface(), "");
 }
 
+TEST(Fault, ASuspectOutlastsOtherStreamsSynchronisations) {
+  IN_OWN_PROCESS();
+  const Registered binary(Fixture("plain"));
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream));
+  for (unsigned grid = 1; grid <= 40; ++grid) {
+    LaunchWithGrid(binary, grid, grid == 30 ? nullptr : stream);
+    ASSERT_OK(cudaStreamSynchronize(stream));
+    ASSERT_OK(cudaStreamSynchronize(stream));
+  }
+  EXPECT_THAT(Surface(), HasSubstr("first.\n    probe <<<30, 1, 0, stream 0>>>\n  Run with"));
+}
+
 TEST(Fault, TheLastSixteenAreKept) {
   IN_OWN_PROCESS();
   const Registered binary(Fixture("plain"));

@@ -142,10 +142,10 @@ TEST(Staging, WithoutEventsOrPinnedMemoryTheDriverCopies) {
 }
 
 TEST(Staging, WithoutThreadsTheDriverCopies) {
-  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2");
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer takes over the threads' stacks.";
 #endif
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2");
   pthread_attr_t huge_stack;
   pthread_attr_init(&huge_stack);
   pthread_attr_setstacksize(&huge_stack, size_t{1} << 50);

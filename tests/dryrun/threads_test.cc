@@ -1,6 +1,4 @@
 // Races. CI runs these under ThreadSanitizer too.
-#include <barrier>
-#include <future>
 #include <latch>
 #include <thread>
 

@@ -37,10 +37,8 @@ TEST(Batching, TurnsItselfOffWithOneLineIfALibraryCouldReachTheDriver) {
   for (const std::string import : {"dlopen", "cuLaunchKernel", "cudaGetDriverEntryPoint"}) {
     std::ofstream(folder / "user.c")
         << "void " << import << "(void); void use(void) { " << import << "(); }";
-    ASSERT_EQ(
-        Execute({"cc", "-shared", "-fPIC", "-w", folder / "user.c", "-o", folder / "libuser.so"})
-            .status,
-        0);
+    ASSERT_TRUE(
+        Succeeds({"cc", "-shared", "-fPIC", "-w", folder / "user.c", "-o", folder / "libuser.so"}));
     const Words environment = OnDryRun({kLibraries, folder / ""}) +
                               Words{"MYCUDART_DRYRUN_LOG=0", "LD_PRELOAD=libuser.so", kPatient};
     const Outcome outcome = Batched({kBatched, "loop"}, environment);

@@ -8,8 +8,6 @@ namespace {
 
 using testing::ContainsRegex;
 
-constexpr const char* kDryRun = MYCUDART_BUILD_DIR "/lib/mycudart/dry-run";
-
 Outcome Doctor(const Words& settings, const std::string& driver_folder = kDryRun) {
   return Execute({kCommand, "doctor"}, Words{LibraryPath({driver_folder})} + settings);
 }
@@ -38,7 +36,7 @@ TEST(DoctorCommand, FailsWithoutADriverOrOnTheStub) {
 
   std::ofstream(folder / "stub.c")
       << "int cuDriverGetVersion(int* v) { return " << CUDA_ERROR_STUB_LIBRARY << "; }";
-  ASSERT_EQ(Execute({"cc", "-shared", folder / "stub.c", "-o", folder / "libcuda.so.1"}).status, 0);
+  ASSERT_TRUE(Succeeds({"cc", "-shared", folder / "stub.c", "-o", folder / "libcuda.so.1"}));
   const Outcome outcome = Doctor({}, folder / "");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, HasSubstr("the toolkit's stub"));

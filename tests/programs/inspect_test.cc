@@ -108,8 +108,8 @@ TEST_F(InspectCommand, FindsTheDeviceLinkInArchivesAndLibraries) {
   const Words flags = {"-Xcompiler=-fPIC", "-cudadevrt=none"};
   ASSERT_TRUE(Nvcc(flags + Words{"-dc", Source("tests/fixtures/probe.cu"), "-o", object}));
   ASSERT_TRUE(Nvcc(flags + Words{"-dlink", object, "-o", link}));
-  ASSERT_EQ(Execute({"ar", "rc", folder_ / "a.a", object, link}).status, 0);
-  ASSERT_EQ(Execute({"c++", "-shared", "-s", object, link, "-o", folder_ / "a.so"}).status, 0);
+  ASSERT_TRUE(Succeeds({"ar", "rc", folder_ / "a.a", object, link}));
+  ASSERT_TRUE(Succeeds({"c++", "-shared", "-s", object, link, "-o", folder_ / "a.so"}));
   EXPECT_THAT(Inspect({"--sm=90", object}).out,
               AllOf(HasSubstr(": object\n"), HasSubstr("(relocatable): runs PTX")));
   EXPECT_THAT(Inspect({"--sm=75", folder_ / "a.a"}).out,

@@ -79,9 +79,7 @@ TEST(Library, WithoutADriverItSaysWhichIsNeeded) {
 class Preload : public testing::Test {
  protected:
   void SetUp() override {
-    ASSERT_EQ(
-        Execute({"cmake", "--install", MYCUDART_BUILD_DIR, "--prefix", folder_ / "prefix"}).status,
-        0);
+    ASSERT_TRUE(Install(folder_ / "prefix"));
     ASSERT_TRUE(Nvcc({"-cudart", "shared", TestSource("whose_runtime.cu"), "-o", app_}));
   }
 

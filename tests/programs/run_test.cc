@@ -16,19 +16,15 @@ class RunCommand : public testing::Test {
   // A program that needs only a library with the name of CUDA 12's runtime.
   void MakeCuda12Program() {
     std::ofstream(folder_ / "main.c") << "int main() { return 7; }";
-    ASSERT_EQ(Execute({"cc", "-shared", "-xc", "/dev/null", "-Wl,-soname,libcudart.so.12", "-o",
-                       folder_ / "libcudart.so.12"})
-                  .status,
-              0);
-    ASSERT_EQ(Execute({"cc", folder_ / "main.c", "-Wl,--no-as-needed,-rpath,$ORIGIN",
-                       folder_ / "libcudart.so.12", "-o", app_})
-                  .status,
-              0);
+    ASSERT_TRUE(Succeeds({"cc", "-shared", "-xc", "/dev/null", "-Wl,-soname,libcudart.so.12", "-o",
+                          folder_ / "libcudart.so.12"}));
+    ASSERT_TRUE(Succeeds({"cc", folder_ / "main.c", "-Wl,--no-as-needed,-rpath,$ORIGIN",
+                          folder_ / "libcudart.so.12", "-o", app_}));
   }
 
   TemporaryFolder folder_;
   std::string app_ = folder_ / "app";
-  Words dry_run_ = {LibraryPath({MYCUDART_BUILD_DIR "/lib/mycudart/dry-run"})};
+  Words dry_run_ = {LibraryPath({kDryRun})};
 };
 
 TEST_F(RunCommand, PassesOnArgumentsAsTheyAre) {
@@ -61,14 +57,12 @@ TEST_F(RunCommand, KeepsTheUsersOwnPreloads) {
 
 TEST_F(RunCommand, StartsAProgramThatHasAddressSanitizer) {
   std::ofstream(folder_ / "main.c") << "int main() { return 7; }";
-  ASSERT_EQ(Execute({"cc", "-fsanitize=address", folder_ / "main.c", "-o", app_}).status, 0);
+  ASSERT_TRUE(Succeeds({"cc", "-fsanitize=address", folder_ / "main.c", "-o", app_}));
   EXPECT_EQ(Execute(Under({app_}), {"ASAN_OPTIONS=detect_leaks=0"}).status, 7);
 }
 
 TEST_F(RunCommand, BeatsAnRpathFromAPrefixWithASpace) {
-  ASSERT_EQ(
-      Execute({"cmake", "--install", MYCUDART_BUILD_DIR, "--prefix", folder_ / "prefix"}).status,
-      0);
+  ASSERT_TRUE(Install(folder_ / "prefix"));
   const std::string toolkit = std::filesystem::path(MYCUDART_NVIDIA_RUNTIME).parent_path();
   ASSERT_TRUE(Nvcc({"-cudart", "shared", "-Xlinker", "--disable-new-dtags,-rpath," + toolkit,
                     TestSource("whose_runtime.cu"), "-o", app_}));

@@ -10,7 +10,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 constexpr const char* kLibraries = MYCUDART_BUILD_DIR "/lib";
-
+constexpr const char* kDryRun = MYCUDART_BUILD_DIR "/lib/mycudart/dry-run";
 constexpr const char* kCommand = MYCUDART_BUILD_DIR "/bin/mycudart";
 
 inline std::string Source(const std::string& path) { return MYCUDART_SOURCE_DIR "/" + path; }
@@ -19,9 +19,17 @@ inline std::string TestSource(const std::string& name) {
   return Source("tests/programs/sources/" + name);
 }
 
-inline testing::AssertionResult Nvcc(const Words& arguments) {
-  const Outcome outcome = Execute(Words{MYCUDART_NVCC} + arguments);
+inline testing::AssertionResult Succeeds(const Words& command) {
+  const Outcome outcome = Execute(command);
   return outcome.status == 0 ? testing::AssertionSuccess() : testing::AssertionFailure() << outcome;
+}
+
+inline testing::AssertionResult Nvcc(const Words& arguments) {
+  return Succeeds(Words{MYCUDART_NVCC} + arguments);
+}
+
+inline testing::AssertionResult Install(const std::string& prefix) {
+  return Succeeds({"cmake", "--install", MYCUDART_BUILD_DIR, "--prefix", prefix});
 }
 
 inline Words LinkShared() { return {"-cudart", "none", "-L", kLibraries, "-lmycudart"}; }
@@ -46,8 +54,7 @@ inline bool HasCupti() {
 inline Words OnGpu() { return {LibraryPath({kLibraries})}; }
 
 inline Words OnDryRun(const Words& folders = {kLibraries}) {
-  return {LibraryPath(folders + Words{MYCUDART_BUILD_DIR "/lib/mycudart/dry-run"}),
-          "MYCUDART_DRYRUN_LOG=1"};
+  return {LibraryPath(folders + Words{kDryRun}), "MYCUDART_DRYRUN_LOG=1"};
 }
 
 }  // namespace mycudart::test

@@ -3,7 +3,6 @@
 #include <fstream>
 #include <random>
 
-#include "recorder/stopwatch.h"
 #include "support/process.h"
 #include "trace/describe.h"
 #include "trace/reader.h"
@@ -117,23 +116,6 @@ TEST(Recording, NumbersOfEveryWidthComeBack) {
   ReadRecording(file,
                 [&](const Event& event) { read.push_back(std::get<Free>(event.record).address); });
   EXPECT_EQ(read, written);
-}
-
-TEST(Stopwatch, AgreesWithTheClock) {
-  recorder::Stopwatch::Calibrate();
-  recorder::Stopwatch stopwatch;
-  constexpr uint64_t kLeeway = 20'000;
-  for (const int microseconds : {3000, 0, 100, 0, 20000, 300}) {
-    const uint64_t before = Now();
-    const uint64_t ticks = recorder::Stopwatch::Ticks();
-    const uint64_t begun = Now();
-    usleep(microseconds);
-    const uint64_t slept = Now();
-    const auto [start, duration] = stopwatch.Since(ticks);
-    EXPECT_THAT(start, testing::AllOf(testing::Gt(before - kLeeway), testing::Lt(begun + kLeeway)));
-    EXPECT_THAT(start + duration,
-                testing::AllOf(testing::Gt(slept - kLeeway), testing::Lt(Now() + kLeeway)));
-  }
 }
 
 }  // namespace

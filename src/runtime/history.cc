@@ -1,6 +1,7 @@
 #include "runtime/history.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/errors.h"
 #include "base/log.h"
@@ -41,16 +42,19 @@ std::string Describe(const Slot::Words& launch) {
                 ", ", launch[Slot::kGridX] >> 32, ", ", where, ">>>");
 }
 
-// Added to a slot's number once its launch has been seen to finish.
-constexpr uint64_t kFinished = uint64_t{1} << 63;
-
-// So have all launches up to this one, which spares a synchronisation from looking at them again.
-constinit std::atomic<uint64_t> all_finished{0};
-
-uint64_t OldestSuspect(uint64_t last) {
-  return std::max(last > kKept ? last - kKept : 0, all_finished.load(std::memory_order_relaxed)) +
-         1;
+void ForEachBetween(uint64_t after, uint64_t last, const auto& visit) {
+  for (uint64_t number = std::max(after + kKept, last) - kKept + 1; number <= last; ++number) {
+    if (const auto launch = slots[number % kKept].Read(number)) visit(number, *launch);
+  }
 }
+
+// A thread's latest synchronisation. One for the same work need only look at later launches.
+struct Wait {
+  uint64_t context = 0;
+  std::optional<uint64_t> stream;
+  uint64_t last_launch = 0;
+};
+constinit thread_local Wait latest_wait;
 
 std::string Headline(Status fault) {
   return Concat("the GPU has faulted: ", ErrorText(fault.code()), " (",
@@ -92,29 +96,24 @@ uint64_t history::TakeSharedNumber(const ThreadState& thread) {
 Status Synchronize(std::optional<CUstream> stream) {
   const uint64_t last = launches.load(std::memory_order_relaxed);
   RETURN_IF_ERROR(stream ? driver::cuStreamSynchronize(*stream) : driver::cuCtxSynchronize());
-  bool all = true;
-  for (uint64_t number = OldestSuspect(last); number <= last; ++number) {
-    Slot& slot = slots[number % kKept];
-    const auto launch = slot.Read(number);
-    if (launch && (*launch)[Slot::kContext] == Number(this_thread.context.handle) &&
-        (!stream || (*launch)[Slot::kStream] == StreamKey(*stream, this_thread))) {
-      uint64_t unchanged = number;
-      slot.number.compare_exchange_strong(unchanged, number + kFinished);
-    }
-    all &= slot.number == number + kFinished;
-  }
-  if (all) all_finished.store(last, std::memory_order_relaxed);
+  const Wait wait{Number(this_thread.context.handle),
+                  stream ? std::optional(StreamKey(*stream, this_thread)) : std::nullopt, last};
+  const Wait before = std::exchange(latest_wait, wait);
+  const bool same = before.context == wait.context && before.stream == wait.stream;
+  ForEachBetween(same ? before.last_launch : 0, last, [&](uint64_t number, const auto& launch) {
+    if (launch[Slot::kContext] != wait.context) return;
+    if (wait.stream && launch[Slot::kStream] != *wait.stream) return;
+    slots[number % kKept].number.compare_exchange_strong(number, 0);
+  });
   return cudaSuccess;
 }
 
 void ReportSuspects(Status fault) noexcept try {
   if (reported.exchange(true)) return;
   std::string suspects;
-  const uint64_t last = launches;
-  for (uint64_t number = OldestSuspect(last); number <= last; ++number) {
-    if (const auto launch = slots[number % kKept].Read(number))
-      suspects += "\n    " + Describe(*launch);
-  }
+  ForEachBetween(0, launches, [&](uint64_t /*number*/, const Slot::Words& launch) {
+    suspects += "\n    " + Describe(launch);
+  });
   Log(LogLevel::kError,
       Headline(fault) +
           (suspects.empty()

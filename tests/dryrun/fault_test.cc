@@ -52,6 +52,18 @@ TEST(Fault, ASuspectOutlastsOtherStreamsSynchronisations) {
   EXPECT_THAT(Surface(), HasSubstr("first.\n    probe <<<30, 1, 0, stream 0>>>\n  Run with"));
 }
 
+TEST(Fault, AWaitForOneStreamAfterAnotherClearsItsOwnEarlierLaunches) {
+  IN_OWN_PROCESS();
+  const Registered binary(Fixture("plain"));
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream));
+  LaunchWithGrid(binary, 1, stream);
+  LaunchWithGrid(binary, 2);
+  ASSERT_OK(cudaStreamSynchronize(nullptr));
+  ASSERT_OK(cudaStreamSynchronize(stream));
+  EXPECT_THAT(Surface(), HasSubstr("No launch through this runtime is a suspect"));
+}
+
 TEST(Fault, TheLastSixteenAreKept) {
   IN_OWN_PROCESS();
   const Registered binary(Fixture("plain"));

@@ -84,7 +84,7 @@ TEST_F(Launches, HandlesStandInForSymbols) {
   EXPECT_EQ(out.Value(), 7);
 }
 
-TEST_F(Launches, ThePerThreadTwinLeavesTheLegacyStreamAlone) {
+TEST_F(Launches, ThePerThreadTwinDoesNotUseTheLegacyStream) {
   ASSERT_OK(Launch(Config(), Bounded));
   const Stream blocking(cudaStreamDefault);
   const Blocked blocked(blocking);

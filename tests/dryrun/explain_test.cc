@@ -154,7 +154,7 @@ TEST(Start, HidingEveryGpuOnPurposeNeedsNoExplanation) {
   EXPECT_EQ(StderrOf([] { EXPECT_EQ(cudaFree(nullptr), cudaErrorNoDevice); }), "");
 }
 
-TEST(Start, AFunctionThatTheDriverLacksFailsAlone) {
+TEST(Start, AFunctionThatTheDriverLacksHarmsNoOther) {
   IN_OWN_PROCESS();
   char id[32];
   const auto ask = [&] {

@@ -211,7 +211,7 @@ TEST(Load, EagerLoadingOutlivesTheMemoryOfAPlugInThatIsUnloaded) {
   dryrun::SetHook(nullptr);
 }
 
-TEST(Load, ThatEndsAfterItsKernelWasUnregisteredLeavesTheNextKernelAlone) {
+TEST(Load, ThatEndsAfterItsKernelWasUnregisteredSparesTheNextKernel) {
   IN_OWN_PROCESS();
   std::optional<Registered> old(Fixture("variables"));
   std::optional<Registered> next;

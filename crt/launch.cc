@@ -128,16 +128,16 @@ MYCUDART_EXPORT [[gnu::hot, gnu::flatten]] cudaError_t __cudaLaunchKernel(cudaKe
                                                                           void** arguments,
                                                                           size_t shared_bytes,
                                                                           cudaStream_t stream) {
-  return KernelEntry(Args(handle, grid, block, arguments, shared_bytes, stream), [=]() -> Status {
-    const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
-    if (!IsStubHandle(handle)) [[unlikely]]
-      return LaunchOtherHandle(handle, config, arguments);
-    Kernel* kernel = FromStubHandle(handle);
-    if (kernel == nullptr) [[unlikely]]
-      return cudaErrorInvalidResourceHandle;  // It was unregistered.
-    if (IsNarrating()) narrate::Arrival(*kernel, /*by_handle=*/true);
-    return Launch(*kernel, config, arguments);
-  });
+  const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
+  return KernelEntry(Args(handle, grid, block, arguments, shared_bytes, stream),
+                     [=, &config]() -> Status {
+                       if (!IsStubHandle(handle)) [[unlikely]]
+                         return LaunchOtherHandle(handle, config, arguments);
+                       Kernel* kernel = FromStubHandle(handle);
+                       if (kernel == nullptr) [[unlikely]]
+                         return cudaErrorInvalidResourceHandle;  // It was unregistered.
+                       return Launch(*kernel, config, arguments, /*by_handle=*/true);
+                     });
 }
 
 MYCUDART_EXPORT cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t handle, dim3 grid, dim3 block,

@@ -12,7 +12,7 @@ static_assert(Same(cudaStreamCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED)
 namespace {
 
 Status CountIfBegun(Status status) {
-  if (status.ok()) ++open_captures;
+  if (status.ok()) watchers += kCapture;
   // Launches had better ask whose stream it is: a failed one would spoil the capture.
   this_thread.context.own_stream = nullptr;
   return status;
@@ -55,7 +55,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_
   return Entry(Args(stream, graph), [=] {
     const bool was_capturing = IsCapturing(stream);
     const Status status = driver::cuStreamEndCapture(stream, graph);
-    if (was_capturing && !IsCapturing(stream)) --open_captures;
+    if (was_capturing && !IsCapturing(stream)) watchers -= kCapture;
     return status;
   });
 }

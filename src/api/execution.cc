@@ -9,9 +9,9 @@ MYCUDART_EXPORT [[gnu::hot, gnu::flatten]] cudaError_t cudaLaunchKernel(const vo
                                                                         void** arguments,
                                                                         size_t shared_bytes,
                                                                         cudaStream_t stream) {
-  return KernelEntry(Args(func, grid, block, arguments, shared_bytes, stream), [=] {
-    return Launch(func, MakeConfig(grid, block, shared_bytes, stream), arguments);
-  });
+  const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
+  return KernelEntry(Args(func, grid, block, arguments, shared_bytes, stream),
+                     [=, &config] { return Launch(func, config, arguments); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaLaunchKernel_ptsz(const void* func, dim3 grid, dim3 block,

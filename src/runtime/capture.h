@@ -1,13 +1,9 @@
 // What the runtime knows of stream capture.
 #pragma once
-#include <atomic>
-
 #include "driver/functions.h"
+#include "runtime/watchers.h"
 
 namespace mycudart {
-
-// The captures that were begun through the runtime, and have not ended.
-inline constinit std::atomic<int> open_captures{0};
 
 inline bool IsLegacyStream(CUstream stream) {
   return stream == nullptr || stream == CU_STREAM_LEGACY;
@@ -24,7 +20,7 @@ inline bool IsCapturing(CUstream stream) {
 // The same, without a driver call as a rule, but blind to captures that were begun through the
 // driver.
 inline bool IsCapturingThroughUs(CUstream stream) {
-  if (open_captures.load(std::memory_order_relaxed) == 0) [[likely]]
+  if (!IsWatching(kCapture)) [[likely]]
     return false;
   return IsCapturing(stream);
 }

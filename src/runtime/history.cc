@@ -1,6 +1,7 @@
 #include "runtime/history.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/errors.h"
@@ -30,16 +31,14 @@ std::string Describe(const Slot::Words& launch) {
   const std::string where = stream == 0       ? "stream 0"
                             : stream % 2 != 0 ? "a per-thread stream"
                                               : "stream " + DescribeAddress(stream);
-  if (launch[Slot::kWhat] == static_cast<uint64_t>(Launched::What::kGraph)) {
+  if (launch[Slot::kSharedAndWhat] >> 32 == static_cast<uint64_t>(Launched::What::kGraph)) {
     return Concat("graph ", DescribeAddress(launch[Slot::kHandle]), " on ", where);
   }
-  const auto part = [&](Slot::Word word, int index) { return launch[word] >> 16 * index & 0xffff; };
-  return Concat(KernelName(launch), " <<<",
-                DescribeShape(launch[Slot::kGridX] & UINT32_MAX, part(Slot::kGridYZ, 0),
-                              part(Slot::kGridYZ, 1)),
-                ", ",
-                DescribeShape(part(Slot::kBlock, 0), part(Slot::kBlock, 1), part(Slot::kBlock, 2)),
-                ", ", launch[Slot::kGridX] >> 32, ", ", where, ">>>");
+  std::array<unsigned, 6> shape{};
+  std::memcpy(shape.data(), &launch[Slot::kShape], sizeof shape);
+  return Concat(KernelName(launch), " <<<", DescribeShape(shape[0], shape[1], shape[2]), ", ",
+                DescribeShape(shape[3], shape[4], shape[5]), ", ",
+                launch[Slot::kSharedAndWhat] & UINT32_MAX, ", ", where, ">>>");
 }
 
 void ForEachBetween(uint64_t after, uint64_t last, const auto& visit) {

@@ -26,7 +26,7 @@ inline constexpr uint64_t kKept = 16;
 
 // A launch as words, which threads may overwrite while it is read. `number` tells whether one did.
 struct alignas(64) Slot {
-  enum Word : uint8_t { kWhat, kHandle, kContext, kStream, kGridX, kGridYZ, kBlock, kWords };
+  enum Word : uint8_t { kHandle, kContext, kStream, kSharedAndWhat, kShape, kWords = kShape + 3 };
   using Words = std::array<uint64_t, kWords>;
 
   void Write(uint64_t launch, const Words& values) {
@@ -59,16 +59,15 @@ inline uint64_t StreamKey(CUstream stream, const ThreadState& thread) {
   return stream == CU_STREAM_LEGACY ? 0 : Number(stream);
 }
 
-// The driver has accepted these dimensions, so all but the grid's first fit in 16 bits.
+// Two neighbours in memory take one load.
+inline uint64_t Pair(unsigned low, unsigned high) { return low | uint64_t{high} << 32; }
+
 inline Slot::Words Pack(const Launched& launch, const ThreadState& thread) {
   const CUlaunchConfig& c = launch.config;
-  return {static_cast<uint64_t>(launch.what),
-          Number(launch.handle),
-          Number(thread.context.handle),
-          StreamKey(c.hStream, thread),
-          c.gridDimX | uint64_t{c.sharedMemBytes} << 32,
-          c.gridDimY | c.gridDimZ << 16,
-          c.blockDimX | c.blockDimY << 16 | uint64_t{c.blockDimZ} << 32};
+  return {Number(launch.handle),         Number(thread.context.handle),
+          StreamKey(c.hStream, thread),  Pair(c.sharedMemBytes, static_cast<unsigned>(launch.what)),
+          Pair(c.gridDimX, c.gridDimY),  Pair(c.gridDimZ, c.blockDimX),
+          Pair(c.blockDimY, c.blockDimZ)};
 }
 
 // The only thread that has launched so far, if there is just one.

@@ -3,16 +3,13 @@
 #include <cstdlib>
 #include <utility>
 
+#include "runtime/batch/batch.h"
 #include "runtime/fat_binary.h"
 #include "runtime/traced_launch.h"
 
 namespace mycudart {
 
-constinit std::atomic<bool> internal::launches_block{false};
-
 namespace {
-
-using internal::launches_block;
 
 // A launch that waits for its kernel reports that kernel's fault, unless there was one before.
 [[gnu::cold, gnu::noinline]] Status SubmitAndWait(const Launched& launch,
@@ -29,7 +26,7 @@ using internal::launches_block;
 // run, and so is no suspect.
 [[gnu::always_inline]] inline Status Submit(const Launched& launch, const ThreadState& thread,
                                             const auto& submit) {
-  if (launches_block.load(std::memory_order_relaxed)) [[unlikely]]
+  if (IsWatching(kBlocking)) [[unlikely]]
     return SubmitAndWait(launch, submit);
   RETURN_IF_ERROR(submit());
   if (!IsCapturingThroughUs(launch.config.hStream)) Remember(launch, thread);
@@ -53,8 +50,7 @@ using internal::launches_block;
                                                 const ThreadState& thread) {
   if (const trace::Hooks* hooks = tracer.load(std::memory_order_acquire)) [[likely]]
     return TracedLaunch(*hooks, kernel, function, config, arguments, thread.context);
-  if (batch::on.load(std::memory_order_acquire))
-    return HoldOrLaunch(kernel, function, config, arguments);
+  if (IsWatching(kBatching)) return HoldOrLaunch(kernel, function, config, arguments);
   return driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
 }
 
@@ -109,11 +105,12 @@ Status LaunchGraph(CUgraphExec graph, CUstream stream) {
 }
 
 void ReadLaunchSettings() {
-  launches_block = std::strtol(std::getenv("CUDA_LAUNCH_BLOCKING") ?: "", nullptr, 10) == 1;
+  if (std::strtol(std::getenv("CUDA_LAUNCH_BLOCKING") ?: "", nullptr, 10) == 1)
+    watchers |= kBlocking;
   if (tracer != nullptr) PrepareTracedLaunches();
-  batch::ReadSetting(launches_block      ? "CUDA_LAUNCH_BLOCKING is set"
-                     : tracer != nullptr ? "a trace shows launches one by one"
-                                         : nullptr);
+  batch::ReadSetting(IsWatching(kBlocking) ? "CUDA_LAUNCH_BLOCKING is set"
+                     : tracer != nullptr   ? "a trace shows launches one by one"
+                                           : nullptr);
 }
 
 }  // namespace mycudart

@@ -3,11 +3,10 @@
 #include "driver/mirror.h"
 #include "driver/shape.h"
 #include "major/major.h"
-#include "runtime/batch/batch.h"
-#include "runtime/capture.h"
 #include "runtime/history.h"
 #include "runtime/kernel.h"
 #include "runtime/narration.h"
+#include "runtime/watchers.h"
 
 namespace mycudart {
 
@@ -39,17 +38,9 @@ inline CUlaunchConfig MakeConfig(const cudaLaunchConfig_t& launch) {
 
 namespace internal {
 
-extern constinit std::atomic<bool> launches_block;
-
 inline Status CheckShape(const CUlaunchConfig& config) {
   const bool refused = major::kChecksShapes && !(IsPossibleGrid(config) && IsPossibleBlock(config));
   return refused ? cudaErrorInvalidConfiguration : cudaSuccess;
-}
-
-// Whether a trace, a batch, a capture or CUDA_LAUNCH_BLOCKING has a say in launches.
-inline bool AreLaunchesWatched() {
-  return (Address(tracer) | open_captures | static_cast<unsigned>(batch::on) |
-          static_cast<unsigned>(launches_block)) != 0;
 }
 
 Status LaunchWithCare(Kernel& kernel, const CUlaunchConfig& config, void** arguments);
@@ -65,9 +56,11 @@ Status LaunchHandle(const void* func, const CUlaunchConfig& config, void** argum
 // The driver's own work leaves the CPU's caches and branch predictor cold, so that every call and
 // jump here counts. The usual launch is therefore one straight run of code.
 [[gnu::always_inline]] inline Status Launch(Kernel& kernel, const CUlaunchConfig& config,
-                                            void** arguments) {
-  if (internal::AreLaunchesWatched() || !internal::CheckShape(config).ok()) [[unlikely]]
+                                            void** arguments, bool by_handle) {
+  if (watchers != 0 || !internal::CheckShape(config).ok()) [[unlikely]] {
+    if (IsNarrating()) narrate::Arrival(kernel, by_handle);
     return internal::LaunchWithCare(kernel, config, arguments);
+  }
   const ThreadState& thread = FindOnce(this_thread);
   CUfunction function = KnownFunction(kernel, config.hStream, thread.context);
   if (function == nullptr) [[unlikely]]
@@ -86,8 +79,7 @@ Status LaunchHandle(const void* func, const CUlaunchConfig& config, void** argum
   Kernel* kernel = FindKernel(func);
   if (kernel == nullptr) [[unlikely]]
     return internal::LaunchHandle(func, config, arguments);
-  if (IsNarrating()) narrate::Arrival(*kernel, /*by_handle=*/false);
-  return Launch(*kernel, config, arguments);
+  return Launch(*kernel, config, arguments, /*by_handle=*/false);
 }
 
 // To be called after EnsureContext.

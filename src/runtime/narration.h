@@ -3,10 +3,11 @@
 #include "image/container.h"
 #include "runtime/registry.h"
 #include "runtime/tracing.h"
+#include "runtime/watchers.h"
 
 namespace mycudart {
 
-inline bool IsNarrating() { return narrating.load(std::memory_order_acquire); }
+inline bool IsNarrating() { return IsWatching(kNarration); }
 
 // To be called only if IsNarrating. `name` is that of the kernel or variable that is being sought.
 namespace narrate {

@@ -16,8 +16,6 @@
 
 namespace mycudart {
 
-constinit std::atomic<unsigned> detours{kNotStarted};
-
 namespace {
 
 struct Outcome {

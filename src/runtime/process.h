@@ -16,7 +16,7 @@ enum Detour : unsigned {  // NOLINT(performance-enum-size): these are the bits o
 };
 
 // Zero nearly always, so that all these cases together cost an entry point one test.
-extern constinit std::atomic<unsigned> detours;
+inline constinit std::atomic<unsigned> detours{kNotStarted};
 
 // Starts the driver and finds the devices, the first time. A failure is permanent.
 Status Start();

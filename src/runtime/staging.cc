@@ -151,8 +151,8 @@ std::optional<Transfer> AsTransfer(void* dst, const void* src, size_t count, cud
 
 bool IsPlainStream(CUstream stream) {
   CUcontext owner = nullptr;
-  return open_captures == 0 && TakesWork(stream) && driver::cuStreamGetCtx(stream, &owner).ok() &&
-         owner == this_thread.context.handle;
+  return !IsWatching(kCapture) && TakesWork(stream) &&
+         driver::cuStreamGetCtx(stream, &owner).ok() && owner == this_thread.context.handle;
 }
 
 // A thread that has found too few CPUs does not look again at once: with all that leads up to it,

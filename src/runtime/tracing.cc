@@ -7,12 +7,12 @@
 
 #include "base/log.h"
 #include "runtime/process.h"
+#include "runtime/watchers.h"
 #include "trace/settings.h"
 
 namespace mycudart {
 
 constinit std::atomic<const trace::Hooks*> tracer{nullptr};
-constinit std::atomic<bool> narrating{false};
 
 namespace {
 
@@ -48,8 +48,9 @@ void AttachTracer() noexcept try {
     return;
   }
   const trace::Hooks* hooks = tracer = get_hooks();
-  narrating = hooks != nullptr && hooks->wants_notes;
-  if (hooks != nullptr && hooks->wants_calls) detours |= kTraceCalls;
+  if (hooks == nullptr) return;
+  watchers |= hooks->wants_notes ? kTrace | kNarration : kTrace;
+  if (hooks->wants_calls) detours |= kTraceCalls;
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory even for a message.
 }
 

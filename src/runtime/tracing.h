@@ -12,9 +12,6 @@ namespace mycudart {
 // Null unless a trace is being made.
 extern constinit std::atomic<const trace::Hooks*> tracer;
 
-// Whether it wants each step explained.
-extern constinit std::atomic<bool> narrating;
-
 // Loads the recorder, the first time, if it is wanted.
 void AttachTracer() noexcept;
 

@@ -15,6 +15,7 @@
 #include "runtime/counters.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
+#include "runtime/watchers.h"
 
 namespace mycudart::batch {
 namespace {
@@ -106,7 +107,7 @@ class Batcher {
     const bool pending = !lanes_.empty() || lanes_.has_failure();
     if (pending != ((detours & kHeldLaunches) != 0)) detours ^= kHeldLaunches;
     const bool wanted = !forbidden && (everything_ || !scopes_.empty());
-    if (on != wanted) on = wanted;
+    if (wanted != IsWatching(kBatching)) watchers ^= kBatching;
     if (!lanes_.empty() && std::exchange(timer_sleeps_, false)) wake_timer_.notify_one();
   }
 

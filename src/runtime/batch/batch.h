@@ -2,14 +2,9 @@
 // as reused graphs. docs/batching.md has the rules. This is what the rest of the runtime sees of
 // it.
 #pragma once
-#include <atomic>
-
 #include "runtime/registry.h"
 
 namespace mycudart::batch {
-
-// Whether launches have to be offered to Hold.
-inline constinit std::atomic<bool> on{false};
 
 // Part of Start, once the driver runs: reads MYCUDART_BATCH. `hindrance` says why no launch may be
 // held in this process, if that is so.

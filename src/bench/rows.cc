@@ -78,8 +78,8 @@ std::vector<Row> AllRows(int cpus) {
        {"batching", "A synchronisation after each", kBatched, "synchronised-loop", 1.05, 31},
        {"start", "First result, 1 fat binary", kStartTime, "first-result", 1, 15, 1},
        {"start", "First result, 1,000 fat binaries", kStartTime, "first-result", 1, 15, 1000},
-       {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 1, 3, 1},
-       {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 1, 3, 1000},
+       {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 1, 15, 1},
+       {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 1, 7, 1000},
        {"PyTorch", "First training step", kPyTorch, "first-step", 1, 9},
        {"PyTorch", "Steady training step", kPyTorch, "steady-step", 1, 61}});
   return rows;

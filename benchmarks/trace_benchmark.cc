@@ -17,8 +17,8 @@ namespace {
 
 // A new chunk of the recording is paid for in one round of many, which a median would not count.
 // So a sample is the mean of about a chunk's rounds.
-constexpr int kRoundsInSample = 30;
-constexpr int kSamples = 6;
+constexpr int kRoundsInSample = 110;
+constexpr int kSamples = 2;
 
 // Processes differ by themselves, so each setting gets several.
 constexpr size_t kProcessesEach = 16;

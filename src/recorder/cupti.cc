@@ -13,8 +13,8 @@ namespace {
 
 constexpr const char* kInjection = "CUDA_INJECTION64_PATH";
 
-constinit std::atomic<bool> settled{
-    false};  // CUPTI has started, is not needed, or was missed aloud.
+// CUPTI has started, is not needed, or was missed aloud.
+constinit std::atomic<bool> settled{false};
 constinit std::atomic<bool> watching{false};
 
 void SayUnseen(std::string_view why) {

@@ -110,13 +110,18 @@ const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_vi
   return &kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
-void Recorder::WriteWhole(uint64_t clock, trace::Launch launch, const trace::Scattered& arguments) {
+void Recorder::WriteWhole(uint64_t clock, trace::Submission submission,
+                          const trace::KnownKernel& kernel, const CUlaunchConfig& config,
+                          void* const* arguments, std::string_view buffer) {
   NoteLaunch();
-  std::string bytes(arguments.total_size, 0);
+  trace::Launch launch = MakeLaunch(submission, kernel, config);
+  launch.arguments = buffer;
+  std::string bytes;
   // The driver may have refused the launch because one is missing.
-  const std::span pointers(arguments.pointers, arguments.sizes.size());
-  if (!bytes.empty() && std::ranges::count(pointers, nullptr) == 0) {
-    arguments.CopyTo(bytes.data());
+  if (arguments != nullptr && kernel.sizes &&
+      std::count(arguments, arguments + kernel.sizes->size(), nullptr) == 0) {
+    bytes.resize(kernel.total_size);
+    trace::Scattered{arguments, *kernel.sizes, kernel.total_size}.CopyTo(bytes.data());
     launch.arguments = bytes;
   }
   Write(clock, launch);

@@ -55,23 +55,13 @@ class Recorder {
                    void* const* arguments, std::string_view buffer = {}) {
     if (!kernel.shown) [[unlikely]]
       return;
-    const auto launch = [&] {
-      return trace::Launch{submission,
-                           kernel.id,
-                           {config.gridDimX, config.gridDimY, config.gridDimZ},
-                           {config.blockDimX, config.blockDimY, config.blockDimZ},
-                           config.sharedMemBytes,
-                           buffer};
-    };
-    if (arguments == nullptr || !kernel.sizes) [[unlikely]]
-      return WriteWhole(clock, launch(), {});
-    const auto scattered = [&] {
-      return trace::Scattered{arguments, *kernel.sizes, kernel.total_size};
-    };
-    if (!thread.has_recorded_launch || submission.result != 0) [[unlikely]]
-      return WriteWhole(clock, launch(), scattered());
+    if (arguments == nullptr || !kernel.sizes || !thread.has_recorded_launch ||
+        submission.result != 0) [[unlikely]]
+      return WriteWhole(clock, submission, kernel, config, arguments, buffer);
     // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the thread has recorded to it.
-    thread.appender.Append(*recording_, clock - settings_.origin, launch(), scattered());
+    thread.appender.Append(*recording_, clock - settings_.origin,
+                           MakeLaunch(submission, kernel, config),
+                           {arguments, *kernel.sizes, kernel.total_size});
   }
   void WriteGraphLaunch(uint64_t clock, const trace::Submission& submission, CUgraphExec graph);
 
@@ -81,10 +71,21 @@ class Recorder {
   Recorder();
   [[gnu::noinline]] void Announce();
   void NoteLaunch();
-  [[gnu::noinline]] void WriteWhole(uint64_t clock, trace::Launch launch,
-                                    const trace::Scattered& arguments);
+  [[gnu::noinline]] void WriteWhole(uint64_t clock, trace::Submission submission,
+                                    const trace::KnownKernel& kernel, const CUlaunchConfig& config,
+                                    void* const* arguments, std::string_view buffer);
   [[gnu::noinline]] void Print(uint64_t time, const trace::Record& record);
   static trace::Appender& ThisThreadsAppender();
+
+  static trace::Launch MakeLaunch(const trace::Submission& submission,
+                                  const trace::KnownKernel& kernel, const CUlaunchConfig& config) {
+    return {submission,
+            kernel.id,
+            {config.gridDimX, config.gridDimY, config.gridDimZ},
+            {config.blockDimX, config.blockDimY, config.blockDimZ},
+            config.sharedMemBytes,
+            {}};
+  }
 
   template <typename T>
   void Emit(uint64_t time, const T& record) {

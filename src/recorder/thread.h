@@ -11,8 +11,7 @@ struct ThreadState {
   Stopwatch stopwatch;
   bool closes_at_exit = false;
   bool has_recorded_launch = false;  // So all is set up for the next.
-  bool in_runtime_launch =
-      false;  // Which our runtime reports itself, so CUPTI's report is dropped.
+  bool in_runtime_launch = false;    // Which we report ourselves, so CUPTI's report is dropped.
 };
 
 extern constinit thread_local ThreadState this_thread;

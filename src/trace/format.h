@@ -11,7 +11,7 @@ inline constexpr uint32_t kFormatVersion = 1;
 
 // The header and each chunk start at a multiple of this.
 inline constexpr uint64_t kPage = 4096;
-inline constexpr uint64_t kLargestChunk = 256 << 10;
+inline constexpr uint64_t kLargestChunk = 1 << 20;
 
 struct FileHeader {
   std::array<char, 8> magic = kFileMagic;

@@ -94,8 +94,8 @@ int Recording::MapChunk(uint64_t size, void** chunk) {
     return errno;
   *chunk = Map(file, offset, size);
   if (*chunk == MAP_FAILED) return errno;
-  madvise(*chunk, size,
-          MADV_POPULATE_WRITE);  // Cheaper than a fault for each page, where it works.
+  // Cheaper than a fault for each page, where it works.
+  madvise(*chunk, size, MADV_POPULATE_WRITE);
   return 0;
 }
 

@@ -113,8 +113,11 @@ class Appender {
     next += last + 1;
   }
   static void Put(char*& next, uint64_t number) {
-    if (number >= 0x80) [[unlikely]]
-      return PutLong(next, number);
+    if (number >= 0x80) [[unlikely]] {
+      if (number >= 0x4000) return PutLong(next, number);
+      *next++ = static_cast<char>(number | 0x80);
+      number >>= 7;
+    }
     *next++ = static_cast<char>(number);
   }
   static void Put(char*& next, std::string_view text) {

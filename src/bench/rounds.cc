@@ -35,13 +35,13 @@ Ratio Compare(const Samples& ours, const Samples& theirs, const Samples& floor) 
   std::vector<size_t> rounds(ours.size());
   const auto median = [&](const Samples& all) {
     Samples drawn(rounds.size());
-    std::ranges::transform(rounds, drawn.begin(), [&](size_t round) { return all[round]; });
+    // The floor is taken off in each round, since the host's speed drifts by more than is left.
+    std::ranges::transform(rounds, drawn.begin(), [&](size_t round) {
+      return all[round] - (floor.empty() ? 0 : floor[round]);
+    });
     return Median(std::move(drawn));
   };
-  const auto ratio = [&] {
-    const double base = floor.empty() ? 0 : median(floor);
-    return (median(ours) - base) / (median(theirs) - base);
-  };
+  const auto ratio = [&] { return median(ours) / median(theirs); };
   std::iota(rounds.begin(), rounds.end(), 0);
   const double value = ratio();
 

@@ -21,7 +21,7 @@ struct Ratio {
   double high = 0;
 };
 
-// Of the medians. If there is a floor, of what the two add to its median.
+// Of the medians. If there is a floor, of the medians of what the two add to it in a round.
 Ratio Compare(const Samples& ours, const Samples& theirs, const Samples& floor = {});
 
 }  // namespace mycudart::bench

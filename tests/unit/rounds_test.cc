@@ -16,7 +16,7 @@ TEST(Rounds, TheFirstIsNotCountedAndAFailedTurnIsNoSample) {
 TEST(Rounds, ARatioIsOfMediansAboveTheFloor) {
   EXPECT_EQ(Median({4, 1, 3, 2}), 2.5);
   EXPECT_EQ(Compare({1, 2, 900}, {8, 8, 8}).value, 0.25);
-  const Ratio added = Compare({11, 11, 11}, {14, 14, 14}, {10, 10, 10});
+  const Ratio added = Compare({11, 51, 21}, {14, 54, 24}, {10, 50, 20});
   EXPECT_THAT((std::array{added.value, added.low, added.high}), testing::Each(0.25));
   const Ratio noisy = Compare({1, 2, 3, 4, 5}, {3, 3, 3, 3, 3});
   EXPECT_LT(noisy.low, 1);

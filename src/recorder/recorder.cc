@@ -59,7 +59,7 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
                    Recorder& self = *Get();
                    self.print_mutex_.unlock();
                    self.kernels_mutex_.unlock();
-                   this_thread.appender.Close();  // The chunk is the parent's.
+                   this_thread.appender.CloseInChild();
                    this_thread.has_recorded_launch = false;
                    self.announced_ = false;
                    self.born_ = trace::Now();

@@ -7,7 +7,7 @@
 #include <memory>
 
 #include "base/log.h"
-#include "trace/writer.h"
+#include "trace/recording.h"
 
 namespace mycudart::trace {
 namespace {

@@ -1,140 +1,81 @@
 #include "trace/writer.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <atomic>
-#include <system_error>
+#include <utility>
 
-#include "base/log.h"
+#include "base/helper_thread.h"
 #include "base/no_cancel.h"
-#include "base/text.h"
 
 namespace mycudart::trace {
 namespace {
 
-[[noreturn]] void Throw(int error, const std::string& path) {
-  throw std::system_error(error, std::generic_category(), "cannot record to " + path);
-}
-
-// Space is claimed before it is mapped, so a full disk is an error here and not a SIGBUS later.
-int Allocate(int file, uint64_t offset, uint64_t size) {
-  rlimit limit{};
-  getrlimit(RLIMIT_FSIZE, &limit);
-  if (offset + size > limit.rlim_cur) return EFBIG;  // Trying would raise SIGXFSZ.
-  int error = EINTR;
-  while (error == EINTR)
-    error = posix_fallocate(file, static_cast<off_t>(offset), static_cast<off_t>(size));
-  return error;
-}
-
-void* Map(int file, uint64_t offset, uint64_t size) {
-  return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset));
+void Unmap(ChunkHeader* chunk) {
+  if (chunk != nullptr) munmap(chunk, chunk->size);
 }
 
 }  // namespace
 
-void CreateRecording(const std::string& path, uint64_t origin) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) == 0) {
-    if (!S_ISREG(status.st_mode))
-      throw std::runtime_error(Concat("cannot record to ", path, ": it is not a regular file"));
-    // Not truncated: a process that still has the old recording mapped would crash.
-    if (unlink(path.c_str()) != 0) Throw(errno, path);
+// Growing the file would be a third of what recording adds to a launch. So for a thread that
+// records much, a short-lived helper unmaps the last chunk, and makes room for the next.
+class Appender::Spare {
+ public:
+  Spare(Recording& recording, ChunkHeader* last)
+      : helper_(StartHelperThread([this, &recording, last] {
+          Unmap(last);
+          if (recording.Grow(kLargestChunk, &mapped_) != 0) mapped_ = nullptr;
+        })) {}
+  Spare(const Spare&) = delete;
+  Spare& operator=(const Spare&) = delete;
+  ~Spare() {
+    if (void* unused = Take()) munmap(unused, kLargestChunk);
   }
-  const int file = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0) Throw(errno, path);
-  const absl::Cleanup closer = [file] { close(file); };
-  if (const int error = Allocate(file, 0, kPage)) Throw(error, path);
-  const FileHeader header{.origin = origin};
-  if (pwrite(file, &header, sizeof header, 0) != sizeof header) Throw(errno, path);
-}
 
-Recording::Recording(std::string path) : path_(std::move(path)) {
-  const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
-  if (file < 0) Throw(errno, path_);
-  const absl::Cleanup closer = [file] { close(file); };
-  struct stat status{};
-  FileHeader header{.magic = {}};
-  if (fstat(file, &status) != 0 || pread(file, &header, sizeof header, 0) != sizeof header ||
-      header.magic != kFileMagic || header.version != kFormatVersion) {
-    throw std::runtime_error(
-        Concat("cannot record to ", path_, ": it is not a recording of this version"));
+  // Null if there was no room.
+  void* Take() {
+    const NoCancel no_cancel;
+    if (helper_.joinable()) helper_.join();
+    return std::exchange(mapped_, nullptr);
   }
-  inode_ = status.st_ino;
-  void* mapped = Map(file, 0, kPage);
-  if (mapped == MAP_FAILED) Throw(errno, path_);
-  header_ = static_cast<FileHeader*>(mapped);
-}
 
-Recording::~Recording() { munmap(header_, kPage); }
-
-// The file is opened anew each time, because programs close descriptors that they do not know.
-int Recording::MapChunk(uint64_t size, void** chunk) {
-  const NoCancel no_cancel;
-  const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
-  if (file < 0) return errno;
-  const absl::Cleanup closer = [file] { close(file); };
-  struct stat status{};
-  if (fstat(file, &status) != 0 || status.st_ino != inode_) return ESTALE;
-
-  const uint64_t offset = std::atomic_ref(header_->reserved).fetch_add(size);
-  if (const int error = Allocate(file, offset, size)) return error;
-  const std::atomic_ref allocated(header_->allocated);
-  for (uint64_t seen = allocated; seen < offset + size;)
-    allocated.compare_exchange_weak(seen, offset + size);
-  // Written to first, the file gets its memory in large pieces, at a third of the cost.
-  static constinit std::array<char, kLargestChunk> zeros{};
-  if (pwrite(file, zeros.data(), std::min(size, kLargestChunk), static_cast<off_t>(offset)) < 0)
-    return errno;
-  *chunk = Map(file, offset, size);
-  if (*chunk == MAP_FAILED) return errno;
-  // Cheaper than a fault for each page, where it works.
-  madvise(*chunk, size, MADV_POPULATE_WRITE);
-  return 0;
-}
-
-ChunkHeader* Recording::NewChunk(uint64_t size) {
-  const std::atomic_ref stop_error(header_->stop_error);
-  if (stop_error != 0) return nullptr;
-  void* mapped = nullptr;
-  if (const int error = MapChunk(size, &mapped)) {
-    uint32_t none = 0;
-    if (stop_error.compare_exchange_strong(none, error)) {
-      Log(LogLevel::kError, Concat("the recording stops here, and the program goes on: ",
-                                   Printable(path_), ": ", std::generic_category().message(error)));
-    }
-    return nullptr;
-  }
-  auto* chunk = static_cast<ChunkHeader*>(mapped);
-  *chunk = {0, static_cast<uint32_t>(size), static_cast<uint32_t>(getpid()),
-            static_cast<uint32_t>(gettid()), 0};
-  std::atomic_ref(chunk->magic).store(kChunkMagic, std::memory_order_release);
-  return chunk;
-}
+ private:
+  void* mapped_ = nullptr;
+  std::thread helper_;
+};
 
 // Chunks start small, for threads that do little, and double.
 bool Appender::Renew(Recording& recording, size_t bytes) {
   const uint64_t needed = (sizeof(ChunkHeader) + bytes + kPage - 1) / kPage * kPage;
   const uint64_t doubled =
       chunk_ != nullptr ? std::min(2 * uint64_t{chunk_->size}, kLargestChunk) : kPage;
+  const uint64_t size = std::max(needed, doubled);
+  void* mapped = spare_ != nullptr && size == kLargestChunk ? spare_->Take() : nullptr;
+  ChunkHeader* last = std::exchange(chunk_, nullptr);
   Close();
-  chunk_ = recording.NewChunk(std::max(needed, doubled));
+  absl::Cleanup unmap_last = [last] { Unmap(last); };
+  chunk_ = recording.NewChunk(size, mapped);
   if (chunk_ == nullptr) return false;
   next_ = reinterpret_cast<char*>(chunk_ + 1);
   end_ = reinterpret_cast<char*>(chunk_) + chunk_->size;
+  if (size != kLargestChunk || recording.HasStopped()) return true;
+  try {
+    spare_ = new Spare(recording, last);
+    std::move(unmap_last).Cancel();
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): this thread does it, then.
+  }
   return true;
 }
 
 void Appender::Close() {
-  if (chunk_ != nullptr) munmap(chunk_, chunk_->size);
-  chunk_ = nullptr;
+  delete std::exchange(spare_, nullptr);
+  Unmap(std::exchange(chunk_, nullptr));
   next_ = end_ = nullptr;
+}
+
+void Appender::CloseInChild() {
+  spare_ = nullptr;  // Its helper is in the parent.
+  Close();
 }
 
 }  // namespace mycudart::trace

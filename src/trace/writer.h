@@ -1,42 +1,16 @@
 // Appends to a recording, from any number of threads and processes. Records go straight into shared
 // mappings of the file, so each is safe from `kill -9` as soon as Append returns.
 #pragma once
-#include <sys/types.h>
-
 #include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstring>
 #include <span>
-#include <string>
 
-#include "trace/format.h"
 #include "trace/record.h"
+#include "trace/recording.h"
 
 namespace mycudart::trace {
-
-// Replaces the file at `path` with an empty recording. Throws std::system_error.
-void CreateRecording(const std::string& path, uint64_t origin);
-
-class Recording {
- public:
-  explicit Recording(std::string path);  // Throws std::system_error.
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording();
-
-  FileHeader& header() { return *header_; }
-
-  // A mapped chunk for the calling thread. Null if the recording has stopped, which is said once.
-  ChunkHeader* NewChunk(uint64_t size);
-
- private:
-  int MapChunk(uint64_t size, void** chunk);
-
-  std::string path_;
-  ino_t inode_ = 0;
-  FileHeader* header_ = nullptr;
-};
 
 // A launch's arguments, where the program has them.
 struct Scattered {
@@ -73,10 +47,13 @@ class Appender {
                  std::tuple_cat(launch.FieldsBeforeArguments(), std::tie(arguments)));
   }
 
-  // Lets go of the chunk: when the thread ends, and in a forked child.
+  // These let go of the chunk: when the thread ends, and in a forked child.
   void Close();
+  void CloseInChild();
 
  private:
+  class Spare;
+
   // This runs between launches, on cold caches and predictors, so it avoids loops and calls.
   void AppendFields(Recording& recording, uint64_t type, uint64_t time, const auto& fields) {
     const size_t most =
@@ -140,6 +117,7 @@ class Appender {
   char* next_ = nullptr;
   char* end_ = nullptr;
   uint64_t last_time_ = 0;
+  Spare* spare_ = nullptr;
 };
 
 }  // namespace mycudart::trace

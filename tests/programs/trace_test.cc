@@ -189,6 +189,16 @@ TEST_F(Tracing, StopsWithOneMessageWhenThereIsNoRoom) {
   EXPECT_THAT(report.err, HasSubstr("ends before the program did: File too large"));
 }
 
+TEST_F(Tracing, UsesTheRoomThatThereIsWhenItsHelperFindsNoMore) {
+  const Outcome outcome = Execute({"prlimit", "--fsize=3200000", kCommand, "trace", "--dry-run",
+                                   "-o", file_, kOurs, "steps", "200000"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("the recording stops here"));
+  const std::vector<std::string> lines = Lines(Report().out);
+  ASSERT_GT(lines.size(), 100000);
+  EXPECT_THAT(lines.back(), HasSubstr("int " + std::to_string(lines.size() - 1) + ")"));
+}
+
 TEST_F(Tracing, RefusesAPlaceThatCannotBeRecordedTo) {
   EXPECT_THAT(Trace({"-o", folder_ / "no/file", "true"}).err,
               HasSubstr("No such file or directory"));

@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <random>
+#include <utility>
 
 #include "support/process.h"
 #include "trace/describe.h"
@@ -81,6 +82,32 @@ TEST(Recording, WritersAreMergedByTimeAndLoseNothing) {
   ReadRecording(file,
                 [&](const Event& event) { read.emplace_back(std::get<Note>(event.record).text); });
   EXPECT_TRUE(read == written);
+}
+
+// Far enough for the largest chunks, which a helper thread prepares.
+TEST(Recording, ALongOneLosesNothingToAHugeRecordOrAFork) {
+  const TemporaryFolder folder;
+  CreateRecording(folder / "file", 0);
+  Recording recording(folder / "file");
+  Appender appender;
+  std::vector<size_t> written;
+  const auto append = [&](size_t size) {
+    appender.Append(recording, 0, Note{"", std::string(written.emplace_back(size), 'x')});
+  };
+  for (size_t i = 0; i < 900; ++i) append(i == 500 ? 2 * kLargestChunk : 8000 + i);
+  EXPECT_EXIT((appender.CloseInChild(), append(7), _exit(0)), testing::ExitedWithCode(0), "");
+  for (size_t i = 0; i < 200; ++i) append(9000 + i);
+  appender.Close();
+
+  std::vector<size_t> parent;
+  std::vector<size_t> child;
+  std::ifstream file(folder / "file", std::ios::binary);
+  ReadRecording(file, [&](const Event& event) {
+    (std::cmp_equal(event.process, getpid()) ? parent : child)
+        .push_back(std::get<Note>(event.record).text.size());
+  });
+  EXPECT_EQ(parent, written);
+  EXPECT_THAT(child, testing::ElementsAre(7));
 }
 
 TEST(Recording, RandomDamageIsRefusedOrHarmless) {

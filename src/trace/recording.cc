@@ -1,0 +1,119 @@
+#include "trace/recording.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <system_error>
+
+#include "base/log.h"
+#include "base/no_cancel.h"
+#include "base/text.h"
+
+namespace mycudart::trace {
+namespace {
+
+[[noreturn]] void Throw(int error, const std::string& path) {
+  throw std::system_error(error, std::generic_category(), "cannot record to " + path);
+}
+
+// Space is claimed before it is mapped, so a full disk is an error here and not a SIGBUS later.
+int Allocate(int file, uint64_t offset, uint64_t size) {
+  rlimit limit{};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  if (offset + size > limit.rlim_cur) return EFBIG;  // Trying would raise SIGXFSZ.
+  int error = EINTR;
+  while (error == EINTR)
+    error = posix_fallocate(file, static_cast<off_t>(offset), static_cast<off_t>(size));
+  return error;
+}
+
+void* Map(int file, uint64_t offset, uint64_t size) {
+  return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset));
+}
+
+}  // namespace
+
+void CreateRecording(const std::string& path, uint64_t origin) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) == 0) {
+    if (!S_ISREG(status.st_mode))
+      throw std::runtime_error(Concat("cannot record to ", path, ": it is not a regular file"));
+    // Not truncated: a process that still has the old recording mapped would crash.
+    if (unlink(path.c_str()) != 0) Throw(errno, path);
+  }
+  const int file = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (file < 0) Throw(errno, path);
+  const absl::Cleanup closer = [file] { close(file); };
+  if (const int error = Allocate(file, 0, kPage)) Throw(error, path);
+  const FileHeader header{.origin = origin};
+  if (pwrite(file, &header, sizeof header, 0) != sizeof header) Throw(errno, path);
+}
+
+Recording::Recording(std::string path) : path_(std::move(path)) {
+  const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
+  if (file < 0) Throw(errno, path_);
+  const absl::Cleanup closer = [file] { close(file); };
+  struct stat status{};
+  FileHeader header{.magic = {}};
+  if (fstat(file, &status) != 0 || pread(file, &header, sizeof header, 0) != sizeof header ||
+      header.magic != kFileMagic || header.version != kFormatVersion) {
+    throw std::runtime_error(
+        Concat("cannot record to ", path_, ": it is not a recording of this version"));
+  }
+  inode_ = status.st_ino;
+  void* mapped = Map(file, 0, kPage);
+  if (mapped == MAP_FAILED) Throw(errno, path_);
+  header_ = static_cast<FileHeader*>(mapped);
+}
+
+Recording::~Recording() { munmap(header_, kPage); }
+
+// The file is opened anew each time, because programs close descriptors that they do not know.
+int Recording::Grow(uint64_t size, void** mapped) {
+  const NoCancel no_cancel;
+  const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
+  if (file < 0) return errno;
+  const absl::Cleanup closer = [file] { close(file); };
+  struct stat status{};
+  if (fstat(file, &status) != 0 || status.st_ino != inode_) return ESTALE;
+
+  const uint64_t offset = std::atomic_ref(header_->reserved).fetch_add(size);
+  if (const int error = Allocate(file, offset, size)) return error;
+  const std::atomic_ref allocated(header_->allocated);
+  for (uint64_t seen = allocated; seen < offset + size;)
+    allocated.compare_exchange_weak(seen, offset + size);
+  // Written to first, the file gets its memory in large pieces, at a third of the cost.
+  static constinit std::array<char, kLargestChunk> zeros{};
+  if (pwrite(file, zeros.data(), std::min(size, kLargestChunk), static_cast<off_t>(offset)) < 0)
+    return errno;
+  *mapped = Map(file, offset, size);
+  if (*mapped == MAP_FAILED) return errno;
+  // Cheaper than a fault for each page, where it works.
+  madvise(*mapped, size, MADV_POPULATE_WRITE);
+  return 0;
+}
+
+ChunkHeader* Recording::NewChunk(uint64_t size, void* mapped) {
+  if (mapped == nullptr && HasStopped()) return nullptr;
+  if (const int error = mapped == nullptr ? Grow(size, &mapped) : 0) {
+    uint32_t none = 0;
+    if (std::atomic_ref(header_->stop_error).compare_exchange_strong(none, error)) {
+      Log(LogLevel::kError, Concat("the recording stops here, and the program goes on: ",
+                                   Printable(path_), ": ", std::generic_category().message(error)));
+    }
+    return nullptr;
+  }
+  auto* chunk = static_cast<ChunkHeader*>(mapped);
+  *chunk = {0, static_cast<uint32_t>(size), static_cast<uint32_t>(getpid()),
+            static_cast<uint32_t>(gettid()), 0};
+  std::atomic_ref(chunk->magic).store(kChunkMagic, std::memory_order_release);
+  return chunk;
+}
+
+}  // namespace mycudart::trace

@@ -18,13 +18,16 @@ constexpr size_t kChunkBytes = 512 << 10;
 constexpr size_t kSlots = kRingBytes / kChunkBytes;
 
 // Unlike memcpy at this size, this does not read the destination first, and so is up to twice as
-// fast.
+// fast. The CPU's own reading ahead stops at each page, of which the program's memory has many.
+template <bool read_ahead>
 void CopyPastCaches(char* to, const char* from, size_t count) {
   constexpr size_t kLine = 64;
+  constexpr size_t kAhead = 8192;
   const size_t head = std::min(count, -reinterpret_cast<uintptr_t>(to) % kLine);
   const size_t end = head + (count - head) / kLine * kLine;
   std::memcpy(to, from, head);
   for (size_t line = head; line < end; line += kLine) {
+    if (read_ahead) _mm_prefetch(from + std::min(line + kAhead, end - 1), _MM_HINT_T1);
     for (size_t i = line; i < line + kLine; i += sizeof(__m128i)) {
       _mm_stream_si128(reinterpret_cast<__m128i*>(to + i),
                        _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i)));
@@ -75,8 +78,6 @@ class Pipeline {
     for (size_t i = 0; i < std::min(kSlots, chunks_); ++i) {
       if (!driver::cuEventCreate(&slots_[i].moved, CU_EVENT_DISABLE_TIMING).ok()) return false;
     }
-    // With many workers the link sets the pace, and the GPU reads best what is still in a cache.
-    past_caches_ = workers <= 4 || !transfer_.to_device;
     workers_.reserve(workers);
     while (std::ssize(workers_) < workers)
       workers_.push_back(StartHelperThread([this] { Work(); }));
@@ -140,12 +141,10 @@ class Pipeline {
         if (stopping_ && !IsReadyForWorker(chunk)) return;
       }
       char* host = transfer_.host + chunk * kChunkBytes;
-      const auto [to, from] =
-          transfer_.to_device ? std::pair(Buffer(chunk), host) : std::pair(host, Buffer(chunk));
-      if (past_caches_) {
-        CopyPastCaches(to, from, Size(chunk));
+      if (transfer_.to_device) {
+        CopyPastCaches</*read_ahead=*/true>(Buffer(chunk), host, Size(chunk));
       } else {
-        std::memcpy(to, from, Size(chunk));
+        CopyPastCaches</*read_ahead=*/false>(host, Buffer(chunk), Size(chunk));
       }
       slots_[chunk % kSlots].copied.store(chunk + 1, std::memory_order_release);
     }
@@ -156,7 +155,6 @@ class Pipeline {
   CUstream stream_;
   char* ring_;
   const size_t chunks_;
-  bool past_caches_ = true;
   std::atomic<size_t> claimed_{0};  // By workers.
   std::atomic<size_t> moved_{0};    // By the GPU.
   std::atomic<bool> stopping_{false};

@@ -26,9 +26,11 @@ namespace {
 constexpr size_t kPaysAlone = 256 << 20;
 constexpr size_t kPaysInAll = 512 << 20;
 
-// Fewer workers are no faster than the driver, and more are no faster than the link.
+// Fewer workers are no faster than the driver. More gain nothing on the way to the device, and on
+// the way back they lose: 8 get 28 GB/s where 6 get 39.
 constexpr int kFewestWorkers = 3;
-constexpr int kMostWorkers = 8;
+constexpr int kMostWorkersToDevice = 8;
+constexpr int kMostWorkersFromDevice = 6;
 
 // What the driver knows of an address.
 class Memory {
@@ -162,9 +164,10 @@ constexpr auto kPause = std::chrono::milliseconds(20);
 constinit thread_local Clock::time_point paused_until;
 
 // 0 if there are too few CPUs, of which the caller's own goes to feeding the driver.
-int ChooseWorkers(size_t count) {
+int ChooseWorkers(const Transfer& transfer) {
+  const int most = transfer.to_device ? kMostWorkersToDevice : kMostWorkersFromDevice;
   // A worker takes 60 µs to start and stop.
-  int workers = static_cast<int>(std::clamp<size_t>(count >> 22, 4, kMostWorkers));
+  int workers = static_cast<int>(std::clamp<size_t>(transfer.count >> 22, 4, most));
   workers = std::min(workers, AllowedCpus() - 1);
   if (workers >= kFewestWorkers) workers = std::min(workers, IdleCpus() - 1);
   if (workers >= kFewestWorkers) return workers;
@@ -185,7 +188,7 @@ std::optional<Status> TryStagedCopy(void* dst, const void* src, size_t count, cu
   const NoCancel no_cancel;
   const std::unique_lock lock = ring.TryLock();
   if (!lock || (!chosen_workers && !ring.Earn(count))) return std::nullopt;
-  const int workers = chosen_workers ? *chosen_workers : ChooseWorkers(count);
+  const int workers = chosen_workers ? *chosen_workers : ChooseWorkers(*transfer);
   if (workers == 0) return std::nullopt;
   const OutsideCaptures outside_captures;
   char* buffers = ring.Pin();

@@ -92,16 +92,18 @@ int Recording::Grow(uint64_t size, void** mapped) {
   static constinit std::array<char, kLargestChunk> zeros{};
   if (pwrite(file, zeros.data(), std::min(size, kLargestChunk), static_cast<off_t>(offset)) < 0)
     return errno;
-  *mapped = Map(file, offset, size);
-  if (*mapped == MAP_FAILED) return errno;
+  void* start = Map(file, offset, size);
+  if (start == MAP_FAILED) return errno;
   // Cheaper than a fault for each page, where it works.
-  madvise(*mapped, size, MADV_POPULATE_WRITE);
+  madvise(start, size, MADV_POPULATE_WRITE);
+  *mapped = start;
   return 0;
 }
 
 ChunkHeader* Recording::NewChunk(uint64_t size, void* mapped) {
   if (mapped == nullptr && HasStopped()) return nullptr;
-  if (const int error = mapped == nullptr ? Grow(size, &mapped) : 0) {
+  const int error = mapped == nullptr ? Grow(size, &mapped) : 0;
+  if (mapped == nullptr) {
     uint32_t none = 0;
     if (std::atomic_ref(header_->stop_error).compare_exchange_strong(none, error)) {
       Log(LogLevel::kError, Concat("the recording stops here, and the program goes on: ",

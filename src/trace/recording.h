@@ -22,7 +22,7 @@ class Recording {
   FileHeader& header() { return *header_; }
   bool HasStopped() { return std::atomic_ref(header_->stop_error) != 0; }
 
-  // Adds that many zeros to the file, and maps them. Returns an errno.
+  // Adds that many zeros to the file, and maps them. Returns an errno, or else sets `mapped`.
   int Grow(uint64_t size, void** mapped);
 
   // A chunk for the calling thread, in what Grow has `mapped`, or else in new space. Null if the

@@ -24,7 +24,8 @@ class Appender::Spare {
   Spare(Recording& recording, ChunkHeader* last)
       : helper_(StartHelperThread([this, &recording, last] {
           Unmap(last);
-          if (recording.Grow(kLargestChunk, &mapped_) != 0) mapped_ = nullptr;
+          recording.Grow(kLargestChunk,
+                         &mapped_);  // If that fails, NewChunk tries again, and says why.
         })) {}
   Spare(const Spare&) = delete;
   Spare& operator=(const Spare&) = delete;

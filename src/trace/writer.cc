@@ -3,6 +3,7 @@
 #include <absl/cleanup/cleanup.h>
 #include <sys/mman.h>
 
+#include <future>
 #include <utility>
 
 #include "base/helper_thread.h"
@@ -21,12 +22,16 @@ void Unmap(ChunkHeader* chunk) {
 // records much, a short-lived helper unmaps the last chunk, and makes room for the next.
 class Appender::Spare {
  public:
-  Spare(Recording& recording, ChunkHeader* last)
-      : helper_(StartHelperThread([this, &recording, last] {
-          Unmap(last);
-          recording.Grow(kLargestChunk,
-                         &mapped_);  // If that fails, NewChunk tries again, and says why.
-        })) {}
+  Spare(Recording& recording, ChunkHeader* last) {
+    std::packaged_task<void*()> task([&recording, last] {
+      Unmap(last);
+      void* mapped = nullptr;
+      recording.Grow(kLargestChunk, &mapped);  // If that fails, NewChunk tries again.
+      return mapped;
+    });
+    mapped_ = task.get_future();
+    StartHelperThread(std::move(task)).detach();  // The program may end before anyone joins it.
+  }
   Spare(const Spare&) = delete;
   Spare& operator=(const Spare&) = delete;
   ~Spare() {
@@ -36,13 +41,11 @@ class Appender::Spare {
   // Null if there was no room.
   void* Take() {
     const NoCancel no_cancel;
-    if (helper_.joinable()) helper_.join();
-    return std::exchange(mapped_, nullptr);
+    return mapped_.valid() ? mapped_.get() : nullptr;
   }
 
  private:
-  void* mapped_ = nullptr;
-  std::thread helper_;
+  std::future<void*> mapped_;
 };
 
 // Chunks start small, for threads that do little, and double.

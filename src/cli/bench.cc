@@ -15,7 +15,7 @@ using bench::Result;
 using bench::Row;
 using Json = nlohmann::ordered_json;
 
-struct Options {
+struct BenchOptions {
   std::vector<std::string> only;
   bool json = false;
   int rounds = 0;
@@ -84,7 +84,7 @@ Json ToJson(const Row& row, const Result& result) {
           {"skipped", result.skipped.empty() ? Json() : Json(result.skipped)}};
 }
 
-std::vector<Row> ChooseRows(const Options& options) {
+std::vector<Row> ChooseRows(const BenchOptions& options) {
   std::vector<Row> rows = bench::AllRows(bench::Affinity::Cpus());
   const auto matches = [](const Row& row, const std::string& text) {
     return strcasestr(Concat(row.group, " ", row.name).c_str(), text.c_str()) != nullptr;
@@ -106,7 +106,7 @@ std::vector<Row> ChooseRows(const Options& options) {
   return rows;
 }
 
-void Bench(const Options& options) {
+void Bench(const BenchOptions& options) {
   const std::vector<Row> rows = ChooseRows(options);
   const std::filesystem::path folder = PrivateFolder() / "bench";
   if (!exists(folder / "kernels.fatbin"))
@@ -150,7 +150,7 @@ void AddBench(CLI::App& app) {
       "  mycudart bench\n"
       "  mycudart bench --only calls --only \"256 MiB\"\n"
       "  mycudart bench --json > figures.json");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<BenchOptions>();
   command->add_option("--only", options->only, "Only rows with this text in their group or name");
   command
       ->add_option("--rounds", options->rounds, "Rounds for each row, in place of its own number")

@@ -12,7 +12,7 @@ namespace {
 constexpr int kCannotRun = 1;
 constexpr int kTrouble = 2;
 
-struct Options {
+struct InspectOptions {
   std::vector<std::string> files;
   std::optional<std::string> sm;
   std::optional<std::string> folder;
@@ -23,7 +23,7 @@ struct Options {
 
 class Inspector {
  public:
-  explicit Inspector(const Options& options) : options_(options) {
+  explicit Inspector(const InspectOptions& options) : options_(options) {
     if (!options.sm) return;
     gpu_ = image::ParseArchitecture(*options.sm);
     if (!gpu_) {
@@ -87,7 +87,7 @@ class Inspector {
     return uses == 1 ? name : Concat(name, "~", uses);
   }
 
-  const Options& options_;
+  const InspectOptions& options_;
   std::optional<int> gpu_;
   std::map<std::string, int> stems_;
   bool printed_ = false;
@@ -98,7 +98,7 @@ class Inspector {
 
 void AddInspect(CLI::App& app) {
   CLI::App* inspect = app.add_subcommand("inspect", "List the device code in files, without a GPU");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<InspectOptions>();
   inspect
       ->add_option("FILE", options->files,
                    "Executables, libraries, objects, archives, fat binaries, cubins or PTX")

@@ -12,14 +12,14 @@
 namespace mycudart::cli {
 namespace {
 
-struct Options {
+struct ReportOptions {
   std::string file;
   trace::View view;
   bool summary = false;
   std::string perfetto;
 };
 
-void Replay(const Options& options, absl::FunctionRef<void(const trace::Event&)> visit) try {
+void Replay(const ReportOptions& options, absl::FunctionRef<void(const trace::Event&)> visit) try {
   std::ifstream file(options.file, std::ios::binary);
   if (!file) throw Failure(Concat(options.file, ": ", std::strerror(errno)));
   const trace::FileHeader header = trace::ReadRecording(file, visit);
@@ -32,7 +32,7 @@ void Replay(const Options& options, absl::FunctionRef<void(const trace::Event&)>
   throw Failure(Concat(options.file, " ", cause.what()));
 }
 
-void WriteTimeline(const Options& options) {
+void WriteTimeline(const ReportOptions& options) {
   std::error_code absent;
   if (std::filesystem::equivalent(options.file, options.perfetto, absent)) {
     throw Failure(Concat("--perfetto would overwrite the recording ", options.file), 2);
@@ -54,7 +54,7 @@ void WriteTimeline(const Options& options) {
   check();
 }
 
-void Report(const Options& options) {
+void Report(const ReportOptions& options) {
   if (!options.perfetto.empty()) return WriteTimeline(options);
   bool printed = false;
   if (options.summary) {
@@ -81,7 +81,7 @@ void AddReport(CLI::App& app) {
   command->footer(
       "Examples:\n  mycudart report run.trace\n  mycudart report --summary run.trace\n"
       "  mycudart report --perfetto run.json run.trace");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<ReportOptions>();
   command->add_option("FILE", options->file, "A recording, from mycudart trace -o")->required();
   CLI::Option* summary =
       command->add_flag("-s,--summary", options->summary, "A table by kernel and by call");

@@ -8,7 +8,7 @@
 namespace mycudart::cli {
 namespace {
 
-struct Options {
+struct TraceOptions {
   trace::Settings settings;
   std::string dry_run;
 };
@@ -35,7 +35,7 @@ void UseDryRunDriver(const std::string& gpu) {
              ": no kernel will run, so the program's results will be wrong"));
 }
 
-void Trace(Options& options, const std::vector<std::string>& command) {
+void Trace(TraceOptions& options, const std::vector<std::string>& command) {
   const image::Linkage linkage = LinkageOf(command.front());
   if (options.settings.explain || !options.dry_run.empty())
     RequireOurRuntime(command.front(), linkage);
@@ -55,7 +55,7 @@ void AddTrace(CLI::App& app) {
       "  mycudart trace --calls --kernel gemm python train.py\n"
       "  mycudart trace --explain --dry-run=sm_86 ./app\n"
       "  mycudart trace -o run.trace --gpu-time ./app && mycudart report --summary run.trace");
-  const auto options = std::make_shared<Options>();
+  const auto options = std::make_shared<TraceOptions>();
   trace::Settings& settings = options->settings;
   CLI::Option* output =
       command

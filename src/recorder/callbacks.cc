@@ -28,8 +28,6 @@ Layouts& TheLayouts() {
   return *layouts;
 }
 
-uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
 // A driver call that has returned.
 class Call {
  public:

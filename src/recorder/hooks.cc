@@ -13,8 +13,6 @@ using trace::Now;
 
 constinit Recorder* the_recorder = nullptr;  // Set before any hook can be called.
 
-uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
 uint64_t BeginLaunch(ThreadState& thread) {
   thread.in_runtime_launch = true;
   return Stopwatch::Ticks();

@@ -9,7 +9,7 @@ namespace mycudart {
 namespace {
 
 constinit std::atomic<bool> eager{false};
-constinit std::atomic<uint64_t> registrations{0};
+constinit std::atomic<uint64_t> new_binaries{0};
 
 }  // namespace
 
@@ -19,7 +19,7 @@ void BeginEagerLoading() {
 }
 
 void NoteNewFatBinary() {
-  ++registrations;
+  ++new_binaries;
   if (eager) detours |= kEagerLoads;
 }
 
@@ -27,11 +27,11 @@ void LoadEagerly() {
   if ((detours & kEagerLoads) == 0) return;
   CUcontext current = nullptr;
   if (!driver::cuCtxGetCurrent(&current).ok() || current == nullptr) return;
-  const uint64_t seen = registrations;
+  const uint64_t seen = new_binaries;
   for (const auto& binary : AllFatBinaries()) binary->Preload();
   // Cleared only now, so that no thread launches ahead of the loads.
   detours &= ~kEagerLoads;
-  if (registrations != seen) detours |= kEagerLoads;
+  if (new_binaries != seen) detours |= kEagerLoads;
 }
 
 }  // namespace mycudart

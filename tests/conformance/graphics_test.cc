@@ -69,7 +69,7 @@ class Graphics : public OnGpu {
   void* display_ = nullptr;
 };
 
-using Resource = Owned<cudaGraphicsResource_t, cudaGraphicsUnregisterResource>;
+using Registration = Owned<cudaGraphicsResource_t, cudaGraphicsUnregisterResource>;
 
 TEST_F(Graphics, AKernelWritesAnOpenGlBuffer) {
   unsigned count = 0;
@@ -77,7 +77,7 @@ TEST_F(Graphics, AKernelWritesAnOpenGlBuffer) {
   EXPECT_OK(cudaGLGetDevices(&count, &device, 1, cudaGLDeviceListAll));
   EXPECT_EQ(std::pair(count, device), std::pair(1U, 0));
   const GLuint buffer = CreateBuffer();
-  Resource resource;
+  Registration resource;
   void* pointer = nullptr;
   size_t size = 0;
   ASSERT_OK(cudaGraphicsGLRegisterBuffer(&resource, buffer, cudaGraphicsRegisterFlagsNone));
@@ -113,7 +113,7 @@ TEST_F(Graphics, AnOpenGlTextureIsAnArray) {
   GLuint texture = 0;
   Call("glCreateTextures", kTexture2D, 1, &texture);
   Call("glTextureStorage2D", texture, 1, /*GL_R32F*/ 0x822E, 2, 1);
-  Resource resource;
+  Registration resource;
   cudaArray_t array = nullptr;
   cudaMipmappedArray_t mipmap = nullptr;
   const float written[] = {1.5, 2.5};

@@ -25,8 +25,8 @@ void ExpectStaged(uint64_t least, uint64_t most) {
 }
 
 // Device memory that no copy has touched.
-struct Memory : Owned<void*, cudaFree> {
-  explicit Memory(size_t bytes = kBytes) {
+struct DeviceBytes : Owned<void*, cudaFree> {
+  explicit DeviceBytes(size_t bytes = kBytes) {
     EXPECT_OK(cudaMalloc(&*this, bytes));
     EXPECT_OK(cudaMemset(*this, 0, bytes));
     EXPECT_OK(cudaStreamSynchronize(nullptr));
@@ -40,7 +40,7 @@ void Dawdle(cudaStream_t stream) {
 }
 
 void ExpectRoundTrip(int first, cudaStream_t stream) {
-  const Memory device;
+  const DeviceBytes device;
   std::vector<int> there(kInts);
   std::vector<int> back(kInts);
   std::iota(there.begin(), there.end(), first);
@@ -61,7 +61,7 @@ TEST_F(LargeCopy, OddSizesAndAlignmentsCopyJustTheirBytes) {
     const size_t from = random() % 5000;
     const size_t at = random() % 5000;
     const size_t to = random() % 5000;
-    const Memory device(kRoom);
+    const DeviceBytes device(kRoom);
     const auto placed = [&](size_t offset) {
       return std::string(kRoom, 0).replace(offset, size, source, from, size);
     };
@@ -82,7 +82,7 @@ TEST_F(LargeCopy, ComesBetweenTheKernelsOfItsStreamAndThenNeedsTheHostBufferNoMo
   const Stream own;
   for (cudaStream_t stream :
        {static_cast<cudaStream_t>(own), cudaStreamPerThread, cudaStreamLegacy}) {
-    const Memory device;
+    const DeviceBytes device;
     std::vector<int> host(kInts, 5);
     Dawdle(stream);
     LaunchStore(device.ints(), -1, stream);
@@ -100,7 +100,7 @@ TEST_F(LargeCopy, ComesBetweenTheKernelsOfItsStreamAndThenNeedsTheHostBufferNoMo
 
 TEST_F(LargeCopy, OnTheLegacyStreamWaitsForBlockingStreamsAndNoOthers) {
   STAGING();
-  const Memory device;
+  const DeviceBytes device;
   const Stream blocking(cudaStreamDefault);
   const Stream unrelated;
   std::vector<int> host(kInts, 1);
@@ -121,8 +121,8 @@ TEST_F(LargeCopy, OnTheLegacyStreamWaitsForBlockingStreamsAndNoOthers) {
 
 TEST_F(LargeCopy, OneThatOverrunsItsAllocationFailsWhole) {
   STAGING();
-  const Memory device(kBytes - 4);
-  const Memory next;
+  const DeviceBytes device(kBytes - 4);
+  const DeviceBytes next;
   std::vector<int> host(kInts, 1);
   EXPECT_EQ(cudaMemcpy(device, host.data(), kBytes, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
   EXPECT_EQ(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost), cudaErrorInvalidValue);
@@ -148,7 +148,7 @@ TEST_F(LargeCopy, WorksWithAPoolsMemory) {
 
 TEST_F(LargeCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
   STAGING();
-  const Memory device;
+  const DeviceBytes device;
   const Stream captured;
   const Stream other;
   const std::vector<int> host(kInts, 3);
@@ -193,7 +193,7 @@ TEST_F(LargeCopy, GoesOnAfterResetsAndAForkAndInAnExitHandler) {
   ExpectRoundTrip(4, nullptr);
   ExpectStaged(8, 8);
 
-  static const Memory& device = *new Memory;
+  static const DeviceBytes& device = *new DeviceBytes;
   std::atexit([] {
     std::vector<int> host(kInts, 1);
     if (cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost) != cudaSuccess ||

@@ -108,7 +108,7 @@ Status GetTexel(Format format, Texel* texel) {
   const auto [x, y, z, w] = Layout(*row, format.channels);
   *texel = row->block_bytes != 0 ? Texel{row->block_bytes, 4}
                                  : Texel{static_cast<size_t>(x + y + z + w) / 8, 1};
-  return cudaSuccess;
+  return texel->bytes != 0 ? cudaSuccess : cudaErrorInvalidChannelDescriptor;
 }
 
 }  // namespace mycudart

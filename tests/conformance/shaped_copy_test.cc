@@ -72,8 +72,10 @@ class ShapedCopies : public OnGpu {
   }
 
   char* host(size_t i) { return &host_[i * kBytes]; }
+  // NOLINTBEGIN(bugprone-unchecked-optional-access): SetUp fills them.
   char* device(size_t i) { return device_->get() + i * kBytes; }
   cudaArray_t array(size_t i) { return *arrays_[i]; }
+  // NOLINTEND(bugprone-unchecked-optional-access)
   char* Memory(size_t i) { return sweep_.Pick({host(i), device(i), device(i)}); }
   cudaMemcpyKind Kind() { return Bad<cudaMemcpyKind>(sweep_.Pick({0, 1, 2, 3, 3, 4, 4, 4, 4, 5})); }
   size_t Pick(std::initializer_list<size_t> values) { return sweep_.Pick(values); }

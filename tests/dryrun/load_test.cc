@@ -225,6 +225,7 @@ TEST(Load, ThatEndsAfterItsKernelWasUnregisteredSparesTheNextKernel) {
   });
   old->Launch();
   dryrun::SetHook(nullptr);
+  if (!next) FAIL() << "The kernel was never looked up.";
   EXPECT_THAT(Launched(*next), HasSubstr("PTX compute_75"));
 }
 

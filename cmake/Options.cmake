@@ -30,6 +30,13 @@ else()
   set(MYCUDART_OWN_LIBSTDCXX -static-libstdc++ LINKER:-z,defs)
 endif()
 
+# For a target that spends its time parsing headers. An editor may want -DCMAKE_UNITY_BUILD=OFF.
+function(mycudart_unity target)
+  if(NOT DEFINED CMAKE_UNITY_BUILD)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+  endif()
+endfunction()
+
 # The build tree is laid out like an installation, so that either can be used as a prefix.
 set(MYCUDART_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(MYCUDART_LIB_DIR ${PROJECT_BINARY_DIR}/lib)

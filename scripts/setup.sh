@@ -90,6 +90,10 @@ configure() {
     --log-level=WARNING >/dev/null
 }
 
+# Options that compile each target as one unit, which parses its headers just once.
+# shellcheck disable=SC2034 # The other scripts use it.
+unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
+
 # build FOLDER [CMAKE OPTION...]
 build() {
   say "Building in $1/"

@@ -33,15 +33,25 @@ else()
 endif()
 
 if(MYCUDART_BUILD_COMMAND)
-  foreach(layer dryrun bench cli)
+  foreach(layer dryrun bench)
     mycudart_layer(${layer})
   endforeach()
   set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
-  # CLI11 takes half a minute to optimise in each of these.
-  set_source_files_properties(cli/bench.cc cli/doctor.cc cli/inspect.cc cli/main.cc cli/program.cc
-    cli/report.cc cli/run.cc cli/trace.cc PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-Og>)
+
+  # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
+  set(commands cli/bench.cc cli/doctor.cc cli/inspect.cc cli/main.cc cli/program.cc cli/report.cc
+    cli/run.cc cli/trace.cc)
+  add_library(mycudart_commands OBJECT ${commands})
+  mycudart_unity(mycudart_commands)
+  target_compile_options(mycudart_commands PRIVATE $<$<CONFIG:Release>:-Og>)
+  file(GLOB rest CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cc)
+  list(REMOVE_ITEM rest ${commands})
+  add_library(mycudart_cli OBJECT ${rest})
+
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)
-  target_compile_definitions(mycudart_cli PRIVATE ${cupti_definitions})
-  target_link_libraries(mycudart_cli PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+  foreach(target mycudart_commands mycudart_cli)
+    target_compile_definitions(${target} PRIVATE ${cupti_definitions})
+    target_link_libraries(${target} PRIVATE mycudart_headers CLI11::CLI11 nlohmann_json::nlohmann_json)
+  endforeach()
 endif()

@@ -36,6 +36,7 @@ function(test_objects folder)
   add_library(${folder}_objects OBJECT ${sources})
   target_link_libraries(${folder}_objects PRIVATE test_support)
   target_precompile_headers(${folder}_objects REUSE_FROM test_support)
+  mycudart_unity(${folder}_objects)
 endfunction()
 
 if(NOT MYCUDART_SANITIZE)

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "driver/mirror.h"
 #include "recorder/cupti.h"
 #include "recorder/cupti_library.h"
 #include "recorder/layouts.h"
@@ -76,7 +77,7 @@ class Call {
   void Allocated(const auto* address, size_t size, bool in_context) const {
     if (result() != CUDA_SUCCESS || size == 0) return;
     Recorder::Get()->Write(Now(), trace::Allocation{std::bit_cast<uint64_t>(*address), size,
-                                                    in_context ? Number(data_.context) : 0});
+                                                    in_context ? Address(data_.context) : 0});
   }
 
   void Freed(uint64_t address) const {
@@ -101,7 +102,7 @@ class Call {
     if (stream == nullptr && std::string_view(data_.functionName).ends_with("_ptsz"))
       stream = CU_STREAM_PER_THREAD;
     if (timing_gpu && result() == CUDA_SUCCESS) NoteStream(data_.context, stream);
-    return {Now() - in_call.start, Number(stream),
+    return {Now() - in_call.start, Address(stream),
             trace::Submission::kViaDriver |
                 (in_call.made_graph_node ? trace::Submission::kCaptured : 0),
             result()};
@@ -145,7 +146,7 @@ constexpr Handler kHandlers[] = {
     ON_TWINS(cuMemAllocAsync, call.Allocated(p.dptr, p.bytesize, false)),
     ON_TWINS(cuMemAllocFromPoolAsync, call.Allocated(p.dptr, p.bytesize, false)),
     ON(cuMemFree_v2, call.Freed(p.dptr)),
-    ON(cuMemFreeHost, call.Freed(Number(p.p))),
+    ON(cuMemFreeHost, call.Freed(Address(p.p))),
     ON_TWINS(cuMemFreeAsync, call.Freed(p.dptr)),
     ON(cuModuleLoad, NameModule(call, p.module)),
     ON(cuModuleLoadData, NameModule(call, p.module)),
@@ -180,7 +181,7 @@ void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
   } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
     in_call.made_graph_node = true;
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
-    Recorder::Get()->Write(Now(), trace::ContextEnd{Number(data.context)});
+    Recorder::Get()->Write(Now(), trace::ContextEnd{Address(data.context)});
   }
 }
 

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <unordered_map>
 
+#include "driver/mirror.h"
 #include "recorder/cupti_library.h"
 #include "recorder/recorder.h"
 
@@ -83,7 +84,7 @@ void NoteStream(CUcontext context, CUstream stream) {
   const bool per_thread = stream == CU_STREAM_PER_THREAD;
   uint32_t id = 0;
   if (get_id(context, per_thread ? nullptr : stream, per_thread ? 1 : 0, &id) == CUPTI_SUCCESS) {
-    Streams::Get().Set(id, reinterpret_cast<uintptr_t>(stream));
+    Streams::Get().Set(id, Address(stream));
   }
 }
 

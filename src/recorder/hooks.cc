@@ -3,6 +3,7 @@
 
 #include "base/find_once.h"
 #include "base/log.h"
+#include "driver/mirror.h"
 #include "recorder/cupti.h"
 #include "recorder/recorder.h"
 
@@ -23,7 +24,7 @@ void EndLaunch(ThreadState& thread, uint64_t ticks, CUstream stream, bool captur
                const auto& write) noexcept {
   const Stopwatch::Span span = thread.stopwatch.Since(ticks);
   thread.in_runtime_launch = false;
-  const trace::Submission submission{span.duration, Number(stream),
+  const trace::Submission submission{span.duration, Address(stream),
                                      captured ? trace::Submission::kCaptured : 0,
                                      static_cast<uint64_t>(result)};
   Guarded([&] { write(span.start, submission); });
@@ -87,15 +88,15 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           },
       .allocated =
           [](const void* address, size_t size, CUcontext context) noexcept {
-            WriteUnlessCupti(Now(), trace::Allocation{Number(address), size, Number(context)});
+            WriteUnlessCupti(Now(), trace::Allocation{Address(address), size, Address(context)});
           },
       .freed =
           [](uint64_t start, const void* address) noexcept {
-            WriteUnlessCupti(start, trace::Free{Number(address)});
+            WriteUnlessCupti(start, trace::Free{Address(address)});
           },
       .context_ended =
           [](CUcontext context) noexcept {
-            WriteUnlessCupti(Now(), trace::ContextEnd{Number(context)});
+            WriteUnlessCupti(Now(), trace::ContextEnd{Address(context)});
           },
       .called =
           [](uint64_t start, std::string_view name, std::string_view arguments,

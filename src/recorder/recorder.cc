@@ -9,6 +9,7 @@
 
 #include "base/log.h"
 #include "base/no_cancel.h"
+#include "driver/mirror.h"
 
 namespace mycudart::recorder {
 
@@ -132,7 +133,7 @@ void Recorder::WriteGraphLaunch(uint64_t clock, const trace::Submission& submiss
                                 CUgraphExec graph) {
   if (!settings_.view.kernel.empty()) return;
   NoteLaunch();
-  Write(clock, trace::GraphLaunch{submission, reinterpret_cast<uintptr_t>(graph)});
+  Write(clock, trace::GraphLaunch{submission, Address(graph)});
 }
 
 void Recorder::NoteLaunch() {

@@ -30,9 +30,6 @@ void Guarded(const auto& action) noexcept try {
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
 }
 
-// A handle or an address, as a record holds it.
-inline uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
 class Recorder {
  public:
   // Starts it, the first time. Null if it cannot record, which it has then said. Never destroyed.

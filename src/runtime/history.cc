@@ -95,7 +95,7 @@ uint64_t history::TakeSharedNumber(const ThreadState& thread) {
 Status Synchronize(std::optional<CUstream> stream) {
   const uint64_t last = launches.load(std::memory_order_relaxed);
   RETURN_IF_ERROR(stream ? driver::cuStreamSynchronize(*stream) : driver::cuCtxSynchronize());
-  const Wait wait{Number(this_thread.context.handle),
+  const Wait wait{Address(this_thread.context.handle),
                   stream ? std::optional(StreamKey(*stream, this_thread)) : std::nullopt, last};
   const Wait before = std::exchange(latest_wait, wait);
   const bool same = before.context == wait.context && before.stream == wait.stream;

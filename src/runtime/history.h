@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "driver/mirror.h"
 #include "runtime/registry.h"
 #include "runtime/thread.h"
 
@@ -50,13 +51,11 @@ struct alignas(64) Slot {
 inline constinit std::array<Slot, kKept> slots;
 inline constinit std::atomic<uint64_t> launches{0};
 
-inline uint64_t Number(const void* pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
 // Each thread's per-thread stream is another stream.
 inline uint64_t StreamKey(CUstream stream, const ThreadState& thread) {
   if (stream == CU_STREAM_PER_THREAD) [[unlikely]]
-    return Number(&thread) | 1;
-  return stream == CU_STREAM_LEGACY ? 0 : Number(stream);
+    return Address(&thread) | 1;
+  return stream == CU_STREAM_LEGACY ? 0 : Address(stream);
 }
 
 // Two neighbours in memory take one load.
@@ -64,7 +63,7 @@ inline uint64_t Pair(unsigned low, unsigned high) { return low | uint64_t{high} 
 
 inline Slot::Words Pack(const Launched& launch, const ThreadState& thread) {
   const CUlaunchConfig& c = launch.config;
-  return {Number(launch.handle),         Number(thread.context.handle),
+  return {Address(launch.handle),        Address(thread.context.handle),
           StreamKey(c.hStream, thread),  Pair(c.sharedMemBytes, static_cast<unsigned>(launch.what)),
           Pair(c.gridDimX, c.gridDimY),  Pair(c.gridDimZ, c.blockDimX),
           Pair(c.blockDimY, c.blockDimZ)};

@@ -22,6 +22,26 @@ std::string LinesOf(const std::string& bytes) {
   return lines;
 }
 
+// An empty recording in a folder of its own.
+class NewRecording {
+ public:
+  Recording& operator*() { return recording_; }
+
+  void Read(const auto& visit) const {
+    std::ifstream file(folder_ / "file", std::ios::binary);
+    ReadRecording(file, visit);
+  }
+
+ private:
+  static std::string Created(const std::string& path) {
+    CreateRecording(path, 0);
+    return path;
+  }
+
+  TemporaryFolder folder_;
+  Recording recording_{Created(folder_ / "file")};
+};
+
 // Spelt out from docs/trace-format.md, so that a change to the code cannot change it.
 std::string VersionOne() {
   using namespace std::string_literals;
@@ -65,34 +85,28 @@ TEST(Recording, VersionOneKeepsOpening) {
 }
 
 TEST(Recording, WritersAreMergedByTimeAndLoseNothing) {
-  const TemporaryFolder folder;
-  CreateRecording(folder / "file", 0);
-  Recording recording(folder / "file");
+  NewRecording recording;
   std::array<Appender, 5> appenders;
   std::vector<std::string> written;
   std::mt19937 random(4);
   for (uint64_t time = 0; time < 20000; ++time) {
     written.emplace_back(time % 5000 == 0 ? 300000 : random() % 100, static_cast<char>(time));
-    appenders[random() % appenders.size()].Append(recording, time, Note{"", written.back()});
+    appenders[random() % appenders.size()].Append(*recording, time, Note{"", written.back()});
   }
   for (Appender& appender : appenders) appender.Close();
 
   std::vector<std::string> read;
-  std::ifstream file(folder / "file", std::ios::binary);
-  ReadRecording(file,
-                [&](const Event& event) { read.emplace_back(std::get<Note>(event.record).text); });
+  recording.Read([&](const Event& event) { read.emplace_back(std::get<Note>(event.record).text); });
   EXPECT_TRUE(read == written);
 }
 
 // Far enough for the largest chunks, which a helper thread prepares.
 TEST(Recording, ALongOneLosesNothingToAHugeRecordOrAFork) {
-  const TemporaryFolder folder;
-  CreateRecording(folder / "file", 0);
-  Recording recording(folder / "file");
+  NewRecording recording;
   Appender appender;
   std::vector<size_t> written;
   const auto append = [&](size_t size) {
-    appender.Append(recording, 0, Note{"", std::string(written.emplace_back(size), 'x')});
+    appender.Append(*recording, 0, Note{"", std::string(written.emplace_back(size), 'x')});
   };
   for (size_t i = 0; i < 900; ++i) append(i == 500 ? 2 * kLargestChunk : 8000 + i);
   EXPECT_EXIT((appender.CloseInChild(), append(7), _exit(0)), testing::ExitedWithCode(0), "");
@@ -101,8 +115,7 @@ TEST(Recording, ALongOneLosesNothingToAHugeRecordOrAFork) {
 
   std::vector<size_t> parent;
   std::vector<size_t> child;
-  std::ifstream file(folder / "file", std::ios::binary);
-  ReadRecording(file, [&](const Event& event) {
+  recording.Read([&](const Event& event) {
     (std::cmp_equal(event.process, getpid()) ? parent : child)
         .push_back(std::get<Note>(event.record).text.size());
   });
@@ -126,22 +139,18 @@ TEST(Recording, RandomDamageIsRefusedOrHarmless) {
 }
 
 TEST(Recording, NumbersOfEveryWidthComeBack) {
-  const TemporaryFolder folder;
-  CreateRecording(folder / "file", 0);
-  Recording recording(folder / "file");
+  NewRecording recording;
   Appender appender;
   std::vector<uint64_t> written;
   for (int bits = 0; bits < 64; ++bits) {
     const uint64_t power = uint64_t{1} << bits;
     for (const uint64_t number :
          {power - 1, power, power + (power - 1), 0xa5c3'96e1'7b2d'48f1 >> bits})
-      appender.Append(recording, 0, Free{written.emplace_back(number)});
+      appender.Append(*recording, 0, Free{written.emplace_back(number)});
   }
   appender.Close();
-  std::ifstream file(folder / "file", std::ios::binary);
   std::vector<uint64_t> read;
-  ReadRecording(file,
-                [&](const Event& event) { read.push_back(std::get<Free>(event.record).address); });
+  recording.Read([&](const Event& event) { read.push_back(std::get<Free>(event.record).address); });
   EXPECT_EQ(read, written);
 }
 

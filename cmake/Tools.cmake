@@ -32,7 +32,7 @@ install(TARGETS mycudart_dryrun_driver LIBRARY DESTINATION lib/mycudart/dry-run)
 
 # bin/mycudart
 add_executable(mycudart_command)
-target_link_libraries(mycudart_command PRIVATE mycudart_commands
+target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
   mycudart_cli mycudart_bench mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})

@@ -25,6 +25,8 @@ add_dependencies(test_support fixtures)
 function(test_suite name objects)
   add_executable(${name}_test $<TARGET_OBJECTS:${objects}>)
   target_link_libraries(${name}_test PRIVATE test_support ${ARGN})
+  # An RPATH comes before LD_LIBRARY_PATH, which may hold a real driver or an installed runtime.
+  target_link_options(${name}_test PRIVATE LINKER:--disable-new-dtags)
   set(common ${name}_test TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
   gtest_discover_tests(${common} TEST_FILTER -*Alone PROPERTIES TIMEOUT 600)
   # These fill the GPU's memory, or measure it.
@@ -71,7 +73,7 @@ if(NOT MYCUDART_SANITIZE)
   target_link_libraries(programs_objects PRIVATE nlohmann_json::nlohmann_json)
   test_suite(programs programs_objects)
   add_dependencies(programs_test mycudart_command mycudart_static mycudart_alias mycudart_dryrun_driver)
-  add_dependencies(programs_test vector_add variables streams nested_sample)
+  add_dependencies(programs_test vector_add variables streams nested_sample dryrun_test)
 
   # Most tests of tracing run this, linked to our runtime or as nvcc does by default.
   add_executable(traced_ours)

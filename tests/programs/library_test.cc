@@ -68,6 +68,16 @@ TEST(Library, ARepeatLaunchTakesNoLockAndAllocatesNothing) {
   EXPECT_EQ(outcome.out, "first: some\nrepeat: none\n");
 }
 
+// NVIDIA's containers have their driver on that path.
+TEST(Library, TheSuitesIgnoreOtherCopiesOnTheLibraryPath) {
+  const TemporaryFolder folder;
+  for (const char* name : {"libcuda.so.1", "libmycudart.so.13"})
+    std::filesystem::create_symlink(MYCUDART_NVIDIA_RUNTIME, folder / name);
+  EXPECT_THAT(
+      Execute({"ldd", MYCUDART_BUILD_DIR "/tests/dryrun_test"}, {LibraryPath({folder / ""})}).out,
+      AllOf(HasSubstr("dry-run/libcuda.so.1"), HasSubstr("../lib/libmycudart.so.13")));
+}
+
 TEST(Library, WithoutADriverItSaysWhichIsNeeded) {
   if (FindInDriver("cuInit") != nullptr) GTEST_SKIP() << "This machine has a driver.";
   const Outcome outcome = Execute({MYCUDART_BUILD_DIR "/samples/vector_add"});

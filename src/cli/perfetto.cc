@@ -50,8 +50,8 @@ void PerfettoWriter::Add(const trace::Event& event) {
   const std::string text = trace::Describe(event, process, view_);
   if (text.empty()) return;
 
-  const auto put = [&](uint64_t track, std::string_view name, uint64_t start,
-                       std::optional<uint64_t> duration) {
+  const uint64_t start = trace::StartOf(event);
+  const auto put = [&](uint64_t track, std::string_view name, std::optional<uint64_t> duration) {
     json item = {{"ph", duration ? "X" : "i"}, {"name", name},
                  {"pid", event.process},       {"tid", track},
                  {"ts", Microseconds(start)},  {"args", {{"detail", text}}}};
@@ -63,11 +63,10 @@ void PerfettoWriter::Add(const trace::Event& event) {
   };
   // A slice on the thread that made it, and a mark on the stream that it went to.
   const auto put_launch = [&](const trace::Submission& launch, std::string_view name) {
-    put(thread(), name, event.time, launch.duration);
+    put(thread(), name, launch.duration);
     const std::string owner =
         launch.stream == trace::kPerThreadStream ? Concat(" of thread ", event.thread) : "";
-    put(Track(event.process, process.Stream(launch.stream) + owner), name, event.time,
-        std::nullopt);
+    put(Track(event.process, process.Stream(launch.stream) + owner), name, std::nullopt);
   };
 
   if (const auto* launch = std::get_if<trace::Launch>(&event.record)) {
@@ -76,11 +75,11 @@ void PerfettoWriter::Add(const trace::Event& event) {
     put_launch(*graph, process.Graph(graph->graph));
   } else if (const auto* span = std::get_if<trace::GpuSpan>(&event.record)) {
     put(Track(event.process, Concat("GPU ", span->device, ", ", process.Stream(span->stream))),
-        process.kernel(span->kernel).signature.name, span->start, span->duration);
+        process.kernel(span->kernel).signature.name, span->duration);
   } else if (const auto* call = std::get_if<trace::Call>(&event.record)) {
-    put(thread(), call->name, event.time - call->duration, call->duration);
+    put(thread(), call->name, call->duration);
   } else {
-    put(thread(), text, event.time, std::nullopt);
+    put(thread(), text, std::nullopt);
   }
 }
 

@@ -28,13 +28,6 @@ std::string ResultName(uint64_t result) {
   return ErrorName(static_cast<cudaError_t>(result & 0x7fff));
 }
 
-// When what the record tells of began.
-uint64_t StartOf(const Event& event) {
-  if (const auto* call = std::get_if<Call>(&event.record)) return event.time - call->duration;
-  const auto* span = std::get_if<GpuSpan>(&event.record);
-  return span != nullptr ? span->start : event.time;
-}
-
 class Describer {
  public:
   Describer(const Event& event, ProcessModel& process, const View& view)

@@ -40,6 +40,7 @@ struct Submission {
   uint64_t result = 0;
 };
 
+// One via the driver is timed at its end, since its kernel is defined only during the call.
 struct Launch : Submission {
   uint64_t kernel = 0;
   std::array<uint64_t, 3> grid{};
@@ -75,7 +76,7 @@ struct ContextEnd {
   auto Fields() { return std::tie(context); }
 };
 
-// A call of the runtime API. Unlike a launch's, its time is that of its end.
+// A call of the runtime API. Its time is that of its end.
 struct Call {
   uint64_t duration = 0;
   uint64_t result = 0;
@@ -111,6 +112,15 @@ struct Event {
   uint64_t time = 0;
   Record record;
 };
+
+// When what the record tells of began.
+inline uint64_t StartOf(const Event& event) {
+  if (const auto* span = std::get_if<GpuSpan>(&event.record)) return span->start;
+  if (const auto* call = std::get_if<Call>(&event.record)) return event.time - call->duration;
+  const auto* launch = std::get_if<Launch>(&event.record);
+  const bool timed_at_end = launch != nullptr && (launch->flags & Launch::kViaDriver) != 0;
+  return timed_at_end ? event.time - launch->duration : event.time;
+}
 
 constexpr uint64_t kPerThreadStream = 2;
 

@@ -273,6 +273,23 @@ TEST_F(Tracing, OnAGpuEachLaunchIsTimedOnce) {
   }
 }
 
+// With blocking launches a call outlasts its kernel, so a launch shown at its end would come after.
+TEST_F(Tracing, OnAGpuALaunchBeginsBeforeItsKernel) {
+  SKIP_WITHOUT_GPU();
+  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
+  for (const char* program : {kOurs, kDefault}) {
+    Execute({kCommand, "trace", "-o", file_, "--gpu-time", program, "steps", "1"},
+            {"CUDA_LAUNCH_BLOCKING=1"});
+    const auto file = nlohmann::json::parse(Report({"--perfetto", "-"}).out);
+    std::vector<double> starts;  // Of the launch, and then of the kernel.
+    for (const auto& event : file["traceEvents"]) {
+      if (event["ph"] == "X") starts.push_back(event["ts"]);
+    }
+    ASSERT_EQ(starts.size(), 2) << program;
+    EXPECT_LT(starts[0], starts[1]) << program;
+  }
+}
+
 TEST(Fault, OnAGpuTheSuspectsOrTheCulpritAreNamed) {
   SKIP_WITHOUT_GPU();
   const Outcome outcome = Execute({kOurs, "fault"});

@@ -84,6 +84,16 @@ TEST(Recording, VersionOneKeepsOpening) {
             "     0.000ms  k ran for 100ns on device 0, stream 0\n");
 }
 
+TEST(Recording, EachKindOfLaunchIsShownAtItsStart) {
+  const Submission ours{.duration = 30};
+  const Submission theirs{.duration = 30, .flags = Submission::kViaDriver};
+  const auto start = [](const Record& record) { return StartOf({1, 1, 100, record}); };
+  EXPECT_EQ(start(Launch{ours, 1, {}, {}, 0, ""}), 100);
+  EXPECT_EQ(start(Launch{theirs, 1, {}, {}, 0, ""}), 70);
+  EXPECT_EQ(start(GraphLaunch{ours}), 100);
+  EXPECT_EQ(start(GraphLaunch{theirs}), 100);
+}
+
 TEST(Recording, WritersAreMergedByTimeAndLoseNothing) {
   NewRecording recording;
   std::array<Appender, 5> appenders;

@@ -91,7 +91,7 @@ def main() -> int:
                                              ("kernels", "", "-res-usage")]:
             a, b = race([[arguments.mycudart, "inspect", *our_flags.split(), path],
                          ["cuobjdump", "-all", *their_flags.split(), path]], arguments.runs)
-            print(f"  {what}: inspect {a:.3f} s, cuobjdump {b:.3f} s", flush=True)
+            print(f"  {what}: inspect {a * 1e3:.1f} ms, cuobjdump {b * 1e3:.1f} ms", flush=True)
     return status
 
 

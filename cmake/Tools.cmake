@@ -34,6 +34,8 @@ install(TARGETS mycudart_dryrun_driver LIBRARY DESTINATION lib/mycudart/dry-run)
 add_executable(mycudart_command)
 target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
   mycudart_cli mycudart_bench mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+# Loading libstdc++ would take a fifth of the time that `inspect` needs for a small file.
+target_link_options(mycudart_command PRIVATE ${MYCUDART_OWN_LIBSTDCXX})
 set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
 install(TARGETS mycudart_command RUNTIME DESTINATION bin)

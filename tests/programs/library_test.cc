@@ -34,6 +34,11 @@ TEST(Library, NeedsNeitherNvidiasLibrariesNorAbseilNorLibstdcxx) {
                     Not(HasSubstr("[libcuda")), Not(HasSubstr("absl")), Not(HasSubstr("stdc++"))));
 }
 
+TEST(Library, TheCommandStartsWithoutLoadingLibstdcxx) {
+  EXPECT_THAT(Execute({"readelf", "-d", kCommand}).out,
+              AllOf(HasSubstr("[libelf"), Not(HasSubstr("stdc++"))));
+}
+
 TEST(Library, TheStaticFormIsHiddenInAPlugIn) {
   const TemporaryFolder folder;
   ASSERT_TRUE(Nvcc(Words{"-shared", "-Xcompiler=-fPIC", Source("samples/vector_add.cu"), "-o",

@@ -49,18 +49,20 @@ find_toolkit() {
 
 # fetch_toolkit VERSION FOLDER
 fetch_toolkit() {
-  local conda
+  local conda output
   conda=$(command -v micromamba || command -v mamba || command -v conda) ||
     fail "The CUDA $1 toolkit is missing. Do one of these, and run this again:" \
       "  - install it from https://developer.nvidia.com/cuda-downloads" \
       "  - set CUDAToolkit_ROOT to where it is" \
       "  - install micromamba or conda, and this script will fetch it from conda-forge"
+  [[ ! -e /etc/debian_version ]] || install_missing ca-certificates:/usr/sbin/update-ca-certificates
   say "Installing the CUDA $1 toolkit from conda-forge into $2"
-  local options=(-y -q -p "$2" --override-channels -c conda-forge "cuda-version=$1")
-  "$conda" create "${options[@]}" cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api ||
-    fail "That failed. Get the toolkit from https://developer.nvidia.com/cuda-downloads instead."
-  "$conda" install "${options[@]}" cuda-cupti-dev ||
-    echo "Going on without CUPTI, so traces will show only launches through mycudart."
+  # micromamba's --quiet would also hide why it failed.
+  local options=(-y -p "$2" --override-channels -c conda-forge "cuda-version=$1")
+  output=$("$conda" create "${options[@]}" cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api 2>&1) ||
+    fail "$output" "That failed. Get the toolkit from https://developer.nvidia.com/cuda-downloads instead."
+  output=$("$conda" install "${options[@]}" cuda-cupti-dev 2>&1) ||
+    printf '%s\n' "$output" "Going on without CUPTI, so traces will show only launches through mycudart."
 }
 
 # For the checks of the CUDA 12 build.

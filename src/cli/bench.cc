@@ -146,7 +146,7 @@ void AddBench(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("bench", "Compare our speed with NVIDIA's runtime and the bare driver");
   command->footer(
-      "All rows take three to four minutes, on the first visible GPU.\n\nExamples:\n"
+      "All rows take three to five minutes, on the first visible GPU.\n\nExamples:\n"
       "  mycudart bench\n"
       "  mycudart bench --only calls --only \"256 MiB\"\n"
       "  mycudart bench --json > figures.json");

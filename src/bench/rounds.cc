@@ -1,11 +1,24 @@
 #include "bench/rounds.h"
 
+#include <alloca.h>
+
 #include <algorithm>
 #include <numeric>
 #include <random>
 #include <stdexcept>
 
 namespace mycudart::bench {
+namespace {
+
+// Where the stack lies in its page is drawn once for a process, and can favour one contender by
+// more than a runtime adds to a launch. So each turn draws again.
+[[gnu::noinline]] double PlayDeeper(const Player& player, size_t bytes) {
+  volatile char* padding = static_cast<char*>(alloca(bytes + 1));
+  *padding = 0;
+  return player();
+}
+
+}  // namespace
 
 std::vector<Samples> PlayRounds(const std::vector<Player>& players, int rounds) {
   std::vector<Samples> samples(players.size());
@@ -16,7 +29,7 @@ std::vector<Samples> PlayRounds(const std::vector<Player>& players, int rounds) 
     std::ranges::shuffle(order, random);
     for (const size_t i : order) {
       if (!players[i]) continue;
-      const double sample = players[i]();
+      const double sample = PlayDeeper(players[i], random() % 4096);
       if (sample < 0) throw std::runtime_error("a CUDA call failed");
       if (round >= 0) samples[i].push_back(sample);
     }

@@ -3,6 +3,8 @@
 
 #include <gmock/gmock.h>
 
+#include <set>
+
 namespace mycudart::bench {
 namespace {
 
@@ -11,6 +13,16 @@ TEST(Rounds, TheFirstIsNotCountedAndAFailedTurnIsNoSample) {
   EXPECT_THAT(PlayRounds({nullptr, [&] { return turn++; }}, 3),
               testing::ElementsAre(Samples{}, Samples{1, 2, 3}));
   EXPECT_THROW(PlayRounds({[] { return -1.0; }}, 3), std::runtime_error);
+}
+
+TEST(Rounds, TurnsHaveTheirStackAllOverAPage) {
+  std::set<uintptr_t> parts;
+  const auto note = [&] {
+    parts.insert(reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) % 4096 / 256);
+    return 0.0;
+  };
+  PlayRounds({note}, 500);
+  EXPECT_EQ(parts.size(), 16);
 }
 
 TEST(Rounds, ARatioIsOfMediansAboveTheFloor) {

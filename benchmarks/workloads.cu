@@ -17,12 +17,16 @@ cudaError_t LaunchKernel(cudaStream_t stream, int step) {
   return cudaLaunchKernel(empty, 1, 32, arguments, 0, stream);
 }
 
-double Chevrons(cudaStream_t stream) {
+double ChevronsOn(const auto& stream_for) {
   const double time = TimeEach(kQueued, [=](int step) {
-    empty<<<1, 32, 0, stream>>>(nullptr, nullptr, step, step);
+    empty<<<1, 32, 0, stream_for(step)>>>(nullptr, nullptr, step, step);
     return 0;
   });
   return cudaGetLastError() == cudaSuccess ? time : kFailed;
+}
+
+double Chevrons(cudaStream_t stream) {
+  return ChevronsOn([=](int) { return stream; });
 }
 
 double Copies(void* dst, const void* src, size_t bytes, cudaMemcpyKind kind) {
@@ -82,6 +86,8 @@ double FirstResult(const Rig& /*rig*/) {
 constexpr Workload kWorkloads[] = {
     {"chevrons-default", [](const Rig&) { return Chevrons(nullptr); }},
     {"chevrons", [](const Rig& rig) { return Chevrons(rig.stream); }},
+    {"chevrons-in-turn",
+     [](const Rig& rig) { return ChevronsOn([&](int step) { return rig.InTurn(step); }); }},
     {"launch",
      [](const Rig& rig) {
        return TimeEach(kQueued, [&](int i) { return LaunchKernel(rig.stream, i); });

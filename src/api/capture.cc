@@ -14,7 +14,7 @@ namespace {
 Status CountIfBegun(Status status) {
   if (status.ok()) watchers += kCapture;
   // Launches had better ask whose stream it is: a failed one would spoil the capture.
-  this_thread.context.own_stream = nullptr;
+  this_thread.context.own_streams = {};
   return status;
 }
 

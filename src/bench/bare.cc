@@ -48,6 +48,10 @@ double Copies(void* dst, const void* src, size_t bytes) {
 constexpr Workload kWorkloads[] = {
     {"chevrons-default", [](const Rig&) { return Launches({}); }},
     {"chevrons", Launches},
+    {"chevrons-in-turn",
+     [](const Rig& rig) {
+       return Time(kQueued, [&](int step) { return Launch(rig.InTurn(step), step); });
+     }},
     {"launch", Launches},
     {"threads",
      [](const Rig& rig) {

@@ -27,6 +27,7 @@ std::vector<Row> CallRows() {
   };
   return {launch("<<<>>> on stream 0", "chevrons-default"),
           launch("<<<>>> on a stream", "chevrons"),
+          launch("<<<>>> on 8 streams", "chevrons-in-turn"),
           launch("cudaLaunchKernel", "launch"),
           call("Launches from 8 threads", "threads", 1, 1001),
           call("cudaGetLastError", "last-error", 0.2),

@@ -17,6 +17,8 @@ namespace mycudart::bench {
 
 // What all contenders in one process work on, so that none has the luckier stream.
 struct Rig {
+  cudaStream_t InTurn(size_t step) const { return streams[step % streams.size()]; }
+
   cudaStream_t stream = nullptr;
   std::array<cudaStream_t, 8> streams{};  // One for each thread.
   cudaEvent_t event = nullptr;

@@ -95,7 +95,7 @@ Status internal::FindFunction(Kernel& kernel, CUstream stream, CUfunction* funct
     *function = AsFunction(in_library);
     return cudaSuccess;
   }
-  if (!IsDefaultStream(stream)) current.own_stream = stream;
+  current.own_streams.Add(stream);
 
   unsigned long long context_id = 0;
   RETURN_IF_ERROR(driver::cuCtxGetId(target, &context_id));

@@ -14,10 +14,6 @@ Status GetLibraryKernel(const void* func, CUkernel* handle);
 // The driver's launch and occupancy calls take a library's kernel in place of a function.
 inline CUfunction AsFunction(CUkernel kernel) { return reinterpret_cast<CUfunction>(kernel); }
 
-inline bool IsDefaultStream(CUstream stream) {
-  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-}
-
 // What to launch to run `kernel` on `stream`, or null if GetFunction has to find out. `known` is
 // this thread's. It takes no lock, allocates nothing, and asks the driver one thing.
 [[gnu::always_inline]] inline CUfunction KnownFunction(const Kernel& kernel, CUstream stream,
@@ -25,7 +21,7 @@ inline bool IsDefaultStream(CUstream stream) {
   const Kernel::OnDevice* on_device = kernel.on_device.Get();
   if (on_device == nullptr || !known.primary || !internal::IsUpToDate(known)) [[unlikely]]
     return nullptr;
-  if (!IsDefaultStream(stream) && stream != known.own_stream) [[unlikely]]
+  if (!known.own_streams.Contains(stream)) [[unlikely]]
     return nullptr;
   // The current context's id tells of a switch through the driver, and also of a reset, which
   // unloads functions but keeps the context's handle.

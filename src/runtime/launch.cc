@@ -58,11 +58,12 @@ namespace {
 
 Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
                                Status status) {
-  // The stream that this thread knew may be gone, and its handle be another context's stream.
-  CUstream& own_stream = this_thread.context.own_stream;
+  // A stream that this thread knew may be gone, and its handle be another context's stream.
+  KnownContext& known = this_thread.context;
   CUcontext owner = nullptr;
-  if (own_stream != nullptr && std::exchange(own_stream, nullptr) == config.hStream &&
-      driver::cuStreamGetCtx(config.hStream, &owner).ok() && owner != this_thread.context.handle) {
+  if (!IsDefaultStream(config.hStream) &&
+      std::exchange(known.own_streams, {}).Contains(config.hStream) &&
+      driver::cuStreamGetCtx(config.hStream, &owner).ok() && owner != known.handle) {
     return LaunchWithCare(kernel, config, arguments);
   }
   // A library that loaded for one GPU may turn out to have nothing for another.

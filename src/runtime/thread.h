@@ -1,5 +1,7 @@
 // What the runtime keeps for each thread.
 #pragma once
+#include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "base/find_once.h"
@@ -7,13 +9,41 @@
 
 namespace mycudart {
 
+inline bool IsDefaultStream(CUstream stream) {
+  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+// The streams that are known to be a context's: the default ones, and the last few that were added,
+// since a program may launch into several in turn.
+class OwnStreams {
+ public:
+  // A jump at the first match would cost a launch more than it saves. The asm keeps the compiler
+  // from putting one in.
+  bool Contains(CUstream stream) const {
+    bool found = IsDefaultStream(stream);
+#pragma GCC unroll 8
+    for (CUstream own : streams_) found |= own == stream;
+    asm("" : "+r"(found));
+    return found;
+  }
+
+  void Add(CUstream stream) {
+    if (Contains(stream)) return;
+    std::shift_right(streams_.begin(), streams_.end(), 1);
+    streams_.front() = stream;
+  }
+
+ private:
+  std::array<CUstream, 8> streams_{};
+};
+
 // What a thread last learnt about its current context. See context.h.
 struct KnownContext {
   CUcontext handle = nullptr;
   uint32_t epoch = 0;
   int device = 0;  // Only if `primary`: another context's handle may since have been reused.
   bool primary = false;
-  CUstream own_stream = nullptr;  // The last that was found to be one of this context's.
+  OwnStreams own_streams{};
 };
 
 // Trivially destructible, so that it works in other thread-locals' destructors.

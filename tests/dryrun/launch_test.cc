@@ -70,6 +70,21 @@ TEST(Launch, TheFirstLoadsAModuleAndTheSecondOnlyLaunches) {
                           "cuLaunchKernelEx probe<<<1, 1, 0>>> cubin sm_90 on device 0 (not run)"));
 }
 
+TEST(Launch, EightStreamsInTurnAreAskedAboutOnce) {
+  IN_OWN_PROCESS();
+  const Registered binary(Fixture("plain"));
+  std::array<cudaStream_t, 9> streams{};
+  for (cudaStream_t& stream : streams) ASSERT_OK(cudaStreamCreate(&stream));
+  const auto questions = [&](size_t count) {
+    const auto launch = [&] {
+      for (size_t i = 0; i < 3 * count; ++i) EXPECT_OK(binary.Launch(nullptr, streams[i % count]));
+    };
+    return CallsOf("StreamGetCtx", launch).size();
+  };
+  EXPECT_EQ(questions(8), 8);
+  EXPECT_EQ(questions(9), 3 * 9 - 8);
+}
+
 TEST(Launch, KernelsOfOneFatBinaryShareItsModule) {
   IN_OWN_PROCESS();
   const Registered binary(Fixture("plain"), {.kernels = {"probe", "other"}});

@@ -20,7 +20,7 @@ std::string SizeText(size_t bytes) {
 
 std::vector<Row> CallRows() {
   const auto launch = [](const char* name, const char* workload) {
-    return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 1.0 / 3, 2001};
+    return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 1.0 / 3, 6001};
   };
   const auto call = [](const char* name, const char* workload, double target, int rounds = 301) {
     return Row{"calls", name, kCalls, workload, target, rounds};

@@ -10,8 +10,8 @@
 namespace mycudart::bench {
 namespace {
 
-// Where the stack lies in its page is drawn once for a process, and can favour one contender by
-// more than a runtime adds to a launch. So each turn draws again.
+// Where the stack lies in its page is drawn once for a process, so no interval would show it if
+// that place favoured a contender. Each turn therefore draws again.
 [[gnu::noinline]] double PlayDeeper(const Player& player, size_t bytes) {
   volatile char* padding = static_cast<char*>(alloca(bytes + 1));
   *padding = 0;

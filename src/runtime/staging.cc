@@ -179,7 +179,10 @@ int ChooseWorkers(const Transfer& transfer) {
 
 std::optional<Status> TryStagedCopy(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                                     CUstream stream) {
-  static const std::optional<int> chosen_workers = NumberSetting("MYCUDART_COPY_THREADS", 0, 32);
+  static const std::optional<int> chosen_workers =
+      EqualsIgnoreCase(Setting("MYCUDART_COPY_THREADS"), "auto")
+          ? std::nullopt
+          : std::optional(NumberSetting("MYCUDART_COPY_THREADS", 0, 32).value_or(0));
   if (chosen_workers == 0 || !this_thread.context.primary || Clock::now() < paused_until)
     return std::nullopt;
   const std::optional<Transfer> transfer = AsTransfer(dst, src, count, kind);

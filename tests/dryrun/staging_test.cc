@@ -97,13 +97,13 @@ TEST(Staging, TheDriverKeepsWhatItHasToJudgeOrDoesAsWell) {
 }
 
 TEST(Staging, NothingIsPinnedBeforeItWouldPay) {
-  IN_OWN_PROCESS();
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=auto");
   EXPECT_THAT(CallsOf("Host", [] { ExpectRoundTrip(32 * kMiB); }), IsEmpty());
   EXPECT_EQ(Staged(), 0);
 }
 
 TEST(Staging, OneCpuIsLeftToTheDriver) {
-  IN_OWN_PROCESS();
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=auto");
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
   ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
@@ -116,6 +116,11 @@ TEST(Staging, OneCpuIsLeftToTheDriver) {
                   EXPECT_OK(cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice));
               }),
       IsEmpty());
+}
+
+TEST(Staging, IsOffByDefault) {
+  IN_OWN_PROCESS();
+  EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());
 }
 
 TEST(Staging, TheSettingTurnsItOff) {

@@ -9,22 +9,11 @@ static_assert(Same(cudaStreamCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED)
               Same(cudaStreamCaptureStatusInvalidated, CU_STREAM_CAPTURE_STATUS_INVALIDATED) &&
               Same(cudaStreamSetCaptureDependencies, CU_STREAM_SET_CAPTURE_DEPENDENCIES));
 
-namespace {
-
-Status CountIfBegun(Status status) {
-  if (status.ok()) watchers += kCapture;
-  // Launches had better ask whose stream it is: a failed one would spoil the capture.
-  this_thread.context.own_streams = {};
-  return status;
-}
-
-}  // namespace
-
 MYCUDART_EXPORT cudaError_t cudaStreamBeginCapture(cudaStream_t stream,
                                                    cudaStreamCaptureMode mode) {
   return Entry(Args(stream, mode), [=] {
-    return CountIfBegun(
-        driver::cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
+    return NoteCapture(
+        stream, driver::cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
   });
 }
 
@@ -39,9 +28,9 @@ MYCUDART_EXPORT cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, c
                                                           size_t count,
                                                           cudaStreamCaptureMode mode) {
   return Entry(Args(stream, graph, after, edges, count, mode), [=] {
-    return CountIfBegun(
-        driver::cuStreamBeginCaptureToGraph(stream, graph, after, Mirror<CUgraphEdgeData>(edges),
-                                            count, static_cast<CUstreamCaptureMode>(mode)));
+    return NoteCapture(stream, driver::cuStreamBeginCaptureToGraph(
+                                   stream, graph, after, Mirror<CUgraphEdgeData>(edges), count,
+                                   static_cast<CUstreamCaptureMode>(mode)));
   });
 }
 
@@ -53,9 +42,9 @@ MYCUDART_EXPORT cudaError_t cudaStreamBeginCaptureToGraph_ptsz(
 
 MYCUDART_EXPORT cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return Entry(Args(stream, graph), [=] {
-    const bool was_capturing = IsCapturing(stream);
     const Status status = driver::cuStreamEndCapture(stream, graph);
-    if (was_capturing && !IsCapturing(stream)) watchers -= kCapture;
+    // After some errors the capture goes on.
+    if (status.ok() || !IsCapturing(stream)) ForgetCapture(stream);
     return status;
   });
 }

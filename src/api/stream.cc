@@ -1,6 +1,7 @@
 // Stream management. A cudaStream_t is the driver's CUstream.
 #include <memory>
 
+#include "runtime/capture.h"
 #include "runtime/entry.h"
 #include "runtime/history.h"
 
@@ -48,7 +49,10 @@ MYCUDART_EXPORT cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, u
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  return Entry(Args(stream), [=] { return driver::cuStreamDestroy(stream); });
+  return Entry(Args(stream), [=] {
+    if (!IsDefaultStream(stream)) ForgetCapture(stream);
+    return driver::cuStreamDestroy(stream);
+  });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

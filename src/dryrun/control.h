@@ -31,6 +31,10 @@ std::vector<Launch> TakeLaunches();
 // call, without doing anything.
 void SetHook(std::function<CUresult(std::string_view function)> hook);
 
+// Has `hook` decide what cuGetProcAddress answers. `own` is null if this driver lacks the function.
+using LookUpHook = void* (*)(const char* name, int version, cuuint64_t flags, void* own);
+void SetLookUpHook(LookUpHook hook);
+
 // How many allocations, modules, libraries, streams and other objects exist.
 size_t LiveObjects();
 

@@ -1,30 +1,62 @@
-// Capture and graphs, as far as tracing and batching need them. A graph is a chain of kernel nodes,
-// and a capture leaves it empty.
+// Capture and graphs, as far as tracing, batching and staging need them. A graph is a chain, and a
+// capture leaves it empty.
+#include <atomic>
+#include <thread>
 #include <utility>
+#include <variant>
 
+#include "driver/mirror.h"
 #include "dryrun/launch.h"
+#include "dryrun/memory.h"
 
+using namespace mycudart;
 using namespace mycudart::dryrun;
 
 namespace {
 
+// A kernel, which is not run, or other work, which is.
+using Node = std::variant<Launch, std::function<CUresult()>>;
+
 // A node's handle is its position, counted from 1.
 struct Graph : Object {
-  std::vector<Launch> nodes;
+  std::vector<Node> nodes;
 };
 struct GraphExec : Object {
-  std::vector<Launch> nodes;
+  std::vector<Node> nodes;
 };
+
+CUresult AddNode(CUgraphNode* added, CUgraph handle, const CUgraphNode* after, size_t count,
+                 absl::FunctionRef<CUresult(Node&)> make, const char* name = __builtin_FUNCTION()) {
+  return CallOn<Graph>(
+      handle,
+      [=](Graph& graph) {
+        const size_t before = count == 1 ? reinterpret_cast<size_t>(*after) : 0;
+        if (count > 1 || before != graph.nodes.size()) return CUDA_ERROR_NOT_SUPPORTED;
+        Node node;
+        if (const CUresult result = make(node)) return result;
+        graph.nodes.push_back(std::move(node));
+        return Answer(added, reinterpret_cast<void*>(graph.nodes.size()));
+      },
+      Needs::kContext, name);
+}
+
+// A wait keeps the driver's lock, so that no other thread's work gets into the middle of a graph.
+CUresult RunMemoryOperation(const CUstreamBatchMemOpParams& operation) {
+  const bool writes = operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_32;
+  if (!writes && operation.operation != CU_STREAM_MEM_OP_WAIT_VALUE_32)
+    return CUDA_ERROR_NOT_SUPPORTED;
+  void* address = Pointer(writes ? operation.writeValue.address : operation.waitValue.address);
+  if (!IsAllocated(address, sizeof(uint32_t))) return CUDA_ERROR_ILLEGAL_ADDRESS;
+  const std::atomic_ref word(*static_cast<uint32_t*>(address));
+  if (writes) word = operation.writeValue.value;
+  while (!writes && word < operation.waitValue.value) std::this_thread::yield();
+  return CUDA_SUCCESS;
+}
 
 CUresult PrepareNode(const CUDA_KERNEL_NODE_PARAMS& p, Launch* node) {
   return PrepareLaunch({p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
                         p.sharedMemBytes, nullptr, nullptr, 0},
                        p.func, p.kernelParams, CurrentContext(), node);
-}
-
-std::map<CUstream, Graph*>& Captures() {
-  static auto* const captures = new std::map<CUstream, Graph*>;
-  return *captures;
 }
 
 }  // namespace
@@ -33,22 +65,22 @@ CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
   return CallOnStream(stream, [=](CUcontext) {
     if (stream == nullptr || stream == CU_STREAM_LEGACY)
       return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
-    if (Captures().contains(stream)) return CUDA_ERROR_ILLEGAL_STATE;
-    Captures()[stream] = Create<Graph>(nullptr);
+    if (State().captures.contains(stream)) return CUDA_ERROR_ILLEGAL_STATE;
+    State().captures[stream] = Create<Graph>(nullptr);
     return CUDA_SUCCESS;
   });
 }
 
 CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   return CallOnStream(stream, [=](CUcontext) {
-    return Answer(status, Captures().contains(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE
-                                                      : CU_STREAM_CAPTURE_STATUS_NONE);
+    return Answer(status, State().captures.contains(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                            : CU_STREAM_CAPTURE_STATUS_NONE);
   });
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   return CallOnStream(stream, [=](CUcontext) {
-    const auto capture = Captures().extract(stream);
+    const auto capture = State().captures.extract(stream);
     return capture ? Answer(graph, capture.mapped()) : CUDA_ERROR_ILLEGAL_STATE;
   });
 }
@@ -64,17 +96,45 @@ CUresult cuGraphCreate(CUgraph* graph, unsigned /*flags*/) {
 
 CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph handle, const CUgraphNode* after,
                               size_t count, const CUDA_KERNEL_NODE_PARAMS* kernel) {
-  return CallOn<Graph>(
-      handle,
-      [=](Graph& graph) {
-        const size_t before = count == 1 ? reinterpret_cast<size_t>(*after) : 0;
-        if (count > 1 || before != graph.nodes.size()) return CUDA_ERROR_NOT_SUPPORTED;
-        Launch launch;
-        if (const CUresult result = PrepareNode(*kernel, &launch)) return result;
-        graph.nodes.push_back(launch);
-        return Answer(node, reinterpret_cast<void*>(graph.nodes.size()));
-      },
-      Needs::kContext);
+  return AddNode(node, handle, after, count,
+                 [=](Node& made) { return PrepareNode(*kernel, &made.emplace<Launch>()); });
+}
+
+// Only a run of bytes, between allocations.
+CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph handle, const CUgraphNode* after,
+                              size_t count, const CUDA_MEMCPY3D* copy, CUcontext /*context*/) {
+  return AddNode(node, handle, after, count, [=](Node& made) {
+    if (copy->Height != 1 || copy->Depth != 1) return CUDA_ERROR_NOT_SUPPORTED;
+    made = [to = Pointer(copy->dstDevice), from = Pointer(copy->srcDevice),
+            size = copy->WidthInBytes] {
+      if (!IsAllocated(to, size) || !IsAllocated(from, size)) return CUDA_ERROR_ILLEGAL_ADDRESS;
+      std::memmove(to, from, size);
+      return CUDA_SUCCESS;
+    };
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult cuGraphAddBatchMemOpNode(CUgraphNode* node, CUgraph handle, const CUgraphNode* after,
+                                  size_t count, const CUDA_BATCH_MEM_OP_NODE_PARAMS* batch) {
+  return AddNode(node, handle, after, count, [=](Node& made) {
+    made = [operations = std::vector(batch->paramArray, batch->paramArray + batch->count)] {
+      for (const CUstreamBatchMemOpParams& operation : operations) {
+        if (const CUresult result = RunMemoryOperation(operation)) return result;
+      }
+      return CUDA_SUCCESS;
+    };
+    return CUDA_SUCCESS;
+  });
+}
+
+// Every event here is complete already.
+CUresult cuGraphAddEventRecordNode(CUgraphNode* node, CUgraph handle, const CUgraphNode* after,
+                                   size_t count, CUevent /*event*/) {
+  return AddNode(node, handle, after, count, [](Node& made) {
+    made = [] { return CUDA_SUCCESS; };
+    return CUDA_SUCCESS;
+  });
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* exec, CUgraph handle,
@@ -95,8 +155,9 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node,
       handle,
       [=](GraphExec& exec) {
         const size_t index = reinterpret_cast<size_t>(node) - 1;
-        return index < exec.nodes.size() ? PrepareNode(*kernel, &exec.nodes[index])
-                                         : CUDA_ERROR_INVALID_VALUE;
+        auto* launch =
+            index < exec.nodes.size() ? std::get_if<Launch>(&exec.nodes[index]) : nullptr;
+        return launch != nullptr ? PrepareNode(*kernel, launch) : CUDA_ERROR_INVALID_VALUE;
       },
       Needs::kContext);
 }
@@ -106,8 +167,13 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream) {
     Note("(not run)");
     const auto* exec = Find<GraphExec>(handle);
     if (exec == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    for (const Launch& node : exec->nodes)
-      KeepLaunch({node.kernel, stream, node.grid, node.arguments, true});
+    for (const Node& node : exec->nodes) {
+      if (const auto* launch = std::get_if<Launch>(&node)) {
+        KeepLaunch({launch->kernel, stream, launch->grid, launch->arguments, true});
+      } else if (const CUresult result = std::get<1>(node)()) {
+        return result;
+      }
+    }
     return CUDA_SUCCESS;
   });
 }

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -20,6 +21,8 @@ struct Record {
   std::string detail;
   std::shared_ptr<const Hook> hook;
 };
+
+constinit std::atomic<LookUpHook> look_up_hook{nullptr};
 
 Record& TheRecord() {
   static auto* const record = new Record;
@@ -48,8 +51,10 @@ void Write(Record& record, std::string_view function, CUresult result) {
   if (record.keeping) record.calls.push_back(std::move(line));
 }
 
-// This driver has one version of each function, under whatever name cuda.h gives it.
-void* FindFunction(const char* name) {
+// But for cuStreamGetCtx, this driver has one version of each function, under whatever name cuda.h
+// gives it.
+void* FindFunction(std::string_view name, int version) {
+  if (name == "cuStreamGetCtx" && version >= 12050) name = "cuStreamGetCtx_v2";
   static void* const self = [] {
     Dl_info info{};
     dladdr(reinterpret_cast<void*>(&TakeCalls), &info);
@@ -102,6 +107,8 @@ void SetHook(Hook hook) {
   TheRecord().hook = hook ? std::make_shared<const Hook>(std::move(hook)) : nullptr;
 }
 
+void SetLookUpHook(LookUpHook hook) { look_up_hook = hook; }
+
 size_t LiveObjects() {
   const std::scoped_lock lock(TheRecord().mutex);
   return State().objects.size();
@@ -119,11 +126,12 @@ int PrimaryRetains(int device) {
 
 }  // namespace mycudart::dryrun
 
-CUresult cuGetProcAddress(const char* name, void** function, int /*version*/, cuuint64_t /*flags*/,
+CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* found) {
   using namespace mycudart::dryrun;
   if (const CUresult result = RunHook("cuGetProcAddress")) return result;
-  *function = FindFunction(name);
+  *function = FindFunction(name, version);
+  if (const LookUpHook hook = look_up_hook) *function = hook(name, version, flags, *function);
   if (found != nullptr) {
     *found =
         *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;

@@ -44,6 +44,7 @@ struct Machine {
   std::deque<CUctx_st> user_contexts;
   unsigned long long last_id = 0;
   std::map<const void*, std::unique_ptr<Object>> objects;  // By handle, or by first byte.
+  std::map<CUstream, Object*> captures;                    // The graph of each capturing stream.
   std::optional<std::vector<Launch>> launches;             // If a test wants them.
 };
 

@@ -63,6 +63,15 @@ CUresult Describe(const void* pointer, CUpointer_attribute name, void* value) {
                     memory.context != nullptr ? memory.context->device : 0);
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return Answer(static_cast<CUcontext*>(value), memory.context);
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+      return Answer(static_cast<CUdeviceptr*>(value), known ? pointer : nullptr);
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+      return Answer(static_cast<const void**>(value),
+                    known && memory.kind != MemoryKind::kDevice ? pointer : nullptr);
+#if CUDA_VERSION >= 13040
+    case CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL:
+      return Answer(static_cast<int*>(value), -1);
+#endif
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
       return Answer(static_cast<CUdeviceptr*>(value), memory.start);
@@ -145,6 +154,10 @@ void* mycudart::dryrun::Allocate(size_t size, MemoryKind kind, CUcontext context
   return start;
 }
 
+bool mycudart::dryrun::IsAllocated(const void* start, size_t size) {
+  return Holder(start, size) != nullptr;
+}
+
 CUresult cuMemAlloc(CUdeviceptr* address, size_t size) {
   return Call(Needs::kContext, [=] { return AllocateFor(address, size, MemoryKind::kDevice); });
 }
@@ -176,6 +189,12 @@ CUresult cuMemHostRegister(void* pointer, size_t size, unsigned /*flags*/) {
 
 CUresult cuMemHostUnregister(void* pointer) {
   return Call(Needs::kContext, [=] { return Free(pointer, /*pinned=*/true); });
+}
+
+CUresult cuMemHostGetDevicePointer(CUdeviceptr* address, void* pointer, unsigned /*flags*/) {
+  return Call(Needs::kContext, [=] {
+    return IsAllocated(pointer, 1) ? Answer(address, pointer) : CUDA_ERROR_INVALID_VALUE;
+  });
 }
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void** values,

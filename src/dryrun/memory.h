@@ -9,4 +9,7 @@ enum class MemoryKind : uint8_t { kDevice, kPinned, kManaged, kVariable };
 // Zeroed memory, or null if there is too little.
 void* Allocate(size_t size, MemoryKind kind, CUcontext context);
 
+// Whether all of the range lies in one allocation.
+bool IsAllocated(const void* start, size_t size);
+
 }  // namespace mycudart::dryrun

@@ -8,7 +8,9 @@ using namespace mycudart::dryrun;
 
 namespace {
 
-struct Stream : Object {};
+struct Stream : Object {
+  ~Stream() override { State().captures.erase(reinterpret_cast<CUstream>(this)); }
+};
 
 struct Event : Object {
   std::optional<std::chrono::steady_clock::time_point> recorded;
@@ -48,6 +50,13 @@ CUresult cuStreamDestroy(CUstream stream) {
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext* context) {
   return CallOnStream(stream, [=](CUcontext owner) { return Answer(context, owner); });
+}
+
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* green) {
+  return CallOnStream(stream, [=](CUcontext owner) {
+    Answer(green, nullptr);
+    return Answer(context, owner);
+  });
 }
 
 CUresult cuStreamQuery(CUstream stream) { return CallOnStream(stream, NothingToDo); }

@@ -17,8 +17,14 @@ inline bool IsCapturing(CUstream stream) {
          status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-// The same, without a driver call as a rule, but blind to captures that were begun through the
-// driver.
+// Launches ask the driver about their stream for as long as any capture is noted here. So one that
+// ends unseen costs some time, and nothing else.
+Status NoteCapture(CUstream stream, Status begun);  // Returns `begun`.
+void ForgetCapture(CUstream stream);
+void ForgetCapturesIn(CUcontext context);
+
+// The same as IsCapturing, without a driver call as a rule, but blind to captures that were
+// begun through the driver.
 inline bool IsCapturingThroughUs(CUstream stream) {
   if (!IsWatching(kCapture)) [[likely]]
     return false;

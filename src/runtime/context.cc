@@ -1,5 +1,6 @@
 #include "runtime/context.h"
 
+#include "runtime/capture.h"
 #include "runtime/device.h"
 #include "runtime/tracing.h"
 
@@ -19,13 +20,15 @@ Status MakePrimaryCurrent(int device) {
   return cudaSuccess;
 }
 
-// A thread that has not chosen a device passes over those that other processes hold exclusively.
+// A thread that has not chosen a device passes over those that do not work, such as one that
+// another process holds exclusively, or whose memory is full.
 Status UseFirstAvailableDevice() {
+  Status status = cudaErrorNoDevice;
   for (const int device : DefaultDevices()) {
-    const Status status = UseDevice(device);
-    if (status != cudaErrorDevicesUnavailable) return status;
+    status = UseDevice(device);
+    if (status.ok()) break;
   }
-  return cudaErrorDevicesUnavailable;
+  return status;
 }
 
 bool IsDestroyed(CUcontext context) {
@@ -89,6 +92,7 @@ Status ResetCurrentDevice() {
   if (kind != ContextKind::kPrimary) return cudaSuccess;
   RETURN_IF_ERROR(ResetPrimaryContext(device));
   ++internal::context_epoch;
+  ForgetCapturesIn(PrimaryContextHandle(device));
   if (const trace::Hooks* hooks = tracer) hooks->context_ended(PrimaryContextHandle(device));
   return cudaSuccess;
 }

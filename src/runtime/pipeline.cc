@@ -1,21 +1,25 @@
-// Only the calling thread talks to the driver: on a worker, the per-thread stream would be another
-// stream.
 #include "runtime/pipeline.h"
 
 #include <emmintrin.h>
 
-#include <array>
 #include <cstring>
 #include <vector>
 
 #include "base/helper_thread.h"
-#include "driver/functions.h"
+#include "driver/mirror.h"
+#include "runtime/capture.h"
+#include "runtime/context.h"
+#include "runtime/tracing.h"
 
 namespace mycudart {
 namespace {
 
-constexpr size_t kChunkBytes = 512 << 10;
-constexpr size_t kSlots = kRingBytes / kChunkBytes;
+// A chunk fills a slot. It is large, since the graph takes time to build for each one. Several
+// workers share it, a piece each.
+constexpr size_t kChunkBytes = Ring::kSlotBytes;
+constexpr size_t kPieceBytes = 512 << 10;
+constexpr size_t kPiecesInChunk = kChunkBytes / kPieceBytes;
+constexpr size_t kSlots = Ring::kSlots;
 
 // Unlike memcpy at this size, this does not read the destination first, and so is up to twice as
 // fast. The CPU's own reading ahead stops at each page, of which the program's memory has many.
@@ -37,140 +41,198 @@ void CopyPastCaches(char* to, const char* from, size_t count) {
   _mm_sfence();
 }
 
-// Waits last microseconds, unless a thread has lost its CPU or the stream has got other work.
-class Waiter {
- public:
-  void Wait() {
-    if (++turns_ < 200) {
+// Waits last microseconds, unless a thread has lost its CPU or the stream has earlier work to do.
+void WaitUntil(const auto& condition) {
+  for (uint64_t turn = 0; !condition(); ++turn) {
+    if (turn < 200) {
       _mm_pause();
-    } else if (turns_ < 2000) {
+    } else if (turn < 2000) {
       std::this_thread::yield();
     } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(50));
+      std::this_thread::sleep_for(std::chrono::microseconds(turn < 2200 ? 50 : 500));
     }
   }
+}
 
- private:
-  uint64_t turns_ = 0;
-};
+size_t DivideRoundingUp(size_t count, size_t unit) { return (count + unit - 1) / unit; }
 
-class Pipeline {
+// The host's side of the copy.
+class Workers {
  public:
-  Pipeline(const Transfer& transfer, CUstream stream, char* ring)
-      : transfer_(transfer),
-        stream_(stream),
-        ring_(ring),
-        chunks_((transfer.count + kChunkBytes - 1) / kChunkBytes) {}
-  Pipeline(const Pipeline&) = delete;
-  Pipeline& operator=(const Pipeline&) = delete;
+  Workers(const Transfer& transfer, Ring& ring) : transfer_(transfer), ring_(ring) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
 
-  ~Pipeline() {
-    // The workers have what they wait for, unless Feed failed.
+  // They have finished by now, unless the graph has failed or was never launched.
+  ~Workers() {
     stopping_ = true;
-    for (std::thread& worker : workers_) worker.join();
-    for (const Slot& slot : slots_) {
-      if (slot.moved != nullptr) driver::cuEventDestroy(slot.moved).IgnoreError();
-    }
+    for (std::thread& thread : threads_) thread.join();
   }
 
-  // Makes do with fewer workers, but not with none.
-  bool Start(int workers) try {
-    for (size_t i = 0; i < std::min(kSlots, chunks_); ++i) {
-      if (!driver::cuEventCreate(&slots_[i].moved, CU_EVENT_DISABLE_TIMING).ok()) return false;
-    }
-    workers_.reserve(workers);
-    while (std::ssize(workers_) < workers)
-      workers_.push_back(StartHelperThread([this] { Work(); }));
+  // Makes do with fewer, but not with none.
+  bool Start(int count) try {
+    threads_.reserve(count);
+    while (std::ssize(threads_) < count) threads_.push_back(StartHelperThread([this] { Work(); }));
     return true;
   } catch (const std::system_error&) {
-    return !workers_.empty();
-  }
-
-  // Chunks go to the GPU in order, each as soon as its slot is ready.
-  Status Feed() {
-    Waiter waiter;
-    for (size_t sent = 0, moved = 0; moved < chunks_;) {
-      if (sent < chunks_ && IsReadyForGpu(sent)) {
-        RETURN_IF_ERROR(Send(sent++));
-        continue;
-      }
-      const Status status =
-          moved < sent ? driver::cuEventQuery(slots_[moved % kSlots].moved) : cudaErrorNotReady;
-      if (status == cudaErrorNotReady) {
-        waiter.Wait();
-        continue;
-      }
-      RETURN_IF_ERROR(status);
-      moved_.store(++moved, std::memory_order_release);
-      waiter = {};
-    }
-    return cudaSuccess;
+    return !threads_.empty();
   }
 
  private:
-  struct alignas(64) Slot {
-    std::atomic<size_t> copied{0};  // One more than the last chunk that a worker did here.
-    CUevent moved = nullptr;        // Follows the GPU's copy of the last chunk that was sent.
-  };
-
-  // On the way to the device, a worker fills a slot and the GPU empties it. From it, the reverse.
-  bool IsReadyForGpu(size_t chunk) const {
-    const size_t copied = slots_[chunk % kSlots].copied.load(std::memory_order_acquire);
-    return transfer_.to_device ? copied > chunk : chunk < kSlots || copied > chunk - kSlots;
-  }
-  bool IsReadyForWorker(size_t chunk) const {
-    return chunk < moved_.load(std::memory_order_acquire) + (transfer_.to_device ? kSlots : 0);
-  }
-
-  char* Buffer(size_t chunk) const { return ring_ + chunk % kSlots * kChunkBytes; }
-  size_t Size(size_t chunk) const {
-    return std::min(kChunkBytes, transfer_.count - chunk * kChunkBytes);
-  }
-
-  Status Send(size_t chunk) {
-    const CUdeviceptr device = transfer_.device + chunk * kChunkBytes;
-    RETURN_IF_ERROR(transfer_.to_device
-                        ? driver::cuMemcpyHtoDAsync(device, Buffer(chunk), Size(chunk), stream_)
-                        : driver::cuMemcpyDtoHAsync(Buffer(chunk), device, Size(chunk), stream_));
-    return driver::cuEventRecord(slots_[chunk % kSlots].moved, stream_);
+  // On the way to the device, workers fill a slot and the GPU empties it. From it, the reverse.
+  // Neither begins before the stream's earlier work is done, which may use the host's memory.
+  bool IsReady(size_t chunk) const {
+    const size_t steps = ring_.gpu_steps.value.load(std::memory_order_acquire);
+    return steps != 0 && chunk < steps - 1 + (transfer_.to_device ? kSlots : 0);
   }
 
   void Work() {
-    for (size_t chunk = claimed_++; chunk < chunks_; chunk = claimed_++) {
-      for (Waiter waiter; !IsReadyForWorker(chunk); waiter.Wait()) {
-        if (stopping_ && !IsReadyForWorker(chunk)) return;
-      }
-      char* host = transfer_.host + chunk * kChunkBytes;
+    for (size_t offset = 0; (offset = kPieceBytes * claimed_++) < transfer_.count;) {
+      const size_t chunk = offset / kChunkBytes;
+      WaitUntil([&] { return stopping_ || IsReady(chunk); });
+      if (stopping_) return;
+      char* buffer = &ring_.slots[offset % ring_.slots.size()];
+      const size_t size = std::min(kPieceBytes, transfer_.count - offset);
       if (transfer_.to_device) {
-        CopyPastCaches</*read_ahead=*/true>(Buffer(chunk), host, Size(chunk));
+        CopyPastCaches</*read_ahead=*/true>(buffer, transfer_.host + offset, size);
       } else {
-        CopyPastCaches</*read_ahead=*/false>(host, Buffer(chunk), Size(chunk));
+        CopyPastCaches</*read_ahead=*/false>(transfer_.host + offset, buffer, size);
       }
-      slots_[chunk % kSlots].copied.store(chunk + 1, std::memory_order_release);
+      ++ring_.host_pieces[chunk % kSlots].value;
     }
   }
 
-  std::array<Slot, kSlots> slots_;
   const Transfer transfer_;
-  CUstream stream_;
-  char* ring_;
-  const size_t chunks_;
-  std::atomic<size_t> claimed_{0};  // By workers.
-  std::atomic<size_t> moved_{0};    // By the GPU.
+  Ring& ring_;
+  std::atomic<size_t> claimed_{0};  // Pieces.
   std::atomic<bool> stopping_{false};
-  std::vector<std::thread> workers_;
+  std::vector<std::thread> threads_;
+};
+
+// The GPU's side: a chain of copies, with a report and a wait before each and after the last.
+class CopyGraph {
+ public:
+  CopyGraph(const Transfer& transfer, Ring& ring)
+      : transfer_(transfer), ring_(ring), chunks_(DivideRoundingUp(transfer.count, kChunkBytes)) {}
+  CopyGraph(const CopyGraph&) = delete;
+  CopyGraph& operator=(const CopyGraph&) = delete;
+
+  ~CopyGraph() {
+    if (executable_ != nullptr) driver::cuGraphExecDestroy(executable_).IgnoreError();
+    if (graph_ != nullptr) driver::cuGraphDestroy(graph_).IgnoreError();
+    if (done_ != nullptr) driver::cuEventDestroy(done_).IgnoreError();
+  }
+
+  Status Build() {
+    RETURN_IF_ERROR(driver::cuMemHostGetDevicePointer(&ring_on_device_, &ring_, 0));
+    RETURN_IF_ERROR(driver::cuEventCreate(&done_, CU_EVENT_DISABLE_TIMING));
+    RETURN_IF_ERROR(driver::cuGraphCreate(&graph_, 0));
+    for (size_t chunk = 0; chunk < chunks_; ++chunk) {
+      RETURN_IF_ERROR(AddHandshake(chunk));
+      RETURN_IF_ERROR(AddCopy(chunk));
+    }
+    RETURN_IF_ERROR(AddHandshake(chunks_));
+    RETURN_IF_ERROR(Append(driver::cuGraphAddEventRecordNode, done_));
+    return driver::cuGraphInstantiateWithFlags(&executable_, graph_, 0);
+  }
+
+  Status Launch(CUstream stream) const {
+    return Untraced([&] { return driver::cuGraphLaunch(executable_, stream); });
+  }
+
+  // Not for the stream, which may have got later work by now.
+  Status Wait() const {
+    RETURN_IF_ERROR(driver::cuEventSynchronize(done_));
+    // Driver 580 refuses a launch into a capture that has only just begun. Another may accept it.
+    const bool ran = ring_.gpu_steps.value == chunks_ + 1;
+    return ran ? cudaSuccess : cudaErrorStreamCaptureUnsupported;
+  }
+
+ private:
+  Status Append(auto add_node, auto... parameters) {
+    CUgraphNode before = last_;
+    return add_node(&last_, graph_, &before, before != nullptr ? 1 : 0, parameters...);
+  }
+
+  CUdeviceptr OnDevice(const Ring::Counter& counter) const {
+    return ring_on_device_ + (Address(&counter) - Address(&ring_));
+  }
+
+  size_t SizeOf(size_t chunk) const {
+    return std::min(kChunkBytes, transfer_.count - chunk * kChunkBytes);
+  }
+
+  CUstreamBatchMemOpParams Report(size_t steps) const {
+    CUstreamBatchMemOpParams write{};
+    write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    write.writeValue.address = OnDevice(ring_.gpu_steps);
+    write.writeValue.value = static_cast<uint32_t>(steps);
+    return write;
+  }
+
+  CUstreamBatchMemOpParams WaitForWorkers(size_t chunk) const {
+    CUstreamBatchMemOpParams wait{};
+    wait.waitValue.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
+    wait.waitValue.flags = CU_STREAM_WAIT_VALUE_GEQ;
+    wait.waitValue.address = OnDevice(ring_.host_pieces[chunk % kSlots]);
+    wait.waitValue.value = static_cast<uint32_t>(chunk / kSlots * kPiecesInChunk +
+                                                 DivideRoundingUp(SizeOf(chunk), kPieceBytes));
+    return wait;
+  }
+
+  // Reports the chunks before `next` as moved, and waits until its slot is ready. At the end of a
+  // copy to the host, the stream's later work has to find all of it in the program's memory.
+  Status AddHandshake(size_t next) {
+    std::vector operations = {Report(next + 1)};
+    if (transfer_.to_device) {
+      if (next < chunks_) operations.push_back(WaitForWorkers(next));
+    } else if (next < chunks_) {
+      if (next >= kSlots) operations.push_back(WaitForWorkers(next - kSlots));
+    } else {
+      for (size_t chunk = next - std::min(next, kSlots); chunk < next; ++chunk)
+        operations.push_back(WaitForWorkers(chunk));
+    }
+    const CUDA_BATCH_MEM_OP_NODE_PARAMS node{
+        this_thread.context.handle, static_cast<unsigned>(operations.size()), operations.data(), 0};
+    return Append(driver::cuGraphAddBatchMemOpNode, &node);
+  }
+
+  Status AddCopy(size_t chunk) {
+    char* buffer = &ring_.slots[chunk % kSlots * kChunkBytes];
+    const CUdeviceptr device = transfer_.device + chunk * kChunkBytes;
+    CUDA_MEMCPY3D copy{};
+    copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+    copy.srcDevice = transfer_.to_device ? Address(buffer) : device;
+    copy.dstDevice = transfer_.to_device ? device : Address(buffer);
+    copy.WidthInBytes = SizeOf(chunk);
+    copy.Height = copy.Depth = 1;
+    return Append(driver::cuGraphAddMemcpyNode, &copy, this_thread.context.handle);
+  }
+
+  const Transfer transfer_;
+  Ring& ring_;
+  const size_t chunks_;
+  CUdeviceptr ring_on_device_ = 0;
+  CUevent done_ = nullptr;
+  CUgraph graph_ = nullptr;
+  CUgraphNode last_ = nullptr;
+  CUgraphExec executable_ = nullptr;
 };
 
 }  // namespace
 
-std::optional<Status> RunPipeline(const Transfer& transfer, CUstream stream, char* ring,
+std::optional<Status> RunPipeline(const Transfer& transfer, CUstream stream, Ring& ring,
                                   int workers) {
-  Pipeline pipeline(transfer, stream, ring);
-  if (!pipeline.Start(workers)) return std::nullopt;
-  const Status status = pipeline.Feed();
-  // Chunks that were sent must not outlive this call.
-  if (!status.ok()) driver::cuStreamSynchronize(stream).IgnoreError();
-  return status;
+  ring.gpu_steps.value = 0;
+  for (Ring::Counter& pieces : ring.host_pieces) pieces.value = 0;
+  CopyGraph graph(transfer, ring);
+  if (!graph.Build().ok()) return std::nullopt;
+  // The workers come first, since the launch may not return before the graph has run.
+  Workers host(transfer, ring);
+  if (!host.Start(workers)) return std::nullopt;
+  // Asked again, since this has taken time: a launch into a capture would spoil it.
+  if (!TakesWork(stream) || !graph.Launch(stream).ok()) return std::nullopt;
+  return graph.Wait();
 }
 
 }  // namespace mycudart

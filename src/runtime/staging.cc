@@ -9,28 +9,20 @@
 #include <utility>
 
 #include "base/cpus.h"
+#include "base/lazy_array.h"
 #include "base/no_cancel.h"
 #include "base/setting.h"
+#include "driver/contexts.h"
 #include "driver/mirror.h"
 #include "runtime/capture.h"
 #include "runtime/counters.h"
+#include "runtime/device.h"
 #include "runtime/pipeline.h"
 #include "runtime/process.h"
 #include "runtime/thread.h"
 
 namespace mycudart {
 namespace {
-
-// Pinning the ring takes 4 to 9 ms. One copy of the first size wins that back by itself; after
-// the second in smaller ones, more are likely to follow.
-constexpr size_t kPaysAlone = 256 << 20;
-constexpr size_t kPaysInAll = 512 << 20;
-
-// Fewer workers are no faster than the driver. More gain nothing on the way to the device, and on
-// the way back they lose: 8 get 28 GB/s where 6 get 39.
-constexpr int kFewestWorkers = 3;
-constexpr int kMostWorkersToDevice = 8;
-constexpr int kMostWorkersFromDevice = 6;
 
 // What the driver knows of an address.
 class Memory {
@@ -79,26 +71,27 @@ class Memory {
   Range mapping_;
 };
 
-// The pinned memory that all staged copies share, one at a time. It is our own, and only registered
-// with the driver: that is three times as quick as cuMemHostAlloc, and a reset cannot unmap it.
-class Ring {
+// The ring that a device's staged copies share, one at a time. Each device has its own, because a
+// reset unpins what its context has pinned. The memory is ours, and only registered with the
+// driver: that is three times as quick as cuMemHostAlloc, and a reset cannot unmap it.
+class PinnedRing {
  public:
   std::unique_lock<std::mutex> TryLock() { return {mutex_, std::try_to_lock}; }
 
   // Counts a copy that could be staged, and says whether the ring is worth having by now.
   bool Earn(size_t count) {
     earned_ += count;
-    return memory_ != nullptr || count >= kPaysAlone || earned_ >= kPaysInAll;
+    return ring_ != nullptr || IsRingWorthPinning(count, earned_);
   }
 
   // Null if it cannot be had, which is then not tried again.
-  char* Pin() {
+  Ring* Pin() {
     if (refused_) return nullptr;
-    if (memory_ == nullptr) Map();
-    if (memory_ != nullptr &&
-        (Memory(memory_).IsPinned() ||
-         driver::cuMemHostRegister(memory_, kRingBytes, CU_MEMHOSTREGISTER_PORTABLE).ok())) {
-      return memory_;
+    if (ring_ == nullptr) Map();
+    if (ring_ != nullptr &&
+        (Memory(ring_).IsPinned() ||
+         driver::cuMemHostRegister(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP).ok())) {
+      return ring_;
     }
     Unmap();
     refused_ = true;
@@ -107,34 +100,44 @@ class Ring {
   }
 
   void Release() {
-    if (memory_ != nullptr && driver::cuMemHostUnregister(memory_).ok()) Unmap();
+    if (ring_ != nullptr && driver::cuMemHostUnregister(ring_).ok()) Unmap();
   }
 
  private:
   void Map() {
     void* start =
-        mmap(nullptr, kRingBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) return;
-    madvise(start, kRingBytes, MADV_HUGEPAGE);
-    madvise(start, kRingBytes, MADV_DONTFORK);
-    memory_ = static_cast<char*>(start);
+    madvise(start, sizeof(Ring), MADV_HUGEPAGE);
+    madvise(start, sizeof(Ring), MADV_DONTFORK);
+    ring_ = new (start) Ring;
   }
 
   void Unmap() {
-    if (memory_ != nullptr) munmap(std::exchange(memory_, nullptr), kRingBytes);
+    if (ring_ != nullptr) munmap(std::exchange(ring_, nullptr), sizeof(Ring));
   }
 
   std::mutex mutex_;
   size_t earned_ = 0;
-  char* memory_ = nullptr;
+  Ring* ring_ = nullptr;
   bool refused_ = false;
 };
 
-constinit Ring ring;
+constinit LazyArray<PinnedRing> rings;  // By device.
 
 // For a plug-in with the static runtime. At exit, the driver has shut down by now, and refuses.
-[[gnu::destructor]] void ReleaseRing() {
-  if (const auto lock = ring.TryLock(); lock && !IsForkedChild()) ring.Release();
+[[gnu::destructor]] void ReleaseRings() {
+  PinnedRing* all = rings.Get();
+  for (int device = 0; all != nullptr && !IsForkedChild() && device < DeviceCount(); ++device) {
+    if (const auto lock = all[device].TryLock()) all[device].Release();
+  }
+}
+
+// Nothing leaves the number to ChooseWorkers.
+std::optional<int> ReadWorkersSetting() {
+  // Nsight Compute may run a graph several times, and the workers play their part only once.
+  if (std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr) return 0;
+  return NumberSetting("MYCUDART_COPY_THREADS", 0, 32);
 }
 
 std::optional<Transfer> AsTransfer(void* dst, const void* src, size_t count, cudaMemcpyKind kind) {
@@ -153,8 +156,8 @@ std::optional<Transfer> AsTransfer(void* dst, const void* src, size_t count, cud
 
 bool IsPlainStream(CUstream stream) {
   CUcontext owner = nullptr;
-  return !IsWatching(kCapture) && TakesWork(stream) &&
-         driver::cuStreamGetCtx(stream, &owner).ok() && owner == this_thread.context.handle;
+  return TakesWork(stream) && GetStreamContext(stream, &owner).ok() &&
+         owner == this_thread.context.handle;
 }
 
 // A thread that has found too few CPUs does not look again at once: with all that leads up to it,
@@ -163,43 +166,35 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kPause = std::chrono::milliseconds(20);
 constinit thread_local Clock::time_point paused_until;
 
-// 0 if there are too few CPUs, of which the caller's own goes to feeding the driver.
 int ChooseWorkers(const Transfer& transfer) {
-  const int most = transfer.to_device ? kMostWorkersToDevice : kMostWorkersFromDevice;
-  // A worker takes 60 µs to start and stop.
-  int workers = static_cast<int>(std::clamp<size_t>(transfer.count >> 22, 4, most));
-  workers = std::min(workers, AllowedCpus() - 1);
-  if (workers >= kFewestWorkers) workers = std::min(workers, IdleCpus() - 1);
-  if (workers >= kFewestWorkers) return workers;
-  paused_until = Clock::now() + kPause;
-  return 0;
+  const auto with = [&](int cpus) { return WorkersFor(transfer.count, transfer.to_device, cpus); };
+  int workers = with(AllowedCpus());
+  if (workers != 0) workers = std::min(workers, with(IdleCpus()));
+  if (workers == 0) paused_until = Clock::now() + kPause;
+  return workers;
 }
 
 }  // namespace
 
 std::optional<Status> TryStagedCopy(void* dst, const void* src, size_t count, cudaMemcpyKind kind,
                                     CUstream stream) {
-  static const std::optional<int> chosen_workers =
-      EqualsIgnoreCase(Setting("MYCUDART_COPY_THREADS"), "auto")
-          ? std::nullopt
-          : std::optional(NumberSetting("MYCUDART_COPY_THREADS", 0, 32).value_or(0));
+  static const std::optional<int> chosen_workers = ReadWorkersSetting();
   if (chosen_workers == 0 || !this_thread.context.primary || Clock::now() < paused_until)
     return std::nullopt;
   const std::optional<Transfer> transfer = AsTransfer(dst, src, count, kind);
   if (!transfer || !IsPlainStream(stream)) return std::nullopt;
 
   const NoCancel no_cancel;
-  const std::unique_lock lock = ring.TryLock();
-  if (!lock || (!chosen_workers && !ring.Earn(count))) return std::nullopt;
+  PinnedRing& pinned = rings.GetOrCreate(DeviceCount())[this_thread.context.device];
+  const std::unique_lock lock = pinned.TryLock();
+  if (!lock || (!chosen_workers && !pinned.Earn(count))) return std::nullopt;
   const int workers = chosen_workers ? *chosen_workers : ChooseWorkers(*transfer);
   if (workers == 0) return std::nullopt;
   const OutsideCaptures outside_captures;
-  char* buffers = ring.Pin();
-  if (buffers == nullptr) return std::nullopt;
+  Ring* ring = pinned.Pin();
+  if (ring == nullptr) return std::nullopt;
 
-  // Earlier work may yet write the host's memory, and workers should not spin until it is done.
-  RETURN_IF_ERROR(driver::cuStreamSynchronize(stream));
-  const std::optional<Status> status = RunPipeline(*transfer, stream, buffers, workers);
+  const std::optional<Status> status = RunPipeline(*transfer, stream, *ring, workers);
   if (status) ++counters[mycudartCopiesStaged];
   return status;
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/find_once.h"
+#include "driver/mirror.h"
 #include "driver/status.h"
 
 namespace mycudart {
@@ -54,5 +55,12 @@ struct ThreadState {
 };
 
 extern constinit thread_local ThreadState this_thread;
+
+// Tells streams apart where their handles do not: each thread's per-thread stream is another one.
+inline uint64_t StreamKey(CUstream stream, const ThreadState& thread) {
+  if (stream == CU_STREAM_PER_THREAD) [[unlikely]]
+    return Address(&thread) | 1;
+  return stream == CU_STREAM_LEGACY ? 0 : Address(stream);
+}
 
 }  // namespace mycudart

@@ -30,4 +30,13 @@ Status TraceFree(const void* address, const auto& free) {
   return cudaSuccess;
 }
 
+// For a launch that the runtime makes for its own ends, which CUPTI would report as the program's.
+Status Untraced(const auto& launch) {
+  const trace::Hooks* hooks = tracer;
+  const uint64_t start = hooks != nullptr ? hooks->begin_launch() : 0;
+  const Status status = launch();
+  if (hooks != nullptr) hooks->end_launch(start, /*kernel=*/nullptr, {}, nullptr, false, 0);
+  return status;
+}
+
 }  // namespace mycudart

@@ -9,14 +9,13 @@ enum Watcher : unsigned {  // NOLINT(performance-enum-size): these are the bits 
   kNarration = 2,  // The trace wants each step explained.
   kBatching = 4,   // Launches have to be offered to batch::Hold.
   kBlocking = 8,   // CUDA_LAUNCH_BLOCKING=1.
-  kCapture = 16,   // Added for each capture that was begun through the runtime, and has not ended.
+  kCapture = 16,   // A capture that was begun through the runtime may be open.
 };
 
 inline constinit std::atomic<unsigned> watchers{0};
 
 inline bool IsWatching(Watcher watcher) {
-  const unsigned all = watchers.load(std::memory_order_acquire);
-  return watcher == kCapture ? all >= kCapture : (all & watcher) != 0;
+  return (watchers.load(std::memory_order_acquire) & watcher) != 0;
 }
 
 }  // namespace mycudart

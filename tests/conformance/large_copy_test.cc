@@ -166,6 +166,134 @@ TEST_F(LargeCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
   ExpectStaged(1, 1);
 }
 
+// The other thread goes straight to the driver, as cuBLAS does.
+TEST_F(LargeCopy, IsOneOperationAmongAnotherThreadsOnItsStream) {
+  STAGING();
+  const Stream own;
+  const DeviceBytes device;
+  std::vector<int> host(kInts);
+  for (cudaStream_t stream : {static_cast<cudaStream_t>(own), cudaStreamLegacy}) {
+    const std::jthread other([&, context = CurrentContext()](const std::stop_token& stop) {
+      CU(cuCtxSetCurrent)(context);
+      for (unsigned step = 1; !stop.stop_requested(); ++step, usleep(50))
+        EXPECT_OK(CU(cuMemsetD32Async)(reinterpret_cast<CUdeviceptr>(device.bytes()), step, kInts,
+                                       stream));
+    });
+    for (int round = 0; round < 20; ++round) {
+      ASSERT_OK(cudaMemcpyAsync(host.data(), device, kBytes, cudaMemcpyDeviceToHost, stream));
+      EXPECT_EQ(std::ranges::count(host, host.front()), kInts);
+    }
+  }
+  ExpectStaged(40, 40);
+}
+
+// While the copy waits for earlier work, another thread queues a look at the host's memory, and a
+// kernel that ends only when the copy has returned.
+TEST_F(LargeCopy, KeepsItsPlaceAndWaitsForNoLaterWork) {
+  STAGING();
+  const Stream stream;
+  const DeviceBytes device;
+  static std::vector<int> host(kInts, 1);
+  static int seen = -1;
+  int* flag = nullptr;
+  ASSERT_OK(cudaMallocHost(&flag, sizeof *flag));
+  *flag = 1;
+  ASSERT_OK(Launch(Config(1, 1, 0, stream), AwaitRelease, flag));  // Loads it.
+  ExpectRoundTrip(0, stream);
+  *flag = 0;
+  for (int i = 0; i < 10; ++i) Dawdle(stream);
+  std::jthread other([&] {
+    usleep(250'000);
+    EXPECT_OK(cudaLaunchHostFunc(stream, [](void*) { seen = host.back(); }, nullptr));
+    EXPECT_OK(Launch(Config(1, 1, 0, stream), AwaitRelease, flag));
+  });
+  ASSERT_OK(cudaMemcpyAsync(host.data(), device, kBytes, cudaMemcpyDeviceToHost, stream));
+  other.join();
+  EXPECT_EQ(cudaStreamQuery(stream), cudaErrorNotReady);
+  *flag = 1;
+  EXPECT_OK(cudaStreamSynchronize(stream));
+  EXPECT_EQ(seen, 0);
+  ExpectStaged(3, 3);
+}
+
+TEST_F(LargeCopy, NeedsNoRoomOnAGpuThatIsFullOfKernels) {
+  STAGING();
+  const Stream busy;
+  const DeviceBytes device;
+  int* flag = nullptr;
+  int sms = 0;
+  ASSERT_OK(cudaMalloc(&flag, sizeof *flag) ?: cudaMemset(flag, 0, sizeof *flag));
+  ASSERT_OK(cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0)
+                ?: cudaDeviceSynchronize());
+  ASSERT_OK(Launch(Config(2 * sms, 1024, 0, busy), AwaitRelease, flag));
+  std::vector<int> host(kInts, 1);
+  // The last chunk is so short that the driver might think of copying it with a kernel.
+  for (const size_t bytes : {kBytes, size_t{(8 << 20) + 4}}) {
+    EXPECT_OK(cudaMemcpy(device, host.data(), bytes, cudaMemcpyHostToDevice));
+    EXPECT_OK(cudaMemcpy(host.data(), device, bytes, cudaMemcpyDeviceToHost));
+  }
+  EXPECT_EQ(cudaStreamQuery(busy), cudaErrorNotReady);
+  EXPECT_OK(cudaMemcpy(flag, host.data(), sizeof *flag, cudaMemcpyHostToDevice));
+  EXPECT_OK(cudaStreamSynchronize(busy));
+  ExpectStaged(4, 4);
+}
+
+// These calls wait for the GPU, some of them with the driver's lock held.
+TEST_F(LargeCopy, GoesOnWhileOtherThreadsWaitForIt) {
+  STAGING();
+  ASSERT_OK(cudaFree(nullptr));
+  const std::jthread other([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      const Buffer small(1 << 20);
+      EXPECT_EQ(small.Values().back(), 0);
+    }
+  });
+  for (int round = 0; round < 20; ++round) ExpectRoundTrip(round, nullptr);
+  ExpectStaged(40, 40);
+}
+
+TEST_F(LargeCopy, WorksWhenLaunchesBlock) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=4", "CUDA_LAUNCH_BLOCKING=1",
+                 "CUDA_DEVICE_MAX_CONNECTIONS=1");
+  ExpectRoundTrip(1, nullptr);
+  ExpectStaged(2, 2);
+}
+
+TEST_F(LargeCopy, ACaptureThatBeginsMeanwhileFailsNeither) {
+  STAGING();
+  const DeviceBytes device;
+  const Stream blocking(cudaStreamDefault);
+  std::vector<int> host(kInts);
+  ExpectRoundTrip(0, nullptr);
+  for (int i = 0; i < 10; ++i) Dawdle(nullptr);
+  std::jthread copier(
+      [&] { EXPECT_OK(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost)); });
+  usleep(250'000);
+  Owned<cudaGraph_t, cudaGraphDestroy> graph;
+  EXPECT_OK(cudaStreamBeginCapture(blocking, cudaStreamCaptureModeThreadLocal));
+  copier.join();
+  EXPECT_OK(cudaStreamEndCapture(blocking, &graph));
+  ExpectStaged(3, 3);
+}
+
+// The CPUs have to be idle, and the GPU's free memory is measured.
+TEST_F(LargeCopy, ByDefaultIsStagedOnceThatPaysAndTakesNoMemoryAlone) {
+  if (std::thread::hardware_concurrency() < 8) GTEST_SKIP() << "It needs 8 CPUs.";
+  IN_OWN_PROCESS();
+  std::vector<char> host(256 << 20, 1);
+  const DeviceBytes device(host.size());
+  size_t free[2] = {};
+  size_t total = 0;
+  ASSERT_OK(cudaMemGetInfo(&free[0], &total));
+  EXPECT_OK(cudaMemcpy(device, host.data(), 32 << 20, cudaMemcpyHostToDevice));
+  ExpectStaged(0, 0);
+  for (int i = 0; i < 10; ++i)
+    EXPECT_OK(cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice));
+  ExpectStaged(1, 10);
+  ASSERT_OK(cudaMemGetInfo(&free[1], &total));
+  EXPECT_EQ(free[0], free[1]);
+}
+
 TEST_F(LargeCopy, ManyThreadsCopyAtOnce) {
   STAGING();
   std::list<std::jthread> threads;

@@ -42,4 +42,25 @@ inline std::string Launched(const Registered& binary, cudaStream_t stream = null
   return calls.size() == 1 ? calls[0] : "";
 }
 
+// The ways in which a capture can come and go, by name.
+inline std::map<std::string, std::function<void()>> CaptureEndings() {
+  const auto scenario = [](bool by_driver, auto end) {
+    return [=] {
+      cudaStream_t stream = nullptr;
+      cudaGraph_t graph = nullptr;
+      ASSERT_OK(cudaStreamCreate(&stream));
+      ASSERT_OK(by_driver
+                    ? static_cast<int>(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL))
+                    : cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+      ASSERT_OK(end(stream, &graph));
+    };
+  };
+  return {
+      {"begun and ended", scenario(false, cudaStreamEndCapture)},
+      {"begun through the driver", scenario(true, cudaStreamEndCapture)},
+      {"ended through the driver", scenario(false, cuStreamEndCapture)},
+      {"its stream destroyed", scenario(false, [](auto s, auto) { return cudaStreamDestroy(s); })},
+      {"its context reset", scenario(false, [](auto, auto) { return cudaDeviceReset(); })}};
+}
+
 }  // namespace mycudart::test

@@ -96,14 +96,8 @@ TEST(Staging, TheDriverKeepsWhatItHasToJudgeOrDoesAsWell) {
   EXPECT_EQ(Staged(), 0);
 }
 
-TEST(Staging, NothingIsPinnedBeforeItWouldPay) {
-  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=auto");
-  EXPECT_THAT(CallsOf("Host", [] { ExpectRoundTrip(32 * kMiB); }), IsEmpty());
-  EXPECT_EQ(Staged(), 0);
-}
-
 TEST(Staging, OneCpuIsLeftToTheDriver) {
-  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=auto");
+  IN_OWN_PROCESS();
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
   ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
@@ -118,14 +112,15 @@ TEST(Staging, OneCpuIsLeftToTheDriver) {
       IsEmpty());
 }
 
-TEST(Staging, IsOffByDefault) {
-  IN_OWN_PROCESS();
-  EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());
-}
-
 TEST(Staging, TheSettingTurnsItOff) {
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=Off ");
   EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());
+}
+
+TEST(Staging, IsOffUnderNsightCompute) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2", "NV_COMPUTE_PROFILER_PERFWORKS_DIR=.");
+  ExpectRoundTrip(8 * kMiB);
+  EXPECT_EQ(Staged(), 0);
 }
 
 TEST(Staging, ABadSettingIsNamed) {
@@ -159,34 +154,103 @@ TEST(Staging, WithoutThreadsTheDriverCopies) {
   EXPECT_EQ(Staged(), 0);
 }
 
-TEST(Staging, AFailureHalfWayIsReturnedAndLeavesNothingBehind) {
-  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3", "MYCUDART_LOG=off");
-  std::string host(20 * kMiB, 1);
-  char* device = DeviceMemory(host.size());
+TEST(Staging, WhicheverCallIsRefusedTheCopyIsRightAndLeavesNothingBehind) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
   ExpectRoundTrip(8 * kMiB);
   const size_t objects = dryrun::LiveObjects();
-  for (const char* call : {"cuEventRecord", "cuEventQuery"}) {
-    FailOnce(call, CUDA_ERROR_ILLEGAL_ADDRESS);
-    EXPECT_EQ(cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice),
-              cudaErrorIllegalAddress);
-    FailOnce(call, CUDA_ERROR_ILLEGAL_ADDRESS);
-    EXPECT_EQ(cudaMemcpy(host.data(), device, host.size(), cudaMemcpyDeviceToHost),
-              cudaErrorIllegalAddress);
+  for (const char* call : {"cuMemHostGetDevicePointer", "cuGraphCreate", "cuGraphAddBatchMemOpNode",
+                           "cuGraphAddMemcpyNode", "cuGraphAddEventRecordNode",
+                           "cuGraphInstantiateWithFlags", "cuGraphLaunch"}) {
+    const uint64_t before = Staged();
+    FailOnce(call, CUDA_ERROR_OUT_OF_MEMORY);
+    ExpectRoundTrip(8 * kMiB);
+    EXPECT_EQ(Staged(), before + 1) << call;
+    EXPECT_EQ(dryrun::LiveObjects(), objects) << call;
   }
-  EXPECT_EQ(dryrun::LiveObjects(), objects);
+  EXPECT_OK(cudaGetLastError());
+}
+
+TEST(Staging, AFaultIsReturned) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3", "MYCUDART_LOG=off");
+  std::string host(8 * kMiB, 1);
+  char* device = DeviceMemory(host.size());
+  FailOnce("cuEventSynchronize", CUDA_ERROR_ILLEGAL_ADDRESS);
+  EXPECT_EQ(cudaMemcpy(host.data(), device, host.size(), cudaMemcpyDeviceToHost),
+            cudaErrorIllegalAddress);
+}
+
+// Another thread's work, straight through the driver, gets in before each of the copy's calls.
+TEST(Staging, IsOneOperationInItsStream) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  std::string host(21 * kMiB, 0);
+  char* device = DeviceMemory(host.size());
+  char step = 0;
+  dryrun::SetHook([&](std::string_view function) {
+    if (function.starts_with("cuMemset")) return CUDA_SUCCESS;
+    for (const char* end : {device, device + host.size() - 1})
+      cuMemsetD8(reinterpret_cast<CUdeviceptr>(end), step, 1);
+    ++step;
+    return CUDA_SUCCESS;
+  });
+  EXPECT_OK(cudaMemcpy(host.data(), device, host.size(), cudaMemcpyDeviceToHost));
+  dryrun::SetHook(nullptr);
+  EXPECT_NE(host.front(), 0);
+  EXPECT_EQ(host.front(), host.back());
+  EXPECT_EQ(Staged(), 1);
+}
+
+TEST(Staging, WaitsForItselfAndNotForItsStream) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  EXPECT_THAT(CallsOf("Synchronize", [] { ExpectRoundTrip(8 * kMiB); }),
+              ElementsAre("cuEventSynchronize", "cuEventSynchronize"));
+}
+
+TEST(Staging, LeavesAStreamThatBeginsToCaptureMeanwhileToTheDriver) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  const std::string host(8 * kMiB, 1);
+  char* device = DeviceMemory(host.size());
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream));
+  dryrun::SetHook([=](std::string_view function) {
+    if (function != "cuGraphInstantiateWithFlags") return CUDA_SUCCESS;
+    return cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  });
+  EXPECT_OK(cudaMemcpyAsync(device, host.data(), host.size(), cudaMemcpyHostToDevice, stream));
+  EXPECT_EQ(Staged(), 0);
+}
+
+TEST(Staging, GoesOnHoweverACaptureEnds) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2");
+  for (const auto& [how, ending] : CaptureEndings()) {
+    const uint64_t before = Staged();
+    ending();
+    ExpectRoundTrip(8 * kMiB);
+    EXPECT_EQ(Staged(), before + 2) << how;
+  }
+}
+
+TEST(Staging, AResetOfOneGpuLeavesAnothersCopyAlone) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2", "MYCUDART_DRYRUN_GPUS=90,90");
+  ExpectRoundTrip(8 * kMiB);
+  ASSERT_OK(cudaSetDevice(1));
+  dryrun::SetHook([](std::string_view function) {
+    return function == "cuGraphLaunch" ? cuDevicePrimaryCtxReset(0) : CUDA_SUCCESS;
+  });
+  ExpectRoundTrip(8 * kMiB);
+  EXPECT_EQ(Staged(), 4);
 }
 
 TEST(Staging, ThreadsShareOneRingWhichIsPinnedAgainAfterAReset) {
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2");
   for (int life = 0; life < 2; ++life) {
     ASSERT_OK(cudaSetDevice(0));
-    EXPECT_THAT(CallsOf("Host",
+    EXPECT_THAT(CallsOf("HostRegister",
                         [] {
                           std::list<std::jthread> threads;
                           for (unsigned seed = 0; seed < 3; ++seed)
                             threads.emplace_back(ExpectRoundTrip, 9 * kMiB, seed);
                         }),
-                ElementsAre("cuMemHostRegister 16777216 bytes"));
+                ElementsAre(HasSubstr("cuMemHostRegister")));
     ASSERT_OK(cudaDeviceReset());
   }
 }

@@ -1,13 +1,12 @@
 #include "runtime/batch/lanes.h"
 
-#include <absl/cleanup/cleanup.h>
-
 #include <algorithm>
 
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/no_cancel.h"
 #include "base/text.h"
+#include "driver/contexts.h"
 #include "runtime/capture.h"
 #include "runtime/counters.h"
 #include "runtime/history.h"
@@ -59,7 +58,7 @@ Lanes::Lane* Lanes::FindLane(const Target& target) {
 bool Lanes::Add(Lane& lane, const Vetted& kernel, const CUlaunchConfig& config, void** arguments) {
   const bool first = lane.held.empty();
   CUcontext owner = lane.target.context;
-  if (first && !driver::cuStreamGetCtx(config.hStream, &owner).ok()) return false;
+  if (first && !GetStreamContext(config.hStream, &owner).ok()) return false;
   if (owner != lane.target.context || !TakesWork(config.hStream) ||
       !lane.held.Add(kernel, config, arguments)) {
     return false;
@@ -79,7 +78,8 @@ bool Lanes::Add(Lane& lane, const Vetted& kernel, const CUlaunchConfig& config, 
 void Lanes::Submit(Lane& lane, bool late) {
   if (lane.held.empty()) return;
   const NoCancel no_cancel;
-  const Status status = Launch(lane);
+  // This is whichever thread needs it done, so the lane's context may not be current.
+  const Status status = InContext(lane.target.context, [&] { return Launch(lane); });
   // A stream's callback has called the runtime, which it may not. Another thread will do this.
   if (status == cudaErrorNotPermitted) return;
   // A device fault is not lost: every later call reports it.
@@ -97,16 +97,7 @@ void Lanes::Submit(Lane& lane, bool late) {
   --holding_;
 }
 
-// On whichever thread needs it done, so the lane's context may not be current.
 Status Lanes::Launch(Lane& lane) {
-  CUcontext current = nullptr;
-  RETURN_IF_ERROR(driver::cuCtxGetCurrent(&current));
-  const bool switched = current != lane.target.context;
-  if (switched) RETURN_IF_ERROR(driver::cuCtxPushCurrent(lane.target.context));
-  const absl::Cleanup switch_back = [&] {
-    if (switched) driver::cuCtxPopCurrent(&current).IgnoreError();
-  };
-
   Sequence& held = lane.held;
   if (held.size() >= kShortestGraph && graphs_.TryLaunch(held, lane.target)) return cudaSuccess;
   Status first_error = cudaSuccess;

@@ -1,0 +1,26 @@
+#include "runtime/staging_rules.h"
+
+#include <gtest/gtest.h>
+
+namespace mycudart {
+namespace {
+
+constexpr size_t kMiB = 1 << 20;
+
+TEST(StagingRules, NothingIsPinnedBeforeItWouldPay) {
+  EXPECT_FALSE(IsRingWorthPinning(32 * kMiB, 64 * kMiB));
+  EXPECT_FALSE(IsRingWorthPinning(256 * kMiB - 1, 512 * kMiB - 1));
+  EXPECT_TRUE(IsRingWorthPinning(256 * kMiB, 256 * kMiB));
+  EXPECT_TRUE(IsRingWorthPinning(8 * kMiB, 512 * kMiB));
+}
+
+TEST(StagingRules, WorkersGoByTheSizeTheDirectionAndTheCpus) {
+  EXPECT_EQ(WorkersFor(256 * kMiB, /*to_device=*/true, 3), 0);
+  EXPECT_EQ(WorkersFor(256 * kMiB, /*to_device=*/true, 4), 3);
+  EXPECT_EQ(WorkersFor(256 * kMiB, /*to_device=*/true, 64), 8);
+  EXPECT_EQ(WorkersFor(256 * kMiB, /*to_device=*/false, 64), 6);
+  EXPECT_EQ(WorkersFor(8 * kMiB, /*to_device=*/true, 64), 4);
+}
+
+}  // namespace
+}  // namespace mycudart

@@ -86,7 +86,7 @@ void ForgetLoads(Kernel* kernel) {
 // the first record. So that record stays, and takes over from the next.
 void RemoveKernel(Kernel* kernel) {
   ForgetLoads(kernel);
-  Kernel* heir = kernels.NextWithSameAddress(*kernel);
+  Kernel* heir = kernels.Successor(*kernel);
   if (heir != nullptr) {
     Registrations()[heir->binary->handle()].kernels[heir->position] = kernel;
     kernel->binary = heir->binary;

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace mycudart {
@@ -17,6 +18,10 @@ struct Symbol {
   std::atomic<Symbol*> next{nullptr};         // In its bucket, or in the list of free records.
   const char* name = nullptr;                 // On the device.
   FatBinary* binary = nullptr;
+  // The records with one address form a ring, in the order of their insertion. Only the oldest is
+  // in a bucket, since thousands of source files may register the same template kernel.
+  Symbol* older = this;
+  Symbol* newer = this;
   std::atomic<uint16_t> generation{1};  // Goes up when the symbol is unregistered.
 };
 
@@ -39,29 +44,33 @@ class SymbolTable {
     if (buckets == nullptr || size_ >= buckets->heads.size()) Grow();
     const Change change(version_);
     record->address.store(address, std::memory_order_release);
-    Append(*buckets_.load(), record);
-    ++size_;
+    record->next.store(nullptr, std::memory_order_release);
+    std::atomic<Symbol*>& link = buckets_.load()->Link(address);
+    if (Symbol* oldest = link) {
+      record->newer = oldest;
+      record->older = std::exchange(oldest->older, record);
+      record->older->newer = record;
+    } else {
+      link.store(record, std::memory_order_release);
+      ++size_;
+    }
   }
 
   // Takes the record back, whether it was inserted or not.
   void Remove(Record* record) {
     const Change change(version_);
-    if (const void* address = record->address.exchange(nullptr)) {
-      std::atomic<Symbol*>* link = &buckets_.load()->Head(address);
-      while (*link != record) link = &link->load()->next;
-      *link = record->next.load();
-      --size_;
-    }
+    if (record->address != nullptr) Unlink(record);
     // A record that has used up its generations is retired, or old handles would match again.
     Symbol*& list = ++record->generation == std::numeric_limits<uint16_t>::max() ? retired_ : free_;
     record->next = list;
     list = record;
   }
 
-  Record* NextWithSameAddress(const Record& record) const {
-    Symbol* symbol = record.next;
-    while (symbol != nullptr && symbol->address != record.address) symbol = symbol->next;
-    return static_cast<Record*>(symbol);
+  // The record that will be found in place of this one, if this one is found now. Else null.
+  Record* Successor(const Record& record) const {
+    const bool has_one =
+        record.newer != &record && buckets_.load()->Link(record.address) == &record;
+    return has_one ? static_cast<Record*>(record.newer) : nullptr;
   }
 
   // The record, if it is the first in its bucket, as most are.
@@ -100,6 +109,12 @@ class SymbolTable {
       const uint64_t hash = reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15;
       return heads[hash >> 32 & (heads.size() - 1)];
     }
+    // What points to the address's record, or else the null at the end of its bucket.
+    std::atomic<Symbol*>& Link(const void* address) {
+      std::atomic<Symbol*>* link = &Head(address);
+      while (*link != nullptr && link->load()->address != address) link = &link->load()->next;
+      return *link;
+    }
     std::vector<std::atomic<Symbol*>> heads;  // A power of two of them.
     Buckets* outgrown;                        // Kept, because a reader may still be in there.
   };
@@ -115,11 +130,19 @@ class SymbolTable {
     std::atomic<uint64_t>& version_;
   };
 
-  static void Append(Buckets& buckets, Symbol* symbol) {
-    symbol->next.store(nullptr, std::memory_order_release);
-    std::atomic<Symbol*>* link = &buckets.Head(symbol->address);
-    while (*link != nullptr) link = &link->load()->next;
-    link->store(symbol, std::memory_order_release);
+  void Unlink(Symbol* symbol) {
+    std::atomic<Symbol*>& link = buckets_.load()->Link(symbol->address);
+    if (symbol->newer == symbol) {
+      link = symbol->next.load();
+      --size_;
+    } else if (link == symbol) {
+      symbol->newer->next = symbol->next.load();
+      link = symbol->newer;
+    }
+    symbol->older->newer = symbol->newer;
+    symbol->newer->older = symbol->older;
+    symbol->older = symbol->newer = symbol;
+    symbol->address = nullptr;
   }
 
   void Grow() {
@@ -129,8 +152,8 @@ class SymbolTable {
     const Change change(version_);
     for (size_t i = 0; old != nullptr && i < old->heads.size(); ++i) {
       for (Symbol* symbol = old->heads[i]; symbol != nullptr;) {
-        Symbol* next = symbol->next;
-        Append(*grown, symbol);
+        Symbol* next = symbol->next.exchange(nullptr);
+        grown->Link(symbol->address) = symbol;
         symbol = next;
       }
     }

@@ -33,6 +33,9 @@ TEST(SymbolTable, FindsTheOldestRecordOfAnAddressAfterAnyChanges) {
       records.erase(gone);
     }
     ASSERT_EQ(table<0>.TryFind(&addresses[i]), records.empty() ? nullptr : records.front());
+    if (records.empty()) continue;
+    ASSERT_EQ(table<0>.Successor(*records.front()), records.size() > 1 ? records[1] : nullptr);
+    ASSERT_EQ(table<0>.Successor(*records.back()), nullptr);
   }
 }
 

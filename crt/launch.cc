@@ -85,6 +85,13 @@ constinit thread_local ConfigurationStack configurations;
   return Launch(func, config, arguments);
 }
 
+// At exit, kernels are unregistered after the driver has shut down. Its error then comes first:
+// libraries know to ignore cudaErrorCudartUnloading.
+[[gnu::cold, gnu::noinline]] Status RefuseUnregistered() {
+  RETURN_IF_ERROR(EnsureContext());
+  return cudaErrorInvalidResourceHandle;
+}
+
 }  // namespace
 
 MYCUDART_EXPORT [[gnu::hot]] unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block,
@@ -135,7 +142,7 @@ MYCUDART_EXPORT [[gnu::hot, gnu::flatten]] cudaError_t __cudaLaunchKernel(cudaKe
                          return LaunchOtherHandle(handle, config, arguments);
                        Kernel* kernel = FromStubHandle(handle);
                        if (kernel == nullptr) [[unlikely]]
-                         return cudaErrorInvalidResourceHandle;  // It was unregistered.
+                         return RefuseUnregistered();
                        return Launch(*kernel, config, arguments, /*by_handle=*/true);
                      });
 }

@@ -92,6 +92,8 @@ MYCUDART_EXPORT cudaError_t cudaGraphRemoveDependencies(cudaGraph_t graph,
 
 MYCUDART_EXPORT cudaError_t cudaGraphDebugDotPrint(cudaGraph_t graph, const char* path,
                                                    unsigned flags) {
-  return Entry(Args(graph, path, flags),
-               [=] { return driver::cuGraphDebugDotPrint(graph, path, flags); });
+  return Entry(Args(graph, path, flags), [=] {
+    return driver::cuGraphDebugDotPrint(graph, path,
+                                        flags | CU_GRAPH_DEBUG_DOT_FLAGS_RUNTIME_TYPES);
+  });
 }

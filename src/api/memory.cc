@@ -38,6 +38,17 @@ Status AllocatePitched(void** pointer, size_t* pitch, size_t width, size_t rows)
   });
 }
 
+#if CUDA_VERSION >= 13040
+// -1 for memory that is in no one domain, as all is under an older driver.
+Status GetLocalityDomain(cudaMemoryType type, const void* pointer, int* ordinal) {
+  *ordinal = -1;
+  if (type != cudaMemoryTypeDevice || driver::Version() < 13040) return cudaSuccess;
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_LOCALITY_DOMAIN_ORDINAL;
+  void* value = ordinal;
+  return driver::cuPointerGetAttributes(1, &name, &value, Address(pointer));
+}
+#endif
+
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaMalloc(void** pointer, size_t size) {
@@ -143,6 +154,9 @@ MYCUDART_EXPORT cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attr
       found.devicePointer = nullptr;
       found.hostPointer = const_cast<void*>(pointer);
     }
+#if CUDA_VERSION >= 13040
+    RETURN_IF_ERROR(GetLocalityDomain(found.type, pointer, &found.localityDomainOrdinal));
+#endif
     *attributes = found;
     return cudaSuccess;
   });

@@ -11,6 +11,7 @@ struct Description {
   int code;
   const char* name;
   const char* text;
+  int since = 0;  // The first version of CUDA that has it.
 };
 
 constexpr Description kDescriptions[] = {
@@ -25,6 +26,8 @@ constexpr Description kDescriptions[] = {
     {7, "cudaErrorProfilerAlreadyStarted", "profiler already started"},
     {8, "cudaErrorProfilerAlreadyStopped", "profiler already stopped"},
     {9, "cudaErrorInvalidConfiguration", "invalid configuration argument"},
+    {10, "cudaErrorVersionTranslation",
+     "Driver is newer than runtime and returned parameters the runtime cannot process", 13020},
     {12, "cudaErrorInvalidPitchValue", "invalid pitch argument"},
     {13, "cudaErrorInvalidSymbol", "invalid device symbol"},
     {16, "cudaErrorInvalidHostPointer", "invalid host pointer"},
@@ -105,6 +108,7 @@ constexpr Description kDescriptions[] = {
      "the provided PTX contains unsupported call to cudaDeviceSynchronize"},
     {226, "cudaErrorContained",
      "Invalid access of peer GPU memory over nvlink or a hardware error"},
+    {227, "cudaErrorInsufficientLoaderVersion", "Loader version is insufficient for fatbin", 13040},
     {300, "cudaErrorInvalidSource", "device kernel image is invalid"},
     {301, "cudaErrorFileNotFound", "file not found"},
     {302, "cudaErrorSharedObjectSymbolNotFound", "shared object symbol not found"},
@@ -190,18 +194,36 @@ constexpr Description kDescriptions[] = {
      "one or more resources passed in are not valid resource types for the operation"},
     {915, "cudaErrorInvalidResourceConfiguration",
      "one or more resources are insufficient or non-applicable for the operation"},
+    {917, "cudaErrorStreamDetached",
+     "API call not permitted since the green context associated with the stream has been destroyed",
+     13010},
+    {918, "cudaErrorGraphRecaptureFailure",
+     "recapturing to the source graph failed and had to be terminated", 13030},
+    {919, "cudaErrorFabricNotReady",
+     "GPU fabric is not ready within the probe wait budget; application may retry (see "
+     "CUDA_FABRIC_INIT_TIMEOUT_MS)",
+     13040},
     {999, "cudaErrorUnknown", "unknown error"},
     {10000, "cudaErrorApiFailureBase", "api failure base"},
 };
 
-const Description& Describe(cudaError_t error) {
-  static constexpr Description kUnrecognized{-1, "unrecognized error code",
-                                             "unrecognized error code"};
-  const auto* found = std::ranges::find(kDescriptions, static_cast<int>(error), &Description::code);
-  return found != std::end(kDescriptions) ? *found : kUnrecognized;
+static_assert(std::ranges::is_sorted(kDescriptions, {}, &Description::code));
+
+constexpr Description kUnrecognized{-1, "unrecognized error code", "unrecognized error code"};
+
+const Description& Describe(int code) {
+  const auto* found = std::ranges::lower_bound(kDescriptions, code, {}, &Description::code);
+  const bool known =
+      found != std::end(kDescriptions) && found->code == code && found->since <= CUDA_VERSION;
+  return known ? *found : kUnrecognized;
 }
 
 }  // namespace
+
+cudaError_t Translate(CUresult result) {
+  const bool named = &Describe(result) != &kUnrecognized;
+  return named ? static_cast<cudaError_t>(result) : cudaErrorUnknown;
+}
 
 const char* ErrorName(cudaError_t error) { return Describe(error).name; }
 

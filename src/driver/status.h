@@ -3,21 +3,15 @@
 #include <cuda.h>
 #include <driver_types.h>
 
-namespace mycudart {
+#include "base/errors.h"
 
-// The runtime's code for a driver result. The two share their numbers, but for two results that
-// the runtime has no name for.
-constexpr cudaError_t Translate(CUresult result) {
-  constexpr int kKeyRotation = 916;
-  const bool unnamed = result == CUDA_ERROR_CONTEXT_ALREADY_CURRENT || result == kKeyRotation;
-  return unnamed ? cudaErrorUnknown : static_cast<cudaError_t>(result);
-}
+namespace mycudart {
 
 class [[nodiscard]] Status {
  public:
   // Implicit, so that a function can return either kind of code.
   constexpr Status(cudaError_t code) : code_(code) {}
-  constexpr Status(CUresult result) : code_(cudaSuccess) {
+  Status(CUresult result) : code_(cudaSuccess) {
     if (result != CUDA_SUCCESS) [[unlikely]]
       code_ = Translate(result);
   }

@@ -19,6 +19,7 @@ int MajorOfRuntime(std::string_view path) {
 Linkage ReadLinkage(const ElfFile& file) {
   Linkage linkage;
   for (const std::string_view library : file.NeededLibraries()) {
+    linkage.dynamic = true;
     if (MajorOfRuntime(library) != 0) linkage.shared = library;
   }
   // A runtime has the text of every error, and the name of the driver that it opens.

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "driver/contexts.h"
 #include "runtime/device.h"
 #include "runtime/entry.h"
 #include "runtime/kernel.h"
@@ -61,16 +62,16 @@ Status ToDriver(const cudaLaunchParams& launch, CUDA_LAUNCH_PARAMS* result) {
   CUkernel kernel = nullptr;
   CUcontext context = nullptr;
   CUfunction function = nullptr;
-  RETURN_IF_ERROR(GetLibraryKernel(launch.func, &kernel));
-  RETURN_IF_ERROR(driver::cuStreamGetCtx(launch.stream, &context));
-  RETURN_IF_ERROR(driver::cuCtxPushCurrent(context));
-  const Status status = driver::cuKernelGetFunction(&function, kernel);
-  RETURN_IF_ERROR(driver::cuCtxPopCurrent(&context));
+  RETURN_IF_ERROR(GetStreamContext(launch.stream, &context));
+  RETURN_IF_ERROR(InContext(context, [&]() -> Status {
+    RETURN_IF_ERROR(GetLibraryKernel(launch.func, &kernel));
+    return driver::cuKernelGetFunction(&function, kernel);
+  }));
   const auto& [func, grid, block, arguments, shared_bytes, stream] = launch;
   *result = {function, grid.x,   grid.y,  grid.z,
              block.x,  block.y,  block.z, static_cast<unsigned>(shared_bytes),
              stream,   arguments};
-  return status;
+  return cudaSuccess;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 //   properties.h  the fields of cudaDeviceProp that only one has
 //   cuda12.cc     the functions that only 12 has, or has with other signatures
 //   cuda13.cc     the same for 13
+//   cuda13_minor.cc  what 13.1 and later add
 #pragma once
 #include <cuda.h>
 #include <driver_types.h>

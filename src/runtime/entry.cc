@@ -21,7 +21,7 @@ Status Prepare(Needs needs, Held held) {
   if (needs == Needs::kStart) return cudaSuccess;
   if (IsForkedChild()) return cudaErrorInitializationError;
   if (held == Held::kGoFirst) RETURN_IF_ERROR(batch::SubmitHeld());
-  if (needs != Needs::kDriver) RETURN_IF_ERROR(EnsureContext());
+  if (needs == Needs::kContext || needs == Needs::kKernel) RETURN_IF_ERROR(EnsureContext());
   LoadEagerly();
   return cudaSuccess;
 }
@@ -67,7 +67,8 @@ cudaError_t internal::TakeDetours(Needs needs, Held held, Body body, const char*
 }
 
 cudaError_t internal::HandleFailure(Status status, Needs needs, Body body) {
-  if (status == cudaErrorContextIsDestroyed && needs != Needs::kStart) {
+  if (status == cudaErrorContextIsDestroyed && needs != Needs::kStart &&
+      needs != Needs::kNamedContext) {
     status = Run(Needs::kDriver, ReviveContext);
     if (status.ok()) status = Run(needs, body);
   }

@@ -21,10 +21,11 @@ namespace mycudart {
 
 // What must be there before a body runs.
 enum class Needs : uint8_t {
-  kStart,    // A runtime that has started, if only in the parent of this process.
-  kDriver,   // A driver to call.
-  kContext,  // A current context.
-  kKernel,   // The same, but the body's GetFunction sees to that, which saves a driver call.
+  kStart,         // A runtime that has started, if only in the parent of this process.
+  kDriver,        // A driver to call.
+  kNamedContext,  // The same, for a call on a context that it is given. A reset one is not revived.
+  kContext,       // A current context.
+  kKernel,        // The same, but the body's GetFunction sees to that, which saves a driver call.
 };
 
 // What becomes of launches that are held for a batch.

@@ -51,6 +51,22 @@ constexpr Row kRows[] = {
     {cudaChannelFormatKindUnsignedBlockCompressed7, CU_AD_FORMAT_BC7_UNORM, 8, 4, 16},
     {cudaChannelFormatKindUnsignedBlockCompressed7SRGB, CU_AD_FORMAT_BC7_UNORM_SRGB, 8, 4, 16},
     {cudaChannelFormatKindUnsignedNormalized1010102, CU_AD_FORMAT_UNORM_INT_101010_2, 10, 4},
+#if CUDA_VERSION >= 13030
+    {cudaChannelFormatKindUnsigned8Packed422, CU_AD_FORMAT_UINT8_PACKED_422, 8, 4},
+    {cudaChannelFormatKindUnsigned8Packed444, CU_AD_FORMAT_UINT8_PACKED_444, 8, 4},
+    {cudaChannelFormatKindUnsigned8SemiPlanar420, CU_AD_FORMAT_UINT8_SEMIPLANAR_420, 8, 3},
+    {cudaChannelFormatKindUnsigned16SemiPlanar420, CU_AD_FORMAT_UINT16_SEMIPLANAR_420, 16, 3},
+    {cudaChannelFormatKindUnsigned8SemiPlanar422, CU_AD_FORMAT_UINT8_SEMIPLANAR_422, 8, 3},
+    {cudaChannelFormatKindUnsigned16SemiPlanar422, CU_AD_FORMAT_UINT16_SEMIPLANAR_422, 16, 3},
+    {cudaChannelFormatKindUnsigned8SemiPlanar444, CU_AD_FORMAT_UINT8_SEMIPLANAR_444, 8, 3},
+    {cudaChannelFormatKindUnsigned16SemiPlanar444, CU_AD_FORMAT_UINT16_SEMIPLANAR_444, 16, 3},
+    {cudaChannelFormatKindUnsigned8Planar420, CU_AD_FORMAT_UINT8_PLANAR_420, 8, 3},
+    {cudaChannelFormatKindUnsigned16Planar420, CU_AD_FORMAT_UINT16_PLANAR_420, 16, 3},
+    {cudaChannelFormatKindUnsigned8Planar422, CU_AD_FORMAT_UINT8_PLANAR_422, 8, 3},
+    {cudaChannelFormatKindUnsigned16Planar422, CU_AD_FORMAT_UINT16_PLANAR_422, 16, 3},
+    {cudaChannelFormatKindUnsigned8Planar444, CU_AD_FORMAT_UINT8_PLANAR_444, 8, 3},
+    {cudaChannelFormatKindUnsigned16Planar444, CU_AD_FORMAT_UINT16_PLANAR_444, 16, 3},
+#endif
 };
 
 const Row* RowOf(CUarray_format format) {

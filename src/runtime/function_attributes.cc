@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstring>
+#include <optional>
 
-#include "driver/mirror.h"
 #include "runtime/batch/vetting.h"
 #include "runtime/kernel.h"
 
@@ -34,10 +34,47 @@ Status Gather(const auto& get, cudaFuncAttributes* attributes) {
   read(a.requiredClusterDepth, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH);
   read(a.clusterSchedulingPolicyPreference, CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE);
   read(a.nonPortableClusterSizeAllowed, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+  // An older driver refuses these, and they stay 0.
+#if CUDA_VERSION >= 13030
+  if (driver::Version() >= 13030)
+    read(a.deviceNodeUpdateStatus, CU_FUNC_ATTRIBUTE_DEVICE_NODE_UPDATE_SUPPORTED);
+#endif
+#if CUDA_VERSION >= 13040
+  if (driver::Version() >= 13040) read(a.sharedMemoryMode, CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE);
+#endif
   RETURN_IF_ERROR(status);
   // The reserved words are the caller's.
   std::memcpy(attributes, &a, offsetof(cudaFuncAttributes, reserved));
   return cudaSuccess;
+}
+
+// Not a cast: the two enums have gone separate ways since CUDA 13.3.
+std::optional<CUfunction_attribute> ToDriver(cudaFuncAttribute attribute) {
+  switch (attribute) {
+    case cudaFuncAttributeMaxDynamicSharedMemorySize:
+      return CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+    case cudaFuncAttributePreferredSharedMemoryCarveout:
+      return CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT;
+    case cudaFuncAttributeClusterDimMustBeSet:
+      return CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET;
+    case cudaFuncAttributeRequiredClusterWidth:
+      return CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH;
+    case cudaFuncAttributeRequiredClusterHeight:
+      return CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT;
+    case cudaFuncAttributeRequiredClusterDepth:
+      return CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH;
+    case cudaFuncAttributeNonPortableClusterSizeAllowed:
+      return CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED;
+    case cudaFuncAttributeClusterSchedulingPolicyPreference:
+      return CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE;
+#if CUDA_VERSION >= 13040
+    case cudaFuncAttributeSharedMemoryMode:
+      return CU_FUNC_ATTRIBUTE_SHARED_MEMORY_MODE;
+#endif
+    case cudaFuncAttributeMax:
+      break;
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -64,13 +101,10 @@ Status GetAttributes(const void* func, cudaFuncAttributes* attributes) {
 }
 
 Status SetAttribute(CUkernel kernel, cudaFuncAttribute attribute, int value, int device) {
-  static_assert(Same(cudaFuncAttributeMaxDynamicSharedMemorySize,
-                     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) &&
-                Same(cudaFuncAttributeClusterSchedulingPolicyPreference,
-                     CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE));
+  const std::optional<CUfunction_attribute> name = ToDriver(attribute);
+  if (!name) return cudaErrorInvalidValue;
   ++batch::attribute_changes;
-  return driver::cuKernelSetAttribute(static_cast<CUfunction_attribute>(attribute), value, kernel,
-                                      device);
+  return driver::cuKernelSetAttribute(*name, value, kernel, device);
 }
 
 }  // namespace mycudart

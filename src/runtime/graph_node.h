@@ -1,5 +1,6 @@
-// The parameters of graph nodes, in the runtime's terms and in the driver's. A node runs in the
-// context that is current when it is described, so these are to be called after EnsureContext.
+// The parameters of graph nodes, in the runtime's terms and in the driver's. Unless it names a
+// context, a node runs in the one that is current when it is described, so these are to be called
+// after EnsureContext.
 #pragma once
 #include "driver/status.h"
 
@@ -12,6 +13,7 @@ Status FromDriver(const CUDA_KERNEL_NODE_PARAMS& node, cudaKernelNodeParams* res
 
 // For a node of any type.
 Status ToDriver(const cudaGraphNodeParams* node, CUgraphNodeParams* result);
+Status FromDriver(const CUgraphNodeParams& node, cudaGraphNodeParams* result);  // From CUDA 13.2.
 
 // Passes on what the driver wrote into the parameters of a node that it added.
 void CopyOutputs(const CUgraphNodeParams& added, cudaGraphNodeParams* node);

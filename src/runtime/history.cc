@@ -64,6 +64,7 @@ std::string Headline(Status fault) {
 
 bool IsDeviceFault(Status status) {
   switch (status.code()) {
+    case cudaErrorContained:
     case cudaErrorIllegalAddress:
     case cudaErrorLaunchTimeout:
     case cudaErrorAssert:

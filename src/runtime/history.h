@@ -51,13 +51,6 @@ struct alignas(64) Slot {
 inline constinit std::array<Slot, kKept> slots;
 inline constinit std::atomic<uint64_t> launches{0};
 
-// Each thread's per-thread stream is another stream.
-inline uint64_t StreamKey(CUstream stream, const ThreadState& thread) {
-  if (stream == CU_STREAM_PER_THREAD) [[unlikely]]
-    return Address(&thread) | 1;
-  return stream == CU_STREAM_LEGACY ? 0 : Address(stream);
-}
-
 // Two neighbours in memory take one load.
 inline uint64_t Pair(unsigned low, unsigned high) { return low | uint64_t{high} << 32; }
 

@@ -1,5 +1,6 @@
 #include "runtime/kernel.h"
 
+#include "driver/contexts.h"
 #include "runtime/device.h"
 #include "runtime/fat_binary.h"
 #include "runtime/narration.h"
@@ -88,10 +89,12 @@ Status internal::FindFunction(Kernel& kernel, CUstream stream, CUfunction* funct
   // this is rather than try: a failed launch would spoil a capture.
   KnownContext& current = this_thread.context;
   CUcontext target = current.handle;
-  if (!IsDefaultStream(stream)) RETURN_IF_ERROR(driver::cuStreamGetCtx(stream, &target));
+  if (!IsDefaultStream(stream)) RETURN_IF_ERROR(GetStreamContext(stream, &target));
   if (!current.primary || target != current.handle) {
-    CUkernel in_library = nullptr;
-    RETURN_IF_ERROR(GetLibraryKernel(kernel, &in_library));
+    // It is the stream's GPU that has to have an image, and the current one may be unlike it.
+    CUkernel in_library = kernel.in_library;
+    if (in_library == nullptr)
+      RETURN_IF_ERROR(InContext(target, [&] { return GetLibraryKernel(kernel, &in_library); }));
     *function = AsFunction(in_library);
     return cudaSuccess;
   }

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "driver/contexts.h"
 #include "runtime/batch/batch.h"
 #include "runtime/fat_binary.h"
 #include "runtime/traced_launch.h"
@@ -60,16 +61,20 @@ Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, voi
                                Status status) {
   // A stream that this thread knew may be gone, and its handle be another context's stream.
   KnownContext& known = this_thread.context;
-  CUcontext owner = nullptr;
-  if (!IsDefaultStream(config.hStream) &&
-      std::exchange(known.own_streams, {}).Contains(config.hStream) &&
-      driver::cuStreamGetCtx(config.hStream, &owner).ok() && owner != known.handle) {
-    return LaunchWithCare(kernel, config, arguments);
+  CUcontext owner = known.handle;
+  if (!IsDefaultStream(config.hStream)) {
+    const bool knew = std::exchange(known.own_streams, {}).Contains(config.hStream);
+    if (!GetStreamContext(config.hStream, &owner).ok()) return status;
+    if (knew && owner != known.handle) return LaunchWithCare(kernel, config, arguments);
   }
   // A library that loaded for one GPU may turn out to have nothing for another.
   Definition definition;
-  if (IsFaultOfTheCode(status) && GetDefinition(kernel, &definition).ok())
-    definition.binary->ExplainLateFailure(definition.name, status);
+  if (IsFaultOfTheCode(status) && GetDefinition(kernel, &definition).ok()) {
+    InContext(owner, [&] {
+      definition.binary->ExplainLateFailure(definition.name, status);
+      return cudaSuccess;
+    }).IgnoreError();
+  }
   return status;
 }
 

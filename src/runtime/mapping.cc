@@ -1,35 +1,14 @@
 #include "runtime/mapping.h"
 
-#include <link.h>
-
-#include <cerrno>
 #include <cinttypes>
 #include <cstdio>
 #include <memory>
-#include <span>
+
+#include "base/loaded_object.h"
+#include "driver/mirror.h"
 
 namespace mycudart {
 namespace {
-
-struct Search {
-  uintptr_t address = 0;
-  uintptr_t end = 0;
-  const char* file = nullptr;
-};
-
-int SearchObject(dl_phdr_info* object, size_t /*size*/, void* data) {
-  Search& search = *static_cast<Search*>(data);
-  for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-    const uintptr_t start = object->dlpi_addr + segment.p_vaddr;
-    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 &&
-        search.address - start < segment.p_memsz) {
-      search.end = start + segment.p_memsz;
-      search.file = *object->dlpi_name != '\0' ? object->dlpi_name : program_invocation_name;
-      return 1;
-    }
-  }
-  return 0;
-}
 
 // For code that a program made or read at run time. Much slower than asking the dynamic linker.
 uintptr_t EndOfReadablePages(uintptr_t address) {
@@ -50,10 +29,14 @@ uintptr_t EndOfReadablePages(uintptr_t address) {
 }  // namespace
 
 Mapping FindMapping(const void* address) {
-  Search search{.address = reinterpret_cast<uintptr_t>(address)};
-  if (dl_iterate_phdr(SearchObject, &search) == 0) search.end = EndOfReadablePages(search.address);
-  return {.readable = {static_cast<const char*>(address), search.end - search.address},
-          .file = search.file != nullptr ? search.file : ""};
+  const auto* start = static_cast<const char*>(address);
+  size_t size = 0;
+  const auto holder = FindObject([&](const dl_phdr_info& object) {
+    size = ReadableBytesAt(object, address);
+    return size != 0;
+  });
+  if (holder) return {.readable = {start, size}, .file = FileOf(*holder)};
+  return {.readable = {start, EndOfReadablePages(Address(address)) - Address(address)}, .file = ""};
 }
 
 }  // namespace mycudart

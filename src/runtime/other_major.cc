@@ -2,13 +2,13 @@
 // another version, so the code that uses it never reaches us, and whoever preloaded us should know.
 #include "runtime/other_major.h"
 
-#include <link.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstring>
 #include <exception>
 
+#include "base/loaded_object.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "image/linkage.h"
@@ -17,12 +17,10 @@
 namespace mycudart {
 namespace {
 
-int FindOtherMajor(dl_phdr_info* object, size_t /*size*/, void* found) {
-  const int number = image::MajorOfRuntime(object->dlpi_name);
-  const bool ours = std::strstr(object->dlpi_name, "/libmycudart.") != nullptr;
-  if (number == 0 || number == major::kNumber || ours) return 0;
-  *static_cast<const char**>(found) = object->dlpi_name;
-  return 1;
+bool IsOtherMajor(const dl_phdr_info& object) {
+  const int number = image::MajorOfRuntime(object.dlpi_name);
+  const bool ours = std::strstr(object.dlpi_name, "/libmycudart.") != nullptr;
+  return number != 0 && number != major::kNumber && !ours;
 }
 
 constinit pid_t loaded_in = 0;
@@ -38,9 +36,9 @@ constinit pid_t loaded_in = 0;
 
 void WarnOfOtherMajor() try {
   static constinit std::atomic<bool> warned{false};
-  const char* file = nullptr;
-  if (dl_iterate_phdr(FindOtherMajor, static_cast<void*>(&file)) == 0 || warned.exchange(true))
-    return;
+  const auto other = FindObject(IsOtherMajor);
+  if (!other || warned.exchange(true)) return;
+  const char* file = other->dlpi_name;
   Log(LogLevel::kError,
       Concat(Printable(file), " is loaded too. This runtime stands in for CUDA ", major::kNumber,
              " only, so code built for CUDA ", image::MajorOfRuntime(file), " does not run on it"));

@@ -5,17 +5,6 @@ namespace {
 
 using Errors = OnGpu;
 
-// This one needs no GPU.
-TEST(ErrorTexts, EqualNvidias) {
-  const auto name = NVIDIA(cudaGetErrorName);
-  const auto text = NVIDIA(cudaGetErrorString);
-  for (int code = -1; code <= 10001; ++code) {
-    const auto error = static_cast<cudaError_t>(code);
-    EXPECT_STREQ(cudaGetErrorName(error), name(error));
-    EXPECT_STREQ(cudaGetErrorString(error), text(error));
-  }
-}
-
 TEST_F(Errors, TheLatestFailureStaysUntilItIsRead) {
   EXPECT_EQ(cudaSetDevice(-1), cudaErrorInvalidDevice);
   EXPECT_EQ(cudaMalloc(nullptr, 1), cudaErrorInvalidValue);

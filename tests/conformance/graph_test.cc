@@ -155,5 +155,19 @@ TEST_F(Graphs, Edges) {
   EXPECT_AS_NVIDIA(cudaUserObjectRetain, nullptr, 1);
 }
 
+TEST_F(Graphs, ADotFileIsNvidiasToTheLetter) {
+  const Buffer values(2);
+  const Graph graph;
+  cudaGraphNode_t node = nullptr;
+  ASSERT_OK(cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, values.get(), values.get() + 1,
+                                     sizeof(int), cudaMemcpyDeviceToDevice));
+  const TemporaryFolder folder;
+  for (const unsigned flags : {0, 1, 8}) {
+    ASSERT_OK(cudaGraphDebugDotPrint(graph, (folder / "ours").c_str(), flags));
+    ASSERT_OK(NVIDIA(cudaGraphDebugDotPrint)(graph, (folder / "theirs").c_str(), flags));
+    EXPECT_EQ(ReadFile(folder / "ours"), ReadFile(folder / "theirs"));
+  }
+}
+
 }  // namespace
 }  // namespace mycudart::test

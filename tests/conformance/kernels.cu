@@ -24,6 +24,12 @@ __global__ void ReportCluster([[maybe_unused]] unsigned* out) {
 #endif
 }
 
+__global__ void MarkSm(int* marks) {
+  unsigned sm = 0;  // NOLINT(misc-const-correctness): the asm writes it.
+  asm("mov.u32 %0, %%smid;" : "=r"(sm));
+  marks[sm] = 1;
+}
+
 __global__ void __launch_bounds__(64) Bounded() {}
 
 __global__ void CountAcrossGrid(int* counter) {

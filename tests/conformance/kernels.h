@@ -10,6 +10,7 @@ __global__ void Add(int* value, int amount);
 __global__ void Fault();
 __global__ void ReportShape(unsigned* out);  // Grid, block and dynamic shared bytes: 7 numbers.
 __global__ void ReportCluster(unsigned* out);
+__global__ void MarkSm(int* marks);                // Sets the mark of the SM that it runs on to 1.
 __global__ void Bounded();                         // To 64 threads.
 __global__ void CountAcrossGrid(int* counter);     // Needs a cooperative launch.
 __global__ void AwaitRelease(volatile int* flag);  // Gives up after five seconds.

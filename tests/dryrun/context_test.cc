@@ -79,14 +79,25 @@ TEST(Context, ResetTouchesOnlyTheCurrentDevice) {
   EXPECT_EQ(cudaFree(memory[1]), cudaErrorInvalidValue);
 }
 
-TEST(Context, AThreadWithoutAChoiceTakesTheFirstValidDeviceThatIsFree) {
+TEST(Context, AThreadWithoutAChoiceTakesTheFirstValidDeviceThatWorks) {
   IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=90,90,90");
   int order[] = {2, 1};
   ASSERT_OK(cudaSetValidDevices(order, 2));
   EXPECT_EQ(CurrentDevice(), 2);
-  FailOnce("cuDevicePrimaryCtxRetain", CUDA_ERROR_DEVICE_UNAVAILABLE);
-  EXPECT_OK(cudaFree(nullptr));
-  EXPECT_EQ(CurrentDevice(), 1);
+  for (const CUresult error :
+       {CUDA_ERROR_DEVICE_UNAVAILABLE, CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_ECC_UNCORRECTABLE}) {
+    FailOnce("cuDevicePrimaryCtxRetain", error);
+    std::thread([] {
+      EXPECT_OK(cudaFree(nullptr));
+      EXPECT_EQ(CurrentDevice(), 1);
+    }).join();
+  }
+}
+
+TEST(Context, IfNoDeviceWorksTheErrorSaysWhy) {
+  IN_OWN_PROCESS();
+  FailOnce("cuDevicePrimaryCtxRetain", CUDA_ERROR_OUT_OF_MEMORY);
+  EXPECT_EQ(cudaFree(nullptr), cudaErrorMemoryAllocation);
 }
 
 TEST(Context, ChooseDevicePrefersOneThatIsNewEnough) {

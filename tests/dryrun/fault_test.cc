@@ -92,5 +92,12 @@ TEST(Fault, ABlockingLaunchIsNotBlamedForAnEarlierOne) {
               HasSubstr("No launch through this runtime is a suspect"));
 }
 
+TEST(Fault, AnErrorThatTheHardwareContainedIsOne) {
+  IN_OWN_PROCESS();
+  FailOnce("cuCtxSynchronize", CUDA_ERROR_CONTAINED);
+  EXPECT_THAT(StderrOf([] { EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorContained); }),
+              HasSubstr("the GPU has faulted"));
+}
+
 }  // namespace
 }  // namespace mycudart::test

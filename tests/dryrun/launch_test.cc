@@ -1,4 +1,6 @@
 // The compiler's interface, from registration to cuLaunchKernelEx.
+#include <ctime>
+
 #include "dryrun/dryrun_test.h"
 
 namespace mycudart::test {
@@ -46,9 +48,35 @@ TEST(Registration, UnregisteringASharedStubRemovesOnlyItsOwn) {
     EXPECT_OK(cudaLaunchKernel(&stub, 1, 1, nullptr, 0, nullptr));
     EXPECT_OK(LaunchHandle(kept));
   };
-  EXPECT_THAT(CallsOf("Launch", launch), testing::Each(HasSubstr("cubin sm_90")));
+  EXPECT_THAT(CallsOf("Launch", launch),
+              ElementsAre(HasSubstr("cubin sm_90"), HasSubstr("cubin sm_90")));
   first.reset();
-  EXPECT_THAT(CallsOf("Launch", launch), testing::Each(HasSubstr("PTX compute_75")));
+  EXPECT_THAT(CallsOf("Launch", launch),
+              ElementsAre(HasSubstr("PTX compute_75"), HasSubstr("PTX compute_75")));
+}
+
+TEST(Registration, TakesTimeInProportionToTheFatBinariesThatShareStubs) {
+  IN_OWN_PROCESS();
+  static std::array<char, 20> symbols;
+  const auto seconds_for = [](size_t count, bool oldest_first) {
+    Wrapper wrapper;
+    std::vector<void**> handles(count);
+    const clock_t start = clock();
+    for (void**& handle : handles) {
+      handle = __cudaRegisterFatBinary(&wrapper);
+      for (char& symbol : symbols) {
+        __cudaRegisterFunction(handle, &symbol, nullptr, "k", -1, nullptr, nullptr, nullptr,
+                               nullptr, nullptr);
+        __cudaRegisterVar(handle, &symbol, nullptr, "v", 0, 1, 0, 0);
+      }
+    }
+    if (!oldest_first) std::ranges::reverse(handles);
+    std::ranges::for_each(handles, __cudaUnregisterFatBinary);
+    return static_cast<double>(clock() - start) / CLOCKS_PER_SEC;
+  };
+  // Twenty times the work. In quadratic time, it would take 400 times as long.
+  for (const bool oldest_first : {false, true})
+    EXPECT_LT(seconds_for(4000, oldest_first), 120 * seconds_for(200, oldest_first));
 }
 
 TEST(Registration, UnregisteringUnloads) {
@@ -113,6 +141,31 @@ TEST(Launch, AStaleHandleGivesAnErrorEvenWhenItsRecordIsReused) {
   ASSERT_OK(next.Launch());
   EXPECT_EQ(LaunchHandle(stale), cudaErrorInvalidResourceHandle);
   EXPECT_EQ(LaunchHandle(nullptr), cudaErrorInvalidDeviceFunction);
+}
+
+// As from a destructor function: the driver has shut down, and then the kernel was unregistered.
+TEST(Launch, AtExitAStaleHandleGivesTheErrorThatLibrariesIgnore) {
+  IN_OWN_PROCESS();
+  cudaKernel_t stale = nullptr;
+  ASSERT_OK(cudaFree(nullptr));
+  ASSERT_OK(__cudaGetKernel(&stale, Registered(Fixture("plain")).stub()));
+  dryrun::SetHook([](std::string_view) { return CUDA_ERROR_DEINITIALIZED; });
+  EXPECT_EQ(LaunchHandle(stale), cudaErrorCudartUnloading);
+  EXPECT_EQ(LaunchHandle(nullptr), cudaErrorCudartUnloading);
+}
+
+TEST(Launch, AsksAboutCapturesOnlyWhileOneIsOpen) {
+  IN_OWN_PROCESS();
+  const Registered binary(Fixture("plain"));
+  for (const auto& [how, ending] : CaptureEndings()) {
+    ending();
+    cudaStream_t stream = nullptr;
+    ASSERT_OK(cudaStreamCreate(&stream));
+    const Words questions =
+        CallsOf("IsCapturing", [&] { EXPECT_OK(binary.Launch(nullptr, stream)); });
+    EXPECT_EQ(questions.size(), how == "ended through the driver" ? 1 : 0) << how;
+    ASSERT_OK(cudaDeviceReset());
+  }
 }
 
 TEST(Launch, ConfigurationsNestToAnyDepth) {

@@ -96,6 +96,25 @@ TEST(Load, AnotherContextsStreamMakesALibraryWithoutAFailedLaunch) {
   EXPECT_THAT(Launched(binary, stream), HasSubstr("on device 1"));
 }
 
+TEST(Load, ALaunchIntoAnUnlikeGpusStreamNeedsOnlyThatGpusImage) {
+  IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=80,90");
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaSetDevice(1) ?: cudaStreamCreate(&stream) ?: cudaSetDevice(0));
+  EXPECT_THAT(Launched(Registered(Fixture("cubin90")), stream), HasSubstr("sm_90 on device 1"));
+
+  // Also if it is a library by then, which was loaded for the current GPU.
+  for (const bool loaded : {false, true}) {
+    const Registered binary(Fixture("cubin80"));
+    cudaKernel_t kernel = nullptr;
+    ASSERT_OK(loaded ? cudaGetKernel(&kernel, binary.stub()) : cudaSuccess);
+    EXPECT_THAT(StderrOf([&] {
+                  EXPECT_EQ(binary.Launch(nullptr, stream), cudaErrorNoKernelImageForDevice);
+                }),
+                HasSubstr("on device 1 (Dry-run GPU, sm_90)"));
+    EXPECT_THAT(Launched(binary), HasSubstr("sm_80 on device 0"));
+  }
+}
+
 // As when a stream is destroyed, and its handle is given to one of another context.
 TEST(Load, AStreamThatSeemedTheContextsOwnIsAskedAboutAgainAfterARefusal) {
   IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=90,90");

@@ -46,14 +46,20 @@ TEST_F(Life, BeforeAndAfterMain) {
   const std::string program = Make("lifetime.cu");
   const std::string ours = OutputOnOurs(program);
   EXPECT_EQ(ours, Execute({program}, OnGpu()).out);
+  const std::string late =
+      "older exit handler: cudaErrorCudartUnloading cudaErrorCudartUnloading\n"
+      "destructor function: cudaErrorCudartUnloading cudaErrorCudartUnloading\n";
   EXPECT_EQ(ours,
             "constructor: cudaSuccess cudaSuccess 1 GPU\n"
             "managed: 5\n"
             "thread's destructor: cudaSuccess cudaSuccess 1 GPU\n"
             "exit handler: cudaSuccess cudaSuccess 1 GPU\n"
-            "global's destructor: cudaErrorCudartUnloading cudaErrorCudartUnloading 0 GPU\n");
+            "global's destructor: cudaErrorCudartUnloading cudaErrorCudartUnloading 0 GPU\n" +
+                late);
   EXPECT_EQ(OutputOnOurs(program, {"ONLY_AT_EXIT=1"}),
-            "global's destructor: cudaSuccess cudaSuccess 1 GPU\n");
+            "global's destructor: cudaSuccess cudaSuccess 1 GPU\n" + late);
+  const Words never = {"ONLY_AT_EXIT=1", "ONLY_LATE=1"};
+  EXPECT_EQ(OutputOnOurs(program, never), Execute({program}, OnGpu() + never).out);
 }
 
 TEST_F(Life, PlugInsComeAndGoInFlatMemoryOnTheDryRunDriver) {

@@ -23,11 +23,27 @@ void Use(const char* when) {
 bool OnlyAtExit() { return std::getenv("ONLY_AT_EXIT") != nullptr; }
 
 struct UsedAtTheEnd {
-  ~UsedAtTheEnd() { Use(when); }
+  ~UsedAtTheEnd() {
+    if (std::getenv("ONLY_LATE") == nullptr) Use(when);
+  }
   const char* when;
 };
 
 const UsedAtTheEnd global{"global's destructor"};
+
+// Both of these run after the kernel has been unregistered.
+void LaunchLate(const char* when) {
+  increment<<<1, 1>>>(nullptr);
+  const cudaError_t by_stub = cudaGetLastError();
+  std::printf("%s: %s %s\n", when, cudaGetErrorName(by_stub),
+              cudaGetErrorName(cudaLaunchKernel(increment, 1, 1, nullptr)));
+}
+
+[[gnu::destructor]] void Destructor() { LaunchLate("destructor function"); }
+
+[[gnu::constructor(101)]] void AddOldHandler() {
+  std::atexit([] { LaunchLate("older exit handler"); });
+}
 
 struct UsedAtTheStart {
   UsedAtTheStart() {

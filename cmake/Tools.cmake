@@ -1,4 +1,4 @@
-# The recorder, the dry-run driver and the command. Each serves both major versions of CUDA.
+# The recorder, the dry-run driver, the loader and the command. Each serves CUDA 12 and 13.
 
 # For everything beside the runtime that reads images or traces.
 add_library(mycudart_reader STATIC
@@ -30,6 +30,15 @@ set_target_properties(mycudart_dryrun_driver PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart/dry-run)
 install(TARGETS mycudart_dryrun_driver LIBRARY DESTINATION lib/mycudart/dry-run)
 
+# lib/mycudart/libmycudart_loader.so
+add_library(mycudart_loader_library SHARED $<TARGET_OBJECTS:mycudart_loader>)
+target_link_libraries(mycudart_loader_library PRIVATE mycudart_reader ${CMAKE_DL_LIBS})
+target_link_options(mycudart_loader_library PRIVATE ${MYCUDART_OWN_LIBSTDCXX}
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/loader.map,--gc-sections,--as-needed)
+set_target_properties(mycudart_loader_library PROPERTIES
+  OUTPUT_NAME mycudart_loader LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart)
+install(TARGETS mycudart_loader_library LIBRARY DESTINATION lib/mycudart)
+
 # bin/mycudart
 add_executable(mycudart_command)
 target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
@@ -38,4 +47,5 @@ target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
 target_link_options(mycudart_command PRIVATE ${MYCUDART_OWN_LIBSTDCXX})
 set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
+add_dependencies(mycudart_command mycudart_loader_library)
 install(TARGETS mycudart_command RUNTIME DESTINATION bin)

@@ -23,6 +23,10 @@ std::vector<int> InstalledMajors();
 bool WantsMissingMajor(const image::Linkage& linkage);
 std::string MissingMajorMessage(const std::string& program, const image::Linkage& linkage);
 
+// Why the program cannot run on our runtime: it needs another major version, or it or one of its
+// libraries imports a function from a newer toolkit. Empty if it can.
+std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage& linkage);
+
 // `text` as one word of a command that the user may paste into a shell.
 std::string ShellWord(const std::string& text);
 

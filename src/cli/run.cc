@@ -11,8 +11,8 @@ namespace {
 void Run(const std::vector<std::string>& command) {
   const std::string& program = command.front();
   const image::Linkage linkage = LinkageOf(program);
-  if (WantsMissingMajor(linkage)) {
-    Say(MissingMajorMessage(program, linkage) + ". It runs on the runtime that it was built for.");
+  if (const std::string lack = WhatOurRuntimeLacks(program, linkage); !lack.empty()) {
+    Say(lack + ". It runs on the runtime that it was built for.");
     Become(command);
   }
   if (linkage.embedded == image::Linkage::Embedded::kNvidia) {

@@ -53,6 +53,8 @@ TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerCounts) {
   std::cout << counted << " kernels\n";
 }
 
+TEST_F(PyTorch, HasOneRuntime) { ExpectWorks("one_runtime"); }
+TEST_F(PyTorch, ACheckpointIsNotTorn) { ExpectWorks("checkpoint", {"MYCUDART_COPY_THREADS=4"}); }
 TEST_F(PyTorch, Graphs) { ExpectWorks("graphs"); }
 TEST_F(PyTorch, Compile) { ExpectWorks("compiled"); }
 TEST_F(PyTorch, StreamsEventsAndPinnedMemory) { ExpectWorks("streams"); }

@@ -2,6 +2,7 @@
 import ctypes
 import os
 import sys
+import threading
 
 import torch
 from torch import nn
@@ -172,6 +173,39 @@ def allocator():
     torch.cuda.empty_cache()
     assert [int(tensor[-1] + 1) for tensor in kept] == list(range(3, 20, 2))
     graphs()
+
+
+def one_runtime():
+    """As serving frameworks do: finds the runtime among the mapped files, and clears an error."""
+    x = torch.ones(4, device="cuda")
+    with open("/proc/self/maps") as maps:
+        paths = {line.split(maxsplit=5)[-1].strip() for line in maps if "/libcudart" in line}
+    assert len(paths) == 1, paths
+    wheel = os.path.join(os.path.dirname(torch.__file__), "../nvidia/cu13/lib/libcudart.so.13")
+    for path in (*paths, wheel):
+        assert torch.cuda.cudart().cudaHostUnregister(8) != 0
+        assert ctypes.CDLL(path).cudaGetLastError() != 0
+        assert (x + 1).sum().item() == 8
+
+
+def checkpoint():
+    """Takes snapshots of a tensor that another thread keeps updating, through cuBLAS."""
+    weights = torch.zeros(8192, 8192, device="cuda")
+    ones = torch.ones(8192, 8, device="cuda")
+    done = threading.Event()
+
+    def update():
+        while not done.wait(0.001):
+            weights.addmm_(ones, ones.T)
+
+    updater = threading.Thread(target=update)
+    updater.start()
+    ends = [weights.cpu().view(-1)[[0, -1]].tolist() for _ in range(20)]
+    done.set()
+    updater.join()
+    assert all(first == last for first, last in ends) and ends[0] != ends[-1], ends
+    count = ctypes.CDLL(None).mycudartGetCount
+    assert count(3) == 20, "copies staged"
 
 
 def profiler():

@@ -69,6 +69,19 @@ fetch_toolkit() {
 toolkit_12=$root/.toolkit-12
 need_toolkit_12() { [[ -x $toolkit_12/bin/nvcc ]] || fetch_toolkit 12.9 "$toolkit_12"; }
 
+# For the checks of the newest toolkit, which PyPI has before conda-forge does.
+toolkit_newest=$root/.toolkit-13.5/nvidia/cu13
+need_toolkit_newest() {
+  [[ ! -e $toolkit_newest/lib64 ]] || return 0
+  python3 -m pip --version >/dev/null 2>&1 || install_missing python3-pip:pip3
+  say "Installing the CUDA 13.5 toolkit from PyPI into .toolkit-13.5"
+  python3 -m pip install --quiet --disable-pip-version-check --upgrade --target .toolkit-13.5 \
+    nvidia-cuda-{nvcc,runtime,profiler-api}'==13.5.*' nvidia-cuda-cccl
+  # The wheels have no links, and CMake looks for these.
+  ln -sf libcudart.so.13 "$toolkit_newest/lib/libcudart.so"
+  ln -s lib "$toolkit_newest/lib64"
+}
+
 set_up_for_runtime() {
   install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
     libelf-dev:gelf.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
@@ -81,7 +94,7 @@ set_up_for_runtime() {
 set_up_for_tests() {
   set_up_for_runtime
   install_missing libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
-    libbenchmark-dev:benchmark/benchmark.h
+    libbenchmark-dev:benchmark/benchmark.h python3:python3
 }
 
 # configure FOLDER [CMAKE OPTION...]
@@ -102,6 +115,12 @@ build() {
   configure "$@"
   cmake --build "$1" --parallel "$(nproc)"
 }
+
+# expect_same_exports NVIDIAS OURS
+expect_same_exports() {
+  diff <(exports "$1") <(exports "$2") || fail "The exports of $2 differ from those of $1."
+}
+exports() { nm -D --defined-only --format=just-symbols "$1" | grep -v '^mycudart' | sort; }
 
 # run_tests FOLDER [CTEST OPTION...] prints failures and a count. $launcher may wrap ctest.
 launcher=()

@@ -13,7 +13,7 @@ endif()
 
 add_library(test_support STATIC support/cuda.cc support/process.cc)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC mycudart_headers GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+target_link_libraries(test_support PUBLIC mycudart_reader GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
 target_compile_definitions(test_support PUBLIC
   MYCUDART_BUILD_DIR="${PROJECT_BINARY_DIR}" MYCUDART_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   MYCUDART_NVCC="${MYCUDART_NVCC}" MYCUDART_NVIDIA_RUNTIME="${MYCUDART_NVIDIA_RUNTIME}")
@@ -55,6 +55,23 @@ if(NOT MYCUDART_SANITIZE)
   test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
 endif()
 
+# One process, since its last check is that every export has been called. The interop headers bring
+# in cuda_runtime.h, whose overloads would hide the other exports' types.
+file(GLOB sources CONFIGURE_DEPENDS exports/*.cc)
+add_executable(exports_test ${sources})
+target_link_libraries(exports_test PRIVATE test_support mycudart mycudart_dryrun_driver)
+target_link_options(exports_test PRIVATE LINKER:--disable-new-dtags)
+set_target_properties(exports_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+mycudart_unity(exports_test)
+set_source_files_properties(exports/graphics_exports.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_test(NAME exports.EachMakesItsDriverCall COMMAND exports_test)
+
+find_package(Python3 REQUIRED)
+list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE toolkit_headers)
+add_test(NAME headers.EachEnumValueAndFieldIsAccountedFor
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/headers/compare_headers.py ${PROJECT_SOURCE_DIR}
+    ${CMAKE_CXX_COMPILER} ${toolkit_headers} -I${PROJECT_SOURCE_DIR}/src/driver/interop)
+
 # The other suites are of what both major versions share, and have fixtures that need nvcc 13.
 if(MYCUDART_CUDA_MAJOR LESS 13)
   return()
@@ -63,7 +80,7 @@ endif()
 test_objects(unit)
 target_sources(unit_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc ${PROJECT_SOURCE_DIR}/src/recorder/stopwatch.cc)
-test_suite(unit unit_objects mycudart_reader)
+test_suite(unit unit_objects mycudart_runtime mycudart_driver mycudart_reader)
 
 test_objects(dryrun)
 test_suite(dryrun dryrun_objects mycudart mycudart_dryrun_driver)
@@ -86,7 +103,7 @@ if(NOT MYCUDART_SANITIZE)
   # The tests of batching run this, on NVIDIA's runtime and under `mycudart run`.
   add_executable(batched)
   mycudart_cuda_sources(batched programs/sources/batched.cu programs/sources/random_program.cu
-    FLAGS -O1 -arch=sm_90 -I${PROJECT_SOURCE_DIR}/include)
+    programs/sources/shared_streams.cu FLAGS -O1 -arch=sm_90 -I${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(batched PRIVATE ${MYCUDART_NVIDIA_RUNTIME} Threads::Threads)
   add_dependencies(programs_test batched)
 

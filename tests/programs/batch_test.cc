@@ -97,6 +97,20 @@ TEST_F(BatchingOnAGpu, RandomProgramsGiveTheSameBytes) {
   }
 }
 
+TEST_F(BatchingOnAGpu, RandomProgramsWhoseThreadsShareStreamsGiveTheSameBytes) {
+  for (const char* seed : {"1", "2", "3"}) {
+    const Words command = {kBatched, "shared", seed};
+    const std::string expected = Execute(command, OnGpu()).out;
+    ASSERT_THAT(expected, testing::MatchesRegex("[0-9]+\n"));
+    for (const char* batching : {"MYCUDART_BATCH=0", "MYCUDART_BATCH=1"}) {
+      const Outcome outcome =
+          Execute(Words{kCommand, "run"} + command, {batching, "MYCUDART_COPY_THREADS=3"});
+      EXPECT_THAT(outcome.out, StartsWith(expected)) << "seed " << seed << ", " << batching;
+      EXPECT_THAT(outcome.err, testing::MatchesRegex("[1-9][0-9]+ staged\n"));
+    }
+  }
+}
+
 TEST_F(BatchingOnAGpu, AHostThatPollsMappedMemoryMakesProgress) {
   EXPECT_THAT(Batched({kBatched, "poll"}, {}).out,
               AllOf(StartsWith("1000\n"), Not(HasSubstr("\n0 "))));

@@ -25,7 +25,7 @@ TEST(Library, ExportsWhatNvidiasDoesInItsVersionNode) {
   std::set<std::string> ours = Exports(kShared);
   std::erase_if(ours, [](const std::string& name) { return name.starts_with("mycudart"); });
   EXPECT_THAT(ours, testing::ContainerEq(Exports(MYCUDART_NVIDIA_RUNTIME)));
-  EXPECT_EQ(ours.size(), 422);
+  EXPECT_GE(ours.size(), 422);
 }
 
 TEST(Library, NeedsNeitherNvidiasLibrariesNorAbseilNorLibstdcxx) {

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include "base/setting.h"
+
 namespace mycudart::test {
 
 void* FindInDriver(const char* name) {
@@ -10,7 +12,10 @@ void* FindInDriver(const char* name) {
 }
 
 int GpuArchitecture() {
-  if (CU(cuInit) == nullptr || CU(cuInit)(0) != CUDA_SUCCESS) return 0;
+  if (CU(cuInit) == nullptr || CU(cuInit)(0) != CUDA_SUCCESS) {
+    EXPECT_FALSE(MeansOn(Setting("MYCUDART_TEST_NEEDS_GPU"))) << "This machine has no GPU.";
+    return 0;
+  }
   int major = 0;
   int minor = 0;
   CU(cuDeviceGetAttribute)(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 0);

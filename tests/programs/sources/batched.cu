@@ -38,6 +38,12 @@ uint64_t Poll(int* counter) {
 
 uint64_t Play(std::string_view scenario, unsigned seed) {
   if (scenario == "random") return RunRandomProgram(seed);
+  if (scenario == "shared") {
+    const uint64_t digest = RunOnSharedStreams(seed);
+    if (mycudartGetCount != nullptr)
+      std::fprintf(stderr, "%llu staged\n", mycudartGetCount(mycudartCopiesStaged));
+    return digest;
+  }
   int* counter = MappedCounter();
   if (scenario == "poll") return Poll(counter);
   if (scenario == "scope") {

@@ -1,5 +1,6 @@
 #include "base/log.h"
 
+#include <atomic>
 #include <cstdio>
 
 #include "base/no_cancel.h"
@@ -25,8 +26,11 @@ LogLevel ReadLevel() {
 }  // namespace
 
 void Log(LogLevel level, std::string_view message) {
-  static const LogLevel limit = ReadLevel();
-  if (level <= limit) Write(message);
+  // No lock, as a static's first use would take: a child that was forked meanwhile would hang on
+  // it.
+  static constinit std::atomic<int> limit{-1};
+  if (limit < 0) limit = static_cast<int>(ReadLevel());
+  if (static_cast<int>(level) <= limit) Write(message);
 }
 
 }  // namespace mycudart

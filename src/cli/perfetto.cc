@@ -18,13 +18,11 @@ double Microseconds(uint64_t nanoseconds) { return static_cast<double>(nanosecon
 }  // namespace
 
 void PerfettoWriter::Write(const json& item) {
-  out_ << (std::exchange(begun_, true) ? ",\n" : "{\"traceEvents\":[\n")
+  out_ << (std::exchange(begun_, true) ? "," : kTimelineStart) << "\n"
        << item.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-void PerfettoWriter::Finish() {
-  out_ << (begun_ ? "" : "{\"traceEvents\":[") << "\n]}\n" << std::flush;
-}
+void PerfettoWriter::Finish() { out_ << (begun_ ? "" : kTimelineStart) << "\n]}\n" << std::flush; }
 
 uint64_t PerfettoWriter::Track(uint32_t process, const std::string& name, uint64_t thread) {
   const auto [track, is_new] = tracks_.try_emplace(

@@ -8,6 +8,8 @@
 
 namespace mycudart::cli {
 
+inline constexpr std::string_view kTimelineStart = "{\"traceEvents\":[";
+
 class PerfettoWriter {
  public:
   PerfettoWriter(std::ostream& out, trace::View view) : out_(out), view_(std::move(view)) {}

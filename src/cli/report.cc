@@ -3,10 +3,12 @@
 #include <fstream>
 #include <iostream>
 
+#include "base/output_file.h"
 #include "cli/commands.h"
 #include "cli/perfetto.h"
 #include "cli/summary.h"
 #include "trace/describe.h"
+#include "trace/live_file.h"
 #include "trace/reader.h"
 
 namespace mycudart::cli {
@@ -19,10 +21,24 @@ struct ReportOptions {
   std::string perfetto;
 };
 
+// While a program records, the name has only a placeholder.
+std::ifstream OpenRecording(const std::string& name) {
+  std::ifstream file;
+  if (const auto live = trace::LiveFile::Recover(name)) file.open(live->path(), std::ios::binary);
+  if (!file.is_open()) file.open(name, std::ios::binary);
+  if (!file) throw Failure(Concat(name, ": ", std::strerror(errno)));
+  return file;
+}
+
 void Replay(const ReportOptions& options, absl::FunctionRef<void(const trace::Event&)> visit) try {
-  std::ifstream file(options.file, std::ios::binary);
-  if (!file) throw Failure(Concat(options.file, ": ", std::strerror(errno)));
+  std::ifstream file = OpenRecording(options.file);
   const trace::FileHeader header = trace::ReadRecording(file, visit);
+  if (header.stop_error == trace::kPlaceholder) {
+    throw Failure(Concat(options.file,
+                         " was copied or moved while it was being recorded, and is only a "
+                         "placeholder. Use the original, or the file that ends in .",
+                         header.origin, ".live"));
+  }
   if (header.has_launches == 0) Say(Concat(options.file, " holds no launches"));
   if (header.stop_error != 0) {
     Say(Concat(options.file, " ends before the program did: ",
@@ -32,30 +48,47 @@ void Replay(const ReportOptions& options, absl::FunctionRef<void(const trace::Ev
   throw Failure(Concat(options.file, " ", cause.what()));
 }
 
-void WriteTimeline(const ReportOptions& options) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(options.file, options.perfetto, absent)) {
-    throw Failure(Concat("--perfetto would overwrite the recording ", options.file), 2);
-  }
-  // Opened with the first event, so that a recording that is refused overwrites nothing.
-  std::ofstream file;
-  std::ostream& out = options.perfetto == "-" ? std::cout : file;
+void WriteTimeline(const ReportOptions& options, std::ostream& out) {
   const auto check = [&] {
-    if (&out == &file && !file.is_open()) file.open(options.perfetto);
-    if (!out) throw Failure(Concat("cannot write ", options.perfetto, ": ", std::strerror(errno)));
+    if (!out) ThrowCannotWrite(options.perfetto);
   };
+  check();
   PerfettoWriter writer(out, options.view);
   Replay(options, [&](const trace::Event& event) {
-    check();
     writer.Add(event);
+    check();
   });
-  check();
   writer.Finish();
   check();
 }
 
+void ExportTimeline(const ReportOptions& options) {
+  const std::filesystem::path path = options.perfetto;
+  std::error_code absent;
+  if (equivalent(options.file, path, absent))
+    throw Failure(Concat("--perfetto would overwrite the recording ", options.file), 2);
+  if (path == "-" || equivalent(path, "/dev/stdout", absent))
+    return WriteTimeline(options, std::cout);
+  if (is_fifo(path, absent) || is_character_file(path, absent)) {  // These hold nothing to lose.
+    std::ofstream stream(path);
+    return WriteTimeline(options, stream);
+  }
+  if (!IsVacant(path) && ReadStart(path, kTimelineStart.size()) != kTimelineStart) {
+    throw Failure(Concat("--perfetto would overwrite ", options.perfetto,
+                         ", which is not a timeline. Choose another name"),
+                  2);
+  }
+  if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) ThrowCannotWrite(path);
+  Replacement replacement(FollowLinks(path));
+  std::ofstream file(replacement.path());
+  WriteTimeline(options, file);
+  file.close();
+  if (!file) ThrowCannotWrite(path);
+  replacement.Commit();
+}
+
 void Report(const ReportOptions& options) {
-  if (!options.perfetto.empty()) return WriteTimeline(options);
+  if (!options.perfetto.empty()) return ExportTimeline(options);
   bool printed = false;
   if (options.summary) {
     Summary summary(options.view);

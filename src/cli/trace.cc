@@ -1,7 +1,10 @@
 // mycudart trace
+#include <absl/cleanup/cleanup.h>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/program.h"
+#include "cli/publisher.h"
 #include "image/target.h"
 #include "trace/settings.h"
 
@@ -35,12 +38,24 @@ void UseDryRunDriver(const std::string& gpu) {
              ": no kernel will run, so the program's results will be wrong"));
 }
 
+[[noreturn]] void Record(trace::Settings& settings, const std::vector<std::string>& command) {
+  trace::BeginTrace(settings);
+  const trace::LiveFile file(settings.output, settings.origin);
+  PublishAfterExit(file);
+  // Reached only if the program cannot be started. An older recording has another header.
+  const absl::Cleanup remove_new = [&] {
+    if (file.Header()) std::remove(file.name().c_str());
+  };
+  Become(command);
+}
+
 void Trace(TraceOptions& options, const std::vector<std::string>& command) {
   const image::Linkage linkage = LinkageOf(command.front());
   if (options.settings.explain || !options.dry_run.empty())
     RequireOurRuntime(command.front(), linkage);
   if (!options.dry_run.empty()) UseDryRunDriver(options.dry_run);
   PreloadRuntime(linkage);
+  if (!options.settings.output.empty()) Record(options.settings, command);
   trace::BeginTrace(options.settings);
   Become(command);
 }

@@ -1,5 +1,6 @@
 // What CUPTI reports of driver calls, turned into records.
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <bit>
@@ -23,6 +24,9 @@ struct InCall {
 constinit thread_local InCall in_call;
 
 constinit std::atomic<bool> timing_gpu{false};
+
+// A child that is forked after cuInit has no GPU, and may have the callbacks' locks in any state.
+constinit std::atomic<bool> is_forked_child{false};
 
 Layouts& TheLayouts() {
   static auto* const layouts = new Layouts;
@@ -187,6 +191,7 @@ void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
 
 void OnCallback(void* /*user_data*/, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                 const void* data) {
+  if (is_forked_child) return;
   Guarded([=] {
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
       OnDriverCall(id, *static_cast<const CUpti_CallbackData*>(data));
@@ -208,6 +213,7 @@ std::string Subscribe() {
   const auto subscribe = CUPTI_FUNCTION(cuptiSubscribe);
   if (subscribe == nullptr)
     return MYCUDART_CUPTI_NAME " was not found; add its folder to LD_LIBRARY_PATH";
+  pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
   CUpti_SubscriberHandle subscriber = nullptr;
   CUptiResult result = subscribe(&subscriber, OnCallback, nullptr);
   if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)

@@ -1,8 +1,7 @@
-// The recorder's side of trace/hooks.h, and its start and end in the process.
+// The recorder's side of trace/hooks.h, and its start in the process.
 #include "trace/hooks.h"
 
 #include "base/find_once.h"
-#include "base/log.h"
 #include "driver/mirror.h"
 #include "recorder/cupti.h"
 #include "recorder/recorder.h"
@@ -109,22 +108,6 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
       .launch = Launch,
   };
 }
-
-void SayIfEmpty() {
-  Recorder* recorder = Recorder::Get();
-  if (recorder == nullptr || !recorder->IsRoot() || recorder->SawLaunches()) return;
-  const trace::Settings& settings = recorder->settings();
-  Log(LogLevel::kError,
-      Concat("no launch was seen",
-             settings.view.kernel.empty()
-                 ? ""
-                 : Concat(" with \"", Printable(settings.view.kernel), "\" in its name"),
-             settings.output.empty()
-                 ? Concat(" in ", Printable(program_invocation_short_name), " itself")
-                 : ""));
-}
-
-[[gnu::destructor]] void AtExit() { Guarded(SayIfEmpty); }
 
 }  // namespace
 }  // namespace mycudart::recorder

@@ -5,7 +5,9 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <numeric>
+#include <utility>
 
 #include "base/log.h"
 #include "base/no_cancel.h"
@@ -28,6 +30,12 @@ std::string_view AsBytes(std::span<const uint32_t> sizes) {
   return {reinterpret_cast<const char*>(sizes.data()), sizes.size_bytes()};
 }
 
+void Complain(const std::exception& exception, std::string_view consequence = "") noexcept {
+  Guarded([&] { Log(LogLevel::kError, Concat(Printable(exception.what()), consequence)); });
+}
+
+constexpr std::string_view kUntraced = ". The program goes on untraced";
+
 }  // namespace
 
 Recorder* Recorder::Get() noexcept {
@@ -35,10 +43,7 @@ Recorder* Recorder::Get() noexcept {
     try {
       return trace::IsRequested() ? new Recorder : nullptr;
     } catch (const std::exception& exception) {
-      Guarded([&] {
-        Log(LogLevel::kError,
-            Concat(Printable(exception.what()), ". The program goes on untraced"));
-      });
+      Complain(exception, kUntraced);
       return nullptr;
     }
   }();
@@ -51,20 +56,32 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
   if (settings_.output.empty()) {
     formatter_.emplace(settings_.view, settings_.root);
   } else {
-    recording_.emplace(settings_.output);
+    file_.emplace(settings_.output, settings_.origin);
   }
   pthread_key_create(&thread_exit_key, CloseAppender);
-  pthread_atfork([] { Get()->kernels_mutex_.lock(), Get()->print_mutex_.lock(); },
-                 [] { Get()->print_mutex_.unlock(), Get()->kernels_mutex_.unlock(); },
-                 [] {
-                   Recorder& self = *Get();
-                   self.print_mutex_.unlock();
-                   self.kernels_mutex_.unlock();
-                   this_thread.appender.CloseInChild();
-                   this_thread.has_recorded_launch = false;
-                   self.announced_ = false;
-                   self.born_ = trace::Now();
-                 });
+  PrepareForForks();
+  on_exit([](int status, void* /*unused*/) { Guarded([=] { Get()->Finish(status); }); }, nullptr);
+}
+
+// A lock that another thread held during a fork would stay locked in the child for good.
+void Recorder::PrepareForForks() {
+  static constexpr auto kLock = [] {
+    Get()->kernels_mutex_.lock();
+    Get()->announce_mutex_.lock();
+    Get()->print_mutex_.lock();
+  };
+  static constexpr auto kUnlock = [] {
+    Get()->print_mutex_.unlock();
+    Get()->announce_mutex_.unlock();
+    Get()->kernels_mutex_.unlock();
+  };
+  pthread_atfork(kLock, kUnlock, [] {
+    kUnlock();
+    this_thread.appender.CloseInChild();
+    this_thread.has_recorded_launch = false;
+    Get()->announced_ = false;
+    Get()->born_ = trace::Now();
+  });
 }
 
 bool Recorder::IsRoot() const { return settings_.root == static_cast<uint32_t>(getpid()); }
@@ -77,11 +94,19 @@ trace::Appender& Recorder::ThisThreadsAppender() {
 
 // Only now, so that a process that never uses CUDA leaves no trace.
 void Recorder::Announce() {
-  static constinit std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(announce_mutex_);
   if (announced_) return;
+  OpenRecording();
   Emit(born_ - settings_.origin, trace::Process{program_invocation_short_name});
   announced_ = true;
+}
+
+void Recorder::OpenRecording() try {
+  if (!file_ || std::exchange(tried_to_open_, true)) return;
+  file_->Join();
+  recording_.emplace(file_->path(), file_->name());
+} catch (const std::exception& exception) {
+  Complain(exception, kUntraced);
 }
 
 void Recorder::Print(uint64_t time, const trace::Record& record) {
@@ -139,13 +164,36 @@ void Recorder::WriteGraphLaunch(uint64_t clock, const trace::Submission& submiss
 void Recorder::NoteLaunch() {
   if (saw_launches_.load(std::memory_order_relaxed)) [[likely]]
     return;
+  EnsureAnnounced();
   saw_launches_ = true;
   if (recording_) std::atomic_ref(recording_->header().has_launches) = 1;
 }
 
-bool Recorder::SawLaunches() {
-  return recording_ ? std::atomic_ref(recording_->header().has_launches) != 0
-                    : saw_launches_.load();
+void Recorder::Finish(int status) try {
+  const std::scoped_lock lock(announce_mutex_);
+  if (IsRoot()) {
+    // A run that succeeds replaces an older recording even with an empty one, or that would pass
+    // for this run's.
+    if (file_ && status == 0 && !file_->Header()) OpenRecording();
+    SayIfEmpty();
+  }
+  if (!file_ || !(tried_to_open_ || IsRoot())) return;
+  file_->Leave();
+  file_->Publish();
+} catch (const std::runtime_error& error) {
+  Complain(error);
+}
+
+void Recorder::SayIfEmpty() const {
+  // Other processes' launches count only in a recording.
+  const std::optional<trace::FileHeader> header = file_ ? file_->Header() : std::nullopt;
+  if (saw_launches_ || (header && header->has_launches != 0)) return;
+  std::string message = "no launch was seen";
+  if (!settings_.view.kernel.empty())
+    message += Concat(" with \"", settings_.view.kernel, "\" in its name");
+  if (!file_) message += Concat(" in ", program_invocation_short_name, " itself");
+  if (file_ && !header) message += Concat(", and ", settings_.output, " is left as it was");
+  Log(LogLevel::kError, Printable(message));
 }
 
 }  // namespace mycudart::recorder

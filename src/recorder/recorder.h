@@ -12,6 +12,7 @@
 #include "recorder/thread.h"
 #include "trace/describe.h"
 #include "trace/hooks.h"
+#include "trace/live_file.h"
 #include "trace/settings.h"
 #include "trace/writer.h"
 
@@ -44,8 +45,7 @@ class Recorder {
   // `clock` is from trace::Now.
   template <typename T>
   void Write(uint64_t clock, const T& record) {
-    if (!announced_.load(std::memory_order_acquire)) [[unlikely]]
-      Announce();
+    EnsureAnnounced();
     Emit(clock - settings_.origin, record);
   }
 
@@ -65,11 +65,19 @@ class Recorder {
   }
   void WriteGraphLaunch(uint64_t clock, const trace::Submission& submission, CUgraphExec graph);
 
-  bool SawLaunches();
+  // For a process that exits with this status. Other threads may go on recording.
+  void Finish(int status);
 
  private:
   Recorder();
+  static void PrepareForForks();
+  void EnsureAnnounced() {
+    if (!announced_.load(std::memory_order_acquire)) [[unlikely]]
+      Announce();
+  }
   [[gnu::noinline]] void Announce();
+  void OpenRecording();
+  void SayIfEmpty() const;
   void NoteLaunch();
   [[gnu::noinline]] void WriteWhole(uint64_t clock, trace::Submission submission,
                                     const trace::KnownKernel& kernel, const CUlaunchConfig& config,
@@ -98,12 +106,16 @@ class Recorder {
 
   trace::Settings settings_;
   uint64_t born_ = 0;  // When this process joined the trace.
-  std::optional<trace::Recording> recording_;
+  std::optional<trace::LiveFile> file_;
+  std::optional<trace::Recording> recording_;  // From the first record on.
+  bool tried_to_open_ = false;
   std::atomic<bool> announced_{false};
   std::atomic<bool> saw_launches_{false};
 
-  std::mutex kernels_mutex_;  // Taken before the other.
+  // The locks, in the order in which they are taken. A fork holds them all.
+  std::mutex kernels_mutex_;
   std::map<std::string, trace::KnownKernel, std::less<>> kernels_;
+  std::mutex announce_mutex_;  // Also for opening and leaving the file.
   std::mutex print_mutex_;
   std::optional<trace::LineFormatter> formatter_;
 };

@@ -1,6 +1,7 @@
 // The layout of a recording, which its writer and its reader share. See docs/trace-format.md.
 #pragma once
 #include <array>
+#include <cerrno>
 #include <cstdint>
 
 namespace mycudart::trace {
@@ -12,6 +13,9 @@ inline constexpr uint32_t kFormatVersion = 1;
 // The header and each chunk start at a multiple of this.
 inline constexpr uint64_t kPage = 4096;
 inline constexpr uint64_t kLargestChunk = 1 << 20;
+
+// The `stop_error` of a file that only stands for a live one. See trace/live_file.h.
+inline constexpr uint32_t kPlaceholder = EINPROGRESS;
 
 struct FileHeader {
   std::array<char, 8> magic = kFileMagic;

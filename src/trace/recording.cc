@@ -13,6 +13,7 @@
 
 #include "base/log.h"
 #include "base/no_cancel.h"
+#include "base/output_file.h"
 #include "base/text.h"
 
 namespace mycudart::trace {
@@ -39,24 +40,17 @@ void* Map(int file, uint64_t offset, uint64_t size) {
 
 }  // namespace
 
-void CreateRecording(const std::string& path, uint64_t origin) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) == 0) {
-    if (!S_ISREG(status.st_mode))
-      throw std::runtime_error(Concat("cannot record to ", path, ": it is not a regular file"));
-    // Not truncated: a process that still has the old recording mapped would crash.
-    if (unlink(path.c_str()) != 0) Throw(errno, path);
-  }
-  const int file = open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (file < 0) Throw(errno, path);
-  const absl::Cleanup closer = [file] { close(file); };
-  if (const int error = Allocate(file, 0, kPage)) Throw(error, path);
-  const FileHeader header{.origin = origin};
-  if (pwrite(file, &header, sizeof header, 0) != sizeof header) Throw(errno, path);
+void CreateRecording(const std::string& path, uint64_t origin, uint32_t stop_error) {
+  const FileHeader header{.stop_error = stop_error, .origin = origin};
+  std::string page(reinterpret_cast<const char*>(&header), sizeof header);
+  page.resize(kPage);
+  Replacement(path, page).Commit();
 }
 
-Recording::Recording(std::string path) : path_(std::move(path)) {
-  const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
+Recording::Recording(std::string path, std::string later_path)
+    : path_(std::move(path)), later_path_(std::move(later_path)) {
+  const NoCancel no_cancel;
+  const int file = Open();
   if (file < 0) Throw(errno, path_);
   const absl::Cleanup closer = [file] { close(file); };
   struct stat status{};
@@ -75,9 +69,14 @@ Recording::Recording(std::string path) : path_(std::move(path)) {
 Recording::~Recording() { munmap(header_, kPage); }
 
 // The file is opened anew each time, because programs close descriptors that they do not know.
+int Recording::Open() const {
+  const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
+  return file < 0 && errno == ENOENT ? open(later_path_.c_str(), O_RDWR | O_CLOEXEC) : file;
+}
+
 int Recording::Grow(uint64_t size, void** mapped) {
   const NoCancel no_cancel;
-  const int file = open(path_.c_str(), O_RDWR | O_CLOEXEC);
+  const int file = Open();
   if (file < 0) return errno;
   const absl::Cleanup closer = [file] { close(file); };
   struct stat status{};

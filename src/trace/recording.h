@@ -10,11 +10,12 @@
 namespace mycudart::trace {
 
 // Replaces the file at `path` with an empty recording. Throws std::system_error.
-void CreateRecording(const std::string& path, uint64_t origin);
+void CreateRecording(const std::string& path, uint64_t origin, uint32_t stop_error = 0);
 
 class Recording {
  public:
-  explicit Recording(std::string path);  // Throws std::system_error.
+  // The file may be moved to `later_path` while it is open. Throws std::runtime_error.
+  explicit Recording(std::string path, std::string later_path = "");
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
   ~Recording();
@@ -30,7 +31,10 @@ class Recording {
   ChunkHeader* NewChunk(uint64_t size, void* mapped);
 
  private:
+  int Open() const;
+
   std::string path_;
+  std::string later_path_;
   ino_t inode_ = 0;
   FileHeader* header_ = nullptr;
 };

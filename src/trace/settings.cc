@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <charconv>
-#include <memory>
 
 #include "base/log.h"
-#include "trace/recording.h"
+#include "trace/live_file.h"
 
 namespace mycudart::trace {
 namespace {
@@ -56,13 +55,9 @@ Settings ReadSettings() {
 void BeginTrace(Settings& settings) {
   settings.root = getpid();
   settings.origin = Now();
-  if (!settings.output.empty()) {
-    CreateRecording(settings.output, settings.origin);
-    // The program may change its directory.
-    const std::unique_ptr<char, void (*)(void*)> absolute(
-        realpath(settings.output.c_str(), nullptr), std::free);
-    if (absolute) settings.output = absolute.get();
-  }
+  // An absolute path, since the program may change its directory.
+  if (!settings.output.empty())
+    settings.output = LiveFile::Prepare(settings.output, settings.origin).name();
   std::string list = "1";
   for (const auto& [word, set] : Words(settings)) list += *set ? Concat(",", word) : "";
   setenv("MYCUDART_TRACE", list.c_str(), 1);

@@ -30,8 +30,8 @@ struct Settings {
 // Says on stderr what it does not understand.
 Settings ReadSettings();
 
-// Makes this process the root of a trace that its children join: creates the recording, if there is
-// to be one, and sets the variables. Throws std::runtime_error.
+// Makes this process the root of a trace that its children join: checks the place of the recording,
+// if there is to be one, and sets the variables. Throws std::runtime_error.
 void BeginTrace(Settings& settings);
 
 }  // namespace mycudart::trace

@@ -83,7 +83,7 @@ target_sources(unit_objects PRIVATE
 test_suite(unit unit_objects mycudart_runtime mycudart_driver mycudart_reader)
 
 test_objects(dryrun)
-test_suite(dryrun dryrun_objects mycudart mycudart_dryrun_driver)
+test_suite(dryrun dryrun_objects mycudart_reader mycudart mycudart_dryrun_driver)
 
 if(NOT MYCUDART_SANITIZE)
   test_objects(programs)

@@ -63,16 +63,28 @@ TemporaryFolder::~TemporaryFolder() {
 
 bool InOwnProcess() { return std::getenv("MYCUDART_TEST_IN_OWN_PROCESS") != nullptr; }
 
-void RerunInOwnProcess(const Words& environment) {
+namespace {
+
+std::string NameOfThisTest() {
   const testing::TestInfo& test = *testing::UnitTest::GetInstance()->current_test_info();
-  const std::string name = std::string(test.test_suite_name()) + "." + test.name();
-  const Outcome outcome =
-      Execute({std::filesystem::read_symlink("/proc/self/exe"), "--gtest_filter=" + name},
-              Words{"-u", "GTEST_TOTAL_SHARDS", "-u", "GTEST_SHARD_INDEX",
-                    "MYCUDART_TEST_IN_OWN_PROCESS=1"} +
-                  environment);
+  return std::string(test.test_suite_name()) + "." + test.name();
+}
+
+}  // namespace
+
+Outcome ExecuteThisTest(const Words& environment) {
+  return Execute(
+      {std::filesystem::read_symlink("/proc/self/exe"), "--gtest_filter=" + NameOfThisTest()},
+      Words{"-u", "GTEST_TOTAL_SHARDS", "-u", "GTEST_SHARD_INDEX",
+            "MYCUDART_TEST_IN_OWN_PROCESS=1"} +
+          environment);
+}
+
+void RerunInOwnProcess(const Words& environment) {
+  const Outcome outcome = ExecuteThisTest(environment);
   ASSERT_EQ(outcome.status, 0) << outcome;
-  EXPECT_NE(outcome.out.find("[       OK ] " + name), std::string::npos) << "It did not run.";
+  EXPECT_NE(outcome.out.find("[       OK ] " + NameOfThisTest()), std::string::npos)
+      << "It did not run.";
 }
 
 }  // namespace mycudart::test

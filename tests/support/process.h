@@ -36,6 +36,9 @@ class TemporaryFolder {
 
 bool InOwnProcess();
 
+// Runs the current test again in a new process.
+Outcome ExecuteThisTest(const Words& environment);
+
 // Runs the current test again in a new process, and fails it if it fails there.
 void RerunInOwnProcess(const Words& environment);
 

@@ -17,6 +17,10 @@ find_path(MYCUDART_ZSTD_INCLUDE zstd.h REQUIRED)
 find_path(MYCUDART_LZ4_INCLUDE lz4.h REQUIRED)
 find_path(MYCUDART_ELF_INCLUDE gelf.h REQUIRED)
 
+# Only libiberty's demangler goes in, whose licence allows linking it into anything.
+find_library(MYCUDART_IBERTY libiberty.a REQUIRED)
+find_path(MYCUDART_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty REQUIRED)
+
 # Optional, and opened only for tracing.
 set(cupti_root ${CUDAToolkit_BIN_DIR}/../extras/CUPTI)
 find_path(MYCUDART_CUPTI_INCLUDE cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${cupti_root}/include)
@@ -28,5 +32,6 @@ target_include_directories(mycudart_headers INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/driver/interop)
 target_include_directories(mycudart_headers SYSTEM INTERFACE
   ${CUDAToolkit_INCLUDE_DIRS} ${MYCUDART_ZSTD_INCLUDE} ${MYCUDART_LZ4_INCLUDE} ${MYCUDART_ELF_INCLUDE}
+  ${MYCUDART_IBERTY_INCLUDE}
   $<TARGET_PROPERTY:absl::function_ref,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(mycudart_headers INTERFACE CUDA_ENABLE_DEPRECATED)

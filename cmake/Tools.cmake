@@ -4,7 +4,7 @@
 add_library(mycudart_reader STATIC
   $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>)
 target_link_libraries(mycudart_reader
-  PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_ELF})
+  PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY} ${MYCUDART_ELF})
 
 # lib/mycudart/libmycudart_trace.so
 add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder>)

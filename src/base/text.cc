@@ -1,11 +1,7 @@
 #include "base/text.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
 #include <charconv>
-#include <cstdlib>
-#include <memory>
 
 namespace mycudart {
 
@@ -33,14 +29,6 @@ std::string Printable(std::string_view text) {
     result += "\\x" + Hex(c1 ? text[++i] : text[i]);
   }
   return result;
-}
-
-std::string Demangle(const std::string& name) {
-  // Without this test, a kernel called "f" would come back as "float".
-  if (!name.starts_with("_Z")) return name;
-  const std::unique_ptr<char, void (*)(void*)> plain(
-      abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr), std::free);
-  return plain ? plain.get() : name;
 }
 
 std::string_view Trim(std::string_view text) {

@@ -36,9 +36,6 @@ std::string Hex(unsigned char byte);
 // `text` with its control characters written as \xNN, so that it cannot steer a terminal.
 std::string Printable(std::string_view text);
 
-// The C++ name for a mangled one. Any other name is returned as it is.
-std::string Demangle(const std::string& name);
-
 // `text` without the white space around it.
 std::string_view Trim(std::string_view text);
 

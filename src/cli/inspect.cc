@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/inspection.h"
+#include "cli/memory_reserve.h"
 
 namespace mycudart::cli {
 namespace {
@@ -42,6 +43,10 @@ class Inspector {
         Complain(path, Concat(path, ": cannot be read: ", damage.what()));
       } catch (const Failure& failure) {
         Complain(path, failure.what());
+      } catch (const std::bad_alloc&) {
+        Complain(path, Concat(path, ": out of memory. Allow more, or list less with --images"));
+      } catch (const std::exception& exception) {
+        Complain(path, Concat(path, ": ", exception.what()));
       }
     }
     if (options_.json) std::fputs("\n]\n", stdout);
@@ -53,18 +58,20 @@ class Inspector {
 
  private:
   void Inspect(const std::string& path) {
+    const MemoryReserve reserve;
     const Inspection inspection(path, gpu_);
     const Detail detail{.kernels = !options_.images_only, .demangle = !options_.mangled};
     // Printed whole or not at all, so that a damaged file gets its one line and no more.
     std::string listing = options_.json ? AsJson(inspection, detail) : AsText(inspection, detail);
     if (options_.folder) {
-      const size_t count = Extract(inspection, *options_.folder, UniqueStem(path));
+      const size_t count = Extract(inspection, *options_.folder, UniqueStem(path), options_.files);
       if (!options_.json) {
         listing += Concat("\nImages written to ", Printable(*options_.folder), ": ", count, "\n");
       }
     }
     Print(listing);
-    if (inspection.CountFailures() != 0) status_ = std::max(status_, kCannotRun);
+    constexpr int kStatuses[] = {0, kCannotRun, kTrouble, kTrouble};
+    if (gpu_) status_ = std::max(status_, kStatuses[static_cast<int>(inspection.Conclude())]);
   }
 
   void Complain(const std::string& path, const std::string& message) {
@@ -114,7 +121,7 @@ void AddInspect(CLI::App& app) {
       ->type_name("FOLDER");
   inspect->footer(
       "The exit status is 1 if some kernel cannot run on the GPU of --sm, and 2 if a file is\n"
-      "unreadable or has no device code.\n\n"
+      "unreadable, has no device code, or cannot be judged for that GPU.\n\n"
       "Examples:\n"
       "  mycudart inspect ./app\n"
       "  mycudart inspect --images --sm 90 libkernels.so\n"

@@ -25,14 +25,13 @@ std::string WhyNoCode(image::Bytes file, const image::DeviceCode& code) {
                 needs_runtime ? Concat(", though it needs ", code.linkage->shared) : "");
 }
 
-// As the runtime would before it gave the image to the driver.
-void CheckImage(const image::Entry& entry) {
+// Checks the image too, as the runtime would before it gave it to the driver.
+bool CheckForKernels(const image::Entry& entry) {
   const image::Unpacked unpacked(entry);
-  if (entry.target.kind == image::Kind::kCubin) {
-    image::ReadCubin(unpacked.bytes());
-  } else {
-    image::ReadPtxKernels(unpacked.bytes());  // ReadPtx wants a final NUL, which a file lacks.
-  }
+  if (entry.target.kind == image::Kind::kCubin)
+    return !image::ReadCubin(unpacked.bytes()).kernels.empty();
+  return !image::ReadPtxKernels(unpacked.bytes())
+              .empty();  // ReadPtx wants a NUL, which a file lacks.
 }
 
 }  // namespace
@@ -45,16 +44,29 @@ Inspection::Inspection(const std::string& file_path, std::optional<int> architec
   if (!gpu) return;
   verdicts = image::Judge(code.fat_binaries, *gpu);
   for (const image::Verdict& verdict : verdicts) {
-    if (verdict.chosen != nullptr) CheckImage(*verdict.chosen);
+    if (verdict.chosen != nullptr) saw_kernels |= CheckForKernels(*verdict.chosen);
   }
+  kept_as_data = image::CountKeptAsData(file.bytes(), code);
 }
 
 bool Inspection::IsOfInterest(size_t fat_binary, const image::Entry& entry) const {
-  return !gpu || verdicts[fat_binary].chosen == &entry;
+  if (!gpu) return true;
+  const auto [fate, chosen] = verdicts[fat_binary];
+  return fate == image::Fate::kLeftToDriver ? IsOpaque(entry.target.kind) : chosen == &entry;
 }
 
-size_t Inspection::CountFailures() const {
-  return std::ranges::count(verdicts, image::Fate::kCannotRun, &image::Verdict::fate);
+size_t Inspection::Count(image::Fate fate) const {
+  return std::ranges::count(verdicts, fate, &image::Verdict::fate);
+}
+
+Inspection::Conclusion Inspection::Conclude() const {
+  if (Count(image::Fate::kCannotRun) != 0) return Conclusion::kCannotRun;
+  if (Count(image::Fate::kLeftToDriver) != 0) return Conclusion::kLeftToDriver;
+  // An object's functions are there for others' kernels, so it is enough that they fit.
+  const bool only_objects = std::ranges::all_of(code.fat_binaries, [](const auto& fat_binary) {
+    return fat_binary.role == image::Role::kRelocatable;
+  });
+  return saw_kernels || only_objects ? Conclusion::kRuns : Conclusion::kNothingSeen;
 }
 
 void ForEachKernel(const image::Entry& entry,

@@ -19,17 +19,23 @@ struct Inspection {
   // Throws Failure if the file cannot be opened or has no device code.
   Inspection(const std::string& file_path, std::optional<int> architecture);
 
-  // Without --sm, every image. With it, those that would run.
+  // Without --sm, every image. With it, those that would run, or may.
   bool IsOfInterest(size_t fat_binary, const image::Entry& entry) const;
 
-  // How many fat binaries cannot run.
-  size_t CountFailures() const;
+  // How many fat binaries have that fate.
+  size_t Count(image::Fate fate) const;
+
+  // What the verdicts come to. Only kRuns is an all-clear.
+  enum class Conclusion : uint8_t { kRuns, kCannotRun, kLeftToDriver, kNothingSeen };
+  Conclusion Conclude() const;
 
   std::string path;
   std::optional<int> gpu;
   MappedFile file;
   image::DeviceCode code;
   std::vector<image::Verdict> verdicts;  // One for each fat binary, if there is a `gpu`.
+  bool saw_kernels = false;              // In the images that would run.
+  size_t kept_as_data = 0;  // Fat binaries that are not judged. Counted if there is a `gpu`.
 };
 
 // The entry must be readable.
@@ -53,9 +59,10 @@ std::string AsText(const Inspection& inspection, Detail detail);
 std::string AsJson(const Inspection& inspection, Detail detail);
 std::string ErrorAsJson(const std::string& path, const std::string& error);
 
-// Writes the images of interest into `folder`, under names that begin with `stem`. Returns how
-// many it wrote. Throws Failure.
+// Writes the images of interest into `folder`, under names that begin with `stem`: all, or none if
+// one would overwrite one of the `inputs` or a file of another kind. Returns how many it wrote.
+// Throws std::runtime_error.
 size_t Extract(const Inspection& inspection, const std::filesystem::path& folder,
-               const std::string& stem);
+               const std::string& stem, std::span<const std::string> inputs);
 
 }  // namespace mycudart::cli

@@ -1,6 +1,7 @@
 // An inspection, for scripts. docs/inspect.md lists the fields.
 #include <nlohmann/json.hpp>
 
+#include "base/demangle.h"
 #include "cli/inspection.h"
 
 namespace mycudart::cli {
@@ -39,18 +40,26 @@ Json OfKernel(const image::KernelInfo& kernel, Detail detail) {
   return json;
 }
 
+Json OfTarget(const image::Target& target, uint64_t size) {
+  constexpr const char* kKinds[] = {"cubin", "ptx", "lto-ir", "unknown", "tile-ir", "concatenated"};
+  return {{"kind", kKinds[static_cast<int>(target.kind)]},
+          {"sm", target.architecture},
+          {"variant", image::Suffix(target.variant)},
+          {"size", size}};
+}
+
 Json OfImage(const image::Entry& entry, std::optional<int> gpu, Detail detail) {
-  constexpr const char* kKinds[] = {"cubin", "ptx", "lto-ir", "unknown"};
   const image::Target& target = entry.target;
-  Json json = {
-      {"kind", kKinds[static_cast<int>(target.kind)]}, {"sm", target.architecture},
-      {"variant", image::Suffix(target.variant)},      {"size", entry.unpacked_size},
-      {"stored_size", entry.payload.size()},           {"compression", Name(entry.compression)}};
+  Json json = OfTarget(target, entry.unpacked_size);
+  json["stored_size"] = entry.payload.size();
+  json["compression"] = Name(entry.compression);
+  for (const image::Part& part : image::ReadParts(entry))
+    json["parts"].push_back(OfTarget(part.target, part.size));
   if (target.kind == image::Kind::kPtx) {
     json["isa"] = Concat(entry.version_major, ".", entry.version_minor);
   }
   if (gpu) {
-    json["fits"] = image::Fits(target, *gpu);
+    json["fits"] = IsOpaque(target.kind) ? Json() : Json(image::Fits(target, *gpu));
     json["rule"] = image::WhereItRuns(target);
   }
   if (detail.kernels && image::IsReadable(entry)) {
@@ -62,8 +71,8 @@ Json OfImage(const image::Entry& entry, std::optional<int> gpu, Detail detail) {
 
 Json OfFatBinary(const Inspection& inspection, size_t index, Detail detail) {
   constexpr const char* kRoles[] = {"whole", "device-link", "relocatable"};
-  constexpr const char* kFates[] = {"runs", "linked-at-run-time", "not-needed", "no-kernels",
-                                    "cannot-run"};
+  constexpr const char* kFates[] = {"runs",       "linked-at-run-time", "not-needed",
+                                    "no-kernels", "cannot-run",         "left-to-driver"};
   const image::FatBinary& fat_binary = inspection.code.fat_binaries[index];
   Json json = {{"role", kRoles[static_cast<int>(fat_binary.role)]}, {"offset", fat_binary.offset}};
   if (!fat_binary.member.empty()) json["member"] = fat_binary.member;
@@ -87,7 +96,9 @@ std::string AsJson(const Inspection& inspection, Detail detail) {
   if (code.linkage) json["cudart"] = OfLinkage(*code.linkage);
   if (inspection.gpu) {
     json["sm"] = *inspection.gpu;
-    json["runs"] = inspection.CountFailures() == 0;
+    const Json runs[] = {true, false, nullptr, nullptr};
+    json["runs"] = runs[static_cast<int>(inspection.Conclude())];
+    json["kept_as_data"] = inspection.kept_as_data;
   }
   Json& fat_binaries = json["fat_binaries"] = Json::array();
   for (size_t i = 0; i < code.fat_binaries.size(); ++i) {

@@ -1,8 +1,10 @@
 // An inspection, for people.
 #include <algorithm>
 
+#include "base/demangle.h"
 #include "cli/colour.h"
 #include "cli/inspection.h"
+#include "image/select.h"
 
 namespace mycudart::cli {
 namespace {
@@ -45,6 +47,8 @@ std::string DescribeVerdict(const image::Verdict& verdict) {
       return "not needed, since the device link has an image that fits";
     case Fate::kNoKernels:
       return "no image fits, but it has no kernels";
+    case Fate::kLeftToDriver:
+      return Paint(Colour::kYellow, "left to the driver");
     case Fate::kCannotRun:
       break;
   }
@@ -56,8 +60,18 @@ std::string DescribeFatBinary(const Inspection& inspection, size_t index) {
   const image::FatBinary& fat_binary = inspection.code.fat_binaries[index];
   std::string text = Concat("fat binary ", index + 1, kRoles[static_cast<int>(fat_binary.role)]);
   if (!fat_binary.member.empty()) text += " in " + Printable(fat_binary.member);
-  if (inspection.gpu) text += ": " + DescribeVerdict(inspection.verdicts[index]);
+  if (inspection.gpu) {
+    const image::Verdict& verdict = inspection.verdicts[index];
+    text += ": " + DescribeVerdict(verdict);
+    if (verdict.fate == Fate::kRuns && image::IsLeftToDriver(fat_binary.images))
+      text += ", unless the driver prefers another image";
+  }
   return Concat("\n", text, fat_binary.images.empty() ? "\n  no images\n" : "\n");
+}
+
+std::string DescribeFit(const image::Target& target, std::optional<int> gpu) {
+  if (!gpu) return "";
+  return ": " + (Fits(target, *gpu) ? "fits" : image::WhereItRuns(target));
 }
 
 std::string DescribeImage(const image::Entry& entry, std::optional<int> gpu) {
@@ -69,8 +83,11 @@ std::string DescribeImage(const image::Entry& entry, std::optional<int> gpu) {
   if (entry.compression != image::Compression::kNone) {
     text += Concat(" (", entry.payload.size(), " with ", Name(entry.compression), " packing)");
   }
-  if (gpu) text += ": " + (Fits(entry.target, *gpu) ? "fits" : image::WhereItRuns(entry.target));
-  return text + "\n";
+  text += DescribeFit(entry.target, gpu) + "\n";
+  for (const image::Part& part : image::ReadParts(entry))
+    text += Concat("    ", image::Name(part.target), ", ", Bytes(part.size),
+                   DescribeFit(part.target, gpu), "\n");
+  return text;
 }
 
 std::string DescribeKernel(const image::KernelInfo& kernel, Detail detail) {
@@ -86,20 +103,37 @@ std::string DescribeKernel(const image::KernelInfo& kernel, Detail detail) {
   return text + "\n";
 }
 
-std::string Conclude(const Inspection& inspection, int gpu) {
-  const size_t failures = inspection.CountFailures();
-  if (failures != 0) {
-    const size_t all = inspection.verdicts.size();
-    return Concat(
-        Paint(Colour::kRed, Concat("sm_", gpu, ": ", failures, " of ",
-                                   Count(all, "fat binary", "fat binaries"), " cannot run.")),
-        " Compile with ", image::Gencode(gpu));
+std::string DescribeConclusion(const Inspection& inspection, int gpu) {
+  using enum Inspection::Conclusion;
+  const auto headline = [gpu](Colour colour, const auto&... words) {
+    return Paint(colour, Concat("sm_", gpu, ": ", words...));
+  };
+  const auto share = [&](Fate fate) {
+    return Concat(inspection.Count(fate), " of ",
+                  Count(inspection.verdicts.size(), "fat binary", "fat binaries"));
+  };
+  switch (inspection.Conclude()) {
+    case kCannotRun:
+      return Concat(headline(Colour::kRed, share(Fate::kCannotRun), " cannot run."),
+                    " Compile with ", image::Gencode(gpu));
+    case kLeftToDriver:
+      return headline(Colour::kYellow, "only the driver can tell whether ",
+                      share(Fate::kLeftToDriver), " can run.");
+    case kNothingSeen:
+      return headline(Colour::kYellow, "no kernel was seen, so nothing is known of what can run.");
+    case kRuns:
+      break;
   }
-  const bool jit = std::ranges::any_of(inspection.verdicts, [](const image::Verdict& verdict) {
-    return verdict.chosen != nullptr && verdict.chosen->target.kind == image::Kind::kPtx;
-  });
-  return Concat(Paint(Colour::kGreen, Concat("sm_", gpu, ": every kernel can run.")),
-                jit ? " The driver will compile PTX first." : "");
+  bool jit = false;
+  for (size_t i = 0; i < inspection.verdicts.size(); ++i) {
+    const image::Entry* chosen = inspection.verdicts[i].chosen;
+    jit |= chosen != nullptr && chosen->target.kind == image::Kind::kPtx &&
+           !image::IsLeftToDriver(inspection.code.fat_binaries[i].images);
+  }
+  const char* what = !inspection.saw_kernels ? "it has no kernels, and its code can be linked."
+                     : inspection.kept_as_data != 0 ? "every kernel that is listed can run."
+                                                    : "every kernel can run.";
+  return Concat(headline(Colour::kGreen, what), jit ? " The driver will compile PTX first." : "");
 }
 
 }  // namespace
@@ -121,7 +155,12 @@ std::string AsText(const Inspection& inspection, Detail detail) {
       }
     }
   }
-  if (inspection.gpu) text += Concat("\n", Conclude(inspection, *inspection.gpu), "\n");
+  if (inspection.kept_as_data != 0) {
+    text += Concat(
+        "\nNot listed or judged: ", Count(inspection.kept_as_data, "fat binary", "fat binaries"),
+        " that the file keeps as data\n");
+  }
+  if (inspection.gpu) text += Concat("\n", DescribeConclusion(inspection, *inspection.gpu), "\n");
   return text;
 }
 

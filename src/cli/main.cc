@@ -21,6 +21,9 @@ int main(int argc, char** argv) {
   } catch (const Failure& failure) {
     Say(failure.what());
     return failure.status();
+  } catch (const std::bad_alloc&) {
+    Say("out of memory");
+    return 1;
   } catch (const std::exception& exception) {
     Say(exception.what());
     return 1;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <list>
 
 #include "image/contents.h"
 #include "image/select.h"
@@ -50,6 +51,22 @@ Loadable ExamineImage(image::Target target, Bytes bytes, int ptx_version, int gp
   return loadable;
 }
 
+// The images that a driver sees: each part of a concatenated entry is one, in `unpacked`.
+image::Container Separate(const image::Container& container, std::list<image::Unpacked>& unpacked) {
+  image::Container images = container;
+  for (const image::Entry& entry : container) {
+    if (entry.target.kind != Kind::kConcatenated) continue;
+    const Bytes all = unpacked.emplace_back(entry).bytes();
+    for (const image::Part& part : image::ReadParts(entry)) {
+      image::Entry& separate = images.emplace_back();
+      separate.target = part.target;
+      separate.version_major = part.version_major;
+      separate.payload = all.subspan(part.offset, part.size);
+    }
+  }
+  return images;
+}
+
 }  // namespace
 
 Loadable Examine(const void* data, int gpu) try {
@@ -60,7 +77,8 @@ Loadable Examine(const void* data, int gpu) try {
   if (!image::StartsWithContainer({start, strnlen(start, 4)})) {
     return ExamineImage({Kind::kPtx}, {start, std::strlen(start) + 1}, 0, gpu);
   }
-  const image::Container container = image::ReadContainer(Container(start));
+  std::list<image::Unpacked> unpacked;
+  const image::Container container = Separate(image::ReadContainer(Container(start)), unpacked);
   Loadable loadable;
   for (const auto accept : {image::Accept::kCubinOrPtx, image::Accept::kOnlyPtx}) {
     const image::Entry* entry = image::Select(container, gpu, accept);

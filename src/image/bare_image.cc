@@ -39,6 +39,11 @@ Entry PlainEntry(const Target& target, Bytes image) {
 
 bool StartsWithPtx(Bytes bytes) { return Tokens(AsText(bytes)).Next() == ".version"; }
 
+bool StartsWithCubin(Bytes bytes) {
+  return bytes.size() >= sizeof(Elf64_Ehdr) && AsText(bytes).starts_with(ELFMAG) &&
+         Read<Elf64_Ehdr>(bytes, 0, "the ELF header").e_machine == EM_CUDA;
+}
+
 Entry DescribeCubin(Bytes cubin) {
   const int architecture = ReadCubin(cubin).architecture;
   const Variant variant = IsSpecific(ElfFile(cubin)) ? Variant::kSpecific : Variant::kPlain;

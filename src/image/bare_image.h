@@ -5,6 +5,7 @@
 namespace mycudart::image {
 
 bool StartsWithPtx(Bytes bytes);
+bool StartsWithCubin(Bytes bytes);
 
 // The entry that a container would have for the image, but for `whole`. These throw Malformed.
 Entry DescribeCubin(Bytes cubin);

@@ -41,6 +41,8 @@ static_assert(sizeof(EntryHeader) == 64);
 constexpr uint16_t kPtxEntry = 1;
 constexpr uint16_t kCubinEntry = 2;
 constexpr uint16_t kLtoIrEntry = 8;
+constexpr uint16_t kTileIrEntry = 0x80;
+constexpr uint16_t kConcatenatedEntry = 0x100;
 
 constexpr uint64_t kLinux64Flags = 0x11;
 constexpr uint64_t kOldCompressionFlag = 0x1000;
@@ -50,14 +52,31 @@ constexpr uint64_t kObfuscatedFlag = 0x10000;
 constexpr uint64_t kSpecificFlag = 0x100000;
 constexpr uint64_t kFamilyFlag = 0x200000;
 
+Kind KindOf(const EntryHeader& header) {
+  switch (header.kind) {
+    case kPtxEntry:
+      return Kind::kPtx;
+    case kCubinEntry:
+      return Kind::kCubin;
+    case kLtoIrEntry:
+      return Kind::kLtoIr;
+    case kTileIrEntry:
+      return Kind::kTileIr;
+    case kConcatenatedEntry:  // A later version may list its parts in another way.
+      return header.version_major == 0 && header.version_minor == 1 ? Kind::kConcatenated
+                                                                    : Kind::kUnknown;
+    default:
+      return Kind::kUnknown;
+  }
+}
+
 Target TargetOf(const EntryHeader& header) {
+  Target target{.kind = KindOf(header)};
   if (header.architecture > 9999) {
+    if (target.kind == Kind::kUnknown) return target;
     throw Malformed(Concat("an entry names the architecture ", header.architecture));
   }
-  Target target{.kind = Kind::kUnknown, .architecture = static_cast<int>(header.architecture)};
-  if (header.kind == kPtxEntry) target.kind = Kind::kPtx;
-  if (header.kind == kCubinEntry) target.kind = Kind::kCubin;
-  if (header.kind == kLtoIrEntry) target.kind = Kind::kLtoIr;
+  target.architecture = static_cast<int>(header.architecture);
   if ((header.flags & kFamilyFlag) != 0) target.variant = Variant::kFamily;
   if ((header.flags & kSpecificFlag) != 0) target.variant = Variant::kSpecific;
   return target;
@@ -76,12 +95,17 @@ Compression CompressionOf(const EntryHeader& header) {
   }
 }
 
-// We use neither string, but the driver follows these offsets when it is handed the entry.
-void CheckStrings(const EntryHeader& header, Bytes header_bytes) {
-  Slice(header_bytes, header.identifier.offset, header.identifier.length, "an entry's name");
-  if (header.options_offset == 0) return;
+// We use neither string, but the driver follows these offsets when it is handed the entry. Returns
+// where they end, with their NULs.
+uint64_t CheckStrings(const EntryHeader& header, Bytes header_bytes) {
+  const auto end_of = [&](StringField field, std::string_view what) -> uint64_t {
+    Slice(header_bytes, field.offset, field.length, what);
+    return uint64_t{field.offset} + field.length + 1;
+  };
+  const uint64_t name_end = end_of(header.identifier, "an entry's name");
+  if (header.options_offset == 0) return name_end;
   const auto options = Read<StringField>(header_bytes, header.options_offset, "an entry's options");
-  Slice(header_bytes, options.offset, options.length, "an entry's options");
+  return std::max(name_end, end_of(options, "an entry's options"));
 }
 
 Entry ReadEntry(Bytes bytes) {
@@ -90,7 +114,9 @@ Entry ReadEntry(Bytes bytes) {
     throw Malformed(Concat("an entry's header has only ", header.header_size, " bytes"));
   }
   const Bytes stored = Slice(bytes, header.header_size, header.payload_size, "an image");
-  CheckStrings(header, bytes.first(header.header_size));
+  // Other kinds put those fields to other uses.
+  if (const Kind kind = KindOf(header); kind != Kind::kConcatenated && kind != Kind::kUnknown)
+    CheckStrings(header, bytes.first(header.header_size));
 
   Entry entry{.target = TargetOf(header),
               .version_major = header.version_major,
@@ -140,6 +166,28 @@ uint64_t ContainerSize(Bytes bytes) {
 bool IsReadable(const Entry& entry) {
   return (entry.target.kind == Kind::kCubin || entry.target.kind == Kind::kPtx) &&
          entry.compression != Compression::kUnsupported;
+}
+
+// The list is a count and a size, and then each part's header with its strings. In those headers,
+// `header_size` is where the part's image starts.
+std::vector<Part> ReadParts(const Entry& entry) {
+  if (entry.target.kind != Kind::kConcatenated) return {};
+  constexpr std::string_view kWhat = "the list of concatenated images";
+  const auto outer = Read<EntryHeader>(entry.whole, 0, kWhat);
+  const Bytes list = entry.whole.first(outer.header_size);
+  const auto count = Read<uint32_t>(list, outer.options_offset, kWhat);
+  std::vector<Part> parts;
+  for (uint64_t at = uint64_t{outer.options_offset} + 8; parts.size() < count;) {
+    const auto header = Read<EntryHeader>(list, at, kWhat);
+    if (header.payload_size > entry.unpacked_size ||
+        header.header_size > entry.unpacked_size - header.payload_size) {
+      throw Malformed("one of the concatenated images is cut off");
+    }
+    parts.push_back(
+        {TargetOf(header), header.version_major, header.header_size, header.payload_size});
+    at += std::max(sizeof header, (CheckStrings(header, list.subspan(at)) + 7) / 8 * 8);
+  }
+  return parts;
 }
 
 std::string WriteContainer(std::span<const Bytes> entries) {

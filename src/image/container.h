@@ -41,6 +41,17 @@ uint64_t ContainerSize(Bytes bytes);
 // Whether the entry is a cubin or PTX, and packed in a known way.
 bool IsReadable(const Entry& entry);
 
+// One of the images in an entry of Kind::kConcatenated.
+struct Part {
+  Target target;
+  int version_major = 0;
+  uint64_t offset = 0;  // In the entry's unpacked payload.
+  uint64_t size = 0;
+};
+
+// Empty for an entry of any other kind. Unpacks nothing. Throws Malformed.
+std::vector<Part> ReadParts(const Entry& entry);
+
 // A container of these entries, each given whole.
 std::string WriteContainer(std::span<const Bytes> entries);
 

@@ -28,7 +28,9 @@ struct Contents {
 Contents ReadCubin(Bytes cubin);
 Contents ReadPtx(Bytes ptx);
 
+// Nothing, for an opaque one.
 inline Contents ReadImage(Kind kind, Bytes image) {
+  if (IsOpaque(kind)) return {};
   return kind == Kind::kPtx ? ReadPtx(image) : ReadCubin(image);
 }
 

@@ -1,6 +1,7 @@
 #include "image/device_code.h"
 
 #include <algorithm>
+#include <set>
 
 #include "image/archive.h"
 #include "image/bare_image.h"
@@ -89,6 +90,29 @@ DeviceCode ReadDeviceCode(Bytes file) {
     }
   }
   return code;
+}
+
+size_t CountKeptAsData(Bytes file, const DeviceCode& code) {
+  if (code.format == Format::kUnknown || code.format == Format::kCubin ||
+      code.format == Format::kPtx)
+    return 0;
+  std::set<uint64_t> listed;
+  for (const FatBinary& fat_binary : code.fat_binaries) listed.insert(fat_binary.offset);
+  // The magic number, the version and the header's size.
+  const std::string start = WriteContainer(std::span<const Bytes>()).substr(0, 8);
+  size_t count = 0;
+  for (Bytes rest = file;;) {
+    const void* found = memmem(rest.data(), rest.size(), start.data(), start.size());
+    if (found == nullptr) return count;
+    const size_t offset = static_cast<const char*>(found) - file.data();
+    rest = file.subspan(offset);
+    try {
+      if (!listed.contains(offset) && !ReadContainer(rest).empty()) ++count;
+      rest = rest.subspan(ContainerSize(rest));
+    } catch (const Malformed&) {
+      rest = rest.subspan(start.size());  // Other data that happens to have those bytes.
+    }
+  }
 }
 
 }  // namespace mycudart::image

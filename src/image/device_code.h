@@ -43,4 +43,9 @@ struct DeviceCode {
 // The result points into `file`. Throws Malformed.
 DeviceCode ReadDeviceCode(Bytes file);
 
+// How many more fat binaries `file` has outside those sections, as data that its own code loads. We
+// cannot tell what they are for: cuFFT has thousands, each for one architecture. Reads all the
+// file.
+size_t CountKeptAsData(Bytes file, const DeviceCode& code);
+
 }  // namespace mycudart::image

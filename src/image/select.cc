@@ -1,5 +1,6 @@
 #include "image/select.h"
 
+#include <algorithm>
 #include <tuple>
 
 namespace mycudart::image {
@@ -15,6 +16,19 @@ const Entry* Select(const Container& container, int gpu, Accept accept) {
     if (best == nullptr || rank(entry.target) > rank(best->target)) best = &entry;
   }
   return best;
+}
+
+bool IsLeftToDriver(const Container& container) {
+  return std::ranges::any_of(container, [](const Entry& e) { return IsOpaque(e.target.kind); });
+}
+
+Entry DriversChoice(const Container& container, int gpu) {
+  const Bytes last = container.back().whole;
+  Entry entry;
+  entry.target = {Kind::kDriversChoice, gpu};
+  entry.whole = entry.payload = {container.front().whole.data(), last.data() + last.size()};
+  entry.unpacked_size = entry.whole.size();
+  return entry;
 }
 
 }  // namespace mycudart::image

@@ -12,4 +12,11 @@ enum class Accept : std::uint8_t { kCubinOrPtx, kOnlyPtx };
 // for the newest architecture and, among those, the least portable.
 const Entry* Select(const Container& container, int gpu, Accept accept = Accept::kCubinOrPtx);
 
+// Whether the driver may find a better image than Select does, among those that are opaque to us.
+bool IsLeftToDriver(const Container& container);
+
+// One entry that stands for all of a container's, as ReadContainer gave them: WriteContainer makes
+// that container of it again.
+Entry DriversChoice(const Container& container, int gpu);
+
 }  // namespace mycudart::image

@@ -26,10 +26,24 @@ int NewestGpu(const Target& target) {
 }  // namespace
 
 std::string Name(const Target& target) {
-  constexpr const char* kPrefixes[] = {"cubin sm_", "PTX compute_", "LTO-IR lto_",
-                                       "an unknown kind of image for sm_"};
-  return Concat(kPrefixes[static_cast<int>(target.kind)], target.architecture,
-                Suffix(target.variant));
+  const std::string architecture = Concat(target.architecture, Suffix(target.variant));
+  switch (target.kind) {
+    case Kind::kCubin:
+      return "cubin sm_" + architecture;
+    case Kind::kPtx:
+      return "PTX compute_" + architecture;
+    case Kind::kLtoIr:
+      return "LTO-IR lto_" + architecture;
+    case Kind::kTileIr:
+      return "Tile IR compute_" + architecture;
+    case Kind::kConcatenated:
+      return "concatenated images (--concat)";
+    case Kind::kDriversChoice:
+      return "the driver's choice for sm_" + architecture;
+    case Kind::kUnknown:
+      break;
+  }
+  return "an unknown kind of image for sm_" + architecture;
 }
 
 const char* Suffix(Variant variant) {
@@ -55,9 +69,13 @@ bool Fits(const Target& target, int gpu) {
   return IsCode(target) && target.architecture <= gpu && gpu <= NewestGpu(target);
 }
 
+bool IsOpaque(Kind kind) {
+  return kind != Kind::kCubin && kind != Kind::kPtx && kind != Kind::kLtoIr;
+}
+
 std::string WhereItRuns(const Target& target) {
   if (target.kind == Kind::kLtoIr) return "is input for the device linker (nvcc -dlto)";
-  if (!IsCode(target)) return "cannot be loaded";
+  if (IsOpaque(target.kind)) return "is for the driver to judge";
   const int newest = NewestGpu(target);
   if (newest == kEveryLaterGpu) return Concat("needs sm_", target.architecture, " or newer");
   if (newest == target.architecture) return Concat("runs only on sm_", newest);

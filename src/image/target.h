@@ -7,7 +7,15 @@
 
 namespace mycudart::image {
 
-enum class Kind : std::uint8_t { kCubin, kPtx, kLtoIr, kUnknown };
+enum class Kind : std::uint8_t {
+  kCubin,
+  kPtx,
+  kLtoIr,
+  kUnknown,
+  kTileIr,
+  kConcatenated,   // Several images that nvcc --concat has packed as one.
+  kDriversChoice,  // No file has this: it is all of a container's entries, taken as one.
+};
 
 // The suffix of an architecture's name, from the most portable to the least.
 enum class Variant : std::uint8_t {
@@ -38,6 +46,9 @@ std::optional<int> ParseArchitecture(std::string_view text);
 
 // Whether code for `target` runs on a GPU of architecture `gpu`.
 bool Fits(const Target& target, int gpu);
+
+// Whether only the driver can tell what an image of this kind is good for.
+bool IsOpaque(Kind kind);
 
 // The rule behind Fits, in words: "runs only on sm_80 to sm_89".
 std::string WhereItRuns(const Target& target);

@@ -3,6 +3,7 @@
 #include <lz4.h>
 #include <sys/mman.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include <algorithm>
 
@@ -13,8 +14,9 @@ namespace {
 bool Decompress(const Entry& entry, char* output) {
   const Bytes input = entry.payload;
   if (entry.compression == Compression::kZstd) {
-    return ZSTD_decompress(output, entry.unpacked_size, input.data(), input.size()) ==
-           entry.unpacked_size;
+    const size_t result = ZSTD_decompress(output, entry.unpacked_size, input.data(), input.size());
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation) throw std::bad_alloc();
+    return result == entry.unpacked_size;
   }
   if (std::max<uint64_t>(input.size(), entry.unpacked_size) > LZ4_MAX_INPUT_SIZE) return false;
   const auto size = static_cast<int>(entry.unpacked_size);

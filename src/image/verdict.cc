@@ -16,8 +16,17 @@ bool HasKernels(const FatBinary& fat_binary) {
   });
 }
 
+bool MayFit(const Entry& entry, int gpu) {
+  if (entry.target.kind != Kind::kConcatenated) return IsOpaque(entry.target.kind);
+  return std::ranges::any_of(ReadParts(entry), [gpu](const Part& part) {
+    return Fits(part.target, gpu) || IsOpaque(part.target.kind);
+  });
+}
+
 Verdict JudgeAlone(const FatBinary& fat_binary, int gpu) {
   if (const Entry* chosen = Select(fat_binary.images, gpu)) return {Fate::kRuns, chosen};
+  if (std::ranges::any_of(fat_binary.images, [gpu](const Entry& e) { return MayFit(e, gpu); }))
+    return {Fate::kLeftToDriver};
   // An object with only functions or variables still stops a link.
   const bool matters =
       fat_binary.role == Role::kRelocatable ? !fat_binary.images.empty() : HasKernels(fat_binary);
@@ -46,7 +55,7 @@ void JudgeDeviceLinks(std::span<const FatBinary> fat_binaries, std::span<Verdict
     // nvcc's own last link step, beside the one that a library brought with it.
     const bool idle =
         fate == Fate::kNoKernels && !fat_binaries[i].images.empty() && some_link_has_kernels;
-    if (fate == Fate::kRuns || idle) continue;
+    if (fate == Fate::kRuns || fate == Fate::kLeftToDriver || idle) continue;
     fate = linkable ? Fate::kLinkedAtRunTime : Fate::kCannotRun;
     objects_needed = true;
   }

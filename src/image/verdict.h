@@ -15,6 +15,7 @@ enum class Fate : uint8_t {
   kNotNeeded,        // A relocatable object whose code runs from a linked cubin.
   kNoKernels,        // No image fits, and nothing is lost.
   kCannotRun,
+  kLeftToDriver,  // No image that we know fits, but an opaque one may.
 };
 
 struct Verdict {

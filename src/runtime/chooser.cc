@@ -2,12 +2,28 @@
 
 #include <cstdlib>
 
+#include "image/contents.h"
+#include "image/unpacked.h"
 #include "runtime/jit.h"
 #include "runtime/narration.h"
 
 namespace mycudart {
 
 using image::Accept;
+
+namespace {
+
+// The driver takes no sizes, so of the images that it may choose we check those that we can.
+image::Entry LeaveToDriver(const image::Container& container, int gpu) {
+  for (const Accept accept : {Accept::kCubinOrPtx, Accept::kOnlyPtx}) {
+    const image::Entry* entry = image::Select(container, gpu, accept);
+    if (entry != nullptr && image::IsReadable(*entry))
+      image::ReadImage(entry->target.kind, image::Unpacked(*entry).bytes());
+  }
+  return image::DriversChoice(container, gpu);
+}
+
+}  // namespace
 
 Accept AcceptedImages() {
   // As the driver reads them: the older name counts only without the newer, and only the number 1.
@@ -25,6 +41,10 @@ Chooser::Chooser(Wrapper wrapper, const char* sought)
 
 Status Chooser::Choose(int gpu, image::Entry* chosen, std::string* log) {
   if (IsNarrating()) narrate::Images(sought_, container_, gpu);
+  if (image::IsLeftToDriver(container_)) {
+    *chosen = LeaveToDriver(container_, gpu);
+    return cudaSuccess;
+  }
   if (const image::Entry* entry = image::Select(container_, gpu, AcceptedImages())) {
     *chosen = *entry;
     return cudaSuccess;
@@ -42,10 +62,14 @@ Status Chooser::Choose(int gpu, image::Entry* chosen, std::string* log) {
 
 bool Chooser::Refuse(const image::Entry& refused, int gpu) {
   const auto same = [&](const image::Entry& e) { return e.whole.data() == refused.whole.data(); };
-  if (refused.target.kind != image::Kind::kCubin || std::erase_if(container_, same) == 0) {
+  if (refused.target.kind == image::Kind::kDriversChoice) {
+    // A driver that does not know a kind either may still take one of the other images.
+    std::erase_if(container_, [](const image::Entry& e) { return IsOpaque(e.target.kind); });
+  } else if (refused.target.kind == image::Kind::kCubin && std::erase_if(container_, same) != 0) {
+    refused_ = true;
+  } else {
     return false;
   }
-  refused_ = true;
   return image::Select(container_, gpu, AcceptedImages()) != nullptr || !ChooseObjects(gpu).empty();
 }
 
@@ -58,6 +82,11 @@ std::vector<image::Entry> Chooser::ChooseObjects(int gpu) const {
   std::vector<image::Entry> chosen;
   for (const image::Container& object : wrapper_.ReadObjects()) {
     if (object.empty()) continue;
+    if (image::IsLeftToDriver(object)) {
+      has_ptx = true;  // For all we know.
+      chosen.push_back(LeaveToDriver(object, gpu));
+      continue;
+    }
     const image::Entry* entry = wants_ptx ? image::Select(object, gpu, Accept::kOnlyPtx) : nullptr;
     has_ptx |= entry != nullptr;
     if (entry == nullptr) entry = image::Select(object, gpu);

@@ -20,15 +20,17 @@ class Chooser {
   const char* sought() const { return sought_; }
 
   // The image for architecture `gpu`, valid as long as this object. Without one, -rdc code is
-  // linked now; if that fails, `log` gets the linker's words.
+  // linked now; if that fails, `log` gets the linker's words. A container that has an image of a
+  // kind that we do not know is given whole, for the driver to choose from.
   Status Choose(int gpu, image::Entry* chosen, std::string* log);
 
   // The PTX to which the driver can fall back by itself, or null.
   const image::Entry* Reserve(int gpu) const {
+    if (image::IsLeftToDriver(container_)) return nullptr;  // It gets all of them.
     return image::Select(container_, gpu, image::Accept::kOnlyPtx);
   }
 
-  // Drops a cubin that the driver found unfit. Returns whether `gpu` has something else to try.
+  // Drops what the driver found unfit. Returns whether `gpu` has something else to try.
   bool Refuse(const image::Entry& refused, int gpu);
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/demangle.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "driver/architecture.h"
@@ -35,6 +36,9 @@ std::string ListImages(std::string_view holder, const image::Container& containe
   for (const image::Entry& entry : container) {
     text += Concat("\n    ", image::Name(entry.target), ": ", Verdict(entry, gpu));
   }
+  if (image::IsLeftToDriver(container))
+    text +=
+        "\n  The driver was given all of these to choose from. A newer one may know more kinds.";
   return text;
 }
 
@@ -44,7 +48,8 @@ std::string ListAllImages(const void* address, int gpu) try {
   // Of a -rdc program's objects, which may be hundreds, the first that is in the way.
   const std::vector<image::Container> objects = wrapper.ReadObjects();
   const auto unfit = std::ranges::find_if(objects, [gpu](const image::Container& object) {
-    return !object.empty() && image::Select(object, gpu, AcceptedImages()) == nullptr;
+    return !object.empty() && !image::IsLeftToDriver(object) &&
+           image::Select(object, gpu, AcceptedImages()) == nullptr;
   });
   if (unfit != objects.end()) {
     text += ListImages(Concat("It cannot be linked anew: object ", unfit - objects.begin() + 1,

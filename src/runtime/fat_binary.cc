@@ -15,7 +15,7 @@
 namespace mycudart {
 namespace {
 
-bool IsPtx(const image::Entry& entry) { return entry.target.kind == image::Kind::kPtx; }
+bool IsCubin(const image::Entry& entry) { return entry.target.kind == image::Kind::kCubin; }
 
 // The driver loads lazily, so a load has worked only when a look-up in it gets an answer.
 bool Answered(Status look_up) { return look_up.ok() || look_up == cudaErrorSymbolNotFound; }
@@ -25,7 +25,7 @@ bool Answered(Status look_up) { return look_up.ok() || look_up == cudaErrorSymbo
 Status LoadModule(const image::Entry& chosen, image::Bytes image, FatBinary::LookUp look_up,
                   FatBinary::Code* code, std::string* log) {
   CUmodule module = nullptr;
-  if (IsPtx(chosen)) {
+  if (!IsCubin(chosen)) {
     const std::string container = image::WriteContainer(std::span(&chosen, 1));
     JitOptions jit;
     const Status status = driver::cuModuleLoadDataEx(&module, container.data(), jit.count(),
@@ -200,10 +200,11 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
     RETURN_IF_ERROR(chooser.Choose(gpu, &chosen, &failure->jit_log));
     image::Unpacked image(chosen);
     const image::Contents contents = image::ReadImage(chosen.target.kind, image.bytes());
-    if (image::HasDeviceRuntime(contents)) has_device_runtime_ = true;
+    const bool opaque = image::IsOpaque(chosen.target.kind);  // So it may have anything.
+    if (opaque || image::HasDeviceRuntime(contents)) has_device_runtime_ = true;
     // State must exist only once, so an image that has some is a library from the start.
     const bool has_state = image::HasState(contents);
-    const bool as_library = form == Form::kLibrary || has_state;
+    const bool as_library = form == Form::kLibrary || has_state || opaque;
     if (IsNarrating()) narrate::Load(chooser.sought(), chosen, has_state, as_library);
     const Status status =
         as_library
@@ -216,8 +217,9 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
     const bool unfit =
         status == cudaErrorInvalidKernelImage || status == cudaErrorNoKernelImageForDevice;
     if (!unfit || !chooser.Refuse(chosen, gpu)) return status;
-    Log(LogLevel::kInfo, Concat("the driver refuses the ", image::Name(chosen.target), " in ",
-                                Printable(FindMapping(wrapper_).file), "; trying the next image"));
+    Log(LogLevel::kInfo,
+        Concat("the driver refuses the ", opaque ? "images" : image::Name(chosen.target), " in ",
+               Printable(FindMapping(wrapper_).file), "; trying the next image"));
   }
 } catch (const image::Malformed& damage) {
   failure->damage = damage.what();
@@ -229,7 +231,7 @@ Status FatBinary::LoadLibrary(Chooser& chooser, int gpu, const image::Entry& cho
   std::vector<image::Entry> entries = {chosen};
   auto library = std::make_unique<Library>();
   RETURN_IF_ERROR(AddImagesOfOtherGpus(chooser, gpu, &entries, &library->targets));
-  const bool bare = entries.size() == 1 && !IsPtx(chosen);
+  const bool bare = entries.size() == 1 && IsCubin(chosen);
   const std::string container = bare ? "" : image::WriteContainer(entries);
   const char* bytes = bare ? image.bytes().data() : container.data();
   // The driver would copy the image, and keep that copy: 95 MB in PyTorch's first training step.
@@ -237,7 +239,7 @@ Status FatBinary::LoadLibrary(Chooser& chooser, int gpu, const image::Entry& cho
   CUlibraryOption preserved = CU_LIBRARY_BINARY_IS_PRESERVED;
   void* yes = reinterpret_cast<void*>(1);
 
-  if (IsPtx(chosen)) library->jit = std::make_unique<JitOptions>();
+  if (!IsCubin(chosen)) library->jit = std::make_unique<JitOptions>();
   JitOptions* jit = library->jit.get();
   CUlibrary handle = nullptr;
   Status status = jit != nullptr

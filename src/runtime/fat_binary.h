@@ -65,7 +65,7 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
     ~Library();
     CUlibrary handle = nullptr;
     std::optional<image::Unpacked> image;  // If the driver relies on it, and has made no copy.
-    std::unique_ptr<JitOptions> jit;       // If it has PTX.
+    std::unique_ptr<JitOptions> jit;       // If it may have PTX.
     std::vector<image::Target> targets;    // By device; architecture 0 if it has nothing for one.
   };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/demangle.h"
 #include "base/errors.h"
 #include "base/log.h"
 #include "base/text.h"

@@ -17,11 +17,11 @@ namespace {
 Status AddToLink(CUlinkState link, const image::Entry& object) {
   const image::Unpacked unpacked(object);
   image::ReadImage(object.target.kind, unpacked.bytes());  // Throws if it is damaged.
-  // PTX stays in its entry, which holds its ptxas options.
-  const bool ptx = object.target.kind == image::Kind::kPtx;
-  std::string input = ptx ? image::WriteContainer(std::span(&object, 1))
-                          : std::string(image::AsText(unpacked.bytes()));
-  return driver::cuLinkAddData(link, ptx ? CU_JIT_INPUT_FATBINARY : CU_JIT_INPUT_CUBIN,
+  // Only a cubin goes bare. PTX's entry holds its ptxas options.
+  const bool bare = object.target.kind == image::Kind::kCubin;
+  std::string input = bare ? std::string(image::AsText(unpacked.bytes()))
+                           : image::WriteContainer(std::span(&object, 1));
+  return driver::cuLinkAddData(link, bare ? CU_JIT_INPUT_CUBIN : CU_JIT_INPUT_FATBINARY,
                                input.data(), input.size(), nullptr, 0, nullptr, nullptr);
 }
 

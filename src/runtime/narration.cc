@@ -1,5 +1,6 @@
 #include "runtime/narration.h"
 
+#include "base/demangle.h"
 #include "base/errors.h"
 #include "runtime/chooser.h"
 #include "runtime/kernel.h"
@@ -61,15 +62,17 @@ void Images(const char* name, const image::Container& container, int gpu) noexce
     return Concat("first use on sm_", gpu, ": the fat binary is read, and has ", container.size(),
                   container.size() == 1 ? " image" : " images");
   });
+  const bool left_to_driver = image::IsLeftToDriver(container);
   const image::Entry* chosen = image::Select(container, gpu, AcceptedImages());
   for (const image::Entry& entry : container) {
     Say(name, [&] {
       const bool forced_out =
           entry.target.kind == image::Kind::kCubin && AcceptedImages() == image::Accept::kOnlyPtx;
       const std::string verdict = !image::Fits(entry.target, gpu) ? image::WhereItRuns(entry.target)
-                                  : &entry == chosen              ? "is chosen"
-                                  : forced_out ? "is ruled out by CUDA_FORCE_PTX_JIT"
-                                               : "fits, but another fits better";
+                                  : left_to_driver   ? "fits, and the driver will choose"
+                                  : &entry == chosen ? "is chosen"
+                                  : forced_out       ? "is ruled out by CUDA_FORCE_PTX_JIT"
+                                                     : "fits, but another fits better";
       return Concat("  ", image::Name(entry.target), " ", verdict);
     });
   }
@@ -95,7 +98,8 @@ void Load(const char* name, const image::Entry& chosen, bool has_state, bool as_
     const char* call = as_library ? "cuLibraryLoadData"
                        : ptx      ? "cuModuleLoadDataEx"
                                   : "cuModuleLoadData";
-    const char* form = !as_library ? "a module of this context"
+    const char* form = !as_library                    ? "a module of this context"
+                       : IsOpaque(chosen.target.kind) ? "a library, because it may have variables"
                        : has_state ? "a library, which spans contexts, because it has variables"
                                    : "a library, because it is needed beyond one context";
     return Concat(call, ": ", image::Name(chosen.target), " is loaded as ", form,

@@ -1,5 +1,6 @@
 #include "trace/process_model.h"
 
+#include "base/demangle.h"
 #include "base/text.h"
 
 namespace mycudart::trace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/demangle.h"
 #include "base/text.h"
 
 namespace mycudart::trace {

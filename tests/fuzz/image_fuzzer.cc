@@ -27,6 +27,7 @@ bool IsSmall(const Entry& entry) { return entry.unpacked_size < 1 << 22; }
 void ReadImages(const Container& container) {
   Select(container, 90);
   for (const Entry& entry : container) {
+    Accepts([&] { ReadParts(entry); });
     if (!IsSmall(entry)) continue;
     const Unpacked image(entry);
     Accepts([&] { ReadImage(entry.target.kind, image.bytes()); });
@@ -52,6 +53,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
       ReadImages(fat_binary.images);
       small &= std::ranges::all_of(fat_binary.images, IsSmall);
     }
+    CountKeptAsData(bytes, code);
     if (small) Judge(code.fat_binaries, 90);
   });
   return 0;

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "programs/toolchain.h"
-#include "support/fixtures.h"
+#include "support/newer_images.h"
 
 namespace mycudart::test {
 namespace {
@@ -214,6 +214,64 @@ TEST_F(InspectCommand, ABadFileGetsOneLineThatNamesTheCause) {
 TEST_F(InspectCommand, ADamagedImageFailsTheGateEvenUnlisted) {
   const std::string path = Write("a", Patched<uint64_t>(Fixture("zstd"), kUnpackedSize, 9));
   EXPECT_EQ(Inspect({"--images", "--sm=90", path}).status, 2);
+}
+
+TEST_F(InspectCommand, SeeingNoKernelIsNoAllClear) {
+  // Its one section of device code has no kernels, and another has a fat binary as data.
+  const std::string source = Write("library.cu", "asm(R\"(.section .rodata\n.incbin \"" +
+                                                     FixturePath("cubin90") + "\"\n.text)\");");
+  ASSERT_TRUE(Nvcc({"-arch=sm_90", "-c", source, "-o", app_}));
+  for (const char* sm : {"50", "90"}) {
+    const Outcome outcome = Inspect({"--sm", sm, app_});
+    EXPECT_EQ(outcome.status, 2) << sm;
+    EXPECT_THAT(outcome.out, AllOf(HasSubstr("no kernel was seen"), Not(HasSubstr("every kernel")),
+                                   HasSubstr("1 fat binary that the file keeps as data")));
+    const json file = json::parse(Inspect({"--json", "--sm", sm, app_}).out)[0];
+    EXPECT_EQ(file.at("runs"), nullptr);
+    EXPECT_EQ(file.at("kept_as_data"), 1);
+  }
+  ASSERT_TRUE(Succeeds({"ar", "rc", folder_ / "a.a", app_, FixturePath("plain")}));
+  EXPECT_THAT(Inspect({"--sm=90", folder_ / "a.a"}).out, HasSubstr("every kernel that is listed"));
+}
+
+TEST_F(InspectCommand, NamesTheKindsThatOnlyTheDriverCanJudge) {
+  const std::string concatenated = Write("c", Concatenated({"cubin80", "cubin90"}));
+  const std::string tile = Write("t", EntryOfKind(kTileIrKind));
+  const Outcome outcome =
+      Inspect({"--sm=90", concatenated, tile, Write("f", EntryOfKind(kKindOfTheFuture))});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(
+      outcome.out,
+      AllOf(ContainsRegex("concatenated images \\(--concat\\)[^\n]*\n    cubin sm_80[^\n]*\n"
+                          "    cubin sm_90, [0-9]+ bytes: fits\n"),
+            HasSubstr("Tile IR compute_80"), HasSubstr("an unknown kind"),
+            Not(HasSubstr("cannot run")), Not(HasSubstr("every kernel"))));
+  json files = json::parse(Inspect({"--json", "--sm=90", concatenated, tile}).out);
+  EXPECT_EQ(files[0]["fat_binaries"][0]["verdict"], "left-to-driver");
+  EXPECT_EQ(files[0]["fat_binaries"][0]["images"][0]["parts"][1]["sm"], 90);
+  EXPECT_EQ(files[1]["fat_binaries"][0]["images"][0]["kind"], "tile-ir");
+
+  EXPECT_EQ(Inspect({"--sm=75", concatenated}).status, 1);
+  EXPECT_EQ(Inspect({"--sm=90", Write("both", Joined(Fixture("cubin90"), ReadFile(tile)))}).status,
+            0);
+  ASSERT_EQ(Inspect({"--extract", images_, concatenated}).status, 0);
+  EXPECT_THAT(Inspect({images_ + "/c.1.1.2.sm_90.cubin"}).out, HasSubstr("    probe\n"));
+}
+
+TEST_F(InspectCommand, OutOfMemoryOneFileFailsAndTheJsonIsWhole) {
+  const std::string huge =
+      Write("huge", Patched<uint64_t>(Fixture("zstd"), kUnpackedSize, 1 << 30));
+  // This one runs out in small steps, while its listing is being made.
+  std::string many;
+  for (const std::string one = Fixture("ptx80"); many.size() < 20'000'000;) many += one;
+  for (const std::string& path : {huge, Write("many", many)}) {
+    const Outcome outcome = Execute(
+        {"prlimit", "--as=80000000", kCommand, "inspect", "--json", path, FixturePath("plain")});
+    EXPECT_EQ(outcome.status, 2) << outcome.err;
+    json files = json::parse(outcome.out);
+    EXPECT_THAT(files[0].value("error", ""), HasSubstr(path + ": out of memory"));
+    EXPECT_EQ(files[1]["format"], "fat binary");
+  }
 }
 
 TEST_F(InspectCommand, AgreesWithCuobjdump) {

@@ -44,5 +44,16 @@ TEST(Durations, HaveThreeDigits) {
               ElementsAre("999ns", "3.21us", "1.00ms", "12.4s"));
 }
 
+TEST(Signature, LongNamesAndLocalKernelsKeepTheirTypes) {
+  const uint32_t sizes[] = {8, 4};
+  for (const std::string& mangled :
+       {"_Z2000" + std::string(2000, 'k') + "Pif", std::string("__nv_static_2_ab__Z1kPif")}) {
+    const Signature signature = ReadSignature(mangled, sizes);
+    EXPECT_EQ(signature.name[0], 'k');
+    EXPECT_EQ(signature.parameters[0].type_name, "int*");
+    EXPECT_EQ(signature.parameters[1].type, Type::kFloat);
+  }
+}
+
 }  // namespace
 }  // namespace mycudart::trace

@@ -11,12 +11,6 @@ TEST(Text, PrintableEscapesWhatSteersATerminal) {
 
 TEST(Text, PrintableKeepsOtherLanguages) { EXPECT_EQ(Printable("größe ©核"), "größe ©核"); }
 
-TEST(Text, DemanglesOnlyMangledNames) {
-  EXPECT_EQ(Demangle("_Z3addPfi"), "add(float*, int)");
-  EXPECT_EQ(Demangle("f"), "f");
-  EXPECT_EQ(Demangle("_Z"), "_Z");
-}
-
 TEST(Text, TrimRemovesLineEndings) {
   EXPECT_EQ(Trim(" off\r\n"), "off");
   EXPECT_EQ(Trim(" \t"), "");

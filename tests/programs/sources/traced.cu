@@ -1,4 +1,4 @@
-// Usage: traced [SCENARIO]
+// Usage: traced [SCENARIO [LAUNCHES [SHELL COMMAND]]]
 // Launches kernels with arguments that the tests of tracing know.
 #include <sys/wait.h>
 #include <unistd.h>
@@ -75,8 +75,10 @@ int main(int argc, char** argv) {
   const std::string scenario = argc > 1 ? argv[1] : "arguments";
   if (scenario == "arguments") Arguments();
   if (scenario == "family") Family();
-  if (scenario == "steps" || scenario == "killed")
-    Steps(0, static_cast<int>(std::strtol(argv[2], nullptr, 10)));
+  const int count = argc > 2 ? static_cast<int>(std::strtol(argv[2], nullptr, 10)) : 0;
+  Steps(0, count);  // Which is all of the scenario "steps".
+  // NOLINTNEXTLINE(bugprone-command-processor, cert-env33-c): the test's own command.
+  if (scenario == "interrupted" && std::system(argv[3]) == 0) Steps(0, count);
   if (scenario == "killed") std::raise(SIGKILL);
   if (scenario == "fault") {
     plain<<<1, 1>>>(0);

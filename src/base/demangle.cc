@@ -65,7 +65,7 @@ class Demangler {
       auto& self = *static_cast<Demangler*>(demangler);
       if (!self.Append({text, size})) std::longjmp(self.give_up_, 1);
     };
-    finished_ = cplus_demangle_v3_callback(symbol_.data(), kOptions, append, this) != 0;
+    finished_ = cplus_demangle_v3_callback(symbol_.c_str(), kOptions, append, this) != 0;
   }
   // NOLINTEND(cert-err52-cpp, modernize-avoid-setjmp-longjmp)
 
@@ -92,7 +92,7 @@ class Demangler {
     return false;
   }
 
-  std::string_view symbol_;  // A NUL follows it.
+  std::string symbol_;
   std::string result_;
   bool finished_ = false;
   bool out_of_memory_ = false;

@@ -116,7 +116,7 @@ bool LiveFile::TryToJoin() {
   if (!IsStillAt(file, path_)) return false;
 
   const std::optional<FileHeader> named = ReadFileHeader(name_);
-  const bool has_placeholder = IsOurs(named) && named->stop_error == kPlaceholder;
+  const bool has_placeholder = named && IsOurs(named) && named->stop_error == kPlaceholder;
   if (IsVacant(path_)) {
     if (IsOurs(named) && !has_placeholder) {
       fs::rename(name_, path_);

@@ -1,4 +1,5 @@
 // The recorder, driven through the runtime. These are here so that they run under the sanitizers.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/wait.h>
 
@@ -8,6 +9,7 @@
 
 #include "dryrun/dryrun_test.h"
 #include "trace/describe.h"
+#include "trace/hooks.h"
 #include "trace/live_file.h"
 #include "trace/reader.h"
 
@@ -115,25 +117,29 @@ TEST(Recorder, LosesNothingWhenItsFileIsEmptiedOrRemoved) {
   EXPECT_EQ(Occurrences(lines, "large<<<"), 300);
 }
 
-// The first record is held up by a lock on the live file, for longer than it takes to fork.
+// The first record is held up by a lock on the live file, for longer than it takes to fork. It
+// comes straight from a hook: a first call would start the driver, during which no fork is safe.
 TEST(Recorder, AChildThatIsForkedDuringTheFirstRecordCanRecord) {
   const std::string lines = RecordingOf([] {
     using std::chrono_literals::operator""ms;
+    void* recorder = dlopen(MYCUDART_BUILD_DIR "/lib/mycudart/libmycudart_trace.so", RTLD_NOW);
+    const trace::Hooks* hooks =
+        reinterpret_cast<decltype(&mycudartTraceHooks2)>(dlsym(recorder, "mycudartTraceHooks2"))();
     const char* name = std::getenv("MYCUDART_TRACE_OUTPUT");
     const trace::LiveFile live(name,
                                trace::ReadFileHeader(name).value_or(trace::FileHeader{}).origin);
     const int file = open(live.path().c_str(), O_RDWR | O_CREAT, 0600);
     ASSERT_EQ(lockf(file, F_LOCK, 0), 0);
     std::latch forked(1);  // A thread that ends takes locks of the sanitizers' own.
-    const std::jthread first([&] { cudaGetLastError(), forked.wait(); });
+    const std::jthread first([&] { hooks->note("", "parent"), forked.wait(); });
     const std::jthread unlock(
         [&] { std::this_thread::sleep_for(300ms), close(file), forked.wait(); });
     std::this_thread::sleep_for(150ms);
-    const pid_t child = ForkToDo([] { cudaPeekAtLastError(); });
+    const pid_t child = ForkToDo([=] { hooks->note("", "child"); });
     forked.count_down();
     ExpectSuccessOf(child);
   });
-  EXPECT_THAT(lines, AllOf(HasSubstr("cudaGetLastError()"), HasSubstr("cudaPeekAtLastError()")));
+  EXPECT_THAT(lines, AllOf(HasSubstr("| parent"), HasSubstr("| child")));
 }
 
 }  // namespace

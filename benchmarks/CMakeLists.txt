@@ -32,7 +32,7 @@ if(MYCUDART_BUILD_TESTS)
   find_package(benchmark REQUIRED)
   add_executable(trace_benchmark trace_benchmark.cc ${PROJECT_SOURCE_DIR}/src/bench/worker.cc
     ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc)
-  target_link_libraries(trace_benchmark PRIVATE mycudart_base benchmark::benchmark)
+  target_link_libraries(trace_benchmark PRIVATE mycudart_reader benchmark::benchmark)
   target_compile_definitions(trace_benchmark PRIVATE MYCUDART_BENCH_DIR="${folder}")
   add_dependencies(trace_benchmark mycudart_worker_ours mycudart_plugin_nvidia)
 endif()

@@ -23,7 +23,7 @@ SECTIONS {
     */runtime/kernel.cc.o(.text .text.[!u]*)
     */runtime/launch.cc.o(.text .text.[!u]*)
     */runtime/mapping.cc.o(.text .text.[!u]*)
-    */runtime/other_major.cc.o(.text .text.[!u]*)
+    */runtime/versions.cc.o(.text .text.[!u]*)
     */runtime/process.cc.o(.text .text.[!u]*)
     */runtime/registry.cc.o(.text .text.[!u]*)
     */runtime/staging.cc.o(.text .text.[!u]*)

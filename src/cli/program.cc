@@ -132,21 +132,16 @@ std::vector<int> InstalledMajors() {
   return majors;
 }
 
-bool WantsMissingMajor(const image::Linkage& linkage) {
-  return !linkage.shared.empty() &&
-         std::ranges::count(InstalledMajors(), image::MajorOfRuntime(linkage.shared)) == 0;
-}
-
-std::string MissingMajorMessage(const std::string& program, const image::Linkage& linkage) {
-  return Concat(program, " needs ", linkage.shared, ", and mycudart is not installed for CUDA ",
-                image::MajorOfRuntime(linkage.shared));
-}
-
 std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage& linkage) {
-  if (WantsMissingMajor(linkage)) return MissingMajorMessage(program, linkage);
+  const std::vector<int> majors = InstalledMajors();
+  const int wanted = image::MajorOfRuntime(linkage.shared);
+  if (!linkage.shared.empty() && std::ranges::count(majors, wanted) == 0) {
+    return Concat(program, " needs ", linkage.shared, ", and mycudart is not installed for CUDA ",
+                  wanted);
+  }
   if (!linkage.dynamic) return {};
   const auto missing = FindMissingImport(TryLinking(Locate(program), WithOurRuntime(linkage)));
-  const bool is_ours = missing && std::ranges::count(InstalledMajors(), missing->major) != 0;
+  const bool is_ours = missing && std::ranges::count(majors, missing->major) != 0;
   return is_ours ? missing->Describe(program) : "";
 }
 

@@ -20,9 +20,6 @@ image::Linkage LinkageOf(const std::string& name);
 // The major versions of CUDA for which there is a runtime under this command's prefix.
 std::vector<int> InstalledMajors();
 
-bool WantsMissingMajor(const image::Linkage& linkage);
-std::string MissingMajorMessage(const std::string& program, const image::Linkage& linkage);
-
 // Why the program cannot run on our runtime: it needs another major version, or it or one of its
 // libraries imports a function from a newer toolkit. Empty if it can.
 std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage& linkage);

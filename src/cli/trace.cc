@@ -17,8 +17,9 @@ struct TraceOptions {
 };
 
 // --explain and --dry-run show our runtime at work, so the program has to use it.
-void RequireOurRuntime(const std::string& program, const image::Linkage& linkage) {
-  if (WantsMissingMajor(linkage)) throw Failure(MissingMajorMessage(program, linkage), 2);
+void RequireOurRuntime(const std::string& program, const image::Linkage& linkage,
+                       const std::string& lack) {
+  if (!lack.empty()) throw Failure(lack, 2);
   if (linkage.embedded != image::Linkage::Embedded::kNvidia) return;
   throw Failure(
       Concat(program,
@@ -51,10 +52,17 @@ void UseDryRunDriver(const std::string& gpu) {
 
 void Trace(TraceOptions& options, const std::vector<std::string>& command) {
   const image::Linkage linkage = LinkageOf(command.front());
+  const std::string lack = WhatOurRuntimeLacks(command.front(), linkage);
   if (options.settings.explain || !options.dry_run.empty())
-    RequireOurRuntime(command.front(), linkage);
+    RequireOurRuntime(command.front(), linkage, lack);
   if (!options.dry_run.empty()) UseDryRunDriver(options.dry_run);
-  PreloadRuntime(linkage);
+  if (lack.empty()) {
+    PreloadRuntime(linkage);
+  } else {
+    Say(lack + ". It is traced on the runtime that it was built for.");
+    // Our runtime loads the recorder as a rule. The driver can too.
+    setenv("CUDA_INJECTION64_PATH", (PrivateFolder() / "libmycudart_trace.so").c_str(), 0);
+  }
   if (!options.settings.output.empty()) Record(options.settings, command);
   trace::BeginTrace(options.settings);
   Become(command);

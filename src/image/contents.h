@@ -19,6 +19,7 @@ struct Variable {
 // The names are mangled, and point into the image.
 struct Contents {
   int architecture = 0;
+  int toolkit = 0;  // That compiled it, as in CUDA_VERSION. 0 if the image does not say.
   std::vector<std::string_view> kernels;
   std::vector<Variable> variables;
 };

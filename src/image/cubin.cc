@@ -27,20 +27,36 @@ bool HoldsVariables(std::string_view name) {
   return name == ".nv.global" || name == ".nv.global.init" || name == ".nv.constant3";
 }
 
+// The section .note.nv.cuinfo.
+struct ToolkitNote {
+  GElf_Nhdr header;
+  char owner[12];
+  uint16_t format;
+  uint16_t virtual_architecture;
+  uint16_t toolkit;  // 135 for 13.5.
+};
+
+int ToolkitIn(Bytes section) {
+  if (section.size() < sizeof(ToolkitNote)) return 0;
+  const auto note = Read<ToolkitNote>(section, 0, "a note");
+  return note.format == 2 ? note.toolkit / 10 * 1000 + note.toolkit % 10 * 10 : 0;
+}
+
 }  // namespace
 
 Contents ReadCubin(Bytes cubin) {
   const ElfFile elf(cubin);
   if (elf.header().e_machine != EM_CUDA) throw Malformed("a cubin is not for NVIDIA GPUs");
   if (elf.sections().empty()) throw Malformed("a cubin has no sections");
+  Contents contents;
   for (const ElfFile::Section& section : elf.sections()) {
     if (!OnlyReserves(section.name)) elf.Data(section);  // Throws if it is cut off.
+    if (section.name == ".note.nv.cuinfo") contents.toolkit = ToolkitIn(elf.Data(section));
     if (section.header.sh_link >= elf.sections().size()) {
       throw Malformed("a cubin's section refers to one that is not there");
     }
   }
 
-  Contents contents;
   contents.architecture = ArchitectureOf(elf.header());
   for (const ElfFile::Symbol& symbol : elf.Symbols(SHT_SYMTAB)) {
     const auto& [name, entry, section] = symbol;

@@ -30,6 +30,12 @@ Variable ReadVariable(Tokens& tokens) {
   return variable;
 }
 
+// PTX 9.n is that of CUDA 13.n. Before that, the two counted differently.
+int ToolkitOfIsa(std::string_view version) {
+  const bool known = version.size() == 3 && version.starts_with("9.");
+  return known ? 13000 + 10 * static_cast<int>(NumberIn(version.substr(2))) : 0;
+}
+
 }  // namespace
 
 Contents ReadPtx(Bytes ptx) {
@@ -42,6 +48,8 @@ Contents ReadPtx(Bytes ptx) {
   for (auto token = tokens.Next(); !token.empty(); previous = token, token = tokens.Next()) {
     if (token == ".target") {
       contents.architecture = static_cast<int>(NumberIn(tokens.Next()));
+    } else if (token == ".version") {
+      contents.toolkit = ToolkitOfIsa(tokens.Next());
     } else if (previous == ".extern" || previous == ".ptr") {
       continue;  // Defined elsewhere, or the state space of a pointer parameter.
     } else if (token == ".entry") {

@@ -11,6 +11,7 @@
 #include "runtime/mapping.h"
 #include "runtime/narration.h"
 #include "runtime/process.h"
+#include "runtime/versions.h"
 
 namespace mycudart {
 namespace {
@@ -212,6 +213,7 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
             : LoadModule(chosen, image.bytes(), look_up, code, &failure->jit_log);
 
     if (code->module != nullptr) devices_.Get()[device].in_module = chosen.target;
+    if (status.ok()) WarnOfNewerToolkit(contents.toolkit, wrapper_);
     if (!status.ok() && IsNarrating()) narrate::Refusal(chooser.sought(), status);
 
     const bool unfit =

@@ -11,8 +11,8 @@
 #include "runtime/device.h"
 #include "runtime/eager.h"
 #include "runtime/launch.h"
-#include "runtime/other_major.h"
 #include "runtime/tracing.h"
+#include "runtime/versions.h"
 
 namespace mycudart {
 

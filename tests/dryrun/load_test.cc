@@ -248,5 +248,20 @@ TEST(Load, ThatEndsAfterItsKernelWasUnregisteredSparesTheNextKernel) {
   EXPECT_THAT(Launched(*next), HasSubstr("PTX compute_75"));
 }
 
+TEST(Load, CodeFromANewerToolkitGetsOneWarning) {
+  IN_OWN_PROCESS();
+  const std::string own = Fixture("cubin90");
+  const std::string note("NVIDIA Corp\0\2\0Z\0", 16);  // Its version, and sm_90.
+  const auto launch_made_by = [&](uint16_t toolkit) {
+    const Registered binary(Patched(own, own.find(note) + note.size(), toolkit));
+    return StderrOf([&] { EXPECT_OK(binary.Launch()); });
+  };
+  EXPECT_EQ(launch_made_by(129), "");
+  EXPECT_EQ(launch_made_by(CUDA_VERSION / 100 + CUDA_VERSION % 100 / 10), "");
+  EXPECT_THAT(launch_made_by(139),
+              HasSubstr("was built with CUDA 13.9, and this runtime with 13."));
+  EXPECT_EQ(launch_made_by(139), "");
+}
+
 }  // namespace
 }  // namespace mycudart::test

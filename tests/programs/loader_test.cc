@@ -100,7 +100,10 @@ TEST_F(Loader, AProgramThatNeedsANewerFunctionIsLeftOnNvidiasRuntime) {
     EXPECT_EQ(outcome.status, 7) << outcome;
     EXPECT_THAT(outcome.err, MatchesRegex("mycudart: [^\n]* needs cudaFuture, which is newer [^\n]*"
                                           "It runs on the runtime that it was built for.\n"));
-    EXPECT_EQ(Execute({kCommand, "trace", program}).status, 7);
+    const Outcome traced = Execute({kCommand, "trace", program});
+    EXPECT_EQ(traced.status, 7);
+    EXPECT_THAT(traced.err,
+                testing::HasSubstr("It is traced on the runtime that it was built for"));
     EXPECT_EQ(Execute({kCommand, "trace", "--dry-run", program}).status, 2);
   }
 }

@@ -1,5 +1,6 @@
 #include "image/contents.h"
 
+#include <cuda.h>
 #include <elf.h>
 #include <gmock/gmock.h>
 
@@ -39,6 +40,11 @@ TEST(Contents, ListsVariablesInCubinsAndPtx) {
       EXPECT_TRUE(HasState(contents));
     });
   }
+}
+
+TEST(Contents, NameTheToolkitThatMadeThem) {
+  for (const char* fixture : {"cubin90", "ptx80"})
+    ForEachImage(fixture, [](const Contents& image) { EXPECT_EQ(image.toolkit, CUDA_VERSION); });
 }
 
 TEST(Contents, AStaticLocalIsState) {

@@ -1,6 +1,4 @@
-// Warns of NVIDIA's runtime for another major version of CUDA in the process. Its symbols have
-// another version, so the code that uses it never reaches us, and whoever preloaded us should know.
-#include "runtime/other_major.h"
+#include "runtime/versions.h"
 
 #include <unistd.h>
 
@@ -13,6 +11,7 @@
 #include "base/text.h"
 #include "image/linkage.h"
 #include "major/major.h"
+#include "runtime/mapping.h"
 
 namespace mycudart {
 namespace {
@@ -43,6 +42,17 @@ void WarnOfOtherMajor() try {
       Concat(Printable(file), " is loaded too. This runtime stands in for CUDA ", major::kNumber,
              " only, so code built for CUDA ", image::MajorOfRuntime(file), " does not run on it"));
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory even for a warning.
+}
+
+void WarnOfNewerToolkit(int toolkit, const void* code) {
+  static constinit std::atomic<bool> warned{false};
+  if (toolkit / 1000 != major::kNumber || toolkit <= CUDA_VERSION || warned.exchange(true)) return;
+  const auto name = [](int version) { return Concat(version / 1000, ".", version % 1000 / 10); };
+  Log(LogLevel::kError,
+      Concat(
+          Printable(FindMapping(code).file), " was built with CUDA ", name(toolkit),
+          ", and this runtime with ", name(CUDA_VERSION),
+          ", so it leaves newer fields of structs unset. Build mycudart with the newer toolkit"));
 }
 
 }  // namespace mycudart

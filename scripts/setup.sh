@@ -76,9 +76,10 @@ need_toolkit_newest() {
   python3 -m pip --version >/dev/null 2>&1 || install_missing python3-pip:pip3
   say "Installing the CUDA 13.5 toolkit from PyPI into .toolkit-13.5"
   python3 -m pip install --quiet --disable-pip-version-check --upgrade --target .toolkit-13.5 \
-    nvidia-cuda-{nvcc,runtime,profiler-api}'==13.5.*' nvidia-cuda-cccl
+    nvidia-cuda-{nvcc,runtime,profiler-api,cupti}'==13.5.*' nvidia-cuda-cccl
   # The wheels have no links, and CMake looks for these.
   ln -sf libcudart.so.13 "$toolkit_newest/lib/libcudart.so"
+  ln -sf libcupti.so.13 "$toolkit_newest/lib/libcupti.so"
   ln -s lib "$toolkit_newest/lib64"
 }
 

@@ -193,7 +193,11 @@ TEST_F(Cuda13Minor, AFunctionInPlaceOfAKernelIsTakenAsByNvidias) {
   EXPECT_AS_NVIDIA(cudaFuncGetName, &name, call.node.func);
   EXPECT_AS_NVIDIA(cudaFuncGetParamInfo, call.node.func, 0, &size, &size);
   EXPECT_AS_NVIDIA(cudaFuncGetParamCount, call.node.func, &size);
-  EXPECT_AS_NVIDIA(cudaOccupancyMaxActiveBlocksPerMultiprocessor, &blocks, call.node.func, 32, 0);
+  using Occupancy = cudaError_t(int*, const void*, int, size_t);
+  Occupancy* const ours = cudaOccupancyMaxActiveBlocksPerMultiprocessor;
+  Occupancy* const nvidias =
+      InNvidiasRuntime(ours, "cudaOccupancyMaxActiveBlocksPerMultiprocessor");
+  EXPECT_EQ(ours(&blocks, call.node.func, 32, 0), nvidias(&blocks, call.node.func, 32, 0));
 }
 
 TEST_F(Cuda13Minor, TheCallsOfCuda13_2GiveWhatNvidiasDo) {

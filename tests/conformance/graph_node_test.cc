@@ -269,11 +269,16 @@ TEST_F(GraphNodes, TheGeneralCallsTakeEveryType) {
   append(allocate);
   int* scratch = static_cast<int*>(allocate.alloc.dptr);
   cudaGraphNodeParams set = Node(cudaGraphNodeTypeMemset);
-  set.memset = {scratch, 0, 1, 4, 1, 1};
+  set.memset.dst = scratch;
+  set.memset.value = 1;
+  set.memset.elementSize = 4;
+  set.memset.width = set.memset.height = 1;
   cudaGraphNode_t set_node = append(set);
   AddCall call(scratch, 20);
   cudaGraphNodeParams kernel = Node(cudaGraphNodeTypeKernel);
-  kernel.kernel = {call.node.func, {1, 1, 1}, {1, 1, 1}, 0, call.arguments, nullptr};
+  kernel.kernel.func = call.node.func;
+  kernel.kernel.gridDim = kernel.kernel.blockDim = {1, 1, 1};
+  kernel.kernel.kernelParams = call.arguments;
   cudaGraphNode_t kernel_node = append(kernel);
   cudaGraphNodeParams copy = Node(cudaGraphNodeTypeMemcpy);
   copy.memcpy.copyParams = {

@@ -45,7 +45,8 @@ TEST(Library, TheStaticFormIsHiddenInAPlugIn) {
                          folder / "plugin.so"} +
                    LinkStatic()));
   EXPECT_THAT(Exports(folder / "plugin.so"),
-              Each(Not(testing::ContainsRegex("^_*cuda|mycudart|ZSTD|LZ4"))));
+              testing::AllOf(testing::Contains("main"),
+                             Each(Not(testing::ContainsRegex("^_*cuda|mycudart|ZSTD|LZ4")))));
 }
 
 TEST(Library, TheStaticFormReleasesItsContextWithItsPlugIn) {

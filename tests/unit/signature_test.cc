@@ -25,7 +25,8 @@ TEST(Signature, SplitsATemplatesNameFromItsParameters) {
 }
 
 TEST(Signature, ATypeThatDisagreesWithTheImageIsInDoubt) {
-  EXPECT_THAT(Read("_Z1kPfl", {4, 4}).parameters, testing::Each(FieldsAre("", Type::kBytes, 4)));
+  EXPECT_THAT(Read("_Z1kPfl", {4, 4}).parameters,
+              ElementsAre(FieldsAre("", Type::kBytes, 4), FieldsAre("", Type::kBytes, 4)));
   EXPECT_THAT(Read("_Z1kii", {4}).parameters, ElementsAre(FieldsAre("", Type::kBytes, 4)));
   EXPECT_THAT(Read("triton(int)", {4}).parameters, ElementsAre(FieldsAre("", Type::kBytes, 4)));
 }

@@ -11,7 +11,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
-COLOURS = {"met": "#2a7f62", "within noise": "#8a8a8a", "missed": "#c0392b"}
 
 Row = dict[str, Any]
 
@@ -28,18 +27,17 @@ def figure(row: Row, contender: str) -> str:
 
 
 def table(rows: list[Row]) -> str:
-    lines = ["| Work | Ours | NVIDIA's | Driver | Ratio | 95% interval | Target | |",
-             "|---|--:|--:|--:|--:|---|--:|---|"]
+    lines = ["| Work | Ours | NVIDIA's | Driver | Ratio | 95% interval |",
+             "|---|--:|--:|--:|--:|---|"]
     group = None
     for row in rows:
         if row["group"] != group:
             group = row["group"]
-            lines.append(f"| **{group[0].upper()}{group[1:]}** | | | | | | | |")
+            lines.append(f"| **{group[0].upper()}{group[1:]}** | | | | | |")
         low, high = row["interval"]
         cells = [row["name"].replace("<<<>>>", "`<<<>>>`"),
                  *(figure(row, contender) for contender in ("ours", "nvidia", "driver")),
-                 f"{row['ratio']:.3f}", f"{low:.2f} to {high:.2f}", f"{row['target']:.2f}",
-                 row["verdict"]]
+                 f"{row['ratio']:.3f}", f"{low:.2f} to {high:.2f}"]
         lines.append(f"| {' | '.join(cells)} |")
     return "\n".join(lines)
 
@@ -48,13 +46,12 @@ def chart(rows: list[Row], card: str) -> None:
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "mycudart", "font.size": 8})
     canvas, axes = plt.subplots(figsize=(8, 1 + len(rows) / 6), layout="constrained")
     names = [f"{row['group']}: {row['name']}" for row in rows]
-    axes.barh(names, [row["ratio"] for row in rows],
-              color=[COLOURS[row["verdict"]] for row in rows])
+    axes.barh(names, [row["ratio"] for row in rows], color="#2a7f62")
     axes.hlines(names, *zip(*(row["interval"] for row in rows)), color="black", linewidth=0.8)
-    axes.plot([row["target"] for row in rows], names, "d", color="#e69f00", markersize=3)
+    axes.axvline(1, color="#8a8a8a", linewidth=0.8)
     axes.set_ylim(len(rows), -1)
     axes.set_title(f"Ours as a part of NVIDIA's, on an {card.removeprefix('NVIDIA ')}")
-    axes.set_xlabel("Shorter is better. Lines are 95% intervals, and diamonds are targets.")
+    axes.set_xlabel("Shorter is better. Lines are 95% intervals.")
     canvas.savefig(DOCS / "performance.svg", metadata={"Date": None})
 
 

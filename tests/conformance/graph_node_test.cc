@@ -249,7 +249,7 @@ TEST_F(GraphNodes, AllocateAndFree) {
   EXPECT_AS_NVIDIA(cudaDeviceGetGraphMemAttribute, 99, cudaGraphMemAttrUsedMemHigh, &zero);
 }
 
-cudaGraphNodeParams Node(cudaGraphNodeType type) { return {type, {}, {.reserved1 = {}}, 0}; }
+cudaGraphNodeParams NodeOfType(cudaGraphNodeType type) { return {type, {}, {.reserved1 = {}}, 0}; }
 
 TEST_F(GraphNodes, TheGeneralCallsTakeEveryType) {
   const Buffer out;
@@ -262,30 +262,30 @@ TEST_F(GraphNodes, TheGeneralCallsTakeEveryType) {
         << parameters.type;
     return last;
   };
-  cudaGraphNodeParams allocate = Node(cudaGraphNodeTypeMemAlloc);
+  cudaGraphNodeParams allocate = NodeOfType(cudaGraphNodeTypeMemAlloc);
   allocate.alloc.poolProps.allocType = cudaMemAllocationTypePinned;
   allocate.alloc.poolProps.location = {cudaMemLocationTypeDevice, 0};
   allocate.alloc.bytesize = 4;
   append(allocate);
   int* scratch = static_cast<int*>(allocate.alloc.dptr);
-  cudaGraphNodeParams set = Node(cudaGraphNodeTypeMemset);
+  cudaGraphNodeParams set = NodeOfType(cudaGraphNodeTypeMemset);
   set.memset.dst = scratch;
   set.memset.value = 1;
   set.memset.elementSize = 4;
   set.memset.width = set.memset.height = 1;
   cudaGraphNode_t set_node = append(set);
   AddCall call(scratch, 20);
-  cudaGraphNodeParams kernel = Node(cudaGraphNodeTypeKernel);
+  cudaGraphNodeParams kernel = NodeOfType(cudaGraphNodeTypeKernel);
   kernel.kernel.func = call.node.func;
   kernel.kernel.gridDim = kernel.kernel.blockDim = {1, 1, 1};
   kernel.kernel.kernelParams = call.arguments;
   cudaGraphNode_t kernel_node = append(kernel);
-  cudaGraphNodeParams copy = Node(cudaGraphNodeTypeMemcpy);
+  cudaGraphNodeParams copy = NodeOfType(cudaGraphNodeTypeMemcpy);
   copy.memcpy.copyParams = {
       nullptr,          {}, {scratch, 0, 0, 0}, nullptr, {}, {out.get(), 0, 0, 0}, {4, 1, 1},
       cudaMemcpyDefault};
   append(copy);
-  cudaGraphNodeParams free = Node(cudaGraphNodeTypeMemFree);
+  cudaGraphNodeParams free = NodeOfType(cudaGraphNodeTypeMemFree);
   free.free.dptr = scratch;
   append(free);
 
@@ -302,7 +302,7 @@ TEST_F(GraphNodes, TheGeneralCallsTakeEveryType) {
   const Graph scrap;
   for (int type = 0; type < 16; ++type) {
     SCOPED_TRACE(type);
-    cudaGraphNodeParams zeros = Node(Bad<cudaGraphNodeType>(type));
+    cudaGraphNodeParams zeros = NodeOfType(Bad<cudaGraphNodeType>(type));
     EXPECT_AS_NVIDIA(cudaGraphAddNode, &last, scrap, nullptr, nullptr, 0, &zeros);
   }
   set.memset.dst = out.get();
@@ -316,7 +316,7 @@ TEST_F(GraphNodes, AConditionalLoopsUntilItsKernelSaysStop) {
   const Graph graph;
   const Stream stream;
   cudaGraphNode_t node = nullptr;
-  cudaGraphNodeParams loop = Node(cudaGraphNodeTypeConditional);
+  cudaGraphNodeParams loop = NodeOfType(cudaGraphNodeTypeConditional);
   ASSERT_OK(cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1,
                                              cudaGraphCondAssignDefault));
   loop.conditional.type = cudaGraphCondTypeWhile;

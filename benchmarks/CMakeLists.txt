@@ -30,9 +30,14 @@ mycudart_contender(nvidia ${MYCUDART_NVIDIA_RUNTIME} ${CUDAToolkit_LIBRARY_DIR})
 
 if(MYCUDART_BUILD_TESTS)
   find_package(benchmark REQUIRED)
-  add_executable(trace_benchmark trace_benchmark.cc ${PROJECT_SOURCE_DIR}/src/bench/worker.cc
+  add_executable(worker_static $<TARGET_OBJECTS:mycudart_worker> ${workloads})
+  add_dependencies(worker_static mycudart_workloads)
+  target_link_libraries(worker_static PRIVATE CUDA::cudart_static)
+
+  add_executable(command_benchmark command_benchmark.cc ${PROJECT_SOURCE_DIR}/src/bench/worker.cc
     ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc)
-  target_link_libraries(trace_benchmark PRIVATE mycudart_reader benchmark::benchmark)
-  target_compile_definitions(trace_benchmark PRIVATE MYCUDART_BENCH_DIR="${folder}")
-  add_dependencies(trace_benchmark mycudart_worker_ours mycudart_plugin_nvidia)
+  target_link_libraries(command_benchmark PRIVATE mycudart_reader benchmark::benchmark)
+  target_compile_definitions(command_benchmark PRIVATE MYCUDART_BENCH_DIR="${folder}"
+    MYCUDART_COMMAND="${MYCUDART_BIN_DIR}/mycudart" MYCUDART_STATIC_WORKER="$<TARGET_FILE:worker_static>")
+  add_dependencies(command_benchmark mycudart_command mycudart_worker_nvidia worker_static)
 endif()

@@ -75,7 +75,7 @@ void Step(unsigned which, unsigned step, unsigned blocks = kBlocks) {
   if (which == 2) scramble<<<blocks, kThreads>>>(State(), step);
 }
 
-double FirstResult(const Rig& /*rig*/) {
+double FirstResult(const Fixture& /*fixture*/) {
   unsigned result = 0;
   cudaMemset(State(), 0, sizeof result);
   add<<<1, 1>>>(State(), 42);
@@ -84,106 +84,106 @@ double FirstResult(const Rig& /*rig*/) {
 }
 
 constexpr Workload kWorkloads[] = {
-    {"chevrons-default", [](const Rig&) { return Chevrons(nullptr); }},
-    {"chevrons", [](const Rig& rig) { return Chevrons(rig.stream); }},
+    {"chevrons-default", [](const Fixture&) { return Chevrons(nullptr); }},
+    {"chevrons", [](const Fixture& fixture) { return Chevrons(fixture.stream); }},
     {"chevrons-in-turn",
-     [](const Rig& rig) { return ChevronsOn([&](int step) { return rig.InTurn(step); }); }},
+     [](const Fixture& fixture) { return ChevronsOn([&](int step) { return fixture.InTurn(step); }); }},
     {"launch",
-     [](const Rig& rig) {
-       return TimeEach(kQueued, [&](int i) { return LaunchKernel(rig.stream, i); });
+     [](const Fixture& fixture) {
+       return TimeEach(kQueued, [&](int i) { return LaunchKernel(fixture.stream, i); });
      }},
     {"threads",
-     [](const Rig& rig) {
-       return TimeEachOnThreads(rig, [] { return cudaSetDevice(0); }, LaunchKernel);
+     [](const Fixture& fixture) {
+       return TimeEachOnThreads(fixture, [] { return cudaSetDevice(0); }, LaunchKernel);
      }},
     {"last-error",
-     [](const Rig&) { return TimeEach(kQuick, [](int) { return cudaGetLastError(); }); }},
+     [](const Fixture&) { return TimeEach(kQuick, [](int) { return cudaGetLastError(); }); }},
     {"get-device",
-     [](const Rig&) {
+     [](const Fixture&) {
        return TimeEach(kQuick, [](int device) { return cudaGetDevice(&device); });
      }},
     {"set-device",
-     [](const Rig&) { return TimeEach(kQuick, [](int) { return cudaSetDevice(0); }); }},
+     [](const Fixture&) { return TimeEach(kQuick, [](int) { return cudaSetDevice(0); }); }},
     {"is-capturing",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        cudaStreamCaptureStatus status{};
-       return TimeEach(kQuick, [&](int) { return cudaStreamIsCapturing(rig.stream, &status); });
+       return TimeEach(kQuick, [&](int) { return cudaStreamIsCapturing(fixture.stream, &status); });
      }},
     {"set-attribute",
-     [](const Rig&) {
+     [](const Fixture&) {
        return TimeEach(kQuick, [](int i) {
          return cudaFuncSetAttribute(add, cudaFuncAttributeMaxDynamicSharedMemorySize, i);
        });
      }},
     {"occupancy",
-     [](const Rig&) {
+     [](const Fixture&) {
        return TimeEach(kQuick, [](int blocks) {
          return cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, multiply, kThreads, 0);
        });
      }},
     {"event-record",
-     [](const Rig& rig) {
-       return TimeEach(kQueued, [&](int) { return cudaEventRecord(rig.event, rig.stream); });
+     [](const Fixture& fixture) {
+       return TimeEach(kQueued, [&](int) { return cudaEventRecord(fixture.event, fixture.stream); });
      }},
     {"event-query",
-     [](const Rig& rig) {
-       return TimeEach(kQueued, [&](int) { return cudaEventQuery(rig.event); });
+     [](const Fixture& fixture) {
+       return TimeEach(kQueued, [&](int) { return cudaEventQuery(fixture.event); });
      }},
     {"small-copy",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        return TimeEach(kQueued, [&](int) {
-         return cudaMemcpyAsync(rig.device, rig.pinned, rig.bytes, cudaMemcpyHostToDevice,
-                                rig.stream);
+         return cudaMemcpyAsync(fixture.device, fixture.pinned, fixture.bytes, cudaMemcpyHostToDevice,
+                                fixture.stream);
        });
      }},
     {"memset",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        return TimeEach(kQueued,
-                       [&](int) { return cudaMemsetAsync(rig.device, 0, rig.bytes, rig.stream); });
+                       [&](int) { return cudaMemsetAsync(fixture.device, 0, fixture.bytes, fixture.stream); });
      }},
     {"malloc",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        return TimeEach(kQueued, [&](int) {
          void* memory = nullptr;
-         return cudaMalloc(&memory, rig.bytes) ?: cudaFree(memory);
+         return cudaMalloc(&memory, fixture.bytes) ?: cudaFree(memory);
        });
      }},
     {"graph",
-     [](const Rig& rig) {
-       return TimeEach(kQueued, [&](int) { return cudaGraphLaunch(rig.graph, rig.stream); });
+     [](const Fixture& fixture) {
+       return TimeEach(kQueued, [&](int) { return cudaGraphLaunch(fixture.graph, fixture.stream); });
      }},
     {"to-device",
-     [](const Rig& rig) {
-       return Copies(rig.device, rig.pageable, rig.bytes, cudaMemcpyHostToDevice);
+     [](const Fixture& fixture) {
+       return Copies(fixture.device, fixture.pageable, fixture.bytes, cudaMemcpyHostToDevice);
      }},
     {"from-device",
-     [](const Rig& rig) {
-       return Copies(rig.pageable, rig.device, rig.bytes, cudaMemcpyDeviceToHost);
+     [](const Fixture& fixture) {
+       return Copies(fixture.pageable, fixture.device, fixture.bytes, cudaMemcpyDeviceToHost);
      }},
 
-    // The rest is for a process of its own, whose rig has only a size.
+    // The rest is for a process of its own, whose fixture has only a size.
     {"first-result", FirstResult},
-    {"only-to-device", [](const Rig& rig) { return OnlyCopy(rig.bytes, cudaMemcpyHostToDevice); }},
+    {"only-to-device", [](const Fixture& fixture) { return OnlyCopy(fixture.bytes, cudaMemcpyHostToDevice); }},
     {"only-from-device",
-     [](const Rig& rig) { return OnlyCopy(rig.bytes, cudaMemcpyDeviceToHost); }},
+     [](const Fixture& fixture) { return OnlyCopy(fixture.bytes, cudaMemcpyDeviceToHost); }},
     {"warm-chevrons",
-     [](const Rig&) {
+     [](const Fixture&) {
        const double time = WarmUp() ? Chevrons(nullptr) : kFailed;
        return cudaDeviceSynchronize() == cudaSuccess ? time : kFailed;
      }},
     {"empty-loop",
-     [](const Rig&) {
+     [](const Fixture&) {
        return Loop(kLoop, [](int step) { empty<<<1, 32>>>(nullptr, nullptr, step, step); });
      }},
     {"dependent-loop",
-     [](const Rig&) { return Loop(kLoop, [](unsigned step) { Step(step % 3, step); }); }},
+     [](const Fixture&) { return Loop(kLoop, [](unsigned step) { Step(step % 3, step); }); }},
     {"random-loop",
-     [](const Rig&) {
+     [](const Fixture&) {
        static std::minstd_rand random;
        return Loop(kLoop, [](unsigned step) { Step(random() % 3, step, 1 + random() % kBlocks); });
      }},
     {"synchronised-loop",
-     [](const Rig&) {
+     [](const Fixture&) {
        return Loop(kLoop / 4, [](unsigned step) {
          Step(step % 3, step);
          cudaStreamSynchronize(nullptr);

@@ -21,6 +21,14 @@ find_path(MYCUDART_ELF_INCLUDE gelf.h REQUIRED)
 find_library(MYCUDART_IBERTY libiberty.a REQUIRED)
 find_path(MYCUDART_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
+# For the command, which would start more slowly with abseil's shared libraries.
+if(MYCUDART_BUILD_COMMAND)
+  foreach(part str_format_internal strings strings_internal int128 throw_delegate raw_logging_internal)
+    find_library(MYCUDART_ABSEIL_${part} libabsl_${part}.a absl_${part} REQUIRED)
+    list(APPEND MYCUDART_ABSEIL ${MYCUDART_ABSEIL_${part}})
+  endforeach()
+endif()
+
 # Optional, and opened only for tracing.
 set(cupti_root ${CUDAToolkit_BIN_DIR}/../extras/CUPTI)
 find_path(MYCUDART_CUPTI_INCLUDE cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${cupti_root}/include)

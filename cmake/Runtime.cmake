@@ -9,8 +9,8 @@ set(version_script ${PROJECT_BINARY_DIR}/exports.map)
 configure_file(cmake/exports.map.in ${version_script} @ONLY)
 
 set(runtime_objects)
-foreach(layer crt api runtime driver image base)
-  list(APPEND runtime_objects $<TARGET_OBJECTS:mycudart_${layer}>)
+foreach(folder crt api runtime convert layers driver image base)
+  list(APPEND runtime_objects $<TARGET_OBJECTS:mycudart_${folder}>)
 endforeach()
 
 # lib/libmycudart.so.13
@@ -22,13 +22,9 @@ target_include_directories(mycudart INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_options(mycudart PRIVATE ${MYCUDART_OWN_LIBSTDCXX}
   LINKER:--version-script=${version_script},--exclude-libs=ALL,--gc-sections
   LINKER:-Bsymbolic-functions,-z,nodelete)
-set(code_order ${PROJECT_SOURCE_DIR}/cmake/usual-code.ld)
-include(CheckLinkerFlag)
-check_linker_flag(CXX LINKER:-T,${code_order} MYCUDART_LINKER_INSERTS)  # gold and mold do not.
-target_link_options(mycudart PRIVATE $<$<BOOL:${MYCUDART_LINKER_INSERTS}>:LINKER:-T,${code_order}>)
 set_target_properties(mycudart PROPERTIES
   SOVERSION ${MYCUDART_CUDA_MAJOR}
-  LINK_DEPENDS "${version_script};${code_order}"
+  LINK_DEPENDS ${version_script}
   LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR})
 add_library(mycudart::mycudart ALIAS mycudart)
 install(TARGETS mycudart LIBRARY DESTINATION lib COMPONENT ${component} NAMELINK_COMPONENT common)

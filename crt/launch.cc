@@ -12,9 +12,10 @@
 //   }
 //
 // The stubs of nvcc 12 and of clang keep no handle, and end in cudaLaunchKernel(kernel, ...).
-// Both ways lead to runtime/launch.h.
+// Both ways lead to runtime/launch.cc.
 #include "runtime/launch.h"
 
+#include <memory>
 #include <new>
 
 #include "runtime/entry.h"
@@ -24,10 +25,9 @@ using namespace mycudart;
 
 namespace {
 
-// Aligned so that the compiler copies the two apart: a load that spans two stores has to wait.
 struct Configuration {
-  alignas(16) dim3 grid;
-  alignas(16) dim3 block;
+  dim3 grid;
+  dim3 block;
   size_t shared_bytes = 0;
   cudaStream_t stream = nullptr;
 };
@@ -78,38 +78,31 @@ class ConfigurationStack {
 
 constinit thread_local ConfigurationStack configurations;
 
-// Not from a stub, but from a program that calls __cudaLaunchKernel itself.
-[[gnu::cold, gnu::noinline]] Status LaunchOtherHandle(const void* func,
-                                                      const CUlaunchConfig& config,
-                                                      void** arguments) {
-  return Launch(func, config, arguments);
-}
-
 // At exit, kernels are unregistered after the driver has shut down. Its error then comes first:
 // libraries know to ignore cudaErrorCudartUnloading.
-[[gnu::cold, gnu::noinline]] Status RefuseUnregistered() {
+Status RefuseUnregistered() {
   RETURN_IF_ERROR(EnsureContext());
   return cudaErrorInvalidResourceHandle;
 }
 
 }  // namespace
 
-MYCUDART_EXPORT [[gnu::hot]] unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block,
+MYCUDART_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block,
                                                                   size_t shared_bytes,
                                                                   cudaStream_t stream) {
-  if (IsNarrating()) narrate::Push(grid, block, shared_bytes);
-  ConfigurationStack& stack = FindOnce(configurations);
+  Narrate(step::Push, grid, block, shared_bytes);
+  ConfigurationStack& stack = configurations;
   if (!stack.Push()) return RecordError(cudaErrorMemoryAllocation);
   stack.top() = {grid, block, shared_bytes, stream};
   return 0;
 }
 
-MYCUDART_EXPORT [[gnu::hot]] cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
+MYCUDART_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
                                                                     size_t* shared_bytes,
                                                                     void* stream) {
-  ConfigurationStack& stack = FindOnce(configurations);
+  ConfigurationStack& stack = configurations;
   if (stack.empty()) return RecordError(cudaErrorMissingConfiguration);
-  if (IsNarrating()) narrate::Pop();
+  Narrate(step::Pop);
   const Configuration& top = stack.top();
   *grid = top.grid;
   *block = top.block;
@@ -125,26 +118,25 @@ MYCUDART_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* handle, const void* st
   if (handle == nullptr) return RecordError(cudaErrorInvalidValue);
   Kernel* kernel = FindKernel(stub);
   if (kernel == nullptr) return RecordError(cudaErrorInvalidDeviceFunction);
-  if (IsNarrating()) narrate::StubHandle(*kernel);
+  Narrate(step::GetHandle, kernel->name);
   *handle = ToStubHandle(*kernel);
   return cudaSuccess;
 }
 
-MYCUDART_EXPORT [[gnu::hot, gnu::flatten]] cudaError_t __cudaLaunchKernel(cudaKernel_t handle,
+MYCUDART_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t handle,
                                                                           dim3 grid, dim3 block,
                                                                           void** arguments,
                                                                           size_t shared_bytes,
                                                                           cudaStream_t stream) {
   const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
-  return KernelEntry(Args(handle, grid, block, arguments, shared_bytes, stream),
-                     [=, &config]() -> Status {
-                       if (!IsStubHandle(handle)) [[unlikely]]
-                         return LaunchOtherHandle(handle, config, arguments);
-                       Kernel* kernel = FromStubHandle(handle);
-                       if (kernel == nullptr) [[unlikely]]
-                         return RefuseUnregistered();
-                       return Launch(*kernel, config, arguments, /*by_handle=*/true);
-                     });
+  return Entry<Needs::kKernel>(Args(handle, grid, block, arguments, shared_bytes, stream), [&] {
+    // A program may call this itself, with one of the driver's handles.
+    if (!IsStubHandle(handle)) return Launch(handle, config, arguments);
+    Kernel* kernel = FromStubHandle(handle);
+    if (kernel == nullptr) return RefuseUnregistered();
+    Narrate(step::StubHandle, kernel->name);
+    return Launch(*kernel, config, arguments);
+  });
 }
 
 MYCUDART_EXPORT cudaError_t __cudaLaunchKernel_ptsz(cudaKernel_t handle, dim3 grid, dim3 block,

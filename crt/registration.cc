@@ -7,7 +7,7 @@
 //   atexit([] { __cudaUnregisterFatBinary(handle); });
 //
 // This runs before main, in programs that may never touch a GPU, so it only records.
-#include "runtime/batch/batch.h"
+#include "layers/interface.h"
 #include "runtime/eager.h"
 #include "runtime/entry.h"
 #include "runtime/narration.h"
@@ -28,8 +28,8 @@ void Record(const auto& registration) try {
 }  // namespace
 
 MYCUDART_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
-  AttachTracer();  // With the static runtime, this comes before our constructor.
-  if (IsNarrating()) narrate::FatBinary(wrapper);
+  layers::Attach();  // With the static runtime, this comes before our constructors.
+  Narrate(step::FatBinary, wrapper);
   BinaryHandle handle = nullptr;
   Record([&] { handle = RegisterFatBinary(wrapper); });
   return handle;
@@ -39,17 +39,14 @@ MYCUDART_EXPORT void** __cudaRegisterFatBinary(void* wrapper) {
 MYCUDART_EXPORT void __cudaRegisterFatBinaryEnd(void** /*handle*/) { NoteNewFatBinary(); }
 
 MYCUDART_EXPORT void __cudaUnregisterFatBinary(void** handle) {
-  Record([=] {
-    batch::ForgetKernels();
-    UnregisterFatBinary(handle);
-  });
+  Record([=] { UnregisterFatBinary(handle); });
 }
 
 MYCUDART_EXPORT void __cudaRegisterFunction(void** handle, const char* stub, char* /*name_again*/,
                                             const char* name, int /*thread_limit*/, uint3* /*tid*/,
                                             uint3* /*bid*/, dim3* /*block*/, dim3* /*grid*/,
                                             int* /*warp_size*/) {
-  if (IsNarrating() && name != nullptr) narrate::Registration(name);
+  Narrate(step::Registration, name);
   Record([=] { RegisterKernel(handle, stub, name); });
 }
 

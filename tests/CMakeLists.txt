@@ -33,6 +33,15 @@ function(test_suite name objects)
   gtest_discover_tests(${common} TEST_FILTER *Alone PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 endfunction()
 
+# suite_under_shim(<name> <preloads> <filter>) lists a suite's tests again, as <name>_shim.*.
+set(shim ${MYCUDART_LIB_DIR}/mycudart/libmycudart_shim.so)
+function(suite_under_shim name preloads filter)
+  add_dependencies(${name}_test mycudart_shim_library)
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}_shim. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60
+    TEST_FILTER ${filter} PROPERTIES TIMEOUT 600 ENVIRONMENT LD_PRELOAD=${preloads}
+    ENVIRONMENT_MODIFICATION ASAN_OPTIONS=path_list_prepend:verify_asan_link_order=0)
+endfunction()
+
 function(test_objects folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(${folder}_objects OBJECT ${sources})
@@ -53,6 +62,10 @@ if(NOT MYCUDART_SANITIZE)
   gtest_discover_tests(conformance_test TEST_PREFIX conformance_batched. NO_PRETTY_VALUES
     DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT MYCUDART_BATCH=force)
   test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
+  foreach(suite conformance conformance_nvidia)
+    add_dependencies(${suite}_test mycudart_loader_library)
+    suite_under_shim(${suite} ${MYCUDART_LIB_DIR}/mycudart/libmycudart_loader.so:${shim} -*Alone)
+  endforeach()
 endif()
 
 # One process, since its last check is that every export has been called. The interop headers bring
@@ -78,12 +91,15 @@ if(MYCUDART_CUDA_MAJOR LESS 13)
 endif()
 
 test_objects(unit)
-target_sources(unit_objects PRIVATE
-  ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc ${PROJECT_SOURCE_DIR}/src/recorder/stopwatch.cc)
-test_suite(unit unit_objects mycudart_runtime mycudart_driver mycudart_reader)
+target_sources(unit_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc)
+test_suite(unit unit_objects mycudart_runtime mycudart_convert mycudart_layers mycudart_driver
+  mycudart_reader)
 
 test_objects(dryrun)
 test_suite(dryrun dryrun_objects mycudart_reader mycudart mycudart_dryrun_driver)
+# The tests also call the dry-run driver's own functions, which they find behind the shim.
+suite_under_shim(dryrun ${shim}:${MYCUDART_LIB_DIR}/mycudart/dry-run/libcuda.so.1
+  -Shim.*:*FailureOfTheStart*)
 
 if(NOT MYCUDART_SANITIZE)
   test_objects(programs)
@@ -106,6 +122,12 @@ if(NOT MYCUDART_SANITIZE)
     programs/sources/shared_streams.cu FLAGS -O1 -arch=sm_90 -I${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(batched PRIVATE ${MYCUDART_NVIDIA_RUNTIME} Threads::Threads)
   add_dependencies(programs_test batched)
+
+  # The tests of the shim run this, on whichever driver the library path has.
+  add_executable(driver_only programs/sources/driver_only.cc)
+  target_link_libraries(driver_only PRIVATE mycudart_headers mycudart_dryrun_driver)
+  set_target_properties(driver_only PROPERTIES SKIP_BUILD_RPATH ON)
+  add_dependencies(programs_test driver_only)
 
   test_objects(beyond)
   test_suite(beyond beyond_objects mycudart)

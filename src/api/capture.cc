@@ -1,6 +1,4 @@
 // Stream management: capturing a stream's work into a graph.
-#include "runtime/capture.h"
-
 #include "runtime/entry.h"
 
 using namespace mycudart;
@@ -12,8 +10,8 @@ static_assert(Same(cudaStreamCaptureModeRelaxed, CU_STREAM_CAPTURE_MODE_RELAXED)
 MYCUDART_EXPORT cudaError_t cudaStreamBeginCapture(cudaStream_t stream,
                                                    cudaStreamCaptureMode mode) {
   return Entry(Args(stream, mode), [=] {
-    return NoteCapture(
-        stream, driver::cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode)));
+    ForgetOwnStreams();
+    return driver::cuStreamBeginCapture(stream, static_cast<CUstreamCaptureMode>(mode));
   });
 }
 
@@ -28,9 +26,10 @@ MYCUDART_EXPORT cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, c
                                                           size_t count,
                                                           cudaStreamCaptureMode mode) {
   return Entry(Args(stream, graph, after, edges, count, mode), [=] {
-    return NoteCapture(stream, driver::cuStreamBeginCaptureToGraph(
+    ForgetOwnStreams();
+    return driver::cuStreamBeginCaptureToGraph(
                                    stream, graph, after, Mirror<CUgraphEdgeData>(edges), count,
-                                   static_cast<CUstreamCaptureMode>(mode)));
+static_cast<CUstreamCaptureMode>(mode));
   });
 }
 
@@ -41,12 +40,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamBeginCaptureToGraph_ptsz(
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return Entry(Args(stream, graph), [=] {
-    const Status status = driver::cuStreamEndCapture(stream, graph);
-    // After some errors the capture goes on.
-    if (status.ok() || !IsCapturing(stream)) ForgetCapture(stream);
-    return status;
-  });
+  return Entry(Args(stream, graph), [=] { return driver::cuStreamEndCapture(stream, graph); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamEndCapture_ptsz(cudaStream_t stream, cudaGraph_t* graph) {
@@ -55,7 +49,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamEndCapture_ptsz(cudaStream_t stream, cudaG
 
 MYCUDART_EXPORT cudaError_t cudaStreamIsCapturing(cudaStream_t stream,
                                                   cudaStreamCaptureStatus* status) {
-  return Entry<Needs::kContext, Held::kMayStay>(Args(stream, status), [=] {
+  return Entry(Args(stream, status), [=] {
     return driver::cuStreamIsCapturing(stream, Mirror<CUstreamCaptureStatus>(status));
   });
 }

@@ -1,8 +1,6 @@
 // Device management: the calls that act on a device's context.
-#include "runtime/batch/batch.h"
 #include "runtime/device.h"
 #include "runtime/entry.h"
-#include "runtime/history.h"
 
 using namespace mycudart;
 
@@ -26,14 +24,11 @@ Status SetPrimaryFlags(int device, unsigned flags) {
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaDeviceSynchronize() {
-  return Entry(Args(), [] { return Synchronize(std::nullopt); });
+  return Entry(Args(), [] { return driver::cuCtxSynchronize(); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaDeviceReset() {
-  return Entry<Needs::kDriver>(Args(), [] {
-    batch::ForgetKernels();
-    return ResetCurrentDevice();
-  });
+  return Entry<Needs::kDriver>(Args(), [] { return ResetCurrentDevice(); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaInitDevice(int device, unsigned device_flags, unsigned flags) {

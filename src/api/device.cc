@@ -7,7 +7,7 @@
 using namespace mycudart;
 
 MYCUDART_EXPORT cudaError_t cudaGetDeviceCount(int* count) {
-  return Entry<Needs::kStart, Held::kMayStay>(Args(count), [=] {
+  return Entry<Needs::kStart>(Args(count), [=] {
     if (count == nullptr) return cudaErrorInvalidValue;
     *count = DeviceCount();
     return cudaSuccess;
@@ -15,13 +15,13 @@ MYCUDART_EXPORT cudaError_t cudaGetDeviceCount(int* count) {
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetDevice(int* device) {
-  return Entry<Needs::kDriver, Held::kMayStay>(Args(device), [=] {
+  return Entry<Needs::kDriver>(Args(device), [=] {
     return device != nullptr ? GetCurrentDevice(device) : cudaErrorInvalidValue;
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaSetDevice(int device) {
-  return Entry<Needs::kDriver, Held::kMayStay>(Args(device), [=] { return UseDevice(device); });
+  return Entry<Needs::kDriver>(Args(device), [=] { return UseDevice(device); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaSetValidDevices(int* devices, int count) {
@@ -54,7 +54,7 @@ MYCUDART_EXPORT cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, 
 MYCUDART_EXPORT cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute,
                                                    int device) {
   static_assert(Same(cudaDevAttrHostNumaId, CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID));
-  return Entry<Needs::kDriver, Held::kMayStay>(Args(value, attribute, device), [=] {
+  return Entry<Needs::kDriver>(Args(value, attribute, device), [=] {
     return driver::cuDeviceGetAttribute(value, static_cast<CUdevice_attribute>(attribute), device);
   });
 }

@@ -4,13 +4,13 @@
 
 using namespace mycudart;
 
-MYCUDART_EXPORT [[gnu::hot, gnu::flatten]] cudaError_t cudaLaunchKernel(const void* func, dim3 grid,
+MYCUDART_EXPORT cudaError_t cudaLaunchKernel(const void* func, dim3 grid,
                                                                         dim3 block,
                                                                         void** arguments,
                                                                         size_t shared_bytes,
                                                                         cudaStream_t stream) {
   const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
-  return KernelEntry(Args(func, grid, block, arguments, shared_bytes, stream),
+  return Entry<Needs::kKernel>(Args(func, grid, block, arguments, shared_bytes, stream),
                      [=, &config] { return Launch(func, config, arguments); });
 }
 
@@ -20,9 +20,9 @@ MYCUDART_EXPORT cudaError_t cudaLaunchKernel_ptsz(const void* func, dim3 grid, d
   return cudaLaunchKernel(func, grid, block, arguments, shared_bytes, PerThread(stream));
 }
 
-MYCUDART_EXPORT [[gnu::hot, gnu::flatten]] cudaError_t cudaLaunchKernelExC(
+MYCUDART_EXPORT cudaError_t cudaLaunchKernelExC(
     const cudaLaunchConfig_t* config, const void* func, void** arguments) {
-  return KernelEntry(Args(config, func, arguments), [=] {
+  return Entry<Needs::kKernel>(Args(config, func, arguments), [=] {
     return config != nullptr ? Launch(func, MakeConfig(*config), arguments) : cudaErrorInvalidValue;
   });
 }
@@ -38,7 +38,7 @@ MYCUDART_EXPORT cudaError_t cudaLaunchKernelExC_ptsz(const cudaLaunchConfig_t* c
 MYCUDART_EXPORT cudaError_t cudaLaunchCooperativeKernel(const void* func, dim3 grid, dim3 block,
                                                         void** arguments, size_t shared_bytes,
                                                         cudaStream_t stream) {
-  return KernelEntry(Args(func, grid, block, arguments, shared_bytes, stream), [=] {
+  return Entry<Needs::kKernel>(Args(func, grid, block, arguments, shared_bytes, stream), [=] {
     CUlaunchAttribute cooperative{};
     cooperative.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
     cooperative.value.cooperative = 1;

@@ -10,7 +10,6 @@ namespace mycudart::driver::for13_1 {
 DRIVER_FUNCTION(cuCtxGetDevResource, 12040);
 DRIVER_FUNCTION(cuCtxGetDevice, 13000);
 DRIVER_FUNCTION(cuCtxRecordEvent, 12050);
-DRIVER_FUNCTION(cuCtxSynchronize, 13000);
 DRIVER_FUNCTION(cuCtxWaitEvent, 12050);
 DRIVER_FUNCTION(cuDevResourceGenerateDesc, 12040);
 DRIVER_FUNCTION(cuDevSmResourceSplit, 13010);
@@ -63,8 +62,16 @@ MYCUDART_EXPORT cudaError_t cudaDeviceGetDevResource(int device, cudaDevResource
 
 MYCUDART_EXPORT cudaError_t cudaStreamGetDevResource(cudaStream_t stream, cudaDevResource* resource,
                                                      cudaDevResourceType type) {
-  return Entry(Args(stream, resource, type), [=] {
-    return driver::for13_1::cuStreamGetDevResource(stream, Mirror<CUdevResource>(resource),
+  return Entry(Args(stream, resource, type), [=]() -> Status {
+    if (driver::Version() >= 13010) {
+      return driver::for13_1::cuStreamGetDevResource(stream, Mirror<CUdevResource>(resource),
+                                                     static_cast<CUdevResourceType>(type));
+    }
+    // An older driver can still tell which SMs the stream's context has.
+    CUcontext context = nullptr;
+    RETURN_IF_ERROR(GetStreamContext(stream, &context));
+    if (resource != nullptr && type != cudaDevResourceTypeSm) return cudaErrorInvalidResourceType;
+    return driver::for13_1::cuCtxGetDevResource(context, Mirror<CUdevResource>(resource),
                                                    static_cast<CUdevResourceType>(type));
   });
 }
@@ -111,7 +118,7 @@ MYCUDART_EXPORT cudaError_t cudaGreenCtxCreate(cudaExecutionContext_t* context,
                                                cudaDevResourceDesc_t descriptor, int device,
                                                unsigned flags) {
   return Entry<Needs::kDriver>(Args(context, descriptor, device, flags), [=]() -> Status {
-    if (context == nullptr || flags != 0) return cudaErrorInvalidValue;
+    if (context == nullptr || descriptor == nullptr || flags != 0) return cudaErrorInvalidValue;
     CUgreenCtx green = nullptr;
     // Before CUDA 13.3, the driver insists on this flag.
     RETURN_IF_ERROR(
@@ -165,7 +172,7 @@ MYCUDART_EXPORT cudaError_t cudaExecutionCtxGetId(cudaExecutionContext_t context
 }
 
 MYCUDART_EXPORT cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t context) {
-  return ContextEntry(Args(context), context, driver::for13_1::cuCtxSynchronize);
+  return ContextEntry(Args(context), context, driver::cuCtxSynchronize_v2);
 }
 
 MYCUDART_EXPORT cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t context,

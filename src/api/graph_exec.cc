@@ -1,6 +1,5 @@
 // Graph management: executable graphs.
 #include "runtime/entry.h"
-#include "runtime/launch.h"
 
 using namespace mycudart;
 
@@ -82,7 +81,7 @@ MYCUDART_EXPORT cudaError_t cudaGraphUpload_ptsz(cudaGraphExec_t exec, cudaStrea
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphLaunch(cudaGraphExec_t exec, cudaStream_t stream) {
-  return Entry(Args(exec, stream), [=] { return LaunchGraph(exec, stream); });
+  return Entry(Args(exec, stream), [=] { return driver::cuGraphLaunch(exec, stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaGraphLaunch_ptsz(cudaGraphExec_t exec, cudaStream_t stream) {

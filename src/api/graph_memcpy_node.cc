@@ -28,7 +28,7 @@ auto SetIn(cudaGraphExec_t exec, cudaGraphNode_t node) {
 // The kinds of copy.
 Status Box(const auto& use, const cudaMemcpy3DParms* copy) {
   CUDA_MEMCPY3D converted{};
-  RETURN_IF_ERROR(ToDriver(copy, &converted));
+  RETURN_IF_ERROR(ToDriver(copy, GetArrayTexel, &converted));
   return use(&converted);
 }
 
@@ -153,6 +153,6 @@ MYCUDART_EXPORT cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node,
     if (copy == nullptr) return cudaErrorInvalidValue;
     CUDA_MEMCPY3D found{};
     RETURN_IF_ERROR(driver::cuGraphMemcpyNodeGetParams(node, &found));
-    return FromDriver(found, copy);
+    return FromDriver(found, GetArrayTexel, copy);
   });
 }

@@ -1,5 +1,5 @@
 // EGL interoperability.
-#include "runtime/egl_frame.h"
+#include "convert/egl_frame.h"
 #include "runtime/entry.h"
 
 using namespace mycudart;

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "runtime/entry.h"
-#include "runtime/tracing.h"
 
 using namespace mycudart;
 
@@ -13,28 +12,20 @@ static_assert(Same(cudaHostAllocWriteCombined, CU_MEMHOSTALLOC_WRITECOMBINED) &&
               Same(cudaHostRegisterReadOnly, CU_MEMHOSTREGISTER_READ_ONLY) &&
               Same(cudaMemAttachHost, CU_MEM_ATTACH_HOST));
 
-// Sees to the context itself, because a null `pointer` is refused without making one.
-// `size` is read again after `allocate`, which may have rounded it up.
-Status Allocate(void** pointer, const size_t& size, const auto& allocate) {
+// Makes the context current itself, because a null `pointer` is refused without making one.
+Status Allocate(void** pointer, size_t size, const auto& allocate) {
   if (pointer == nullptr) return cudaErrorInvalidValue;
   *pointer = nullptr;
   RETURN_IF_ERROR(EnsureContext());
-  if (size == 0) return cudaSuccess;
-  RETURN_IF_ERROR(allocate());
-  TraceAllocation(*pointer, size, this_thread.context.handle);
-  return cudaSuccess;
+  return size != 0 ? allocate() : cudaSuccess;
 }
 
 Status AllocatePitched(void** pointer, size_t* pitch, size_t width, size_t rows) {
   if (pitch == nullptr) return cudaErrorInvalidValue;
   *pitch = 0;
-  size_t size = std::min(width, rows);
-  return Allocate(pointer, size, [&] {
+  return Allocate(pointer, std::min(width, rows), [=] {
     constexpr unsigned kElementSize = 4;  // The least that the driver accepts.
-    const Status status =
-        driver::cuMemAllocPitch(Mirror<CUdeviceptr>(pointer), pitch, width, rows, kElementSize);
-    size = *pitch * rows;
-    return status;
+    return driver::cuMemAllocPitch(Mirror<CUdeviceptr>(pointer), pitch, width, rows, kElementSize);
   });
 }
 
@@ -87,7 +78,7 @@ MYCUDART_EXPORT cudaError_t cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent ext
 // Null goes to the driver too: programs call cudaFree(0) to make a context, or to see a fault.
 MYCUDART_EXPORT cudaError_t cudaFree(void* pointer) {
   return Entry(Args(pointer), [=] {
-    return TraceFree(pointer, [=] { return driver::cuMemFree(Address(pointer)); });
+    return driver::cuMemFree(Address(pointer));
   });
 }
 
@@ -103,7 +94,7 @@ MYCUDART_EXPORT cudaError_t cudaMallocHost(void** pointer, size_t size) {
 
 MYCUDART_EXPORT cudaError_t cudaFreeHost(void* pointer) {
   return Entry(Args(pointer), [=] {
-    return pointer != nullptr ? TraceFree(pointer, [=] { return driver::cuMemFreeHost(pointer); })
+    return pointer != nullptr ? driver::cuMemFreeHost(pointer)
                               : cudaSuccess;
   });
 }

@@ -1,6 +1,7 @@
 // Occupancy.
 #include "runtime/entry.h"
-#include "runtime/launch.h"
+#include "convert/launch_config.h"
+#include "runtime/kernel.h"
 
 using namespace mycudart;
 
@@ -20,7 +21,7 @@ Status AskAboutClusters(auto ask, int* answer, const void* func, const cudaLaunc
 
 MYCUDART_EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     int* blocks, const void* func, int block_size, size_t shared_bytes, unsigned flags) {
-  return KernelEntry(Args(blocks, func, block_size, shared_bytes, flags), [=]() -> Status {
+  return Entry<Needs::kKernel>(Args(blocks, func, block_size, shared_bytes, flags), [=]() -> Status {
     CUfunction function = nullptr;
     RETURN_IF_ERROR(GetFunction(func, nullptr, &function));
     return driver::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
@@ -39,7 +40,7 @@ MYCUDART_EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* b
 MYCUDART_EXPORT cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t* shared_bytes,
                                                                       const void* func, int blocks,
                                                                       int block_size) {
-  return KernelEntry(Args(shared_bytes, func, blocks, block_size), [=]() -> Status {
+  return Entry<Needs::kKernel>(Args(shared_bytes, func, blocks, block_size), [=]() -> Status {
     CUfunction function = nullptr;
     RETURN_IF_ERROR(GetFunction(func, nullptr, &function));
     return driver::cuOccupancyAvailableDynamicSMemPerBlock(shared_bytes, function, blocks,

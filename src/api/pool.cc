@@ -1,7 +1,6 @@
 // The stream-ordered allocator and its pools. A cudaMemPool_t is the driver's CUmemoryPool.
 #include "runtime/entry.h"
 #include "runtime/kernel.h"
-#include "runtime/tracing.h"
 
 using namespace mycudart;
 
@@ -17,20 +16,18 @@ Status EnsureContextFor(cudaStream_t stream) {
   return IsDefaultStream(stream) ? EnsureContext() : cudaSuccess;
 }
 
-Status Allocate(void** pointer, size_t size, cudaStream_t stream, const auto& allocate) {
+Status Allocate(void** pointer, cudaStream_t stream, const auto& allocate) {
   if (pointer == nullptr) return cudaErrorInvalidValue;
   *pointer = nullptr;
   RETURN_IF_ERROR(EnsureContextFor(stream));
-  RETURN_IF_ERROR(allocate(Mirror<CUdeviceptr>(pointer)));
-  TraceAllocation(*pointer, size, /*context=*/nullptr);
-  return cudaSuccess;
+  return allocate(Mirror<CUdeviceptr>(pointer));
 }
 
 }  // namespace
 
 MYCUDART_EXPORT cudaError_t cudaMallocAsync(void** pointer, size_t size, cudaStream_t stream) {
   return Entry<Needs::kDriver>(Args(pointer, size, stream), [=] {
-    return Allocate(pointer, size, stream,
+    return Allocate(pointer, stream,
                     [=](CUdeviceptr* out) { return driver::cuMemAllocAsync(out, size, stream); });
   });
 }
@@ -42,7 +39,7 @@ MYCUDART_EXPORT cudaError_t cudaMallocAsync_ptsz(void** pointer, size_t size, cu
 MYCUDART_EXPORT cudaError_t cudaMallocFromPoolAsync(void** pointer, size_t size, cudaMemPool_t pool,
                                                     cudaStream_t stream) {
   return Entry<Needs::kDriver>(Args(pointer, size, pool, stream), [=] {
-    return Allocate(pointer, size, stream, [=](CUdeviceptr* out) {
+    return Allocate(pointer, stream, [=](CUdeviceptr* out) {
       return driver::cuMemAllocFromPoolAsync(out, size, pool, stream);
     });
   });
@@ -56,7 +53,7 @@ MYCUDART_EXPORT cudaError_t cudaMallocFromPoolAsync_ptsz(void** pointer, size_t 
 MYCUDART_EXPORT cudaError_t cudaFreeAsync(void* pointer, cudaStream_t stream) {
   return Entry<Needs::kDriver>(Args(pointer, stream), [=]() -> Status {
     RETURN_IF_ERROR(EnsureContextFor(stream));
-    return TraceFree(pointer, [=] { return driver::cuMemFreeAsync(Address(pointer), stream); });
+    return driver::cuMemFreeAsync(Address(pointer), stream);
   });
 }
 

@@ -1,9 +1,7 @@
 // Stream management. A cudaStream_t is the driver's CUstream.
 #include <memory>
 
-#include "runtime/capture.h"
 #include "runtime/entry.h"
-#include "runtime/history.h"
 
 using namespace mycudart;
 
@@ -50,13 +48,12 @@ MYCUDART_EXPORT cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, u
 
 MYCUDART_EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return Entry(Args(stream), [=] {
-    if (!IsDefaultStream(stream)) ForgetCapture(stream);
     return driver::cuStreamDestroy(stream);
   });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return Entry(Args(stream), [=] { return Synchronize(stream); });
+  return Entry(Args(stream), [=] { return driver::cuStreamSynchronize(stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamSynchronize_ptsz(cudaStream_t stream) {

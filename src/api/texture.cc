@@ -1,8 +1,9 @@
 // Texture and surface objects.
-#include "runtime/texture.h"
+#include "convert/texture.h"
 
+#include "runtime/array.h"
 #include "runtime/entry.h"
-#include "runtime/format.h"
+#include "convert/format.h"
 
 using namespace mycudart;
 

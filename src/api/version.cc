@@ -1,5 +1,6 @@
 // Version management. Both calls succeed without a driver.
 #include "runtime/entry.h"
+#include "runtime/start.h"
 
 using namespace mycudart;
 

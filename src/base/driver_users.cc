@@ -27,7 +27,7 @@ bool IsOursOrTheDrivers(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
   return std::ranges::any_of(
       std::array{"libmycudart.so", "libmycudart_preload.so", "libmycudart_alias.so",
-                 "libmycudart_trace.so", "libmycudart_loader.so", "libcuda.so", "libnvidia-"},
+                 "libmycudart_trace.so", "libmycudart_loader.so", "libmycudart_shim.so", "libcuda.so", "libnvidia-"},
       [=](const char* start) { return file.starts_with(start); });
 }
 
@@ -39,7 +39,7 @@ bool IsOtherRuntime(std::string_view name) {
 
 }  // namespace
 
-std::string FindOtherDriverUser() {
+std::string FindOtherDriverUser(bool count_other_major) {
   // Without a dynamic linker of its own, a program may have dlopen inside it.
   if (getauxval(AT_BASE) == 0)
     return Concat(Printable(program_invocation_name), " may be linked statically");
@@ -47,7 +47,8 @@ std::string FindOtherDriverUser() {
   const auto user = FindObject([&](const dl_phdr_info& object) {
     if (IsOursOrTheDrivers(object.dlpi_name)) return false;
     const DynamicSection section(object);
-    import = section.FindImport(LeadsToDriver) ?: section.FindLibrary(IsOtherRuntime);
+    import = section.FindImport(LeadsToDriver);
+    if (import == nullptr && count_other_major) import = section.FindLibrary(IsOtherRuntime);
     return import != nullptr;
   });
   return user ? Concat(Printable(FileOf(*user)), " imports ", Printable(import)) : "";

@@ -6,7 +6,8 @@
 namespace mycudart {
 
 // Says which loaded object could, and how: "./app imports dlopen". Empty if none could. That answer
-// stays true, since it takes dlopen to load another object.
-std::string FindOtherDriverUser();
+// stays true, since it takes dlopen to load another object. Our runtime for the other major version
+// of CUDA counts as another user, unless the two share the shim.
+std::string FindOtherDriverUser(bool count_other_major = true);
 
 }  // namespace mycudart

@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "base/no_cancel.h"
-#include "base/setting.h"
+#include "base/settings.h"
 
 namespace mycudart {
 namespace {
@@ -15,22 +15,26 @@ void Write(std::string_view message) {
 }
 
 LogLevel ReadLevel() {
-  const std::string_view value = Setting("MYCUDART_LOG");
+  const std::string_view value = settings::kLog.Value();
   if (value.empty() || EqualsIgnoreCase(value, "error")) return LogLevel::kError;
   if (MeansOff(value)) return LogLevel::kOff;
   if (EqualsIgnoreCase(value, "info")) return LogLevel::kInfo;
-  Write(Concat("MYCUDART_LOG is \"", Printable(value), "\", but must be off, error or info"));
+  Write(settings::kLog.Complaint());
   return LogLevel::kError;
 }
 
 }  // namespace
 
-void Log(LogLevel level, std::string_view message) {
+bool IsLogged(LogLevel level) {
   // No lock, as a static's first use would take: a child that was forked meanwhile would hang on
   // it.
   static constinit std::atomic<int> limit{-1};
   if (limit < 0) limit = static_cast<int>(ReadLevel());
-  if (static_cast<int>(level) <= limit) Write(message);
+  return static_cast<int>(level) <= limit;
+}
+
+void Log(LogLevel level, std::string_view message) {
+  if (IsLogged(level)) Write(message);
 }
 
 }  // namespace mycudart

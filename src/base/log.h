@@ -11,6 +11,8 @@ enum class LogLevel : std::uint8_t {
   kInfo,   // Also what the runtime worked around.
 };
 
+bool IsLogged(LogLevel level);
+
 // Writes "mycudart: <message>" and a newline in one piece.
 [[gnu::cold]] void Log(LogLevel level, std::string_view message);
 

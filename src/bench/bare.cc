@@ -34,8 +34,8 @@ Status Launch(CUstream stream, int step) {
   return driver::cuLaunchKernelEx(&config, empty, arguments, nullptr);
 }
 
-double Launches(const Rig& rig) {
-  return Time(kQueued, [&](int step) { return Launch(rig.stream, step); });
+double Launches(const Fixture& fixture) {
+  return Time(kQueued, [&](int step) { return Launch(fixture.stream, step); });
 }
 
 double Copies(void* dst, const void* src, size_t bytes) {
@@ -46,78 +46,78 @@ double Copies(void* dst, const void* src, size_t bytes) {
 }
 
 constexpr Workload kWorkloads[] = {
-    {"chevrons-default", [](const Rig&) { return Launches({}); }},
+    {"chevrons-default", [](const Fixture&) { return Launches({}); }},
     {"chevrons", Launches},
     {"chevrons-in-turn",
-     [](const Rig& rig) {
-       return Time(kQueued, [&](int step) { return Launch(rig.InTurn(step), step); });
+     [](const Fixture& fixture) {
+       return Time(kQueued, [&](int step) { return Launch(fixture.InTurn(step), step); });
      }},
     {"launch", Launches},
     {"threads",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        return TimeEachOnThreads(
-           rig, [] { return driver::cuCtxSetCurrent(context).code(); },
+           fixture, [] { return driver::cuCtxSetCurrent(context).code(); },
            [](CUstream stream, int step) { return Launch(stream, step).code(); });
      }},
     {"get-device",
-     [](const Rig&) {
+     [](const Fixture&) {
        return Time(kQuick, [](int device) { return driver::cuCtxGetDevice(&device); });
      }},
     {"set-device",
-     [](const Rig&) { return Time(kQuick, [](int) { return driver::cuCtxSetCurrent(context); }); }},
+     [](const Fixture&) { return Time(kQuick, [](int) { return driver::cuCtxSetCurrent(context); }); }},
     {"is-capturing",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        CUstreamCaptureStatus status{};
-       return Time(kQuick, [&](int) { return driver::cuStreamIsCapturing(rig.stream, &status); });
+       return Time(kQuick, [&](int) { return driver::cuStreamIsCapturing(fixture.stream, &status); });
      }},
     {"set-attribute",
-     [](const Rig&) {
+     [](const Fixture&) {
        return Time(kQuick, [](int i) {
          return driver::cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, i,
                                              add, 0);
        });
      }},
     {"occupancy",
-     [](const Rig&) {
+     [](const Fixture&) {
        return Time(kQuick, [](int blocks) {
          return driver::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&blocks, multiply, 256,
                                                                              0, 0);
        });
      }},
     {"event-record",
-     [](const Rig& rig) {
-       return Time(kQueued, [&](int) { return driver::cuEventRecord(rig.event, rig.stream); });
+     [](const Fixture& fixture) {
+       return Time(kQueued, [&](int) { return driver::cuEventRecord(fixture.event, fixture.stream); });
      }},
     {"event-query",
-     [](const Rig& rig) {
-       return Time(kQueued, [&](int) { return driver::cuEventQuery(rig.event); });
+     [](const Fixture& fixture) {
+       return Time(kQueued, [&](int) { return driver::cuEventQuery(fixture.event); });
      }},
     {"small-copy",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        return Time(kQueued, [&](int) {
-         return driver::cuMemcpyHtoDAsync(Address(rig.device), rig.pinned, rig.bytes, rig.stream);
+         return driver::cuMemcpyHtoDAsync(Address(fixture.device), fixture.pinned, fixture.bytes, fixture.stream);
        });
      }},
     {"memset",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        return Time(kQueued, [&](int) {
-         return driver::cuMemsetD8Async(Address(rig.device), 0, rig.bytes, rig.stream);
+         return driver::cuMemsetD8Async(Address(fixture.device), 0, fixture.bytes, fixture.stream);
        });
      }},
     {"malloc",
-     [](const Rig& rig) {
+     [](const Fixture& fixture) {
        return Time(kQueued, [&](int) {
          CUdeviceptr memory = 0;
-         RETURN_IF_ERROR(driver::cuMemAlloc(&memory, rig.bytes));
+         RETURN_IF_ERROR(driver::cuMemAlloc(&memory, fixture.bytes));
          return driver::cuMemFree(memory);
        });
      }},
     {"graph",
-     [](const Rig& rig) {
-       return Time(kQueued, [&](int) { return driver::cuGraphLaunch(rig.graph, rig.stream); });
+     [](const Fixture& fixture) {
+       return Time(kQueued, [&](int) { return driver::cuGraphLaunch(fixture.graph, fixture.stream); });
      }},
-    {"to-device", [](const Rig& rig) { return Copies(rig.device, rig.pageable, rig.bytes); }},
-    {"from-device", [](const Rig& rig) { return Copies(rig.pageable, rig.device, rig.bytes); }},
+    {"to-device", [](const Fixture& fixture) { return Copies(fixture.device, fixture.pageable, fixture.bytes); }},
+    {"from-device", [](const Fixture& fixture) { return Copies(fixture.pageable, fixture.device, fixture.bytes); }},
 };
 
 void LoadKernels(const std::filesystem::path& fat_binary) {
@@ -149,12 +149,12 @@ Bare::Bare(const std::filesystem::path& fat_binary) {
   Check(driver::cuDevicePrimaryCtxRetain(&context, 0));
   Check(driver::cuCtxSetCurrent(context));
   LoadKernels(fat_binary);
-  Check(driver::cuStreamCreate(&rig_.stream, CU_STREAM_NON_BLOCKING));
-  for (CUstream& stream : rig_.streams)
+  Check(driver::cuStreamCreate(&fixture_.stream, CU_STREAM_NON_BLOCKING));
+  for (CUstream& stream : fixture_.streams)
     Check(driver::cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-  Check(driver::cuEventCreate(&rig_.event, CU_EVENT_DISABLE_TIMING));
-  Check(driver::cuMemHostAlloc(&rig_.pinned, 4096, 0));
-  rig_.graph = CaptureGraph(rig_.stream);
+  Check(driver::cuEventCreate(&fixture_.event, CU_EVENT_DISABLE_TIMING));
+  Check(driver::cuMemHostAlloc(&fixture_.pinned, 4096, 0));
+  fixture_.graph = CaptureGraph(fixture_.stream);
 }
 
 std::string Bare::Card() const {
@@ -163,18 +163,18 @@ std::string Bare::Card() const {
   return name.data();
 }
 
-const Rig* Bare::RigFor(size_t bytes) {
+const Fixture* Bare::FixtureFor(size_t bytes) {
   if (bytes > pageable_.size()) {
     pageable_ = std::vector<char>();
-    Check(driver::cuMemFree(Address(std::exchange(rig_.device, nullptr))));
+    Check(driver::cuMemFree(Address(std::exchange(fixture_.device, nullptr))));
     const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    if (bytes > installed / 4 || !driver::cuMemAlloc(Mirror<CUdeviceptr>(&rig_.device), bytes).ok())
+    if (bytes > installed / 4 || !driver::cuMemAlloc(Mirror<CUdeviceptr>(&fixture_.device), bytes).ok())
       return nullptr;
     pageable_.assign(bytes, 1);
-    rig_.pageable = pageable_.data();
+    fixture_.pageable = pageable_.data();
   }
-  rig_.bytes = bytes;
-  return &rig_;
+  fixture_.bytes = bytes;
+  return &fixture_;
 }
 
 void Bare::Drain() const { Check(driver::cuCtxSynchronize()); }

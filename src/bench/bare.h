@@ -1,4 +1,4 @@
-// The benchmark's own use of the driver: the rig, and the workloads with no runtime beneath them.
+// The benchmark's own use of the driver: the fixture, and the workloads with no runtime beneath them.
 #pragma once
 #include <filesystem>
 #include <string>
@@ -15,8 +15,8 @@ class Bare {
 
   std::string Card() const;
 
-  // The rig, with buffers of that size. Null if memory for them cannot be spared.
-  const Rig* RigFor(size_t bytes);
+  // The fixture, with buffers of that size. Null if memory for them cannot be spared.
+  const Fixture* FixtureFor(size_t bytes);
 
   // Waits for what the last turn has left queued.
   void Drain() const;
@@ -25,7 +25,7 @@ class Bare {
   static const Workload* Find(std::string_view name);
 
  private:
-  Rig rig_;
+  Fixture fixture_;
   std::vector<char> pageable_;
 };
 

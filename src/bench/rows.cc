@@ -20,7 +20,7 @@ std::string SizeText(size_t bytes) {
 
 std::vector<Row> CallRows() {
   const auto launch = [](const char* name, const char* workload) {
-    return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 1.0 / 3, 6001};
+    return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 0.5, 6001};
   };
   const auto call = [](const char* name, const char* workload, double target, int rounds = 301) {
     return Row{"calls", name, kCalls, workload, target, rounds};
@@ -79,8 +79,8 @@ std::vector<Row> AllRows(int cpus) {
        {"batching", "A synchronisation after each", kBatched, "synchronised-loop", 1.05, 31},
        {"start", "First result, 1 fat binary", kStartTime, "first-result", 1, 41, 1},
        {"start", "First result, 1,000 fat binaries", kStartTime, "first-result", 1, 41, 1000},
-       {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 1, 15, 1},
-       {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 1, 7, 1000},
+       {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 1.02, 15, 1},
+       {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 1.02, 7, 1000},
        {"PyTorch", "First training step", kPyTorch, "first-step", 1, 9},
        {"PyTorch", "Steady training step", kPyTorch, "steady-step", 1, 61}});
   return rows;

@@ -16,7 +16,7 @@
 namespace mycudart::bench {
 
 // What all contenders in one process work on, so that none has the luckier stream.
-struct Rig {
+struct Fixture {
   cudaStream_t InTurn(size_t step) const { return streams[step % streams.size()]; }
 
   cudaStream_t stream = nullptr;
@@ -33,7 +33,7 @@ struct Rig {
 inline constexpr double kFailed = -1;
 struct Workload {
   std::string_view name;
-  double (*play)(const Rig& rig);
+  double (*play)(const Fixture& fixture);
 };
 
 inline const Workload* FindIn(std::span<const Workload> workloads, std::string_view name) {
@@ -64,15 +64,15 @@ inline double TimeEach(int count, const auto& call) {
   return errors == 0 ? time / count : kFailed;
 }
 
-// The same, with a thread for each of the rig's streams, all at once. Each first calls `prepare`.
-inline double TimeEachOnThreads(const Rig& rig, const auto& prepare, const auto& call) {
-  const int count = static_cast<int>(rig.streams.size());
+// The same, with a thread for each of the fixture's streams, all at once. Each first calls `prepare`.
+inline double TimeEachOnThreads(const Fixture& fixture, const auto& prepare, const auto& call) {
+  const int count = static_cast<int>(fixture.streams.size());
   std::barrier together(count);
   std::atomic<bool> failed{false};
   double time = 0;
   std::vector<std::jthread> threads;
   threads.reserve(count);
-  for (cudaStream_t stream : rig.streams) {
+  for (cudaStream_t stream : fixture.streams) {
     threads.emplace_back([&, stream] {
       if (static_cast<int>(prepare()) != 0) failed = true;
       together.arrive_and_wait();
@@ -80,7 +80,7 @@ inline double TimeEachOnThreads(const Rig& rig, const auto& prepare, const auto&
         if (TimeEach(kQueued, [&](int i) { return call(stream, i); }) < 0) failed = true;
         together.arrive_and_wait();
       });
-      if (stream == rig.streams.front()) time = mine;
+      if (stream == fixture.streams.front()) time = mine;
     });
   }
   threads.clear();

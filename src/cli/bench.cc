@@ -1,10 +1,13 @@
 // mycudart bench
+#include <absl/strings/str_format.h>
+
 #include <CLI/CLI.hpp>
 #include <nlohmann/json.hpp>
 
 #include "bench/affinity.h"
-#include "bench/arena.h"
-#include "cli/program.h"
+#include "bench/worker_pool.h"
+#include "cli/commands.h"
+#include "cli/environment.h"
 #include "driver/loader.h"
 #include "mycudart/version.h"
 
@@ -30,23 +33,15 @@ const char* Verdict(const Row& row, const bench::Ratio& ratio) {
 
 std::string Figure(const Row& row, std::optional<double> value) {
   if (!value) return "-";
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(1);
-  if (IsMemory(row)) {
-    text << *value / (1 << 20) << " MiB";
-  } else if (*value >= 1e6) {
-    text << *value / 1e6 << " ms";
-  } else if (*value >= 1e5) {
-    text << *value / 1e3 << " us";
-  } else {
-    text << std::setprecision(*value < 100 ? 1 : 0) << *value << " ns";
-  }
-  return text.str();
+  if (IsMemory(row)) return absl::StrFormat("%.1f MiB", *value / (1 << 20));
+  if (*value >= 1e6) return absl::StrFormat("%.1f ms", *value / 1e6);
+  if (*value >= 1e5) return absl::StrFormat("%.1f us", *value / 1e3);
+  return absl::StrFormat("%.*f ns", *value < 100 ? 1 : 0, *value);
 }
 
-void PrintHeading(const bench::Arena& arena) {
+void PrintHeading(const bench::WorkerPool& pool) {
   std::printf("%s, %d CPUs. Each figure is a median; a ratio is ours to NVIDIA's.\n",
-              Printable(arena.Card()).c_str(), bench::Affinity::Cpus());
+              Printable(pool.Card()).c_str(), bench::Affinity::Cpus());
   std::printf("\n  %-40s %10s %10s %10s  %5s %-13s %6s\n", "", "Ours", "NVIDIA's", "Driver",
               "Ratio", "95% interval", "Target");
 }
@@ -111,20 +106,20 @@ void Bench(const BenchOptions& options) {
   const std::filesystem::path folder = PrivateFolder() / "bench";
   if (!exists(folder / "kernels.fatbin"))
     throw Failure(Concat(folder.native(), " is missing: build with -DMYCUDART_BUILD_BENCHMARK=ON"));
-  bench::Arena arena(folder);
-  if (!arena.HasNvidias())
+  bench::WorkerPool pool(folder);
+  if (!pool.HasNvidias())
     Say("NVIDIA's runtime was not found, so there are no ratios; add its folder to "
         "LD_LIBRARY_PATH");
 
   const bool table = !options.json;
-  if (table) PrintHeading(arena);
+  if (table) PrintHeading(pool);
   Json measured = Json::array();
   std::string group;
   for (const Row& row : rows) {
     if (table && std::exchange(group, row.group) != row.group) std::printf("%s\n", group.c_str());
     Result result;
     try {
-      result = arena.Measure(row);
+      result = pool.Measure(row);
     } catch (const std::runtime_error& error) {
       throw Failure(Concat("\"", row.name, "\" cannot be measured: ", error.what()));
     }
@@ -133,7 +128,7 @@ void Bench(const BenchOptions& options) {
   }
   if (table) return;
   const Json report = {{"mycudart", MYCUDART_VERSION},
-                       {"card", arena.Card()},
+                       {"card", pool.Card()},
                        {"driver_cuda_version", driver::Version()},
                        {"cpus", bench::Affinity::Cpus()},
                        {"rows", measured}};

@@ -1,4 +1,5 @@
 // The checks that need no driver.
+#include <absl/strings/str_split.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <unistd.h>
@@ -7,9 +8,10 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/settings.h"
 #include "base/text.h"
 #include "cli/doctor_checks.h"
-#include "cli/program.h"
+#include "cli/environment.h"
 #include "major/major.h"
 
 namespace mycudart::cli {
@@ -29,13 +31,13 @@ Finding CheckCupti() {
   if (path.empty()) path = FindLibrary(MYCUDART_CUPTI_PATH);
 #else
   return {Health::kWarning,
-          "mycudart was built without CUPTI, so traces show only its own launches"};
+          "mycudart was built without CUPTI, so traces have no GPU times"};
 #endif
-  if (!path.empty()) return {Health::kOk, Concat(path, ", for tracing")};
+  if (!path.empty()) return {Health::kOk, Concat(path, ", for --gpu-time")};
   return {Health::kWarning,
           Concat(name,
-                 " is not on the library path. Only tracing needs it, to see launches that bypass "
-                 "mycudart: add the toolkit's folder that has it to LD_LIBRARY_PATH")};
+                 " is not on the library path. Only a trace with --gpu-time or --no-shim needs "
+                 "it: add the toolkit's folder that has it to LD_LIBRARY_PATH")};
 }
 
 struct Known {
@@ -57,12 +59,19 @@ constexpr Known kKnownVariables[] = {
     {"CUDA_LAUNCH_BLOCKING", "every launch waits for its kernel, which is slow", true},
 };
 
-Finding Explain(std::string_view setting) {
-  const std::string_view name = setting.substr(0, setting.find('='));
+Finding ExplainOurs(const std::string& name, std::string_view setting) {
+  for (const Setting* known : settings::kAll) {
+    if (name == known->name) return {Health::kOk, Concat(setting, ": ", known->purpose)};
+  }
+  return {Health::kWarning, Concat(setting, ": mycudart has no such setting")};
+}
+
+Finding Explain(const std::string& setting) {
+  const std::string name(*absl::StrSplit(setting, '=').begin());
+  if (name.starts_with("MYCUDART_")) return ExplainOurs(name, setting);
   const auto* known = std::ranges::find(kKnownVariables, name, &Known::name);
-  const std::string value(setting.substr(std::min(name.size() + 1, setting.size())));
   if (known == std::end(kKnownVariables) ||
-      (known->is_switch && std::strtol(value.c_str(), nullptr, 10) != 1)) {
+      (known->is_switch && !IsDriverSwitchOn(name.c_str()))) {
     return {Health::kOk, Concat(setting)};
   }
   return {known->is_switch ? Health::kWarning : Health::kOk, Concat(setting, ": ", known->effect)};
@@ -98,6 +107,8 @@ Findings CheckInstallation() {
       findings.end(),
       {CheckPiece(lib / "libmycudart_static.a", "for static linking", Health::kWarning),
        CheckPiece(folder / "libcudart.so", "for nvcc -cudart shared", Health::kWarning),
+       CheckPiece(folder / "libmycudart_shim.so", "the shim", Health::kWarning),
+       CheckPiece(folder / "libmycudart_loader.so", "for mycudart run", Health::kWarning),
        CheckPiece(folder / "dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
        CheckPiece(folder / "libmycudart_trace.so", "for tracing", Health::kWarning), CheckCupti()});
   return findings;
@@ -108,7 +119,7 @@ Findings CheckVariables() {
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view setting = *entry;
     if (setting.starts_with("CUDA_") || setting.starts_with("MYCUDART_")) {
-      findings.push_back(Explain(setting));
+      findings.push_back(Explain(*entry));
     }
   }
   std::ranges::sort(findings, {}, &Finding::text);

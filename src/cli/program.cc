@@ -1,15 +1,16 @@
 #include "cli/program.h"
 
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 #include <filesystem>
-#include <map>
-#include <regex>
-#include <sstream>
 
 #include "base/missing_import.h"
+#include "base/settings.h"
+#include "cli/environment.h"
 #include "cli/mapped_file.h"
 
 namespace mycudart::cli {
@@ -19,74 +20,19 @@ namespace fs = std::filesystem;
 
 std::string Locate(const std::string& name) {
   if (name.find('/') != std::string::npos) return name;
-  std::istringstream folders(std::getenv("PATH") ?: "");
-  for (std::string folder; std::getline(folders, folder, ':');) {
+  const std::vector<std::string> folders = absl::StrSplit(std::getenv("PATH") ?: "", ':');
+  for (const std::string& folder : folders) {
     const fs::path path = fs::path(folder) / name;
     if (access(path.c_str(), X_OK) == 0 && fs::is_regular_file(path)) return path;
   }
   return {};
 }
 
-// Variables to set, by name.
-using Environment = std::map<std::string, std::string>;
-
-void Extend(Environment& environment, const char* variable, const std::string& item,
-            bool at_front) {
-  std::string& list = environment.try_emplace(variable, std::getenv(variable) ?: "").first->second;
-  list = list.empty() ? item : at_front ? item + ":" + list : list + ":" + item;
-}
-
-void Apply(const Environment& environment) {
-  for (const auto& [variable, value] : environment) setenv(variable.c_str(), value.c_str(), 1);
-}
-
-void Preload(Environment& environment, const fs::path& library) {
-  if (!fs::exists(library))
-    throw Failure(Concat(library.native(), " is missing: install mycudart again"));
-  // LD_PRELOAD splits at spaces. A whole path is better where it works, since programs that start
-  // others often replace LD_LIBRARY_PATH.
-  Extend(environment, "LD_PRELOAD",
-         library.native().find(' ') == std::string::npos ? library : library.filename(),
-         /*at_front=*/false);
-}
-
-Environment SearchingFirst(const fs::path& folder) {
-  if (folder.native().find_first_of(":;$") != std::string::npos) {
-    throw Failure(Concat("the dynamic linker cannot search ", folder.native(),
-                         ": install mycudart under a path without ':', ';' or '$'"));
-  }
-  Environment environment;
-  Extend(environment, "LD_LIBRARY_PATH", folder, /*at_front=*/true);
-  return environment;
-}
-
-// A script's needs are unknown, and a program may start others. So all versions are preloaded, and
-// each symbol's version leads to the right one. The program's own comes first, for symbols without.
-Environment WithOurRuntime(const image::Linkage& linkage) {
-  const fs::path folder = PrivateFolder();
-  std::vector<int> majors = InstalledMajors();
-  if (majors.empty())
-    throw Failure(Concat(folder.native(), " has no runtime: install mycudart again"));
-  std::ranges::stable_partition(
-      majors, [&](int number) { return number == image::MajorOfRuntime(linkage.shared); });
-  Environment environment = SearchingFirst(folder);
-  // Or a program that was built with AddressSanitizer would refuse to start.
-  Extend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", /*at_front=*/true);
-  for (const int number : majors) {
-    Preload(environment, folder / Concat("libmycudart_preload.so.", number));
-    // The alias keeps NVIDIA's file out of the process. It goes by a name of our own here, because
-    // a program's rpath could lead "libcudart.so.13" to NVIDIA's.
-    Preload(environment, folder / Concat("libmycudart_alias.so.", number));
-  }
-  Preload(environment, folder / "libmycudart_loader.so");
-  return environment;
-}
-
 // As `ldd -r` does, has the dynamic linker bind all of a program's and its libraries' imports, and
 // run none of their code. Returns what it says.
 std::string TryLinking(const std::string& program, const Environment& environment) {
   std::string command = "LD_TRACE_LOADED_OBJECTS=1 LD_BIND_NOW=1 LD_WARN=1";
-  for (const auto& [variable, value] : environment)
+  for (const auto& [variable, value] : environment.changes())
     command += Concat(" ", variable, "=", ShellWord(value));
   // By its real path, from which $ORIGIN is taken.
   command += Concat(" /lib64/ld-linux-x86-64.so.2 ", ShellWord(fs::canonical(program)), " 2>&1");
@@ -116,20 +62,17 @@ void TakeProgram(CLI::App& subcommand,
   });
 }
 
+void AddShimOption(CLI::App& subcommand) {
+  subcommand.add_flag_callback(
+      "--no-shim", [] { settings::kShim.Set("0"); },
+      "Leave out the shim, and so whatever does not pass through our runtime");
+}
+
 image::Linkage LinkageOf(const std::string& name) try {
   const MappedFile file(Locate(name));
   return image::ReadLinkage(image::ElfFile(file.bytes()));
 } catch (const std::runtime_error&) {
   return {};  // Running it will tell what is wrong, if anything is.
-}
-
-std::vector<int> InstalledMajors() {
-  std::vector<int> majors;
-  for (const int number : {13, 12}) {
-    if (fs::exists(PrivateFolder() / Concat("libmycudart_preload.so.", number)))
-      majors.push_back(number);
-  }
-  return majors;
 }
 
 std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage& linkage) {
@@ -140,7 +83,9 @@ std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage
                   wanted);
   }
   if (!linkage.dynamic) return {};
-  const auto missing = FindMissingImport(TryLinking(Locate(program), WithOurRuntime(linkage)));
+  Environment environment;
+  environment.PreloadRuntime(linkage);
+  const auto missing = FindMissingImport(TryLinking(Locate(program), environment));
   const bool is_ours = missing && std::ranges::count(majors, missing->major) != 0;
   return is_ours ? missing->Describe(program) : "";
 }
@@ -151,16 +96,8 @@ std::string ShellWord(const std::string& text) {
   };
   return std::ranges::all_of(text, plain)
              ? text
-             : Concat("'", std::regex_replace(text, std::regex("'"), "'\\''"), "'");
+             : Concat("'", absl::StrReplaceAll(text, {{"'", "'\\''"}}), "'");
 }
-
-fs::path PrivateFolder() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mycudart";
-}
-
-void SearchFirst(const fs::path& folder) { Apply(SearchingFirst(folder)); }
-
-void PreloadRuntime(const image::Linkage& linkage) { Apply(WithOurRuntime(linkage)); }
 
 void Become(std::vector<std::string> command) {
   std::vector<char*> arguments;

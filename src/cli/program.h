@@ -1,6 +1,5 @@
 // Starting the user's program on our libraries.
 #pragma once
-#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,11 +13,11 @@ namespace mycudart::cli {
 // after "--", exactly as they were given.
 void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action);
 
+// --no-shim, for the commands that start a program.
+void AddShimOption(CLI::App& subcommand);
+
 // How the program that a shell would run for `name` is linked. Nothing, for a script.
 image::Linkage LinkageOf(const std::string& name);
-
-// The major versions of CUDA for which there is a runtime under this command's prefix.
-std::vector<int> InstalledMajors();
 
 // Why the program cannot run on our runtime: it needs another major version, or it or one of its
 // libraries imports a function from a newer toolkit. Empty if it can.
@@ -26,15 +25,6 @@ std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage
 
 // `text` as one word of a command that the user may paste into a shell.
 std::string ShellWord(const std::string& text);
-
-// lib/mycudart under this command's prefix.
-std::filesystem::path PrivateFolder();
-
-// Puts a folder at the front of the program's library path.
-void SearchFirst(const std::filesystem::path& folder);
-
-// Sets the environment so that programs get our runtime in place of NVIDIA's shared one.
-void PreloadRuntime(const image::Linkage& linkage);
 
 // Becomes the program, so that its signals and its exit status are the command's own.
 [[noreturn]] void Become(std::vector<std::string> command);

@@ -2,7 +2,9 @@
 
 #include <CLI/CLI.hpp>
 
+#include "base/settings.h"
 #include "cli/commands.h"
+#include "cli/environment.h"
 #include "cli/program.h"
 
 namespace mycudart::cli {
@@ -11,31 +13,35 @@ namespace {
 void Run(const std::vector<std::string>& command) {
   const std::string& program = command.front();
   const image::Linkage linkage = LinkageOf(program);
-  if (const std::string lack = WhatOurRuntimeLacks(program, linkage); !lack.empty()) {
+  const std::string lack = WhatOurRuntimeLacks(program, linkage);
+  Environment environment;
+  if (lack.empty()) {
+    environment.PreloadRuntime(linkage);
+  } else {
     Say(lack + ". It runs on the runtime that it was built for.");
-    Become(command);
   }
-  if (linkage.embedded == image::Linkage::Embedded::kNvidia) {
+  if (!environment.PreloadShim() && linkage.embedded == image::Linkage::Embedded::kNvidia) {
     Say(Concat(program,
-               " has NVIDIA's runtime linked in statically, and its own code runs on that. "
-               "To run it on mycudart, link it with nvcc -cudart shared."));
+               " has NVIDIA's runtime linked in statically, and without the shim its own code gains "
+               "nothing. To run it on our runtime, link it with nvcc -cudart shared."));
   }
-  PreloadRuntime(linkage);
+  environment.Apply();
   Become(command);
 }
 
 }  // namespace
 
 void AddRun(CLI::App& app) {
-  CLI::App* run = app.add_subcommand("run", "Run a dynamically linked CUDA program on mycudart");
+  CLI::App* run = app.add_subcommand("run", "Run a CUDA program on mycudart");
   run->footer(
       "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
       "  mycudart run ./app --size 1024\n"
       "  mycudart run --batch ./solver\n"
       "  mycudart run -- python train.py");
   run->add_flag_callback(
-      "--batch", [] { setenv("MYCUDART_BATCH", "1", 1); },
+      "--batch", [] { settings::kBatch.Set("1"); },
       "Submit sequences of launches that repeat as graphs");
+  AddShimOption(*run);
   TakeProgram(*run, Run);
 }
 

@@ -3,6 +3,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "cli/environment.h"
 #include "cli/program.h"
 #include "cli/publisher.h"
 #include "image/target.h"
@@ -29,12 +30,12 @@ void RequireOurRuntime(const std::string& program, const image::Linkage& linkage
       2);
 }
 
-void UseDryRunDriver(const std::string& gpu) {
+void UseDryRunDriver(const std::string& gpu, Environment& environment) {
   const std::optional<int> architecture = image::ParseArchitecture(gpu);
   if (!architecture)
     throw Failure(Concat("--dry-run takes an architecture such as sm_90, not \"", gpu, "\""), 2);
-  setenv("MYCUDART_DRYRUN_GPUS", Concat(*architecture).c_str(), 1);
-  SearchFirst(PrivateFolder() / "dry-run");
+  settings::kDryRunGpus.Set(Concat(*architecture));
+  environment.UseDryRunDriver();
   Say(Concat("this is a dry run on an imagined sm_", *architecture,
              ": no kernel will run, so the program's results will be wrong"));
 }
@@ -55,14 +56,17 @@ void Trace(TraceOptions& options, const std::vector<std::string>& command) {
   const std::string lack = WhatOurRuntimeLacks(command.front(), linkage);
   if (options.settings.explain || !options.dry_run.empty())
     RequireOurRuntime(command.front(), linkage, lack);
-  if (!options.dry_run.empty()) UseDryRunDriver(options.dry_run);
+  Environment environment;
+  if (!options.dry_run.empty()) UseDryRunDriver(options.dry_run, environment);
   if (lack.empty()) {
-    PreloadRuntime(linkage);
+    environment.PreloadRuntime(linkage);
   } else {
     Say(lack + ". It is traced on the runtime that it was built for.");
-    // Our runtime loads the recorder as a rule. The driver can too.
-    setenv("CUDA_INJECTION64_PATH", (PrivateFolder() / "libmycudart_trace.so").c_str(), 0);
   }
+  // Our runtime or the shim loads the recorder as a rule. The driver can too.
+  if (!environment.PreloadShim() && !lack.empty())
+    setenv("CUDA_INJECTION64_PATH", (PrivateFolder() / "libmycudart_trace.so").c_str(), 0);
+  environment.Apply();
   if (!options.settings.output.empty()) Record(options.settings, command);
   trace::BeginTrace(options.settings);
   Become(command);
@@ -98,8 +102,9 @@ void AddTrace(CLI::App& app) {
       ->excludes(gpu_time);
   command
       ->add_flag("--no-cupti", settings.no_cupti,
-                 "Leave CUPTI to a profiler, and see only our runtime's launches")
+                 "Never load CUPTI, even without the shim")
       ->excludes(gpu_time);
+  AddShimOption(*command);
   TakeProgram(*command,
               [options](const std::vector<std::string>& words) { Trace(*options, words); });
 }

@@ -1,4 +1,4 @@
-// The driver functions that the runtime calls, as driver::cuName.
+// The driver functions that the runtime and the layers call, as driver::cuName.
 #pragma once
 #include <cudaEGLTypedefs.h>
 #include <cudaGLTypedefs.h>
@@ -6,7 +6,7 @@
 #include <cudaTypedefs.h>
 #include <cudaVDPAUTypedefs.h>
 
-#include "driver/loader.h"
+#include "driver/function.h"
 
 namespace mycudart::driver {
 
@@ -183,7 +183,6 @@ DRIVER_FUNCTION(cuGraphicsVDPAURegisterOutputSurface, 3010);
 DRIVER_FUNCTION(cuGraphicsVDPAURegisterVideoSurface, 3010);
 DRIVER_FUNCTION(cuImportExternalMemory, 10000);
 DRIVER_FUNCTION(cuImportExternalSemaphore, 10000);
-DRIVER_FUNCTION(cuInit, 2000);
 DRIVER_FUNCTION(cuIpcCloseMemHandle, 4010);
 DRIVER_FUNCTION(cuIpcGetEventHandle, 4010);
 DRIVER_FUNCTION(cuIpcGetMemHandle, 4010);
@@ -243,32 +242,32 @@ DRIVER_FUNCTION(cuMemRangeGetAttributes, 8000);
 DRIVER_FUNCTION(cuMemcpy, 4000);
 DRIVER_FUNCTION(cuMemcpy2DAsync, 3020);
 DRIVER_FUNCTION(cuMemcpy2DUnaligned, 3020);
-DRIVER_FUNCTION_PTDS(cuMemcpy2DUnaligned, 7000);
+DRIVER_TWIN(cuMemcpy2DUnaligned, 7000, ptds);
 DRIVER_FUNCTION(cuMemcpy3D, 3020);
 DRIVER_FUNCTION(cuMemcpy3DAsync, 3020);
 DRIVER_FUNCTION(cuMemcpy3DPeer, 4000);
 DRIVER_FUNCTION(cuMemcpy3DPeerAsync, 4000);
-DRIVER_FUNCTION_PTDS(cuMemcpy3DPeer, 7000);
-DRIVER_FUNCTION_PTDS(cuMemcpy3D, 7000);
+DRIVER_TWIN(cuMemcpy3DPeer, 7000, ptds);
+DRIVER_TWIN(cuMemcpy3D, 7000, ptds);
 DRIVER_FUNCTION(cuMemcpyAsync, 4000);
 DRIVER_FUNCTION(cuMemcpyDtoD, 3020);
 DRIVER_FUNCTION(cuMemcpyDtoDAsync, 3020);
-DRIVER_FUNCTION_PTDS(cuMemcpyDtoD, 7000);
+DRIVER_TWIN(cuMemcpyDtoD, 7000, ptds);
 DRIVER_FUNCTION(cuMemcpyDtoH, 3020);
 DRIVER_FUNCTION(cuMemcpyDtoHAsync, 3020);
-DRIVER_FUNCTION_PTDS(cuMemcpyDtoH, 7000);
+DRIVER_TWIN(cuMemcpyDtoH, 7000, ptds);
 DRIVER_FUNCTION(cuMemcpyHtoD, 3020);
 DRIVER_FUNCTION(cuMemcpyHtoDAsync, 3020);
-DRIVER_FUNCTION_PTDS(cuMemcpyHtoD, 7000);
+DRIVER_TWIN(cuMemcpyHtoD, 7000, ptds);
 DRIVER_FUNCTION(cuMemcpyPeer, 4000);
 DRIVER_FUNCTION(cuMemcpyPeerAsync, 4000);
-DRIVER_FUNCTION_PTDS(cuMemcpy, 7000);
+DRIVER_TWIN(cuMemcpy, 7000, ptds);
 DRIVER_FUNCTION(cuMemsetD2D8, 3020);
 DRIVER_FUNCTION(cuMemsetD2D8Async, 3020);
-DRIVER_FUNCTION_PTDS(cuMemsetD2D8, 7000);
+DRIVER_TWIN(cuMemsetD2D8, 7000, ptds);
 DRIVER_FUNCTION(cuMemsetD8, 3020);
 DRIVER_FUNCTION(cuMemsetD8Async, 3020);
-DRIVER_FUNCTION_PTDS(cuMemsetD8, 7000);
+DRIVER_TWIN(cuMemsetD8, 7000, ptds);
 DRIVER_FUNCTION(cuMipmappedArrayCreate, 5000);
 DRIVER_FUNCTION(cuMipmappedArrayDestroy, 5000);
 DRIVER_FUNCTION(cuMipmappedArrayGetLevel, 5000);
@@ -325,5 +324,39 @@ DRIVER_FUNCTION(cuUserObjectRetain, 11030);
 DRIVER_FUNCTION(cuVDPAUCtxCreate, 3020);
 DRIVER_FUNCTION(cuVDPAUGetDevice, 3010);
 DRIVER_FUNCTION(cuWaitExternalSemaphoresAsync, 10000);
+
+#if CUDA_VERSION >= 13030
+DRIVER_FUNCTION(cuStreamBeginRecaptureToGraph, 13030);
+DRIVER_TWIN(cuStreamBeginRecaptureToGraph, 13030, ptsz);
+#endif
+
+// Declared by hand, so that a shim that is built with CUDA 12's headers wraps it too.
+inline constexpr Function<CUresult (*)(CUcontext), "cuCtxSynchronize", 13000,
+                          CU_GET_PROC_ADDRESS_LEGACY_STREAM>
+    cuCtxSynchronize_v2;
+
+// Only the layers use these.
+DRIVER_FUNCTION(cuCtxDestroy, 4000);
+DRIVER_FUNCTION(cuFuncSetAttribute, 9000);
+DRIVER_TWIN(cuGraphLaunch, 10000, ptsz);
+DRIVER_FUNCTION(cuKernelGetLibrary, 12050);
+DRIVER_FUNCTION(cuLaunchCooperativeKernel, 9000);
+DRIVER_TWIN(cuLaunchCooperativeKernel, 9000, ptsz);
+DRIVER_FUNCTION(cuLaunchKernel, 4000);
+DRIVER_TWIN(cuLaunchKernel, 7000, ptsz);
+DRIVER_TWIN(cuLaunchKernelEx, 11060, ptsz);
+DRIVER_TWIN(cuMemAllocAsync, 11020, ptsz);
+DRIVER_TWIN(cuMemAllocFromPoolAsync, 11020, ptsz);
+DRIVER_FUNCTION(cuMemAllocHost, 3020);
+DRIVER_TWIN(cuMemFreeAsync, 11020, ptsz);
+DRIVER_TWIN(cuMemcpyAsync, 7000, ptsz);
+DRIVER_TWIN(cuMemcpyDtoHAsync, 7000, ptsz);
+DRIVER_TWIN(cuMemcpyHtoDAsync, 7000, ptsz);
+DRIVER_FUNCTION(cuModuleLoad, 2000);
+DRIVER_FUNCTION(cuModuleLoadFatBinary, 2000);
+DRIVER_TWIN(cuStreamBeginCapture, 10010, ptsz);
+DRIVER_TWIN(cuStreamBeginCaptureToGraph, 12030, ptsz);
+DRIVER_TWIN(cuStreamEndCapture, 10000, ptsz);
+DRIVER_TWIN(cuStreamSynchronize, 7000, ptsz);
 
 }  // namespace mycudart::driver

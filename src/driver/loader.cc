@@ -1,12 +1,14 @@
 #include "driver/loader.h"
 
+#include <cudaTypedefs.h>
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cstdlib>
 
+#include "base/guarded.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "driver/functions.h"
 #include "major/major.h"
 
 namespace mycudart::driver {
@@ -14,6 +16,27 @@ namespace {
 
 constinit std::atomic<PFN_cuGetProcAddress_v12000> get_proc_address{nullptr};
 constinit std::atomic<int> driver_version{0};
+
+// What the shim's layers ask for is no concern of the program's.
+constinit std::atomic<LogLevel> lack_level{LogLevel::kError};
+
+// These are found by name, because a driver may be too old to have cuGetProcAddress.
+CUresult Attach(void* library) {
+  const auto get_version =
+      reinterpret_cast<PFN_cuDriverGetVersion_v2020>(dlsym(library, "cuDriverGetVersion"));
+  int version = 0;
+  const CUresult result = get_version != nullptr ? get_version(&version) : kLacking;
+  driver_version = version;
+  get_proc_address =
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  return result;
+}
+
+Status Initialise() {
+  void* init = nullptr;
+  RETURN_IF_ERROR(Lookup("cuInit", 2000, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &init));
+  return reinterpret_cast<PFN_cuInit_v2000>(init)(0);
+}
 
 std::string DriverNeeded() {
   return Concat("CUDA ", major::kNumber, " needs NVIDIA's driver ", major::kOldestDriverRelease,
@@ -38,48 +61,47 @@ Status Load(std::string* why) {
     return cudaErrorInsufficientDriver;
   }
 
-  // Found by name, because a driver may be too old to have cuGetProcAddress.
-  const auto get_version =
-      reinterpret_cast<PFN_cuDriverGetVersion_v2020>(dlsym(library, "cuDriverGetVersion"));
-  int version = 0;
-  if (get_version != nullptr && get_version(&version) == CUDA_ERROR_STUB_LIBRARY) {
+  if (Attach(library) == CUDA_ERROR_STUB_LIBRARY) {
     *why = Concat(
         "libcuda.so.1 is the toolkit's stub, which is only for linking: take its folder "
         "out of LD_LIBRARY_PATH. ",
         DriverNeeded());
     return cudaErrorStubLibrary;
   }
-  driver_version = version;
-  get_proc_address =
-      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
-  if (version < major::kOldestDriverVersion || get_proc_address == nullptr) {
-    *why = Concat("the installed driver supports only CUDA ", VersionText(version), ". ",
+  if (Version() < major::kOldestDriverVersion || get_proc_address == nullptr) {
+    *why = Concat("the installed driver supports only CUDA ", VersionText(Version()), ". ",
                   DriverNeeded());
     return cudaErrorInsufficientDriver;
   }
 
-  const Status status = cuInit(0);
+  const Status status = Initialise();
   if (!status.ok()) *why = WhyInitFailed(status);
   return status;
+}
+
+bool Adopt(void* library) {
+  lack_level = LogLevel::kInfo;
+  return Attach(library) == CUDA_SUCCESS && get_proc_address != nullptr;
 }
 
 int Version() { return driver_version; }
 
 std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
 
-CUresult Lookup(const char* name, int version, cuuint64_t flags, std::atomic<bool>& reported,
-                void** function) {
+CUresult Lookup(const char* name, int version, cuuint64_t flags, void** function) {
   CUdriverProcAddressQueryResult found{};
   const CUresult result = get_proc_address.load()(name, function, version, flags, &found);
   // An unknown name is a success with null; a version newer than the driver is an invalid value.
-  if (result == CUDA_SUCCESS ? *function != nullptr : result != CUDA_ERROR_INVALID_VALUE)
-    return result;
-  if (!reported.exchange(true)) {
-    Log(LogLevel::kError,
-        Concat("the installed driver (for CUDA ", VersionText(Version()), ") lacks ", name,
-               ", which came with CUDA ", VersionText(version)));
-  }
-  return static_cast<CUresult>(cudaErrorCallRequiresNewerDriver);
+  const bool lacking =
+      result == CUDA_SUCCESS ? *function == nullptr : result == CUDA_ERROR_INVALID_VALUE;
+  return lacking ? kLacking : result;
+}
+
+void ReportLacking(const char* name, int version) noexcept {
+  Guarded([=] {
+    Log(lack_level, Concat("the installed driver (for CUDA ", VersionText(Version()), ") lacks ",
+                           name, ", which came with CUDA ", VersionText(version)));
+  });
 }
 
 }  // namespace mycudart::driver

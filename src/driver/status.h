@@ -18,6 +18,7 @@ class [[nodiscard]] Status {
 
   constexpr bool ok() const { return code_ == cudaSuccess; }
   constexpr cudaError_t code() const { return code_; }
+  constexpr CUresult result() const { return static_cast<CUresult>(code_); }
   constexpr bool operator==(cudaError_t code) const { return code_ == code; }
 
   // For clean-up, where a second failure would change nothing.
@@ -26,6 +27,26 @@ class [[nodiscard]] Status {
  private:
   cudaError_t code_;
 };
+
+// An error that a kernel caused while it ran, and that every later call reports.
+inline bool IsDeviceFault(Status status) {
+  switch (status.code()) {
+    case cudaErrorContained:
+    case cudaErrorIllegalAddress:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorAssert:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case cudaErrorTensorMemoryLeak:
+      return true;
+    default:
+      return false;
+  }
+}
 
 }  // namespace mycudart
 

@@ -129,6 +129,11 @@ CUresult cuCtxGetId(CUcontext context, unsigned long long* id) {
   });
 }
 
+// CUDA 12's header lacks it.
+extern "C" CUresult cuCtxSynchronize_v2(CUcontext context) {
+  return Call(context != nullptr ? Needs::kInit : Needs::kContext, [] { return CUDA_SUCCESS; });
+}
+
 CUresult cuCtxSynchronize() {
   return Call(Needs::kContext, [] { return CUDA_SUCCESS; });
 }

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <sstream>
 
+#include "base/number_setting.h"
 #include "dryrun/machine.h"
 #include "image/target.h"
 
@@ -14,7 +15,7 @@ namespace {
 constexpr size_t kMemorySize = size_t{16} << 30;
 
 CUresult CreateGpus() {
-  std::istringstream list(std::getenv("MYCUDART_DRYRUN_GPUS") ?: "90");
+  std::istringstream list(std::getenv(settings::kDryRunGpus.name) ?: "90");
   State().gpus.clear();
   for (std::string name; std::getline(list, name, ',');) {
     const std::optional<int> architecture = image::ParseArchitecture(name);
@@ -66,8 +67,7 @@ int Attribute(CUdevice_attribute attribute, int architecture) {
 }  // namespace
 
 CUresult cuDriverGetVersion(int* version) {
-  const char* setting = std::getenv("MYCUDART_DRYRUN_VERSION");
-  return Answer(version, setting != nullptr ? std::strtol(setting, nullptr, 10) : kCudaVersion);
+  return Answer(version, ReadNumber(settings::kDryRunVersion).value_or(kCudaVersion));
 }
 
 CUresult cuInit(unsigned /*flags*/) {

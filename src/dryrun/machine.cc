@@ -8,6 +8,8 @@
 #include <mutex>
 #include <utility>
 
+#include "base/settings.h"
+
 namespace mycudart::dryrun {
 namespace {
 
@@ -15,7 +17,7 @@ using Hook = std::function<CUresult(std::string_view)>;
 
 struct Record {
   std::mutex mutex;  // Also guards State().
-  bool printing = Trim(std::getenv("MYCUDART_DRYRUN_LOG") ?: "") == "1";
+  bool printing = settings::kDryRunLog.IsOn();
   bool keeping = false;
   std::vector<std::string> calls;
   std::string detail;
@@ -51,16 +53,18 @@ void Write(Record& record, std::string_view function, CUresult result) {
   if (record.keeping) record.calls.push_back(std::move(line));
 }
 
-// But for cuStreamGetCtx, this driver has one version of each function, under whatever name cuda.h
-// gives it.
-void* FindFunction(std::string_view name, int version) {
+// But for two, this driver has one version of each function, under whatever name cuda.h gives it.
+// Only launches have per-thread twins.
+void* FindFunction(std::string_view name, int version, bool per_thread) {
   if (name == "cuStreamGetCtx" && version >= 12050) name = "cuStreamGetCtx_v2";
+  if (name == "cuCtxSynchronize" && version >= 13000) name = "cuCtxSynchronize_v2";
   static void* const self = [] {
     Dl_info info{};
     dladdr(reinterpret_cast<void*>(&TakeCalls), &info);
-    return dlopen(info.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+    // Under `mycudart run`, dlopen would give the shim.
+    return dlmopen(LM_ID_BASE, info.dli_fname, RTLD_NOW | RTLD_NOLOAD);
   }();
-  for (const char* suffix : {"", "_v2", "_v3", "_v4"}) {
+  for (const char* suffix : {per_thread ? "_ptsz" : "", "", "_v2", "_v3", "_v4"}) {
     if (void* function = dlsym(self, Concat(name, suffix).c_str())) return function;
   }
   return nullptr;
@@ -130,7 +134,7 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
                           CUdriverProcAddressQueryResult* found) {
   using namespace mycudart::dryrun;
   if (const CUresult result = RunHook("cuGetProcAddress")) return result;
-  *function = FindFunction(name, version);
+  *function = FindFunction(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   if (const LookUpHook hook = look_up_hook) *function = hook(name, version, flags, *function);
   if (found != nullptr) {
     *found =

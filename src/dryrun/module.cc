@@ -146,6 +146,10 @@ CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary handle, const char* name
   });
 }
 
+CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel handle) {
+  return CallOn<Kernel>(handle, [=](Kernel& kernel) { return Answer(library, kernel.library); });
+}
+
 CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library) {
   return CallOn<Library>(
       library,

@@ -3,7 +3,16 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/settings.h"
+
 namespace mycudart::image {
+
+Accept AcceptedImages() {
+  // As the driver reads them: the older name counts only without the newer.
+  static const bool forced = IsDriverSwitchOn(
+      std::getenv("CUDA_FORCE_PTX_JIT") != nullptr ? "CUDA_FORCE_PTX_JIT" : "CUDA_FORCE_JIT");
+  return forced ? Accept::kOnlyPtx : Accept::kCubinOrPtx;
+}
 
 const Entry* Select(const Container& container, int gpu, Accept accept) {
   const auto rank = [](const Target& target) {

@@ -1,35 +1,37 @@
 // PyTorch, JAX and ctypes open libcudart by its path, which gets past a preload. The process would
-// then have two runtimes, each with its own last error and current device.
+// then have two runtimes, each with its own last error and current device. Opening the driver by
+// its path would get past the shim.
+#include <array>
+#include <climits>
 #include <cstdlib>
-#include <memory>
 #include <string_view>
 
 #include "image/linkage.h"
 #include "loader/loader.h"
+#include "shim/linking.h"
 
 namespace mycudart::loader {
 namespace {
 
-constexpr int kAnyMajor = -1;
+std::string_view FileName(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-// The major version of the runtime that `path` asks for, or 0 if it asks for something else.
-int RequestedMajor(const char* path) {
-  const std::string_view text = path;
-  // Only the dynamic linker can resolve a bare name, or a path with $ORIGIN in it.
-  if (text.find('/') == std::string_view::npos || text.find('$') != std::string_view::npos)
-    return text.substr(text.rfind('/') + 1) == "libcudart.so" ? kAnyMajor
-                                                              : image::MajorOfRuntime(text);
-  // A file that is not there has to fail, since programs try one place after another.
-  const std::unique_ptr<char, void (*)(void*)> real(realpath(path, nullptr), std::free);
-  if (real == nullptr) return 0;
-  return image::MajorOfRuntime(real.get()) ?: image::MajorOfRuntime(text);
-}
+bool IsDriver(std::string_view path) { return FileName(path).starts_with("libcuda.so"); }
 
 const char* Redirect(const char* path) {
-  const int major = path != nullptr ? RequestedMajor(path) : 0;
+  if (path == nullptr) return path;
+  const std::string_view text = path;
+  // Only the dynamic linker can resolve a bare name, or a path with $ORIGIN in it.
+  const bool is_searched = FileName(text) == text || text.find('$') != std::string_view::npos;
+  // A file that is not there has to fail, since programs try one place after another.
+  std::array<char, PATH_MAX> real{};
+  if (!is_searched && realpath(path, real.data()) == nullptr) return path;
+
+  if (mycudartShimPathFor != nullptr && (IsDriver(real.data()) || IsDriver(text)))
+    return mycudartShimPathFor(path);
+  const int major = image::MajorOfRuntime(real.data()) ?: image::MajorOfRuntime(text);
+  const bool is_any_major = is_searched && FileName(text) == "libcudart.so";
   for (const Runtime& runtime : kRuntimes) {
-    if ((major == runtime.major || major == kAnyMajor) && runtime.IsPreloaded())
-      return runtime.soname;
+    if ((major == runtime.major || is_any_major) && runtime.IsPreloaded()) return runtime.soname;
   }
   return path;
 }

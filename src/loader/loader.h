@@ -1,9 +1,10 @@
-// libmycudart_loader.so, which `mycudart run` preloads beside the runtime. It stands between the
-// program and the dynamic linker, for the libraries that the program loads itself:
+// libmycudart_loader.so, which `mycudart run` preloads. It stands between the program
+// and the dynamic linker, for the libraries that the program loads itself:
 //
-//   dlopen.cc         opening NVIDIA's runtime by any path gives ours
-//   dlopen_x86_64.cc  the jump that keeps every other dlopen the caller's own
-//   imports.cc        a library that needs a function that ours lacks gets an explanation
+//   dlopen.cc        opening NVIDIA's runtime by any path gives ours, and the driver gives the shim
+//   dlsym.cc         looking a function up in the shim gives what the driver has
+//   jumps_x86_64.cc  the jumps that keep every other such call the caller's own
+//   imports.cc       a library that needs a function that ours lacks gets an explanation
 //
 // All of it may run before this library's constructors.
 #pragma once
@@ -35,11 +36,20 @@ inline constexpr Runtime kRuntimes[] = {
     {13, "libmycudart.so.13", "libmycudart_preload.so.13", "libcudart.so.13"},
     {12, "libmycudart.so.12", "libmycudart_preload.so.12", "libcudart.so.12"}};
 
+using Dlsym = void*(void*, const char*);
+
+// Found by its version, since dlsym by name is ours.
+inline Dlsym* NextDlsym() {
+  static constinit std::atomic<Dlsym*> next{nullptr};
+  if (next == nullptr) next = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+  return next;
+}
+
 // The function that one of ours stands in front of. A function-local static would take a lock,
 // which a fork or a library's constructor could find held.
 template <typename Function>
 Function* Next(std::atomic<Function*>& known, const char* name) {
-  if (known == nullptr) known = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+  if (known == nullptr) known = reinterpret_cast<Function*>(NextDlsym()(RTLD_NEXT, name));
   return known;
 }
 

@@ -1,7 +1,6 @@
 // The functions that CUDA 13.1 to 13.5 add, but for those in api/execution_context.cc. A build has
 // the ones of its toolkit. Under a driver that is older than they are, they fail with
 // cudaErrorCallRequiresNewerDriver.
-#include "runtime/capture.h"
 #include "runtime/entry.h"
 #include "runtime/graph_node.h"
 #include "runtime/kernel.h"
@@ -124,10 +123,6 @@ MYCUDART_EXPORT cudaError_t cudaMemcpy3DWithAttributesAsync_ptsz(cudaMemcpy3DBat
 #endif
 
 #if CUDA_VERSION >= 13030
-namespace mycudart::driver::for13_3 {
-DRIVER_FUNCTION(cuStreamBeginRecaptureToGraph, 13030);
-}  // namespace mycudart::driver::for13_3
-
 namespace {
 
 // The program's callback wants the runtime's structs.
@@ -152,9 +147,8 @@ cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode,
                                 cudaGraphRecaptureCallbackData* callback) {
   return Entry(Args(stream, mode, graph, callback), [=] {
     const bool wanted = callback != nullptr && callback->callbackFunc != nullptr;
-    return NoteCapture(stream, driver::for13_3::cuStreamBeginRecaptureToGraph(
-                                   stream, static_cast<CUstreamCaptureMode>(mode), graph,
-                                   wanted ? OnRecaptureMismatch : nullptr, callback));
+    ForgetOwnStreams();
+    return driver::cuStreamBeginRecaptureToGraph(stream, static_cast<CUstreamCaptureMode>(mode), graph, wanted ? OnRecaptureMismatch : nullptr, callback);
   });
 }
 

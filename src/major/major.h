@@ -27,6 +27,9 @@ inline constexpr int kOldestGpu = kNumber == 12 ? 50 : 75;
 // another code for it, and spoils a capture.
 inline constexpr bool kChecksShapes = kNumber == 12;
 
+// Whether a size of shared memory that has over 32 bits is cut to them. If not, it is refused.
+inline constexpr bool kCutsSharedSize = CUDA_VERSION < 13050;
+
 // CU_COMPUTE_FAMILY_TARGET_BASE, which 12.8's header lacks.
 inline constexpr int kFamilyTargetBase = 0x20000;
 

@@ -44,37 +44,35 @@ class Call {
   }
   CUresult result() const { return *static_cast<const CUresult*>(data_.functionReturnValue); }
 
-  void Launch(CUfunction function, const CUlaunchConfig& config, void** arguments,
+  void Launch(CUfunction function, CUlaunchConfig config, void** arguments,
               void** extra) const {
-    const trace::Submission submission = Submit(config.hStream);
-    if (this_thread.in_runtime_launch) return;
-    const Layouts::Kernel kernel =
-        TheLayouts().Find(function, data_.symbolName ?: "(unknown kernel)");
-    // Arguments come either one by one, or in a buffer that is laid out as on the device.
-    const std::string_view buffer = arguments == nullptr ? BufferIn(extra) : "";
-    std::vector<void*> pointers;
-    for (const auto [offset, size] : kernel.parameters) {
-      if (size_t{offset} + size <= buffer.size())
-        pointers.push_back(const_cast<char*>(&buffer[offset]));
-    }
-    if (!pointers.empty() && pointers.size() == kernel.parameters.size())
-      arguments = pointers.data();
+    config.hStream = MeantStream(config.hStream);
+    if (this_thread.in_launch) return;
+    trace::LaunchReport report = Report(config);
+    report.kernel = TheLayouts().Find(function, data_.symbolName ?: "(unknown kernel)");
+    report.arguments = arguments;
+    report.extra = extra;
     // Not the call's start, which lies before the kernel's definition.
-    Recorder::Get()->WriteLaunch(this_thread, Now(), submission, *kernel.known, config, arguments,
-                                 kernel.known->sizes ? "" : buffer);
+    const uint64_t end = Now();
+    Recorder::Get()->WriteLaunch(end, end - in_call.start, report, result(),
+                                 trace::Launch::kTimedAtEnd);
   }
 
-  void Launch(const auto& p, void** extra) const {
+  void Launch(const auto& p, void** extra, unsigned cooperative = 0) const {
+    CUlaunchAttribute attribute{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
     Launch(p.f,
            {p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
-            p.sharedMemBytes, p.hStream, nullptr, 0},
+            p.sharedMemBytes, p.hStream, &attribute, cooperative},
            p.kernelParams, extra);
   }
 
   void GraphLaunch(CUgraphExec graph, CUstream stream) const {
-    const trace::Submission submission = Submit(stream);
-    if (!this_thread.in_runtime_launch)
-      Recorder::Get()->WriteGraphLaunch(in_call.start, submission, graph);
+    CUlaunchConfig config{};
+    config.hStream = MeantStream(stream);
+    if (this_thread.in_launch) return;
+    trace::LaunchReport report = Report(config);
+    report.graph = graph;
+    Recorder::Get()->WriteLaunch(in_call.start, Now() - in_call.start, report, result());
   }
 
   // Memory from a pool, or that is mapped by hand, outlasts the context.
@@ -90,26 +88,22 @@ class Call {
   }
 
  private:
-  static std::string_view BufferIn(void** extra) {
-    const char* start = nullptr;
-    size_t size = 0;
-    for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) start = static_cast<const char*>(extra[1]);
-      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr)
-        size = *static_cast<const size_t*>(extra[1]);
-    }
-    constexpr size_t kMostArgumentBytes = 32764;
-    return start != nullptr && size <= kMostArgumentBytes ? std::string_view(start, size) : "";
-  }
-
-  trace::Submission Submit(CUstream stream) const {
+  // Also introduces the stream to the GPU's times.
+  CUstream MeantStream(CUstream stream) const {
     if (stream == nullptr && std::string_view(data_.functionName).ends_with("_ptsz"))
       stream = CU_STREAM_PER_THREAD;
     if (timing_gpu && result() == CUDA_SUCCESS) NoteStream(data_.context, stream);
-    return {Now() - in_call.start, Address(stream),
-            trace::Submission::kViaDriver |
-                (in_call.made_graph_node ? trace::Submission::kCaptured : 0),
-            result()};
+    return stream;
+  }
+
+  trace::LaunchReport Report(const CUlaunchConfig& config) const {
+    static const auto get_device = CUPTI_FUNCTION(cuptiGetDeviceId);
+    uint32_t device = 0;
+    const bool known = get_device(data_.context, &device) == CUPTI_SUCCESS;
+    return {.config = config,
+            .device = known ? static_cast<int>(device) : -1,
+            .captured = in_call.made_graph_node,
+            .via_driver = true};
   }
 
   const CUpti_CallbackData& data_;
@@ -136,7 +130,7 @@ void NameModule(const Call& call, const CUmodule* module) {
 
 constexpr Handler kHandlers[] = {
     ON_TWINS(cuLaunchKernel, call.Launch(p, p.extra)),
-    ON_TWINS(cuLaunchCooperativeKernel, call.Launch(p, nullptr)),
+    ON_TWINS(cuLaunchCooperativeKernel, call.Launch(p, nullptr, /*cooperative=*/1)),
     ON_TWINS(cuLaunchKernelEx,
              if (p.config != nullptr) call.Launch(p.f, *p.config, p.kernelParams, p.extra)),
     ON(cuGraphLaunch, call.GraphLaunch(p.hGraph, p.hStream)),
@@ -161,8 +155,8 @@ constexpr Handler kHandlers[] = {
 };
 
 void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
-  // Only the GPU's times have any use for a launch that our runtime reports.
-  if (this_thread.in_runtime_launch && !timing_gpu) return;
+  // Only the GPU's times have any use for a launch that the layers report.
+  if (this_thread.in_launch && !timing_gpu) return;
   if (data.callbackSite == CUPTI_API_ENTER) {
     in_call = {.start = Now()};
     return;

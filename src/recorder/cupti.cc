@@ -8,6 +8,9 @@
 #include "base/log.h"
 #include "recorder/recorder.h"
 
+// Only the shim defines it. See layers/host.h.
+extern "C" [[gnu::weak, gnu::visibility("default")]] const void* mycudartLayers1() noexcept;
+
 namespace mycudart::recorder {
 namespace {
 
@@ -18,6 +21,8 @@ constinit std::atomic<bool> settled{false};
 constinit std::atomic<bool> watching{false};
 
 void SayUnseen(std::string_view why) {
+  if (HasShim())
+    return Log(LogLevel::kError, Concat("there will be no GPU times: CUPTI cannot be had (", Printable(why), ")"));
   Log(LogLevel::kError,
       Concat("tracing without CUPTI (", Printable(why),
              "): launches that do not pass through mycudart will go "
@@ -45,10 +50,16 @@ bool HasDriverStarted() {
 
 }  // namespace
 
+bool HasShim() { return mycudartLayers1 != nullptr && !settings::kShim.IsOff(); }
+
 void ArrangeCupti() {
   const Recorder& recorder = *Recorder::Get();
   if (recorder.settings().gpu_time && recorder.settings().output.empty() && recorder.IsRoot()) {
     Log(LogLevel::kError, "GPU times go only into a recording: set MYCUDART_TRACE_OUTPUT");
+  }
+  if (HasShim() && !recorder.settings().gpu_time) {
+    settled = true;
+    return;
   }
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&ArrangeCupti), &self);
@@ -79,6 +90,6 @@ bool IsCuptiWatching() { return watching; }
 
 // The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
-  mycudart::recorder::Guarded(mycudart::recorder::Start);
+  mycudart::Guarded(mycudart::recorder::Start);
   return 1;
 }

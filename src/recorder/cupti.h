@@ -1,8 +1,12 @@
-// Seeing what does not pass through our runtime: a static cudart, cuBLAS, cuDNN, NCCL, Triton.
+// CUPTI times kernels on the GPU. Without the shim, it also sees what does not pass through our
+// runtime: a static cudart, cuBLAS, cuDNN, NCCL, Triton.
 #pragma once
 #include <string>
 
 namespace mycudart::recorder {
+
+// Whether the shim is preloaded, and will host the layers.
+bool HasShim();
 
 // Has CUPTI start with the driver, or says what will go unseen.
 void ArrangeCupti();

@@ -1,7 +1,8 @@
 // The recorder's side of trace/hooks.h, and its start in the process.
 #include "trace/hooks.h"
 
-#include "base/find_once.h"
+#include <utility>
+
 #include "driver/mirror.h"
 #include "recorder/cupti.h"
 #include "recorder/recorder.h"
@@ -13,41 +14,21 @@ using trace::Now;
 
 constinit Recorder* the_recorder = nullptr;  // Set before any hook can be called.
 
-uint64_t BeginLaunch(ThreadState& thread) {
-  thread.in_runtime_launch = true;
-  return Stopwatch::Ticks();
+// 0 stands for a launch inside another.
+uint64_t EnterLaunch() noexcept { return std::exchange(this_thread.in_launch, true) ? 0 : Now(); }
+
+void LeaveLaunch(uint64_t start, const trace::LaunchReport* report, int result) noexcept {
+  if (start == 0) return;
+  this_thread.in_launch = false;
+  if (report != nullptr)
+    Guarded([=] { the_recorder->WriteLaunch(start, Now() - start, *report, result); });
 }
 
-// Calls `write` with the launch's time and its Submission.
-void EndLaunch(ThreadState& thread, uint64_t ticks, CUstream stream, bool captured, int result,
-               const auto& write) noexcept {
-  const Stopwatch::Span span = thread.stopwatch.Since(ticks);
-  thread.in_runtime_launch = false;
-  const trace::Submission submission{span.duration, Address(stream),
-                                     captured ? trace::Submission::kCaptured : 0,
-                                     static_cast<uint64_t>(result)};
-  Guarded([&] { write(span.start, submission); });
-}
-
-void EndKernelLaunch(ThreadState& thread, uint64_t ticks, const trace::KnownKernel* kernel,
-                     const CUlaunchConfig& config, void** arguments, bool captured,
-                     int result) noexcept {
-  EndLaunch(thread, ticks, config.hStream, captured, result,
-            [&](uint64_t start, const auto& submission) {
-              if (kernel != nullptr)
-                the_recorder->WriteLaunch(thread, start, submission, *kernel, config, arguments);
-            });
-}
-
-// Flattened, since the driver leaves the caches cold and each call then costs.
-[[gnu::hot, gnu::flatten]] CUresult Launch(const CUlaunchConfig* config, CUfunction function,
-                                           void** arguments, PFN_cuLaunchKernelEx_v11060 call,
-                                           const trace::KnownKernel* kernel, bool captured) {
-  ThreadState& thread = FindOnce(this_thread);
-  const uint64_t ticks = BeginLaunch(thread);
-  const CUresult result = call(config, function, arguments, nullptr);
-  EndKernelLaunch(thread, ticks, kernel, *config, arguments, captured, result);
-  return result;
+void EndLaunch(uint64_t start, const trace::KnownKernel* kernel, const CUlaunchConfig& config,
+               void** arguments, bool captured, int result) noexcept {
+  const trace::LaunchReport report{
+      .config = config, .kernel = kernel, .arguments = arguments, .captured = captured};
+  LeaveLaunch(start, &report, result);
 }
 
 void Write(uint64_t clock, const auto& record) noexcept {
@@ -71,19 +52,15 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
             Guarded([&] { kernel = the_recorder->Define(name, image, sizes); });
             return kernel;
           },
-      .begin_launch = []() noexcept { return BeginLaunch(this_thread); },
-      .end_launch =
-          [](uint64_t ticks, const trace::KnownKernel* kernel, const CUlaunchConfig& config,
-             void** arguments, bool captured, int result) noexcept {
-            EndKernelLaunch(this_thread, ticks, kernel, config, arguments, captured, result);
-          },
+      .begin_launch = EnterLaunch,
+      .end_launch = EndLaunch,
       .end_graph_launch =
-          [](uint64_t ticks, CUgraphExec graph, CUstream stream, bool captured,
+          [](uint64_t start, CUgraphExec graph, CUstream stream, bool captured,
              int result) noexcept {
-            EndLaunch(this_thread, ticks, stream, captured, result,
-                      [&](uint64_t start, const auto& submission) {
-                        the_recorder->WriteGraphLaunch(start, submission, graph);
-                      });
+            CUlaunchConfig config{};
+            config.hStream = stream;
+            const trace::LaunchReport report{.config = config, .graph = graph, .captured = captured};
+            LeaveLaunch(start, &report, result);
           },
       .allocated =
           [](const void* address, size_t size, CUcontext context) noexcept {
@@ -105,27 +82,59 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           },
       .note = [](std::string_view kernel,
                  std::string_view text) noexcept { Write(Now(), trace::Note{kernel, text}); },
-      .launch = Launch,
+      .launch =
+          [](const CUlaunchConfig* config, CUfunction function, void** arguments,
+             PFN_cuLaunchKernelEx_v11060 call, const trace::KnownKernel* kernel, bool captured) {
+            const uint64_t start = EnterLaunch();
+            const CUresult result = call(config, function, arguments, nullptr);
+            EndLaunch(start, kernel, *config, arguments, captured, result);
+            return result;
+          },
+      .define_kernel_with_offsets =
+          [](std::string_view name, std::string_view image,
+             std::span<const image::Parameter> parameters) noexcept {
+            const trace::KnownKernel* kernel = nullptr;
+            Guarded([&] { kernel = the_recorder->DefineWithOffsets(name, image, parameters); });
+            return kernel;
+          },
+      .enter_launch = EnterLaunch,
+      .leave_launch = LeaveLaunch,
   };
+}
+
+// An older runtime reports its own allocations even under the shim, which sees them too.
+trace::Hooks ForOlderRuntimes(trace::Hooks hooks) {
+  if (!HasShim()) return hooks;
+  hooks.allocated = [](const void*, size_t, CUcontext) noexcept {};
+  hooks.freed = [](uint64_t, const void*) noexcept {};
+  hooks.context_ended = [](CUcontext) noexcept {};
+  return hooks;
 }
 
 }  // namespace
 }  // namespace mycudart::recorder
 
-[[gnu::visibility("default")]] const mycudart::trace::Hooks* mycudartTraceHooks2() noexcept {
+using mycudart::trace::Hooks;
+
+[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks3() noexcept {
   using namespace mycudart::recorder;
   Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;
-  static const mycudart::trace::Hooks hooks = [&] {
+  static const Hooks hooks = [&] {
     the_recorder = recorder;
-    Guarded(Stopwatch::Calibrate);
-    Guarded(ArrangeCupti);
+    mycudart::Guarded(ArrangeCupti);
     return MakeHooks(recorder->settings());
   }();
   return &hooks;
 }
 
-extern "C" [[gnu::visibility("default")]] const mycudart::trace::Hooks*
-mycudartTraceHooks1() noexcept {
+extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks2() noexcept {
+  const Hooks* newest = mycudartTraceHooks3();
+  if (newest == nullptr) return nullptr;
+  static const Hooks hooks = mycudart::recorder::ForOlderRuntimes(*newest);
+  return &hooks;
+}
+
+extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks1() noexcept {
   return mycudartTraceHooks2();
 }

@@ -50,20 +50,17 @@ Layouts::Definition* Layouts::Choose(CUfunction function, ByModule& candidates) 
   return &first;
 }
 
-Layouts::Kernel Layouts::Find(CUfunction function, const char* name) {
+const trace::KnownKernel* Layouts::Find(CUfunction function, const char* name) {
   const std::scoped_lock lock(mutex_);
   const auto candidates = by_name_.find(std::string_view(name));
   Definition* definition =
       candidates != by_name_.end() ? Choose(function, candidates->second) : nullptr;
-  if (definition == nullptr) return {Recorder::Get()->Define(name, "", {}), {}};
+  if (definition == nullptr) return Recorder::Get()->Define(name, "", {});
   if (definition->known == nullptr) {
-    std::vector<uint32_t> sizes;
-    sizes.reserve(definition->parameters.size() + 1);  // Not null even if there are none.
-    for (const image::Parameter& parameter : definition->parameters)
-      sizes.push_back(parameter.size);
-    definition->known = Recorder::Get()->Define(name, definition->image, sizes);
+    definition->known =
+        Recorder::Get()->DefineWithOffsets(name, definition->image, definition->parameters);
   }
-  return {definition->known, definition->parameters};
+  return definition->known;
 }
 
 }  // namespace mycudart::recorder

@@ -15,11 +15,6 @@ namespace mycudart::recorder {
 
 class Layouts {
  public:
-  struct Kernel {
-    const trace::KnownKernel* known = nullptr;
-    std::vector<image::Parameter> parameters;
-  };
-
   void AddModule(uint32_t id, image::Bytes cubin);
   void RemoveModule(uint32_t id);
 
@@ -28,7 +23,7 @@ class Layouts {
   void NameFunction(CUfunction function, CUmodule module);
 
   // With no layout if there is any doubt: a wrong size would read past an argument.
-  Kernel Find(CUfunction function, const char* name);
+  const trace::KnownKernel* Find(CUfunction function, const char* name);
 
  private:
   struct Definition {

@@ -15,15 +15,13 @@
 
 namespace mycudart::recorder {
 
-constinit thread_local ThreadState this_thread;
-
 namespace {
 
 constinit pthread_key_t thread_exit_key{};
 
 void CloseAppender(void* /*unused*/) {
   this_thread.appender.Close();
-  this_thread.closes_at_exit = this_thread.has_recorded_launch = false;
+  this_thread.closes_at_exit = false;
 }
 
 std::string_view AsBytes(std::span<const uint32_t> sizes) {
@@ -78,7 +76,6 @@ void Recorder::PrepareForForks() {
   pthread_atfork(kLock, kUnlock, [] {
     kUnlock();
     this_thread.appender.CloseInChild();
-    this_thread.has_recorded_launch = false;
     Get()->announced_ = false;
     Get()->born_ = trace::Now();
   });
@@ -120,45 +117,71 @@ void Recorder::Print(uint64_t time, const trace::Record& record) {
 
 const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_view image,
                                            std::span<const uint32_t> sizes) {
-  const bool has_layout = sizes.data() != nullptr;
-  const std::string key = Concat(name, "\n", image, has_layout ? "\n" : "", AsBytes(sizes));
+  trace::KnownKernel kernel;
+  if (sizes.data() != nullptr) kernel.sizes.emplace(sizes.begin(), sizes.end());
+  return Keep(name, image, std::move(kernel));
+}
+
+const trace::KnownKernel* Recorder::DefineWithOffsets(
+    std::string_view name, std::string_view image, std::span<const image::Parameter> parameters) {
+  trace::KnownKernel kernel;
+  std::vector<uint32_t>& sizes = kernel.sizes.emplace();
+  for (const auto [offset, size] : parameters) {
+    kernel.offsets.push_back(offset);
+    sizes.push_back(size);
+  }
+  return Keep(name, image, std::move(kernel));
+}
+
+const trace::KnownKernel* Recorder::Keep(std::string_view name, std::string_view image,
+                                         trace::KnownKernel kernel) {
+  const bool has_layout = kernel.sizes.has_value();
+  const auto sizes = has_layout ? std::span(*kernel.sizes) : std::span<uint32_t>();
+  const std::string key = Concat(name, "\n", image, "\n", has_layout ? Concat(sizes.size()) : "",
+                                 "\n", AsBytes(sizes), AsBytes(kernel.offsets));
   const std::scoped_lock lock(kernels_mutex_);
   if (const auto found = kernels_.find(key); found != kernels_.end()) return &found->second;
 
-  trace::KnownKernel kernel{kernels_.size() + 1,
-                            trace::NameMatches(std::string(name), settings_.view.kernel),
-                            {},
-                            std::accumulate(sizes.begin(), sizes.end(), size_t{0})};
-  if (has_layout) kernel.sizes.emplace(sizes.begin(), sizes.end());
+  kernel.id = kernels_.size() + 1;
+  kernel.shown = trace::NameMatches(std::string(name), settings_.view.kernel);
+  kernel.total_size = std::accumulate(sizes.begin(), sizes.end(), size_t{0});
   if (kernel.shown)
     Write(trace::Now(),
           trace::KernelDefinition{kernel.id, name, image, has_layout, AsBytes(sizes)});
   return &kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
-void Recorder::WriteWhole(uint64_t clock, trace::Submission submission,
-                          const trace::KnownKernel& kernel, const CUlaunchConfig& config,
-                          void* const* arguments, std::string_view buffer) {
-  NoteLaunch();
-  trace::Launch launch = MakeLaunch(submission, kernel, config);
-  launch.arguments = buffer;
-  std::string bytes;
-  // The driver may have refused the launch because one is missing.
-  if (arguments != nullptr && kernel.sizes &&
-      std::count(arguments, arguments + kernel.sizes->size(), nullptr) == 0) {
-    bytes.resize(kernel.total_size);
-    trace::Scattered{arguments, *kernel.sizes, kernel.total_size}.CopyTo(bytes.data());
-    launch.arguments = bytes;
+void Recorder::WriteLaunch(uint64_t clock, uint64_t duration, const trace::LaunchReport& report,
+                           int result, uint64_t flags) {
+  using trace::Submission;
+  if (report.captured) flags |= Submission::kCaptured;
+  if (report.via_driver) flags |= Submission::kViaDriver;
+  const Submission submission{duration, Address(report.config.hStream), flags,
+                              static_cast<uint64_t>(result),
+                              static_cast<uint64_t>(report.device) + 1};
+  if (report.kernel != nullptr && report.kernel->shown) {
+    NoteLaunch();
+    WriteKernelLaunch(clock, submission, report);
+  } else if (report.graph != nullptr && settings_.view.kernel.empty()) {
+    NoteLaunch();
+    Write(clock, trace::GraphLaunch{submission, Address(report.graph)});
   }
-  Write(clock, launch);
-  this_thread.has_recorded_launch = recording_.has_value();
 }
 
-void Recorder::WriteGraphLaunch(uint64_t clock, const trace::Submission& submission,
-                                CUgraphExec graph) {
-  if (!settings_.view.kernel.empty()) return;
-  NoteLaunch();
-  Write(clock, trace::GraphLaunch{submission, Address(graph)});
+void Recorder::WriteKernelLaunch(uint64_t clock, const trace::Submission& submission,
+                                 const trace::LaunchReport& report) {
+  EnsureAnnounced();
+  const trace::KnownKernel& kernel = *report.kernel;
+  trace::Launch launch = MakeLaunch(submission, report);
+  // As a rule, the arguments go from where the program has them straight into the file.
+  if (recording_ && kernel.sizes && report.arguments != nullptr && submission.result == 0) {
+    ThisThreadsAppender().Append(*recording_, clock - settings_.origin, launch,
+                                 {report.arguments, *kernel.sizes, kernel.total_size});
+    return;
+  }
+  const std::string bytes = GatherArguments(report);
+  launch.arguments = bytes;
+  Write(clock, launch);
 }
 
 void Recorder::NoteLaunch() {

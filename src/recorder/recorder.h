@@ -1,4 +1,4 @@
-// The one recorder of a process. The runtime's hooks and CUPTI's callbacks both report to it, and
+// The one recorder of a process. The layers' hooks and CUPTI's callbacks both report to it, and
 // it either prints a line or appends to the recording.
 #pragma once
 #include <cuda.h>
@@ -9,6 +9,8 @@
 #include <optional>
 #include <span>
 
+#include "base/guarded.h"
+#include "recorder/launch.h"
 #include "recorder/thread.h"
 #include "trace/describe.h"
 #include "trace/hooks.h"
@@ -16,20 +18,7 @@
 #include "trace/settings.h"
 #include "trace/writer.h"
 
-struct mycudart::trace::KnownKernel {
-  uint64_t id = 0;
-  bool shown = true;
-  std::optional<std::vector<uint32_t>> sizes;
-  size_t total_size = 0;
-};
-
 namespace mycudart::recorder {
-
-// Tracing must not harm the program, so a record for which there is no memory is lost.
-void Guarded(const auto& action) noexcept try {
-  action();
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-}
 
 class Recorder {
  public:
@@ -41,6 +30,8 @@ class Recorder {
 
   const trace::KnownKernel* Define(std::string_view name, std::string_view image,
                                    std::span<const uint32_t> sizes);
+  const trace::KnownKernel* DefineWithOffsets(std::string_view name, std::string_view image,
+ std::span<const image::Parameter> parameters);
 
   // `clock` is from trace::Now.
   template <typename T>
@@ -49,21 +40,9 @@ class Recorder {
     Emit(clock - settings_.origin, record);
   }
 
-  // `arguments` points to each one, or is null. They are read only if the kernel's layout is known.
-  void WriteLaunch(ThreadState& thread, uint64_t clock, const trace::Submission& submission,
-                   const trace::KnownKernel& kernel, const CUlaunchConfig& config,
-                   void* const* arguments, std::string_view buffer = {}) {
-    if (!kernel.shown) [[unlikely]]
-      return;
-    if (arguments == nullptr || !kernel.sizes || !thread.has_recorded_launch ||
-        submission.result != 0) [[unlikely]]
-      return WriteWhole(clock, submission, kernel, config, arguments, buffer);
-    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the thread has recorded to it.
-    thread.appender.Append(*recording_, clock - settings_.origin,
-                           MakeLaunch(submission, kernel, config),
-                           {arguments, *kernel.sizes, kernel.total_size});
-  }
-  void WriteGraphLaunch(uint64_t clock, const trace::Submission& submission, CUgraphExec graph);
+  // `flags` are those that the report does not tell.
+  void WriteLaunch(uint64_t clock, uint64_t duration, const trace::LaunchReport& report, int result,
+                   uint64_t flags = 0);
 
   // For a process that exits with this status. Other threads may go on recording.
   void Finish(int status);
@@ -75,25 +54,16 @@ class Recorder {
     if (!announced_.load(std::memory_order_acquire)) [[unlikely]]
       Announce();
   }
-  [[gnu::noinline]] void Announce();
+  void Announce();
   void OpenRecording();
   void SayIfEmpty() const;
   void NoteLaunch();
-  [[gnu::noinline]] void WriteWhole(uint64_t clock, trace::Submission submission,
-                                    const trace::KnownKernel& kernel, const CUlaunchConfig& config,
-                                    void* const* arguments, std::string_view buffer);
-  [[gnu::noinline]] void Print(uint64_t time, const trace::Record& record);
+  const trace::KnownKernel* Keep(std::string_view name, std::string_view image,
+                                 trace::KnownKernel kernel);
+  void WriteKernelLaunch(uint64_t clock, const trace::Submission& submission,
+                         const trace::LaunchReport& report);
+  void Print(uint64_t time, const trace::Record& record);
   static trace::Appender& ThisThreadsAppender();
-
-  static trace::Launch MakeLaunch(const trace::Submission& submission,
-                                  const trace::KnownKernel& kernel, const CUlaunchConfig& config) {
-    return {submission,
-            kernel.id,
-            {config.gridDimX, config.gridDimY, config.gridDimZ},
-            {config.blockDimX, config.blockDimY, config.blockDimZ},
-            config.sharedMemBytes,
-            {}};
-  }
 
   template <typename T>
   void Emit(uint64_t time, const T& record) {

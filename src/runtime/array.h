@@ -1,20 +1,8 @@
-// Arrays. The runtime's handles are the driver's, under other names.
+// What the driver says of an array.
 #pragma once
-#include "runtime/format.h"
+#include "convert/array.h"
 
 namespace mycudart {
-
-inline CUarray Handle(cudaArray_const_t array) {
-  return reinterpret_cast<CUarray>(const_cast<cudaArray_t>(array));
-}
-inline CUmipmappedArray Handle(cudaMipmappedArray_const_t mipmap) {
-  return reinterpret_cast<CUmipmappedArray>(const_cast<cudaMipmappedArray_t>(mipmap));
-}
-inline cudaArray_t Handle(CUarray array) { return reinterpret_cast<cudaArray_t>(array); }
-
-// The driver's description of an array that is to be made.
-Status DescribeArray(const cudaChannelFormatDesc* channels, cudaExtent extent, unsigned flags,
-                     CUDA_ARRAY3D_DESCRIPTOR* descriptor);
 
 struct ArrayInfo {
   Format format;
@@ -22,5 +10,9 @@ struct ArrayInfo {
   unsigned flags = 0;
 };
 Status GetArrayInfo(CUarray array, ArrayInfo* info);
+Status GetArrayTexel(CUarray array, Texel* texel);
+
+// Of a texture's or a surface's resource, which need not be an array.
+Status GetFormat(const CUDA_RESOURCE_DESC& resource, CUarray_format* format);
 
 }  // namespace mycudart

@@ -4,7 +4,7 @@
 
 #include "image/contents.h"
 #include "image/unpacked.h"
-#include "runtime/jit.h"
+#include "runtime/link.h"
 #include "runtime/narration.h"
 
 namespace mycudart {
@@ -25,33 +25,22 @@ image::Entry LeaveToDriver(const image::Container& container, int gpu) {
 
 }  // namespace
 
-Accept AcceptedImages() {
-  // As the driver reads them: the older name counts only without the newer, and only the number 1.
-  static const Accept accepted = [] {
-    const char* force = std::getenv("CUDA_FORCE_PTX_JIT");
-    if (force == nullptr) force = std::getenv("CUDA_FORCE_JIT");
-    const bool forced = force != nullptr && std::strtol(force, nullptr, 10) == 1;
-    return forced ? Accept::kOnlyPtx : Accept::kCubinOrPtx;
-  }();
-  return accepted;
-}
-
-Chooser::Chooser(Wrapper wrapper, const char* sought)
+Chooser::Chooser(image::Wrapper wrapper, const char* sought)
     : wrapper_(std::move(wrapper)), sought_(sought), container_(wrapper_.ReadContainer()) {}
 
 Status Chooser::Choose(int gpu, image::Entry* chosen, std::string* log) {
-  if (IsNarrating()) narrate::Images(sought_, container_, gpu);
+  Narrate(step::Images, sought_, container_, gpu);
   if (image::IsLeftToDriver(container_)) {
     *chosen = LeaveToDriver(container_, gpu);
     return cudaSuccess;
   }
-  if (const image::Entry* entry = image::Select(container_, gpu, AcceptedImages())) {
+  if (const image::Entry* entry = image::Select(container_, gpu, image::AcceptedImages())) {
     *chosen = *entry;
     return cudaSuccess;
   }
   const std::vector<image::Entry> objects = ChooseObjects(gpu);
   if (objects.empty()) return cudaErrorNoKernelImageForDevice;
-  if (IsNarrating()) narrate::Link(sought_, objects.size(), gpu);
+  Narrate(step::Link, sought_, objects.size(), gpu);
   std::string cubin;
   RETURN_IF_ERROR(Link(objects, gpu, &cubin, log));
   const std::string entry = image::WriteEntry({image::Kind::kCubin, gpu}, cubin);
@@ -70,14 +59,14 @@ bool Chooser::Refuse(const image::Entry& refused, int gpu) {
   } else {
     return false;
   }
-  return image::Select(container_, gpu, AcceptedImages()) != nullptr || !ChooseObjects(gpu).empty();
+  return image::Select(container_, gpu, image::AcceptedImages()) != nullptr || !ChooseObjects(gpu).empty();
 }
 
 // One image for each object, or nothing if they cannot be linked for this GPU.
 std::vector<image::Entry> Chooser::ChooseObjects(int gpu) const {
   // If the linked cubin is not to be used, neither are the cubins that it was made from. But
   // libcudadevrt has PTX only for the newest GPU, so an object that has none may keep its cubin.
-  const bool wants_ptx = refused_ || AcceptedImages() == Accept::kOnlyPtx;
+  const bool wants_ptx = refused_ || image::AcceptedImages() == Accept::kOnlyPtx;
   bool has_ptx = false;
   std::vector<image::Entry> chosen;
   for (const image::Container& object : wrapper_.ReadObjects()) {

@@ -5,18 +5,15 @@
 
 #include "driver/status.h"
 #include "image/select.h"
-#include "runtime/wrapper.h"
+#include "image/loaded_wrapper.h"
 
 namespace mycudart {
-
-// What CUDA_FORCE_PTX_JIT allows. The driver would load a bare cubin in spite of that variable.
-image::Accept AcceptedImages();
 
 // Lives for one load. Everything here throws image::Malformed.
 class Chooser {
  public:
   // `sought` is the kernel or variable for which the load is, if any.
-  Chooser(Wrapper wrapper, const char* sought);
+  Chooser(image::Wrapper wrapper, const char* sought);
   const char* sought() const { return sought_; }
 
   // The image for architecture `gpu`, valid as long as this object. Without one, -rdc code is
@@ -36,7 +33,7 @@ class Chooser {
  private:
   std::vector<image::Entry> ChooseObjects(int gpu) const;
 
-  Wrapper wrapper_;
+  image::Wrapper wrapper_;
   const char* sought_;
   image::Container container_;
   bool refused_ = false;

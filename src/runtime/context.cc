@@ -1,8 +1,6 @@
 #include "runtime/context.h"
 
-#include "runtime/capture.h"
 #include "runtime/device.h"
-#include "runtime/tracing.h"
 
 namespace mycudart {
 
@@ -38,7 +36,7 @@ bool IsDestroyed(CUcontext context) {
 
 }  // namespace
 
-Status internal::MeetContext(CUcontext current) {
+Status internal::BindContext(CUcontext current) {
   if (current == nullptr) {
     const int device = this_thread.chosen_device;
     return device >= 0 ? MakePrimaryCurrent(device) : UseFirstAvailableDevice();
@@ -92,8 +90,6 @@ Status ResetCurrentDevice() {
   if (kind != ContextKind::kPrimary) return cudaSuccess;
   RETURN_IF_ERROR(ResetPrimaryContext(device));
   ++internal::context_epoch;
-  ForgetCapturesIn(PrimaryContextHandle(device));
-  if (const trace::Hooks* hooks = tracer) hooks->context_ended(PrimaryContextHandle(device));
   return cudaSuccess;
 }
 

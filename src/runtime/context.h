@@ -20,19 +20,19 @@ inline bool IsKnown(CUcontext current) {
   return current == this_thread.context.handle && IsUpToDate(this_thread.context);
 }
 
-Status MeetContext(CUcontext current);
+Status BindContext(CUcontext current);
 Status FindDevice(CUcontext current, int* device);
 
 }  // namespace internal
 
-// Sees to it that a context is current, and that this_thread.context describes it. It asks the
+// Makes a context current if none is, and has this_thread.context describe it. It asks the
 // driver each time, because programs switch contexts behind the runtime's back.
 [[gnu::always_inline]] inline Status EnsureContext() {
   CUcontext current = nullptr;
   RETURN_IF_ERROR(driver::cuCtxGetCurrent(&current));
   if (internal::IsKnown(current)) [[likely]]
     return cudaSuccess;
-  return internal::MeetContext(current);
+  return internal::BindContext(current);
 }
 
 // The device that the thread's calls go to. Creates no context.

@@ -2,7 +2,6 @@
 
 #include "driver/functions.h"
 #include "driver/mirror.h"
-#include "runtime/staging.h"
 #include "runtime/variable.h"
 
 namespace mycudart {
@@ -30,9 +29,6 @@ Status CheckDirection(cudaMemcpyKind kind, cudaMemcpyKind with_host) {
 // The kind is passed on, not inferred: a side that it calls device must not be pageable memory.
 Status Copy(void* dst, const void* src, size_t count, cudaMemcpyKind kind, Queue queue) {
   if (count == 0) return cudaSuccess;
-  if (count >= kLeastStagedCopy) [[unlikely]] {
-    if (const auto staged = TryStagedCopy(dst, src, count, kind, queue.stream())) return *staged;
-  }
   switch (kind) {
     case cudaMemcpyHostToHost:
       return CopyOnHost(dst, src, count, queue);

@@ -7,7 +7,6 @@
 
 #include "base/lazy_array.h"
 #include "driver/functions.h"
-#include "runtime/history.h"
 #include "runtime/process.h"
 
 namespace mycudart {

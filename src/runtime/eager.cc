@@ -15,23 +15,23 @@ constinit std::atomic<uint64_t> new_binaries{0};
 
 void BeginEagerLoading() {
   eager = true;
-  detours |= kEagerLoads;
+  slow_path |= kEagerLoads;
 }
 
 void NoteNewFatBinary() {
   ++new_binaries;
-  if (eager) detours |= kEagerLoads;
+  if (eager) slow_path |= kEagerLoads;
 }
 
 void LoadEagerly() {
-  if ((detours & kEagerLoads) == 0) return;
+  if ((slow_path & kEagerLoads) == 0) return;
   CUcontext current = nullptr;
   if (!driver::cuCtxGetCurrent(&current).ok() || current == nullptr) return;
   const uint64_t seen = new_binaries;
   for (const auto& binary : AllFatBinaries()) binary->Preload();
   // Cleared only now, so that no thread launches ahead of the loads.
-  detours &= ~kEagerLoads;
-  if (new_binaries != seen) detours |= kEagerLoads;
+  slow_path &= ~kEagerLoads;
+  if (new_binaries != seen) slow_path |= kEagerLoads;
 }
 
 }  // namespace mycudart

@@ -4,15 +4,15 @@
 
 #include "base/log.h"
 #include "base/text.h"
-#include "runtime/batch/batch.h"
+#include "layers/interface.h"
 #include "runtime/eager.h"
-#include "runtime/history.h"
-#include "runtime/tracing.h"
+#include "runtime/start.h"
+#include "trace/record.h"
 
 namespace mycudart {
 namespace {
 
-Status Prepare(Needs needs, Held held) {
+Status Prepare(Needs needs) {
   const Status started = Start();
   if (!started.ok()) {
     ExplainFailedStart();
@@ -20,7 +20,6 @@ Status Prepare(Needs needs, Held held) {
   }
   if (needs == Needs::kStart) return cudaSuccess;
   if (IsForkedChild()) return cudaErrorInitializationError;
-  if (held == Held::kGoFirst) RETURN_IF_ERROR(batch::SubmitHeld());
   if (needs == Needs::kContext || needs == Needs::kKernel) RETURN_IF_ERROR(EnsureContext());
   LoadEagerly();
   return cudaSuccess;
@@ -31,7 +30,7 @@ Status Prepare(Needs needs, Held held) {
 cudaError_t RecordError(cudaError_t error) {
   // "Not ready" is an answer, not a failure.
   if (error != cudaErrorNotReady) this_thread.last_error = error;
-  if (IsDeviceFault(error)) ReportSuspects(error);
+  layers::ReportError(error);
   return error;
 }
 
@@ -46,20 +45,20 @@ cudaError_t RefuseUndocumented(const char* name) {
   return RecordError(status.code());
 }
 
-cudaError_t internal::TakeDetours(Needs needs, Held held, Body body, const char* name,
+cudaError_t internal::RunSlowPath(Needs needs, Body body, const char* name,
                                   Encoder encode) {
-  AttachTracer();  // In case this call comes before our constructor.
+  layers::Attach();  // In case this call comes before our constructors.
   const uint64_t start = trace::Now();
   const Status status = Run(Needs::kStart, [&]() -> Status {
-    RETURN_IF_ERROR(Prepare(needs, held));
+    RETURN_IF_ERROR(Prepare(needs));
     RETURN_IF_ERROR(body());
     if (needs == Needs::kDriver) LoadEagerly();  // The body may have made the first context.
     return cudaSuccess;
   });
   const cudaError_t error = status.ok() ? cudaSuccess : HandleFailure(status, needs, body);
-  if ((detours & kTraceCalls) != 0) {
+  if (layers::wants_calls) {
     Run(Needs::kStart, [&] {
-      tracer.load()->called(start, name, encode(error == cudaSuccess), error);
+      layers::ReportCall(start, name, encode(error == cudaSuccess), error);
       return cudaSuccess;
     }).IgnoreError();
   }

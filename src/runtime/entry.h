@@ -1,5 +1,5 @@
-// What every exported function does around its body: start the runtime, see to a context, stop
-// exceptions and record the last error.
+// What every exported function does around its body: start the runtime, make a context current,
+// stop exceptions and record the last error.
 #pragma once
 #include <absl/functional/function_ref.h>
 #include <cuda_runtime_api.h>
@@ -25,13 +25,7 @@ enum class Needs : uint8_t {
   kDriver,        // A driver to call.
   kNamedContext,  // The same, for a call on a context that it is given. A reset one is not revived.
   kContext,       // A current context.
-  kKernel,        // The same, but the body's GetFunction sees to that, which saves a driver call.
-};
-
-// What becomes of launches that are held for a batch.
-enum class Held : uint8_t {
-  kGoFirst,
-  kMayStay,  // The call cannot tell whether they have run, or else sees to them itself.
+  kKernel,        // The same, but the body's GetFunction does that, which saves a driver call.
 };
 
 // Makes `error` the thread's last error, and returns it.
@@ -65,7 +59,7 @@ namespace internal {
 using Body = absl::FunctionRef<Status()>;
 using Encoder = absl::FunctionRef<std::string(bool succeeded)>;
 
-[[gnu::cold]] cudaError_t TakeDetours(Needs needs, Held held, Body body, const char* name,
+[[gnu::cold]] cudaError_t RunSlowPath(Needs needs, Body body, const char* name,
                                       Encoder encode);
 [[gnu::cold]] cudaError_t HandleFailure(Status status, Needs needs, Body body);
 [[gnu::cold]] cudaError_t ToError(const std::exception& exception);
@@ -82,23 +76,17 @@ using Encoder = absl::FunctionRef<std::string(bool succeeded)>;
 
 // Runs `body`, which returns a Status or either kind of error code. It may run a second time, after
 // the driver has found the context reset.
-template <Needs needs = Needs::kContext, Held held = Held::kGoFirst, typename Body>
+template <Needs needs = Needs::kContext, typename Body>
 [[gnu::always_inline]] inline cudaError_t Entry(const auto& args, const Body& body) {
-  constexpr unsigned kIgnored = held == Held::kMayStay ? kHeldLaunches : Detour{};
   // The rare paths get copies, so that the captures can stay in registers on the usual one.
-  if ((detours.load(std::memory_order_acquire) & ~kIgnored) != 0) [[unlikely]] {
-    return internal::TakeDetours(needs, held, Body(body), args.name,
+  if (slow_path.load(std::memory_order_acquire) != 0) [[unlikely]] {
+    return internal::RunSlowPath(needs, Body(body), args.name,
                                  [args](bool succeeded) { return args.Encode(succeeded); });
   }
   const Status status = internal::Run(needs, body);
   if (status.ok()) [[likely]]
     return cudaSuccess;
   return internal::HandleFailure(status, needs, Body(body));
-}
-
-// For the calls that launch a kernel or ask about its occupancy.
-[[gnu::always_inline]] inline cudaError_t KernelEntry(const auto& args, const auto& body) {
-  return Entry<Needs::kKernel, Held::kMayStay>(args, body);
 }
 
 // The stream that a _ptsz function means by `stream`.

@@ -8,7 +8,7 @@
 #include "image/contents.h"
 #include "runtime/context.h"
 #include "runtime/device.h"
-#include "runtime/mapping.h"
+#include "base/mapping.h"
 #include "runtime/narration.h"
 #include "runtime/process.h"
 #include "runtime/versions.h"
@@ -115,7 +115,7 @@ Status FatBinary::Find(const char* name, Form form, LookUp look_up) {
   RETURN_IF_ERROR(GetCurrentDevice(&device));
   Code code;
   LoadFailure failure;
-  const auto open = [&] { return Chooser(Wrapper(wrapper_), name); };
+  const auto open = [&] { return Chooser(image::Wrapper(wrapper_), name); };
   failure.status = GetCode({open, device, form, look_up}, &code, &failure);
   if (failure.status.ok()) failure.status = look_up(code);
   if (!failure.status.ok()) Report(name, device, failure);
@@ -133,7 +133,7 @@ void FatBinary::Preload() try {
   const auto open = [this] {
     const std::scoped_lock lock(withdrawal_mutex_);
     if (withdrawn_) throw image::Malformed("it has been unregistered");
-    Wrapper wrapper(wrapper_);
+    image::Wrapper wrapper(wrapper_);
     wrapper.Detach();
     return Chooser(std::move(wrapper), "");
   };
@@ -155,11 +155,13 @@ void FatBinary::Withdraw() {
 }
 
 std::string FatBinary::ImageOn(int device) {
-  OnDevice& state = devices_.GetOrCreate(DeviceCount())[device];
+  if (const Library* library = library_) {
+    const image::Target target = library->targets[device];
+    return target.architecture != 0 ? image::Name(target) : "";
+  }
+  OnDevice& state = devices_.Get()[device];
   const std::scoped_lock lock(state.mutex);
-  const Library* library = library_;
-  const image::Target target = library != nullptr ? library->targets[device] : state.in_module;
-  return target.architecture != 0 ? image::Name(target) : "";
+  return image::Name(state.in_module);
 }
 
 // What is loaded already, or else a new load.
@@ -206,7 +208,7 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
     // State must exist only once, so an image that has some is a library from the start.
     const bool has_state = image::HasState(contents);
     const bool as_library = form == Form::kLibrary || has_state || opaque;
-    if (IsNarrating()) narrate::Load(chooser.sought(), chosen, has_state, as_library);
+    Narrate(step::Load, chooser.sought(), chosen, has_state, as_library);
     const Status status =
         as_library
             ? LoadLibrary(chooser, gpu, chosen, std::move(image), look_up, code, &failure->jit_log)
@@ -214,7 +216,7 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
 
     if (code->module != nullptr) devices_.Get()[device].in_module = chosen.target;
     if (status.ok()) WarnOfNewerToolkit(contents.toolkit, wrapper_);
-    if (!status.ok() && IsNarrating()) narrate::Refusal(chooser.sought(), status);
+    if (!status.ok()) Narrate(step::Refusal, chooser.sought(), status);
 
     const bool unfit =
         status == cudaErrorInvalidKernelImage || status == cudaErrorNoKernelImageForDevice;
@@ -267,7 +269,7 @@ Status FatBinary::LoadLibrary(Chooser& chooser, int gpu, const image::Entry& cho
 void FatBinary::Report(const char* name, int device, const LoadFailure& failure) {
   if (!IsFaultOfTheCode(failure.status) && failure.status != cudaErrorSymbolNotFound) return;
   if (devices_.GetOrCreate(DeviceCount())[device].explained.exchange(true)) return;
-  Log(LogLevel::kError, Explain(wrapper_, name, device, failure));
+  Log(LogLevel::kError, ExplainLoadFailure(wrapper_, name, device, failure));
 }
 
 }  // namespace mycudart

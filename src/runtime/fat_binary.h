@@ -15,8 +15,8 @@
 #include "base/lazy_array.h"
 #include "image/unpacked.h"
 #include "runtime/chooser.h"
-#include "runtime/explain.h"
-#include "runtime/jit.h"
+#include "driver/load_failure.h"
+#include "driver/jit_options.h"
 
 namespace mycudart {
 
@@ -54,7 +54,7 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   // any thread may be preloading it.
   void Withdraw();
 
-  // The image that was loaded for a device, such as "cubin sm_90".
+  // The image that Find has loaded for a device, such as "cubin sm_90".
   std::string ImageOn(int device);
 
   // Whether its kernels may launch others. Known once it has been loaded.

@@ -8,58 +8,32 @@
 namespace mycudart {
 namespace {
 
-// From CUDA 13.1 on, a node may name its context. The handle is the driver's.
-CUcontext NamedContext([[maybe_unused]] const auto& node) {
-  if constexpr (requires { node.ctx; }) return reinterpret_cast<CUcontext>(node.ctx);
-  return nullptr;
-}
-
 CUcontext ContextOf(const auto& node) { return NamedContext(node) ?: this_thread.context.handle; }
 
 // From CUDA 13.2 on, `func` may also be a function. Like NVIDIA's runtime, this finds that out
 // whatever `functionType` says.
-Status GetNodeFunction(const auto& node, CUfunction* function) {
-  Loaded loaded;
-  const Status status = LoadKernel(node.func, &loaded);
-  *function = loaded.function;
-  if constexpr (requires { node.functionType; }) {
-    const char* name = nullptr;
-    if (status == cudaErrorInvalidResourceHandle &&
-        driver::cuFuncGetName(&name, node.cuFunc).ok()) {
-      *function = node.cuFunc;
-      return cudaSuccess;
-    }
+Status LoadNodeKernel(void* func, Loaded* loaded) {
+  const Status status = LoadKernel(func, loaded);
+  auto* function = static_cast<CUfunction>(func);
+  const char* name = nullptr;
+  if (CUDA_VERSION < 13020 || status != cudaErrorInvalidResourceHandle ||
+      !driver::cuFuncGetName(&name, function).ok()) {
+    return status;
   }
-  return status;
+  *loaded = {.function = function};
+  return cudaSuccess;
 }
 
 // For each version of the two structs.
 template <typename Result>
 Status ConvertKernel(const auto& node, Result* result) {
-  CUfunction function = nullptr;
-  RETURN_IF_ERROR(InContext(ContextOf(node), [&] { return GetNodeFunction(node, &function); }));
-  *result = {.func = function,
-             .gridDimX = node.gridDim.x,
-             .gridDimY = node.gridDim.y,
-             .gridDimZ = node.gridDim.z,
-             .blockDimX = node.blockDim.x,
-             .blockDimY = node.blockDim.y,
-             .blockDimZ = node.blockDim.z,
-             .sharedMemBytes = node.sharedMemBytes,
-             .kernelParams = node.kernelParams,
-             .extra = node.extra,
-             .kern = nullptr,
-             .ctx = NamedContext(node)};
+  Loaded loaded;
+  RETURN_IF_ERROR(InContext(ContextOf(node), [&] { return LoadNodeKernel(node.func, &loaded); }));
+  // The driver heeds a node's context only if it is given a library's kernel.
+  const bool by_kernel = NamedContext(node) != nullptr && loaded.in_library != nullptr;
+  *result = KernelNodeToDriver<Result>(node, by_kernel ? nullptr : loaded.function);
+  if (by_kernel) result->kern = loaded.in_library;
   return cudaSuccess;
-}
-
-// All but the kernel itself.
-void CopyLaunch(const auto& node, auto* result) {
-  result->gridDim = {node.gridDimX, node.gridDimY, node.gridDimZ};
-  result->blockDim = {node.blockDimX, node.blockDimY, node.blockDimZ};
-  result->sharedMemBytes = node.sharedMemBytes;
-  result->kernelParams = node.kernelParams;
-  result->extra = node.extra;
 }
 
 #if CUDA_VERSION >= 13020
@@ -81,38 +55,6 @@ cudaKernelNodeParamsV2 KernelFromDriver(const CUDA_KERNEL_NODE_PARAMS_v3& node) 
   return result;
 }
 #endif
-
-// The driver has more types, which must not pass for the runtime's.
-Status CheckType(cudaGraphNodeType type) {
-  switch (type) {
-    case cudaGraphNodeTypeKernel:
-    case cudaGraphNodeTypeMemcpy:
-    case cudaGraphNodeTypeMemset:
-    case cudaGraphNodeTypeHost:
-    case cudaGraphNodeTypeGraph:
-    case cudaGraphNodeTypeEmpty:
-    case cudaGraphNodeTypeWaitEvent:
-    case cudaGraphNodeTypeEventRecord:
-    case cudaGraphNodeTypeExtSemaphoreSignal:
-    case cudaGraphNodeTypeExtSemaphoreWait:
-    case cudaGraphNodeTypeMemAlloc:
-    case cudaGraphNodeTypeMemFree:
-    case cudaGraphNodeTypeConditional:
-      return cudaSuccess;
-#if CUDA_VERSION >= 13050
-    case cudaGraphNodeTypeMemcpyBatch:
-      return cudaSuccess;
-    case cudaGraphNodeTypeExternalEngine:
-      return cudaErrorNotSupported;
-#endif
-#if CUDA_VERSION >= 13030
-    case cudaGraphNodeTypeReserved16:
-#endif
-    case cudaGraphNodeTypeCount:
-      break;
-  }
-  return cudaErrorInvalidValue;
-}
 
 }  // namespace
 
@@ -139,7 +81,7 @@ Status ToDriver(const cudaGraphNodeParams* node, CUgraphNodeParams* result) {
       return ConvertKernel(node->kernel, &result->kernel);
     case cudaGraphNodeTypeMemcpy:
       result->memcpy.copyCtx = ContextOf(node->memcpy);
-      return ToDriver(&node->memcpy.copyParams, &result->memcpy.copyParams);
+      return ToDriver(&node->memcpy.copyParams, GetArrayTexel, &result->memcpy.copyParams);
     case cudaGraphNodeTypeMemset:
       result->memset.ctx = ContextOf(node->memset);
       return cudaSuccess;
@@ -161,14 +103,8 @@ Status FromDriver(const CUgraphNodeParams& node, cudaGraphNodeParams* result) {
   if (node.type != CU_GRAPH_NODE_TYPE_MEMCPY) return cudaSuccess;
   // The runtime's copy is the smaller, and unused bytes have to be zero.
   std::memset(&Mirror<CUgraphNodeParams>(result)->memcpy.copyParams, 0, sizeof(CUDA_MEMCPY3D));
-  return FromDriver(node.memcpy.copyParams, &result->memcpy.copyParams);
+  return FromDriver(node.memcpy.copyParams, GetArrayTexel, &result->memcpy.copyParams);
 }
 #endif
-
-void CopyOutputs(const CUgraphNodeParams& added, cudaGraphNodeParams* node) {
-  if (node->type == cudaGraphNodeTypeMemAlloc) node->alloc.dptr = Pointer(added.alloc.dptr);
-  if (node->type == cudaGraphNodeTypeConditional)
-    node->conditional.phGraph_out = added.conditional.phGraph_out;
-}
 
 }  // namespace mycudart

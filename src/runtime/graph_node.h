@@ -2,7 +2,7 @@
 // context, a node runs in the one that is current when it is described, so these are to be called
 // after EnsureContext.
 #pragma once
-#include "driver/status.h"
+#include "convert/graph_node.h"
 
 namespace mycudart {
 
@@ -14,8 +14,5 @@ Status FromDriver(const CUDA_KERNEL_NODE_PARAMS& node, cudaKernelNodeParams* res
 // For a node of any type.
 Status ToDriver(const cudaGraphNodeParams* node, CUgraphNodeParams* result);
 Status FromDriver(const CUgraphNodeParams& node, cudaGraphNodeParams* result);  // From CUDA 13.2.
-
-// Passes on what the driver wrote into the parameters of a node that it added.
-void CopyOutputs(const CUgraphNodeParams& added, cudaGraphNodeParams* node);
 
 }  // namespace mycudart

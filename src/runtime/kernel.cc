@@ -1,6 +1,7 @@
 #include "runtime/kernel.h"
 
 #include "driver/contexts.h"
+#include "layers/interface.h"
 #include "runtime/device.h"
 #include "runtime/fat_binary.h"
 #include "runtime/narration.h"
@@ -14,6 +15,16 @@ struct Found {
   CUkernel in_library = nullptr;
 };
 
+// `context` is null for a library's kernel, which belongs to none.
+Status DescribeToLayers(const Definition& definition, CUfunction handle, CUcontext context) {
+  int device = this_thread.context.device;
+  if (context == nullptr) RETURN_IF_ERROR(GetCurrentDevice(&device));
+  layers::DescribeKernel({handle, context, definition.name, device,
+                          definition.binary->ImageOn(device).c_str(),
+                          definition.binary->has_device_runtime()});
+  return cudaSuccess;
+}
+
 // Keeps what it finds in `kernel`. `context_id` matters only for Form::kAny.
 Status Find(Kernel& kernel, FatBinary::Form form, unsigned long long context_id, Found* found) {
   Definition definition;
@@ -25,7 +36,10 @@ Status Find(Kernel& kernel, FatBinary::Form form, unsigned long long context_id,
                ? driver::cuModuleGetFunction(&found->in_module, code.module, name)
                : driver::cuLibraryGetKernel(&found->in_library, code.library, name);
   }));
-  if (IsNarrating()) narrate::LookUp(name, found->in_library != nullptr);
+  Narrate(step::LookUp, name, found->in_library != nullptr);
+  RETURN_IF_ERROR(found->in_module != nullptr
+                      ? DescribeToLayers(definition, found->in_module, this_thread.context.handle)
+                      : DescribeToLayers(definition, AsFunction(found->in_library), nullptr));
   NoteLoaded(kernel, *definition.binary, [&] {
     const std::span on_device(kernel.on_device.GetOrCreate(DeviceCount()), DeviceCount());
     if (found->in_module != nullptr) {
@@ -50,6 +64,7 @@ Status KeepLibraryFunction(Kernel& kernel, CUkernel in_library, unsigned long lo
     definition.binary->ExplainLateFailure(definition.name, status);
     return status;
   }
+  RETURN_IF_ERROR(DescribeToLayers(definition, *function, this_thread.context.handle));
   NoteLoaded(kernel, *definition.binary, [&] {
     kernel.on_device.Get()[this_thread.context.device].Keep(context_id, *function);
   });

@@ -14,35 +14,33 @@ Status GetLibraryKernel(const void* func, CUkernel* handle);
 // The driver's launch and occupancy calls take a library's kernel in place of a function.
 inline CUfunction AsFunction(CUkernel kernel) { return reinterpret_cast<CUfunction>(kernel); }
 
-// What to launch to run `kernel` on `stream`, or null if GetFunction has to find out. `known` is
-// this thread's. It takes no lock, allocates nothing, and asks the driver one thing.
-[[gnu::always_inline]] inline CUfunction KnownFunction(const Kernel& kernel, CUstream stream,
-                                                       const KnownContext& known) {
+namespace internal {
+
+// What GetFunction has found before, or null. It takes no lock, allocates nothing, and asks the
+// driver one thing.
+inline CUfunction KnownFunction(const Kernel& kernel, CUstream stream) {
+  const KnownContext& known = this_thread.context;
   const Kernel::OnDevice* on_device = kernel.on_device.Get();
-  if (on_device == nullptr || !known.primary || !internal::IsUpToDate(known)) [[unlikely]]
+  if (on_device == nullptr || !known.primary || !IsUpToDate(known) ||
+      !known.own_streams.Contains(stream)) {
     return nullptr;
-  if (!known.own_streams.Contains(stream)) [[unlikely]]
-    return nullptr;
+  }
+  const Kernel::OnDevice& here = on_device[known.device];
   // The current context's id tells of a switch through the driver, and also of a reset, which
   // unloads functions but keeps the context's handle.
   unsigned long long context_id = 0;
-  if (!driver::cuCtxGetId(nullptr, &context_id).ok()) [[unlikely]]
-    return nullptr;
-  return on_device[known.device].FunctionIn(context_id);
+  return driver::cuCtxGetId(nullptr, &context_id).ok() ? here.FunctionIn(context_id) : nullptr;
 }
 
-namespace internal {
 Status FindFunction(Kernel& kernel, CUstream stream, CUfunction* function);
+
 }  // namespace internal
 
-// Also loads the kernel if need be, and sees to it that a context is current.
-[[gnu::always_inline]] inline Status GetFunction(
-    Kernel& kernel, CUstream stream, CUfunction* function,
-    const ThreadState& thread = FindOnce(this_thread)) {
-  *function = KnownFunction(kernel, stream, thread.context);
-  if (*function == nullptr) [[unlikely]]
-    return internal::FindFunction(kernel, stream, function);
-  return cudaSuccess;
+// What to launch to run `kernel` on `stream`. Makes a context current if the thread has none, and
+// loads the kernel if need be.
+inline Status GetFunction(Kernel& kernel, CUstream stream, CUfunction* function) {
+  *function = internal::KnownFunction(kernel, stream);
+  return *function != nullptr ? cudaSuccess : internal::FindFunction(kernel, stream, function);
 }
 
 // The same for what programs pass as `func`.

@@ -1,71 +1,45 @@
 #include "runtime/launch.h"
 
-#include <cstdlib>
-#include <utility>
-
 #include "driver/contexts.h"
-#include "runtime/batch/batch.h"
+#include "driver/shape.h"
+#include "layers/interface.h"
+#include "major/major.h"
 #include "runtime/fat_binary.h"
-#include "runtime/traced_launch.h"
+#include "runtime/kernel.h"
+#include "runtime/narration.h"
 
 namespace mycudart {
-
 namespace {
 
-// A launch that waits for its kernel reports that kernel's fault, unless there was one before.
-[[gnu::cold, gnu::noinline]] Status SubmitAndWait(const Launched& launch,
-                                                  absl::FunctionRef<Status()> submit) {
-  CUstreamCaptureStatus unused{};
-  const bool faulted_before =
-      IsDeviceFault(driver::cuStreamIsCapturing(CU_STREAM_PER_THREAD, &unused));
-  const Status status = submit();
-  if (!faulted_before && IsDeviceFault(status)) ReportCulprit(status, launch);
+Status CheckShape(const CUlaunchConfig& config) {
+  const bool refused = major::kChecksShapes && !(IsPossibleGrid(config) && IsPossibleBlock(config));
+  return refused ? cudaErrorInvalidConfiguration : cudaSuccess;
+}
+
+// The layers that are switched on wrap this call. See layers/chain.h.
+Status Submit(CUfunction function, const CUlaunchConfig& config, void** arguments) {
+  return driver::cuLaunchKernelEx(&config, function, arguments, /*extra=*/nullptr);
+}
+
+// For a launch that did not get as far as the driver, and that the layers have therefore not seen.
+[[gnu::cold]] Status Refuse(const Kernel& kernel, const CUlaunchConfig& config, Status status) {
+  Definition definition;
+  // Entry repeats a call that found its context reset.
+  if (status != cudaErrorContextIsDestroyed && GetDefinition(kernel, &definition).ok())
+    layers::ReportRefusedLaunch(definition.name, config, status);
   return status;
 }
 
-// Makes the driver call, and keeps what it takes to explain a fault. A captured launch does not
-// run, and so is no suspect.
-[[gnu::always_inline]] inline Status Submit(const Launched& launch, const ThreadState& thread,
-                                            const auto& submit) {
-  if (IsWatching(kBlocking)) [[unlikely]]
-    return SubmitAndWait(launch, submit);
-  RETURN_IF_ERROR(submit());
-  if (!IsCapturingThroughUs(launch.config.hStream)) Remember(launch, thread);
-  return cudaSuccess;
-}
-
-[[gnu::noinline]] Status HoldOrLaunch(Kernel* kernel, CUfunction function,
-                                      const CUlaunchConfig& config, void** arguments) {
-  using batch::Verdict;
-  if (kernel == nullptr) RETURN_IF_ERROR(batch::SubmitHeld());
-  const Verdict verdict =
-      kernel != nullptr ? batch::Hold(*kernel, function, config, arguments) : Verdict::kLaunch;
-  if (verdict == Verdict::kHeld) return cudaSuccess;
-  RETURN_IF_ERROR(driver::cuLaunchKernelEx(&config, function, arguments, nullptr));
-  if (verdict == Verdict::kLaunchAndVouch) batch::Vouch(*kernel, function, config);
-  return cudaSuccess;
-}
-
-[[gnu::always_inline]] inline Status CallDriver(Kernel* kernel, CUfunction function,
-                                                const CUlaunchConfig& config, void** arguments,
-                                                const ThreadState& thread) {
-  if (const trace::Hooks* hooks = tracer.load(std::memory_order_acquire)) [[likely]]
-    return TracedLaunch(*hooks, kernel, function, config, arguments, thread.context);
-  if (IsWatching(kBatching)) return HoldOrLaunch(kernel, function, config, arguments);
-  return driver::cuLaunchKernelEx(&config, function, arguments, nullptr);
-}
-
-}  // namespace
-
-Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
-                               Status status) {
+// For a launch that the driver has refused.
+[[gnu::cold]] Status RetryOrExplain(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
+                                    Status status) {
   // A stream that this thread knew may be gone, and its handle be another context's stream.
-  KnownContext& known = this_thread.context;
-  CUcontext owner = known.handle;
+  CUcontext owner = this_thread.context.handle;
   if (!IsDefaultStream(config.hStream)) {
-    const bool knew = std::exchange(known.own_streams, {}).Contains(config.hStream);
+    const bool knew = this_thread.context.own_streams.Contains(config.hStream);
+    ForgetOwnStreams();
     if (!GetStreamContext(config.hStream, &owner).ok()) return status;
-    if (knew && owner != known.handle) return LaunchWithCare(kernel, config, arguments);
+    if (knew && owner != this_thread.context.handle) return Launch(kernel, config, arguments);
   }
   // A library that loaded for one GPU may turn out to have nothing for another.
   Definition definition;
@@ -78,45 +52,28 @@ Status internal::HandleRefusal(Kernel& kernel, const CUlaunchConfig& config, voi
   return status;
 }
 
-Status internal::LaunchHandle(const void* func, const CUlaunchConfig& config, void** arguments) {
+}  // namespace
+
+Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments) {
+  CUfunction function = nullptr;
+  Status status = GetFunction(kernel, config.hStream, &function);
+  if (status.ok()) status = CheckShape(config);
+  if (!status.ok()) return Refuse(kernel, config, status);
+
+  Narrate(step::Launch, kernel.name, function, kernel.in_library, config);
+  status = Submit(function, config, arguments);
+  return status.ok() ? status : RetryOrExplain(kernel, config, arguments, status);
+}
+
+Status Launch(const void* func, const CUlaunchConfig& config, void** arguments) {
+  if (Kernel* kernel = FindKernel(func)) {
+    Narrate(step::StubAddress, kernel->name);
+    return Launch(*kernel, config, arguments);
+  }
   CUfunction function = nullptr;
   RETURN_IF_ERROR(GetFunction(func, config.hStream, &function));
   RETURN_IF_ERROR(CheckShape(config));
-  return Submit({Launched::What::kKernel, func, config}, this_thread,
-                [&] { return CallDriver(nullptr, function, config, arguments, this_thread); });
-}
-
-[[gnu::hot, gnu::flatten]] Status internal::LaunchWithCare(Kernel& kernel,
-                                                           const CUlaunchConfig& config,
-                                                           void** arguments) {
-  const ThreadState& thread = FindOnce(this_thread);
-  CUfunction function = nullptr;
-  Status found = GetFunction(kernel, config.hStream, &function, thread);
-  if (found.ok()) found = CheckShape(config);
-  if (!found.ok()) [[unlikely]] {
-    TraceRefused(kernel, config, found);
-    return found;
-  }
-  const Status status =
-      Submit({Launched::What::kKernel, ToStubHandle(kernel), config}, thread,
-             [&] { return CallDriver(&kernel, function, config, arguments, thread); });
-  return status.ok() ? status : HandleRefusal(kernel, config, arguments, status);
-}
-
-Status LaunchGraph(CUgraphExec graph, CUstream stream) {
-  return Submit({Launched::What::kGraph, graph, MakeConfig(1, 1, 0, stream)}, this_thread, [=] {
-    return tracer != nullptr ? TracedGraphLaunch(graph, stream)
-                             : driver::cuGraphLaunch(graph, stream);
-  });
-}
-
-void ReadLaunchSettings() {
-  if (std::strtol(std::getenv("CUDA_LAUNCH_BLOCKING") ?: "", nullptr, 10) == 1)
-    watchers |= kBlocking;
-  if (tracer != nullptr) PrepareTracedLaunches();
-  batch::ReadSetting(IsWatching(kBlocking) ? "CUDA_LAUNCH_BLOCKING is set"
-                     : tracer != nullptr   ? "a trace shows launches one by one"
-                                           : nullptr);
+  return Submit(function, config, arguments);
 }
 
 }  // namespace mycudart

@@ -2,17 +2,16 @@
 
 #include "base/demangle.h"
 #include "base/errors.h"
-#include "runtime/chooser.h"
-#include "runtime/kernel.h"
-#include "runtime/mapping.h"
+#include "base/guarded.h"
+#include "image/select.h"
+#include "base/mapping.h"
 
-namespace mycudart::narrate {
+namespace mycudart::step {
 namespace {
 
 // A step for which there is no memory is left out.
-void Say(const char* name, const auto& compose) noexcept try {
-  tracer.load()->note(name, compose());
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+void Say(const char* name, const auto& compose) noexcept {
+  if (name != nullptr) Guarded([&] { layers::ReportStep(name, compose()); });
 }
 
 std::string Shape(dim3 d) { return DescribeShape(d.x, d.y, d.z); }
@@ -41,20 +40,22 @@ void Push(dim3 grid, dim3 block, size_t shared_bytes) noexcept {
   });
 }
 
-void StubHandle(const Kernel& kernel) noexcept {
-  Say(kernel.name, [] { return "__cudaGetKernel: the stub asks for its handle, this once"; });
+void GetHandle(const char* name) noexcept {
+  Say(name, [] { return "__cudaGetKernel: the stub asks for its handle, this once"; });
 }
 
 void Pop() noexcept {
   Say("", [] { return "__cudaPopCallConfiguration: the stub takes the configuration back"; });
 }
 
-void Arrival(const Kernel& kernel, bool by_handle) noexcept {
-  Say(kernel.name, [&] {
-    return by_handle
-               ? "__cudaLaunchKernel: the stub passes its handle, and a pointer to each argument"
-               : "cudaLaunchKernel: the kernel is looked up by its stub's address";
+void StubHandle(const char* name) noexcept {
+  Say(name, [] {
+    return "__cudaLaunchKernel: the stub passes its handle, and a pointer to each argument";
   });
+}
+
+void StubAddress(const char* name) noexcept {
+  Say(name, [] { return "cudaLaunchKernel: the kernel is looked up by its stub's address"; });
 }
 
 void Images(const char* name, const image::Container& container, int gpu) noexcept {
@@ -63,11 +64,11 @@ void Images(const char* name, const image::Container& container, int gpu) noexce
                   container.size() == 1 ? " image" : " images");
   });
   const bool left_to_driver = image::IsLeftToDriver(container);
-  const image::Entry* chosen = image::Select(container, gpu, AcceptedImages());
+  const image::Entry* chosen = image::Select(container, gpu, image::AcceptedImages());
   for (const image::Entry& entry : container) {
     Say(name, [&] {
       const bool forced_out =
-          entry.target.kind == image::Kind::kCubin && AcceptedImages() == image::Accept::kOnlyPtx;
+          entry.target.kind == image::Kind::kCubin && image::AcceptedImages() == image::Accept::kOnlyPtx;
       const std::string verdict = !image::Fits(entry.target, gpu) ? image::WhereItRuns(entry.target)
                                   : left_to_driver   ? "fits, and the driver will choose"
                                   : &entry == chosen ? "is chosen"
@@ -118,15 +119,15 @@ void LookUp(const char* name, bool in_library) noexcept {
   });
 }
 
-void Launch(const Kernel& kernel, CUfunction function, const CUlaunchConfig& config) noexcept {
-  Say(kernel.name, [&] {
+void Launch(const char* name, CUfunction function, CUkernel in_library, const CUlaunchConfig& config) noexcept {
+  Say(name, [&] {
     std::string attributes;
     for (unsigned i = 0; config.attrs != nullptr && i < config.numAttrs; ++i) {
       attributes += Concat(i == 0 ? ", attribute ids " : " ", static_cast<int>(config.attrs[i].id));
     }
     return Concat("cuLaunchKernelEx: the ",
-                  function == AsFunction(kernel.in_library) ? "library's kernel"
-                  : kernel.in_library != nullptr            ? "library's function in this context"
+                  function == reinterpret_cast<CUfunction>(in_library) ? "library's kernel"
+                  : in_library != nullptr            ? "library's function in this context"
                                                             : "module's function",
                   ", grid ", Shape({config.gridDimX, config.gridDimY, config.gridDimZ}), ", block ",
                   Shape({config.blockDimX, config.blockDimY, config.blockDimZ}), ", ",
@@ -134,4 +135,4 @@ void Launch(const Kernel& kernel, CUfunction function, const CUlaunchConfig& con
   });
 }
 
-}  // namespace mycudart::narrate
+}  // namespace mycudart::step

@@ -1,31 +1,35 @@
 // What `mycudart trace --explain` says at each step from registration to the driver.
 #pragma once
+#include <vector_types.h>
+
 #include "image/container.h"
-#include "runtime/registry.h"
-#include "runtime/tracing.h"
-#include "runtime/watchers.h"
+#include "layers/interface.h"
 
 namespace mycudart {
 
-inline bool IsNarrating() { return IsWatching(kNarration); }
+// Narrate(step::Push, grid, block, shared_bytes) does nothing unless a trace wants the steps.
+inline void Narrate(auto step, const auto&... details) {
+  if (layers::wants_steps.load(std::memory_order_relaxed)) [[unlikely]]
+    step(details...);
+}
 
-// To be called only if IsNarrating. `name` is that of the kernel or variable that is being sought.
-namespace narrate {
+// `name` is that of the kernel or variable that is being sought.
+namespace step {
 
-[[gnu::cold]] void FatBinary(const void* wrapper) noexcept;
-[[gnu::cold]] void Registration(const char* name) noexcept;
-[[gnu::cold]] void Push(dim3 grid, dim3 block, size_t shared_bytes) noexcept;
-[[gnu::cold]] void StubHandle(const Kernel& kernel) noexcept;
-[[gnu::cold]] void Pop() noexcept;
-[[gnu::cold]] void Arrival(const Kernel& kernel, bool by_handle) noexcept;
-[[gnu::cold]] void Images(const char* name, const image::Container& container, int gpu) noexcept;
-[[gnu::cold]] void Link(const char* name, size_t objects, int gpu) noexcept;
-[[gnu::cold]] void Load(const char* name, const image::Entry& chosen, bool has_state,
-                        bool as_library) noexcept;
-[[gnu::cold]] void Refusal(const char* name, Status status) noexcept;
-[[gnu::cold]] void LookUp(const char* name, bool in_library) noexcept;
-[[gnu::cold]] void Launch(const Kernel& kernel, CUfunction function,
-                          const CUlaunchConfig& config) noexcept;
+void FatBinary(const void* wrapper) noexcept;
+void Registration(const char* name) noexcept;
+void Push(dim3 grid, dim3 block, size_t shared_bytes) noexcept;
+void GetHandle(const char* name) noexcept;
+void Pop() noexcept;
+void StubHandle(const char* name) noexcept;
+void StubAddress(const char* name) noexcept;
+void Images(const char* name, const image::Container& container, int gpu) noexcept;
+void Link(const char* name, size_t objects, int gpu) noexcept;
+void Load(const char* name, const image::Entry& chosen, bool has_state, bool as_library) noexcept;
+void Refusal(const char* name, Status status) noexcept;
+void LookUp(const char* name, bool in_library) noexcept;
+void Launch(const char* name, CUfunction function, CUkernel in_library,
+            const CUlaunchConfig& config) noexcept;
 
-}  // namespace narrate
+}  // namespace step
 }  // namespace mycudart

@@ -1,29 +1,20 @@
-// The runtime's life in the process: starting, and fork. It never shuts down.
+// The state of the process, as far as every entry point has to look at it.
 #pragma once
 #include <atomic>
-
-#include "driver/status.h"
 
 namespace mycudart {
 
 // Reasons for which an entry point cannot go straight to its body.
-enum Detour : unsigned {  // NOLINT(performance-enum-size): these are the bits of `detours`.
-  kNotStarted = 1,        // Not yet, or it failed.
-  kForked = 2,            // A child cannot use the driver that its parent started.
-  kEagerLoads = 4,        // CUDA_MODULE_LOADING=EAGER, and a fat binary waits to be loaded.
-  kTraceCalls = 8,        // A trace wants every call.
-  kHeldLaunches = 16,     // A batch has to be submitted first.
+enum SlowPath : unsigned {  // NOLINT(performance-enum-size): these are the bits of `slow_path`.
+  kNotStarted = 1,          // Not yet, or it failed.
+  kForked = 2,              // A child cannot use the driver that its parent started.
+  kEagerLoads = 4,          // CUDA_MODULE_LOADING=EAGER, and a fat binary waits to be loaded.
+  kReportCalls = 8,         // A trace wants every call.
 };
 
 // Zero nearly always, so that all these cases together cost an entry point one test.
-inline constinit std::atomic<unsigned> detours{kNotStarted};
+inline constinit std::atomic<unsigned> slow_path{kNotStarted};
 
-// Starts the driver and finds the devices, the first time. A failure is permanent.
-Status Start();
-
-// Says on stderr why Start failed, the first time.
-void ExplainFailedStart();
-
-inline bool IsForkedChild() { return (detours & kForked) != 0; }
+inline bool IsForkedChild() { return (slow_path & kForked) != 0; }
 
 }  // namespace mycudart

@@ -78,7 +78,6 @@ void ForgetLoads(Kernel* kernel) {
   for (int device = 0; on_device != nullptr && device < DeviceCount(); ++device) {
     on_device[device].context_id = Kernel::OnDevice::kNoContext;
     on_device[device].in_module = nullptr;
-    on_device[device].traced = nullptr;
   }
 }
 

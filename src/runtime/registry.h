@@ -11,7 +11,6 @@
 #include "base/lazy_array.h"
 #include "driver/status.h"
 #include "runtime/symbol_table.h"
-#include "trace/hooks.h"
 
 namespace mycudart {
 
@@ -33,7 +32,6 @@ struct Kernel : Symbol {
     std::atomic<unsigned long long> context_id{kNoContext};
     std::atomic<CUfunction> function{nullptr};
     std::atomic<CUfunction> in_module{nullptr};  // Graphs may hold it when launches no longer do.
-    std::atomic<const trace::KnownKernel*> traced{nullptr};  // In any context of the device.
   };
 
   // What kernel.h has found so far. A library's kernel serves every context.

@@ -4,28 +4,17 @@
 #include <array>
 #include <cstdint>
 
-#include "base/find_once.h"
 #include "driver/mirror.h"
-#include "driver/status.h"
+#include "driver/streams.h"
 
 namespace mycudart {
-
-inline bool IsDefaultStream(CUstream stream) {
-  return stream == nullptr || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-}
 
 // The streams that are known to be a context's: the default ones, and the last few that were added,
 // since a program may launch into several in turn.
 class OwnStreams {
  public:
-  // A jump at the first match would cost a launch more than it saves. The asm keeps the compiler
-  // from putting one in.
   bool Contains(CUstream stream) const {
-    bool found = IsDefaultStream(stream);
-#pragma GCC unroll 8
-    for (CUstream own : streams_) found |= own == stream;
-    asm("" : "+r"(found));
-    return found;
+    return IsDefaultStream(stream) || std::ranges::find(streams_, stream) != streams_.end();
   }
 
   void Add(CUstream stream) {
@@ -56,11 +45,8 @@ struct ThreadState {
 
 extern constinit thread_local ThreadState this_thread;
 
-// Tells streams apart where their handles do not: each thread's per-thread stream is another one.
-inline uint64_t StreamKey(CUstream stream, const ThreadState& thread) {
-  if (stream == CU_STREAM_PER_THREAD) [[unlikely]]
-    return Address(&thread) | 1;
-  return stream == CU_STREAM_LEGACY ? 0 : Address(stream);
-}
+// Has launches ask again whose their stream is. That is wise when a capture begins, which a failed
+// launch would spoil.
+inline void ForgetOwnStreams() { this_thread.context.own_streams = {}; }
 
 }  // namespace mycudart

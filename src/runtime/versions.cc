@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "image/linkage.h"
 #include "major/major.h"
-#include "runtime/mapping.h"
+#include "base/mapping.h"
 
 namespace mycudart {
 namespace {

@@ -39,13 +39,16 @@ class Describer {
     return Concat(kernel.signature.name, "<<<", Dimensions(launch.grid), ", ",
                   Dimensions(launch.block), ", ", launch.shared_bytes, ", ",
                   process_.Stream(launch.stream), ">>>(", Arguments(kernel, launch.arguments), ")",
-                  kernel.image.empty() ? "" : "  ", kernel.image, Remarks(launch));
+                  kernel.image.empty() ? "" : "  ", kernel.image,
+                  Device(launch, kernel.image.empty() ? "  on " : " on "),
+                  launch.cluster[0] != 0 ? Concat("  [cluster ", Dimensions(launch.cluster), "]") : "",
+                  Remarks(launch));
   }
 
   std::string operator()(const GraphLaunch& launch) {
     if (!view_.kernel.empty()) return {};
     return Concat("graph launch: ", process_.Graph(launch.graph), " on ",
-                  process_.Stream(launch.stream), Remarks(launch));
+                  process_.Stream(launch.stream), Device(launch, ", "), Remarks(launch));
   }
 
   std::string operator()(const Call& call) {
@@ -78,8 +81,14 @@ class Describer {
  private:
   static std::string Dimensions(const auto& d) { return DescribeShape(d[0], d[1], d[2]); }
 
+  static std::string Device(const Submission& launch, std::string_view before) {
+    return launch.device_plus_one != 0 ? Concat(before, "device ", launch.device_plus_one - 1) : "";
+  }
+
   static std::string Remarks(const Submission& launch) {
-    return Concat((launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
+    return Concat((launch.flags & Submission::kCooperative) != 0 ? "  [cooperative]" : "",
+                  (launch.flags & Submission::kDependent) != 0 ? "  [dependent launch]" : "",
+(launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
                   (launch.flags & Submission::kCaptured) != 0 ? "  [captured into a graph]" : "",
                   launch.result != 0 ? Concat("  [failed: ", ResultName(launch.result), "]") : "");
   }

@@ -8,7 +8,7 @@ namespace mycudart::trace {
 
 inline constexpr std::array<char, 8> kFileMagic = {'M', 'Y', 'C', 'U', 'D', 'A', 'R', 'T'};
 inline constexpr uint32_t kChunkMagic = 0x4B4E4843;  // "CHNK"
-inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;  // The one that is written. Version 1 is read too.
 
 // The header and each chunk start at a multiple of this.
 inline constexpr uint64_t kPage = 4096;

@@ -1,4 +1,4 @@
-// What the recorder (libmycudart_trace.so) offers the runtime. The two may have different copies of
+// What the recorder (libmycudart_trace.so) offers the layers. The two may have different copies of
 // the C++ library, so only plain data crosses, and no exception.
 #pragma once
 #include <cudaTypedefs.h>
@@ -8,10 +8,24 @@
 #include <span>
 #include <string_view>
 
+#include "image/kernel_info.h"
+
 namespace mycudart::trace {
 
 // The recorder's own record of a kernel. It lasts as long as the process.
 struct KnownKernel;
+
+// A launch of a kernel, or else of a graph. Of a graph's `config`, only the stream counts.
+struct LaunchReport {
+  const CUlaunchConfig& config;
+  const KnownKernel* kernel = nullptr;
+  void** arguments = nullptr;
+  void** extra = nullptr;
+  CUgraphExec graph = nullptr;
+  int device = -1;  // If it is unknown.
+  bool captured = false;
+  bool via_driver = false;
+};
 
 struct Hooks {
   bool wants_calls;
@@ -24,7 +38,7 @@ struct Hooks {
   const KnownKernel* (*define_kernel)(std::string_view name, std::string_view image,
                                       std::span<const uint32_t> sizes) noexcept;
 
-  // These go around a launch's driver call, and keep CUPTI from reporting it a second time.
+  // Version 1's form of enter_launch and leave_launch.
   uint64_t (*begin_launch)() noexcept;  // Returns the `start` to pass on.
   void (*end_launch)(uint64_t start, const KnownKernel* kernel, const CUlaunchConfig& config,
                      void** arguments, bool captured, int result) noexcept;
@@ -38,13 +52,23 @@ struct Hooks {
                  int result) noexcept;
   void (*note)(std::string_view kernel, std::string_view text) noexcept;
 
-  // From version 2 on. The same as begin_launch, `call` and end_launch, in less time.
+  // From version 2 on. The same as begin_launch, `call` and end_launch.
   CUresult (*launch)(const CUlaunchConfig* config, CUfunction function, void** arguments,
                      PFN_cuLaunchKernelEx_v11060 call, const KnownKernel* kernel, bool captured);
+
+  // From version 3 on. With offsets, arguments can also be found in a launch's `extra`.
+  const KnownKernel* (*define_kernel_with_offsets)(
+      std::string_view name, std::string_view image,
+      std::span<const image::Parameter> parameters) noexcept;
+
+  // These go around a launch's driver call. Nothing that this thread launches in between is
+  // recorded, whoever reports it. `report` is null if there is nothing to record at all.
+  uint64_t (*enter_launch)() noexcept;  // Returns the `start` to pass on.
+  void (*leave_launch)(uint64_t start, const LaunchReport* report, int result) noexcept;
 };
 
 }  // namespace mycudart::trace
 
 // Starts the recorder, the first time. Null if there is nothing to record to. A program may have an
 // older runtime linked in, so Hooks only grows, and each version has a name here.
-extern "C" const mycudart::trace::Hooks* mycudartTraceHooks2() noexcept;
+extern "C" const mycudart::trace::Hooks* mycudartTraceHooks3() noexcept;

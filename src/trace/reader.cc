@@ -29,14 +29,13 @@ struct Chunk {
 // Decodes the first `size` bytes of a chunk's records.
 class Decoder {
  public:
-  Decoder(std::istream& file, const Chunk& chunk, uint64_t size)
-      : offset_(chunk.offset), bytes_(size) {
+  Decoder(std::istream& file, const Chunk& chunk, uint64_t size, uint32_t version)
+      : offset_(chunk.offset), version_(version), bytes_(size), end_(size) {
     ReadAt(file, offset_ + sizeof(ChunkHeader), bytes_.data(), size);
     event_.process = chunk.header.process;
     event_.thread = chunk.header.thread;
   }
 
-  bool done() const { return at_ == bytes_.size(); }
   const Event& event() const { return event_; }
 
   // Returns the record's type.
@@ -47,23 +46,54 @@ class Decoder {
     return type;
   }
 
-  void Next() {
-    const uint64_t type = ReadHead();
-    const bool known = [&]<size_t... kTypes>(std::index_sequence<kTypes...>) {
-      return ((type == kTypes && GetFields(event_.record.emplace<kTypes>())) || ...);
-    }(std::make_index_sequence<std::variant_size_v<Record>>());
-    if (!known) Damaged(offset_);
+  // Goes on to the next record of a kind that we know. False if the chunk has no more.
+  bool Next() {
+    while (at_ != bytes_.size()) {
+      end_ = bytes_.size();
+      const uint64_t type = ReadHead();
+      if (version_ > 1) end_ = EndOfRun();
+      const bool known = [&]<size_t... kTypes>(std::index_sequence<kTypes...>) {
+        return ((type == kTypes && GetFields(event_.record.emplace<kTypes>())) || ...);
+      }(std::make_index_sequence<std::variant_size_v<Record>>());
+      if (version_ > 1) at_ = end_;
+      if (known) return true;
+      if (version_ == 1) Damaged(offset_);
+    }
+    return false;
   }
 
  private:
-  bool GetFields(auto& record) {
-    std::apply([this](auto&... field) { (this->Get(field), ...); }, record.Fields());
+  // From version 2 on, a record may end before the fields that we know do, or after.
+  template <typename T>
+  bool GetFields(T& record) {
+    size_t left = SIZE_MAX;
+    if constexpr (requires { T::kFieldsInVersion1; }) {
+      if (version_ == 1) left = T::kFieldsInVersion1;
+    }
+    const auto get = [&](auto& field) {
+      if (left == 0 || (version_ > 1 && at_ == end_)) return;
+      --left;
+      this->Get(field);
+    };
+    std::apply([&](auto&... field) { (get(field), ...); }, record.Fields());
+    if constexpr (std::is_same_v<T, Launch>) {
+      if (version_ == 1 && (record.flags & Launch::kViaDriver) != 0)
+        record.flags |= Launch::kTimedAtEnd;
+    }
     return true;
+  }
+
+  // Reads a length, and returns where that many bytes end.
+  size_t EndOfRun() {
+    uint64_t size = 0;
+    Get(size);
+    if (size > end_ - at_) Damaged(offset_);
+    return at_ + size;
   }
 
   void Get(uint64_t& number) {
     number = 0;
-    for (int shift = 0; shift < 64 && !done(); shift += 7) {
+    for (int shift = 0; shift < 64 && at_ != end_; shift += 7) {
       const auto byte = static_cast<unsigned char>(bytes_[at_++]);
       number |= uint64_t{byte & 0x7fU} << shift;
       if (byte < 0x80) return;
@@ -72,16 +102,16 @@ class Decoder {
   }
 
   void Get(std::string_view& text) {
-    uint64_t size = 0;
-    Get(size);
-    if (size > bytes_.size() - at_) Damaged(offset_);
-    text = {bytes_.data() + at_, size};
-    at_ += size;
+    const size_t end = EndOfRun();
+    text = {bytes_.data() + at_, end - at_};
+    at_ = end;
   }
 
   uint64_t offset_;
+  uint32_t version_;
   std::vector<char> bytes_;
   size_t at_ = 0;
+  size_t end_;  // Of the record, as far as that is known.
   Event event_;
 };
 
@@ -89,9 +119,9 @@ FileHeader ReadHeader(std::istream& file) {
   FileHeader header{.magic = {}};
   file.read(reinterpret_cast<char*>(&header), sizeof header);
   if (header.magic != kFileMagic) throw Unreadable("is not a mycudart recording");
-  if (file && header.version != kFormatVersion) {
+  if (file && (header.version < 1 || header.version > kFormatVersion)) {
     throw Unreadable(Concat("is a recording of version ", header.version,
-                            ", and this mycudart reads only version ", kFormatVersion,
+                            ", and this mycudart reads only versions 1 to ", kFormatVersion,
                             ": use a newer mycudart"));
   }
   file.clear();
@@ -119,7 +149,7 @@ std::vector<Chunk> ListChunks(std::istream& file, uint64_t end) {
     }
     offset += header.size;
     if (header.used == 0) continue;
-    Decoder head(file, chunk, std::min(header.used, 20U));
+    Decoder head(file, chunk, std::min(header.used, 20U), kFormatVersion);
     head.ReadHead();
     chunk.first_time = head.event().time;
     chunks.push_back(chunk);
@@ -138,16 +168,15 @@ FileHeader ReadRecording(std::istream& file, absl::FunctionRef<void(const Event&
   std::map<Key, Decoder> open;
   for (auto next = chunks.begin(); next != chunks.end() || !open.empty();) {
     if (next != chunks.end() && (open.empty() || next->first_time <= open.begin()->first.first)) {
-      open.try_emplace({next->first_time, next->offset}, file, *next, next->header.used)
-          .first->second.Next();
+      Decoder decoder(file, *next, next->header.used, header.version);
+      if (decoder.Next()) open.emplace(Key{decoder.event().time, next->offset}, std::move(decoder));
       ++next;
       continue;
     }
     auto earliest = open.extract(open.begin());
     Decoder& decoder = earliest.mapped();
     visit(decoder.event());
-    if (decoder.done()) continue;
-    decoder.Next();
+    if (!decoder.Next()) continue;
     earliest.key().first = decoder.event().time;
     open.insert(std::move(earliest));
   }

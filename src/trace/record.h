@@ -11,7 +11,7 @@
 namespace mycudart::trace {
 
 // A record only views its strings. Fields() lists its members in the order in which they are
-// stored. Times and durations are in nanoseconds; a time counts from the start of the trace.
+// stored, so new ones go at the end. Times and durations are in nanoseconds; a time counts from the start of the trace.
 
 // Comes before all else from a process, and again after an exec.
 struct Process {
@@ -31,32 +31,41 @@ struct KernelDefinition {
 
 // The part that the two kinds of launch share.
 struct Submission {
-  static constexpr uint64_t kCaptured = 1;   // It went into a graph, and did not run.
-  static constexpr uint64_t kViaDriver = 2;  // It did not pass through our runtime.
+  static constexpr uint64_t kCaptured = 1;    // It went into a graph, and did not run.
+  static constexpr uint64_t kViaDriver = 2;   // It did not pass through our runtime.
+  static constexpr uint64_t kTimedAtEnd = 4;  // Because its kernel was defined only during the call.
+  static constexpr uint64_t kCooperative = 8;
+  static constexpr uint64_t kDependent = 16;  // It may start before the kernel ahead of it has ended.
 
   uint64_t duration = 0;  // Of the call, on the host.
   uint64_t stream = 0;    // The handle; 0 for the legacy stream and 2 for the per-thread one.
   uint64_t flags = 0;
   uint64_t result = 0;
+  uint64_t device_plus_one = 0;  // 0 if the device is unknown.
 };
 
-// One via the driver is timed at its end, since its kernel is defined only during the call.
 struct Launch : Submission {
   uint64_t kernel = 0;
   std::array<uint64_t, 3> grid{};
   std::array<uint64_t, 3> block{};
   uint64_t shared_bytes = 0;
-  std::string_view arguments;  // One after another, without padding.
-  auto FieldsBeforeArguments() {
+  std::string_view arguments;         // One after another, without padding.
+  std::array<uint64_t, 3> cluster{};  // Zeros unless the launch asks for clusters.
+
+  // With `bytes` in the place of `arguments`.
+  auto FieldsWith(auto& bytes) {
     return std::tie(duration, stream, flags, result, kernel, grid[0], grid[1], grid[2], block[0],
-                    block[1], block[2], shared_bytes);
+                    block[1], block[2], shared_bytes, bytes, device_plus_one, cluster[0],
+                    cluster[1], cluster[2]);
   }
-  auto Fields() { return std::tuple_cat(FieldsBeforeArguments(), std::tie(arguments)); }
+  auto Fields() { return FieldsWith(arguments); }
+  static constexpr size_t kFieldsInVersion1 = 13;
 };
 
 struct GraphLaunch : Submission {
   uint64_t graph = 0;
-  auto Fields() { return std::tie(duration, stream, flags, result, graph); }
+  auto Fields() { return std::tie(duration, stream, flags, result, graph, device_plus_one); }
+  static constexpr size_t kFieldsInVersion1 = 5;
 };
 
 struct Allocation {
@@ -118,7 +127,7 @@ inline uint64_t StartOf(const Event& event) {
   if (const auto* span = std::get_if<GpuSpan>(&event.record)) return span->start;
   if (const auto* call = std::get_if<Call>(&event.record)) return event.time - call->duration;
   const auto* launch = std::get_if<Launch>(&event.record);
-  const bool timed_at_end = launch != nullptr && (launch->flags & Launch::kViaDriver) != 0;
+  const bool timed_at_end = launch != nullptr && (launch->flags & Launch::kTimedAtEnd) != 0;
   return timed_at_end ? event.time - launch->duration : event.time;
 }
 

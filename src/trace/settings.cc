@@ -28,9 +28,9 @@ void TakeNumber(std::string_view& text, auto& number) {
 }  // namespace
 
 Settings ReadSettings() {
-  Settings settings;
-  const auto words = Words(settings);
-  for (std::string_view list = Setting("MYCUDART_TRACE"); !list.empty();) {
+  Settings chosen;
+  const auto words = Words(chosen);
+  for (std::string_view list = settings::kTrace.Value(); !list.empty();) {
     const std::string_view word = TakeUntil(list, ',');
     const auto* known =
         std::ranges::find_if(words, [&](const auto& w) { return EqualsIgnoreCase(w.first, word); });
@@ -39,32 +39,31 @@ Settings ReadSettings() {
     } else if (!MeansOn(word)) {
       Log(LogLevel::kError,
           Concat("MYCUDART_TRACE has \"", Printable(word),
-                 "\", but takes 1, or any of calls,explain,full,gpu-time,no-cupti"));
+                 "\", but takes ", settings::kTrace.allowed));
     }
   }
-  settings.view.kernel = Setting("MYCUDART_TRACE_KERNEL");
-  settings.output = Setting("MYCUDART_TRACE_OUTPUT");
+  chosen.view.kernel = settings::kTraceKernel.Value();
+  chosen.output = settings::kTraceOutput.Value();
   // A process that asks for another recording than its parent's begins a trace of its own.
-  std::string_view root = Setting("MYCUDART_TRACE_ROOT");
-  TakeNumber(root, settings.root);
-  TakeNumber(root, settings.origin);
-  if (root != settings.output) settings.root = 0;
-  return settings;
+  std::string_view root = settings::kTraceRoot.Value();
+  TakeNumber(root, chosen.root);
+  TakeNumber(root, chosen.origin);
+  if (root != chosen.output) chosen.root = 0;
+  return chosen;
 }
 
-void BeginTrace(Settings& settings) {
-  settings.root = getpid();
-  settings.origin = Now();
+void BeginTrace(Settings& chosen) {
+  chosen.root = getpid();
+  chosen.origin = Now();
   // An absolute path, since the program may change its directory.
-  if (!settings.output.empty())
-    settings.output = LiveFile::Prepare(settings.output, settings.origin).name();
+  if (!chosen.output.empty())
+    chosen.output = LiveFile::Prepare(chosen.output, chosen.origin).name();
   std::string list = "1";
-  for (const auto& [word, set] : Words(settings)) list += *set ? Concat(",", word) : "";
-  setenv("MYCUDART_TRACE", list.c_str(), 1);
-  setenv("MYCUDART_TRACE_KERNEL", settings.view.kernel.c_str(), 1);
-  setenv("MYCUDART_TRACE_OUTPUT", settings.output.c_str(), 1);
-  setenv("MYCUDART_TRACE_ROOT",
-         Concat(settings.root, ":", settings.origin, ":", settings.output).c_str(), 1);
+  for (const auto& [word, set] : Words(chosen)) list += *set ? Concat(",", word) : "";
+  settings::kTrace.Set(list);
+  settings::kTraceKernel.Set(chosen.view.kernel);
+  settings::kTraceOutput.Set(chosen.output);
+  settings::kTraceRoot.Set(Concat(chosen.root, ":", chosen.origin, ":", chosen.output));
 }
 
 }  // namespace mycudart::trace

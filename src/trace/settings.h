@@ -4,13 +4,13 @@
 #include <cstdint>
 #include <string>
 
-#include "base/setting.h"
+#include "base/settings.h"
 #include "trace/process_model.h"
 
 namespace mycudart::trace {
 
 inline bool IsRequested() {
-  const std::string_view value = Setting("MYCUDART_TRACE");
+  const std::string_view value = settings::kTrace.Value();
   return !value.empty() && !MeansOff(value);
 }
 
@@ -32,6 +32,6 @@ Settings ReadSettings();
 
 // Makes this process the root of a trace that its children join: checks the place of the recording,
 // if there is to be one, and sets the variables. Throws std::runtime_error.
-void BeginTrace(Settings& settings);
+void BeginTrace(Settings& chosen);
 
 }  // namespace mycudart::trace

@@ -3,7 +3,6 @@
 #pragma once
 #include <algorithm>
 #include <atomic>
-#include <bit>
 #include <cstring>
 #include <span>
 
@@ -16,15 +15,8 @@ namespace mycudart::trace {
 struct Scattered {
   // Returns the end of what it wrote.
   char* CopyTo(char* next) const {
-    for (size_t i = 0; i < sizes.size(); next += sizes[i++]) {
-      const auto* from = static_cast<const char*>(pointers[i]);
-      if (sizes[i] < 4 || sizes[i] > 8) [[unlikely]] {
-        std::memcpy(next, from, sizes[i]);
-        continue;
-      }
-      std::memcpy(next, from, 4);
-      std::memcpy(next + sizes[i] - 4, from + sizes[i] - 4, 4);
-    }
+    for (size_t i = 0; i < sizes.size(); next += sizes[i++])
+      std::memcpy(next, pointers[i], sizes[i]);
     return next;
   }
 
@@ -44,7 +36,7 @@ class Appender {
   // For a launch whose arguments still lie apart.
   void Append(Recording& recording, uint64_t time, Launch launch, const Scattered& arguments) {
     AppendFields(recording, Record(Launch{}).index(), time,
-                 std::tuple_cat(launch.FieldsBeforeArguments(), std::tie(arguments)));
+                 launch.FieldsWith(arguments));
   }
 
   // These let go of the chunk: when the thread ends, and in a forked child.
@@ -54,48 +46,39 @@ class Appender {
  private:
   class Spare;
 
-  // This runs between launches, on cold caches and predictors, so it avoids loops and calls.
   void AppendFields(Recording& recording, uint64_t type, uint64_t time, const auto& fields) {
-    const size_t most =
-        MostBytes(type) + MostBytes(time) +
+    const size_t most_in_fields =
         std::apply([](const auto&... field) { return (MostBytes(field) + ...); }, fields);
-    if (static_cast<size_t>(end_ - next_) < most) [[unlikely]] {
-      if (!Renew(recording, most)) return;
-    }
-    // A launch's time is an estimate, which may fall just before that of the record before it.
+    const size_t most = MostBytes(type) + MostBytes(time) + MostBytes(0) + most_in_fields;
+    if (static_cast<size_t>(end_ - next_) < most && !Renew(recording, most)) return;
+    // A chunk is in the order of time, also if a call's record begins before the one ahead of it.
     last_time_ = std::max(time, last_time_);
     char* next = next_;
     Put(next, type);
-    PutLong(next, last_time_);
+    Put(next, last_time_);
+    // The length is known only afterwards, so it gets the room that the longest would take.
+    char* const length = next;
+    Put(next, most_in_fields);
+    char* const start = next;
     std::apply([&next](const auto&... field) { (Put(next, field), ...); }, fields);
+    Overwrite({length, start}, next - start);
     Commit(next);
-    __builtin_prefetch(next + 128, /*rw=*/1);
   }
 
   static size_t MostBytes(uint64_t /*number*/) { return 10; }
   static size_t MostBytes(std::string_view text) { return 10 + text.size(); }
   static size_t MostBytes(const Scattered& bytes) { return 10 + bytes.total_size; }
 
-  // LEB128, eight bytes at a time.
-  static void PutLong(char*& next, uint64_t number) {
-    if (number >> 56 != 0) [[unlikely]] {
-      for (int i = 0; i < 2; ++i, number >>= 7) *next++ = static_cast<char>(number | 0x80);
-    }
-    uint64_t spread = (number & 0x000000000fffffff) | (number & 0x00fffffff0000000) << 4;
-    spread = (spread & 0x00003fff00003fff) | (spread & 0x0fffc0000fffc000) << 2;
-    spread = (spread & 0x007f007f007f007f) | (spread & 0x3f803f803f803f80) << 1;
-    const int last = (63 - std::countl_zero(spread | 1)) / 8;
-    spread |= 0x8080808080808080 & ((uint64_t{1} << 8 * last) - 1);
-    std::memcpy(next, &spread, sizeof spread);
-    next += last + 1;
-  }
+  // LEB128: seven bits in each byte, the lowest first, and the top bit set in all but the last.
   static void Put(char*& next, uint64_t number) {
-    if (number >= 0x80) [[unlikely]] {
-      if (number >= 0x4000) return PutLong(next, number);
-      *next++ = static_cast<char>(number | 0x80);
+    for (; number >= 0x80; number >>= 7) *next++ = static_cast<char>(number | 0x80);
+    *next++ = static_cast<char>(number);
+  }
+  static void Overwrite(std::span<char> bytes, uint64_t number) {
+    for (char& byte : bytes) {
+      byte = static_cast<char>((byte & 0x80) | (number & 0x7f));
       number >>= 7;
     }
-    *next++ = static_cast<char>(number);
   }
   static void Put(char*& next, std::string_view text) {
     Put(next, text.size());

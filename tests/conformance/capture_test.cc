@@ -35,6 +35,7 @@ TEST_F(Capture, RecordsWorkInPlaceOfDoingIt) {
 }
 
 TEST_F(Capture, AllowsAFirstLoadAndMapsTheNodeBackToItsStub) {
+  IN_OWN_PROCESS();  // NVIDIA's runtime may answer with a stub that an earlier test unregistered.
   const Buffer out;
   const Stream stream;
   for (const char* fixture : {"plain_ptx", "static_local"}) {

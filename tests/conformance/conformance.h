@@ -40,6 +40,11 @@ auto InNvidiasRuntime(Result (*ours)(Parameters...), const char* name) {
 // docs/compatibility.md lists them.
 constexpr bool kCuda13 = CUDART_VERSION >= 13000;
 
+inline bool IsDriverOlderThanToolkit() {
+  int version = 0;
+  return CU(cuDriverGetVersion)(&version) == CUDA_SUCCESS && version < CUDART_VERSION;
+}
+
 using testing::Each;
 using testing::ElementsAre;
 using testing::HasSubstr;

@@ -24,9 +24,12 @@ TEST_F(Devices, AttributesEqualTheDrivers) {
   for (int attribute = 1; attribute < cudaDevAttrMax; ++attribute) {
     int expected = -1;
     int actual = -2;
-    ASSERT_OK(CU(cuDeviceGetAttribute)(&expected, static_cast<CUdevice_attribute>(attribute), 0));
-    EXPECT_OK(cudaDeviceGetAttribute(&actual, static_cast<cudaDeviceAttr>(attribute), 0));
-    EXPECT_EQ(actual, expected) << attribute;
+    // A driver that is older than the toolkit refuses the newest.
+    const int result =
+        CU(cuDeviceGetAttribute)(&expected, static_cast<CUdevice_attribute>(attribute), 0);
+    EXPECT_TRUE(result == 0 || IsDriverOlderThanToolkit()) << attribute;
+    EXPECT_EQ(cudaDeviceGetAttribute(&actual, static_cast<cudaDeviceAttr>(attribute), 0), result);
+    EXPECT_TRUE(result != 0 || actual == expected) << attribute;
   }
   int value = 0;
   EXPECT_EQ(cudaDeviceGetAttribute(&value, Bad<cudaDeviceAttr>(0), 0), cudaErrorInvalidValue);

@@ -26,6 +26,7 @@ struct SelectionOnSm90 : Images, testing::WithParamInterface<Selection> {};
 TEST_P(SelectionOnSm90, Holds) {
   const Selection& row = GetParam();
   if (row.force_ptx) {
+    if (IsDriverOlderThanToolkit()) GTEST_SKIP() << "The suite's own PTX is too new to load.";
     IN_OWN_PROCESS("CUDA_FORCE_PTX_JIT=1");
   }
   const Registered binary(Fixture(row.fixture));

@@ -22,10 +22,12 @@ TEST_F(Launches, TheShapeReachesTheKernel) {
   EXPECT_THAT(out.Values(), ElementsAre(2, 3, 4, 5, 6, 7, 128));
 }
 
-TEST_F(Launches, TheSharedSizeIsCutTo32Bits) {
+TEST_F(Launches, ASharedSizeOfOver32BitsIsCutOrRefused) {
+  constexpr bool kCuts = CUDART_VERSION < 13050;
   const Buffer<unsigned> out(7);
-  EXPECT_OK(Launch(Config(1, 1, (size_t{1} << 32) + 16), ReportShape, out.get()));
-  EXPECT_EQ(out.Values()[6], 16);
+  EXPECT_EQ(Launch(Config(1, 1, (size_t{1} << 32) + 16), ReportShape, out.get()),
+            kCuts ? cudaSuccess : cudaErrorInvalidValue);
+  EXPECT_EQ(out.Values()[6], kCuts ? 16 : 0);
 }
 
 TEST_F(Launches, ArgumentsOfAnySizeArrive) {

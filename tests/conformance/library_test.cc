@@ -104,7 +104,10 @@ TEST_F(EntryPoints, AreTheDriversFunctions) {
   }
   void* function = nullptr;
   int count = 0;
-  ASSERT_OK(cudaGetDriverEntryPoint("cuDeviceGetCount", &function, cudaEnableDefault));
+  // Without a version, it asks for the toolkit's.
+  EXPECT_EQ(cudaGetDriverEntryPoint("cuDeviceGetCount", &function, cudaEnableDefault),
+            IsDriverOlderThanToolkit() ? cudaErrorInvalidValue : cudaSuccess);
+  ASSERT_OK(cudaGetDriverEntryPointByVersion("cuDeviceGetCount", &function, 12000, 0));
   EXPECT_OK(reinterpret_cast<decltype(&cuDeviceGetCount)>(function)(&count));
   EXPECT_GT(count, 0);
 }

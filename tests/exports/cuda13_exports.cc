@@ -91,16 +91,12 @@ TEST(Exports, ExecutionContexts) {
 
 TEST(Exports, NodesRunInTheContextThatTheyName) {
   CUcontext peer = TheMachine().peer;
-  CUfunction on_peer = nullptr;
-  cuCtxPushCurrent(peer);
-  ASSERT_EQ(cuKernelGetFunction(&on_peer, TheMachine().kernel), CUDA_SUCCESS);
-  cuCtxPopCurrent(nullptr);
-
   cudaGraphNodeParams kernel{};
   kernel.kernel.func = const_cast<void*>(TheMachine().binary.stub());
   kernel.kernel.ctx = AsExecutionContext(peer);
   ExpectConverted(kernel, [&](auto& n) {
-    EXPECT_EQ(std::pair(n.kernel.func, n.kernel.ctx), std::pair(on_peer, peer));
+    EXPECT_EQ(n.kernel.func, nullptr);  // Or the driver would ignore the context.
+    EXPECT_EQ(std::pair(n.kernel.kern, n.kernel.ctx), std::pair(TheMachine().kernel, peer));
   });
   cudaGraphNodeParams copy{};
   copy.type = cudaGraphNodeTypeMemcpy;

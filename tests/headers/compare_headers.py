@@ -109,25 +109,25 @@ RENAMED = {
 
 # Enums and structs that the source converts, and so has to name each value or field of.
 CONVERTED = {
-    "cudaChannelFormatKind": "src/runtime/format.cc",
+    "cudaChannelFormatKind": "src/convert/format.cc",
     "cudaDeviceProp": "src/runtime/properties.cc src/major/properties.h",
     "cudaError": "src/base/errors.cc",
-    "cudaFuncAttribute": "src/runtime/function_attributes.cc",
+    "cudaFuncAttribute": "src/convert/function_attribute.h",
     "cudaFuncAttributes": "src/runtime/function_attributes.cc",
     "cudaGraphConditionalHandleFlags": "src/api/graph_node.cc",
-    "cudaGraphNodeType": "src/runtime/graph_node.cc",
-    "cudaKernelFunctionType": "src/runtime/graph_node.cc",
-    "cudaKernelNodeParams": "src/runtime/graph_node.cc",
-    "cudaKernelNodeParamsV2": "src/runtime/graph_node.cc",
-    "cudaLaunchConfig_st": "src/runtime/launch.h",
-    "cudaMemcpy3DParms": "src/runtime/shaped_copy.cc",
-    "cudaMemcpy3DPeerParms": "src/runtime/shaped_copy.cc",
+    "cudaGraphNodeType": "src/convert/graph_node.h src/runtime/graph_node.cc",
+    "cudaKernelFunctionType": "src/convert/graph_node.h src/runtime/graph_node.cc",
+    "cudaKernelNodeParams": "src/convert/graph_node.h src/runtime/graph_node.cc",
+    "cudaKernelNodeParamsV2": "src/convert/graph_node.h src/runtime/graph_node.cc",
+    "cudaLaunchConfig_st": "src/convert/launch_config.h",
+    "cudaMemcpy3DParms": "src/convert/shaped_copy.cc src/runtime/shaped_copy.cc",
+    "cudaMemcpy3DPeerParms": "src/convert/shaped_copy.cc src/runtime/shaped_copy.cc",
     "cudaMemcpyKind": "src/runtime/copy.cc",
     "cudaMemoryType": "src/api/memory.cc",
     "cudaPointerAttributes": "src/api/memory.cc",
-    "cudaResourceDesc": "src/runtime/texture.cc",
-    "cudaTextureDesc": "src/runtime/texture.cc",
-    "cudaTextureReadMode": "src/runtime/texture.cc",
+    "cudaResourceDesc": "src/convert/texture.cc",
+    "cudaTextureDesc": "src/convert/texture.cc",
+    "cudaTextureReadMode": "src/convert/texture.cc",
 }
 
 # Enums that no function of the host's runtime takes or gives.

@@ -1,6 +1,7 @@
 // mycudart doctor, on the dry-run driver.
 #include <fstream>
 
+#include "base/settings.h"
 #include "programs/toolchain.h"
 
 namespace mycudart::test {
@@ -58,6 +59,15 @@ TEST(DoctorCommand, TellsWhatVariablesChange) {
       outcome.out,
       AllOf(HasSubstr("note  CUDA_DISABLE_PTX_JIT=1: "), HasSubstr("GPU 0 can run only cubins"),
             HasSubstr("ok    CUDA_LAUNCH_BLOCKING=0\n"), HasSubstr("CUDA_X=\\x1b\n")));
+}
+
+TEST(DoctorCommand, KnowsEachOfOurSettingsAsTheManualDoes) {
+  const std::string manual = ReadFile(Source("docs/settings.md"));
+  for (const Setting* setting : settings::kAll)
+    EXPECT_THAT(manual, HasSubstr(Concat("| `", setting->name, "` |")));
+  EXPECT_THAT(Doctor({"MYCUDART_BATCH=1", "MYCUDART_BACH=1"}).out,
+              AllOf(HasSubstr(settings::kBatch.purpose),
+                    HasSubstr("MYCUDART_BACH=1: mycudart has no such setting")));
 }
 
 TEST(DoctorCommand, MissesLibrariesThatWereNotInstalled) {

@@ -58,8 +58,10 @@ TEST_F(Life, BeforeAndAfterMain) {
                 late);
   EXPECT_EQ(OutputOnOurs(program, {"ONLY_AT_EXIT=1"}),
             "global's destructor: cudaSuccess cudaSuccess 1 GPU\n" + late);
-  const Words never = {"ONLY_AT_EXIT=1", "ONLY_LATE=1"};
-  EXPECT_EQ(OutputOnOurs(program, never), Execute({program}, OnGpu() + never).out);
+  // If these are its first calls, NVIDIA's runtime does not get as far as printing.
+  EXPECT_EQ(OutputOnOurs(program, {"ONLY_AT_EXIT=1", "ONLY_LATE=1"}),
+            "older exit handler: cudaErrorInvalidDeviceFunction cudaErrorInvalidResourceHandle\n"
+            "destructor function: cudaErrorCudartUnloading cudaErrorCudartUnloading\n");
 }
 
 TEST_F(Life, PlugInsComeAndGoInFlatMemoryOnTheDryRunDriver) {

@@ -1,7 +1,7 @@
 // Under mycudart run: libraries that the program opens itself, and imports that our runtime lacks.
 #include <fstream>
 
-#include "programs/toolchain.h"
+#include "programs/c_programs.h"
 
 namespace mycudart::test {
 namespace {
@@ -10,19 +10,8 @@ using testing::MatchesRegex;
 
 namespace fs = std::filesystem;
 
-class Loader : public testing::Test {
+class Loader : public WithCPrograms {
  protected:
-  // Compiles C into the file of that name.
-  std::string Make(const std::string& name, const std::string& source, const Words& flags = {}) {
-    const std::string path = folder_ / name;
-    fs::create_directories(fs::path(path).parent_path());
-    std::ofstream(folder_ / "source.c") << source;
-    const Words shared =
-        name.find(".so") != std::string::npos ? Words{"-shared", "-fPIC"} : Words{};
-    EXPECT_TRUE(Succeeds(Words{"cc", "-w", folder_ / "source.c", "-o", path} + shared + flags));
-    return path;
-  }
-
   // Opens its first argument, lazily if there is a second, and says whose cudaFree it has.
   std::string MakeOpener(const Words& flags = {}) {
     return Make("opener", R"(
@@ -49,9 +38,6 @@ class Loader : public testing::Test {
             "-Wl,-rpath," + folder_ / "future"};
   }
 
-  static Outcome Run(const Words& command) { return Execute(Words{kCommand, "run"} + command); }
-
-  TemporaryFolder folder_;
 };
 
 TEST_F(Loader, OpeningTheRuntimeByAnyPathGivesOurs) {

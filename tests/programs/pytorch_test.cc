@@ -38,13 +38,12 @@ TEST_F(PyTorch, TrainingGivesNvidiasLossesToTheBit) {
 }
 
 // torch.profiler counts the kernels of one step, which two marker kernels set apart in the trace.
-TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerCounts) {
-  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
+TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerBesideItCounts) {
   const TemporaryFolder folder;
-  const int counted = std::stoi(Play("count_step", false));
   const Outcome traced = Execute({kCommand, "trace", "-o", folder / "trace", "python3",
-                                  TestSource("torch_scenarios.py"), "mycudart", "mark_step"});
+                                  TestSource("torch_scenarios.py"), "mycudart", "count_step"});
   ASSERT_EQ(traced.status, 0) << traced;
+  const int counted = std::stoi(traced.out);
   const std::string lines = Execute({kCommand, "report", folder / "trace"}).out;
   const size_t start = lines.find('\n', lines.find("spin_kernel"));
   const std::string step = lines.substr(start + 1, lines.rfind("spin_kernel") - start);

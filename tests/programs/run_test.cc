@@ -76,7 +76,7 @@ TEST_F(RunCommand, BeatsAnRpathFromAPrefixWithASpace) {
 TEST_F(RunCommand, TellsOfAStaticRuntimeEvenInAStrippedProgram) {
   const Words sample = {Source("samples/vector_add.cu"), "-Xlinker=-s", "-o", app_};
   ASSERT_TRUE(Nvcc(sample));
-  EXPECT_THAT(Execute(Under({app_})).err,
+  EXPECT_THAT(Execute(Under({"--no-shim", app_})).err,
               AllOf(HasSubstr("linked in statically"), HasSubstr("-cudart shared")));
   ASSERT_TRUE(Nvcc(sample + LinkStatic()));
   EXPECT_EQ(Execute(Under({app_}), dry_run_).err, "");

@@ -1,5 +1,7 @@
 // Builds programs with nvcc, as the README tells users to, and runs them.
 #pragma once
+#include <sstream>
+
 #include "support/cuda.h"
 #include "support/process.h"
 
@@ -49,6 +51,17 @@ inline std::string LibraryPath(const Words& folders) {
 // CUPTI is optional. The doctor mentions it either as a path, or in a complaint.
 inline bool HasCupti() {
   return Execute({kCommand, "doctor"}).out.find("/libcupti.so") != std::string::npos;
+}
+
+// The lines of a trace, without their times.
+inline Words Lines(const std::string& text, const std::string& with = "") {
+  Words lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) {
+    const size_t time = line.find("ms  ");
+    if (time < 12 && line.find(with) != std::string::npos) lines.push_back(line.substr(time + 4));
+  }
+  return lines;
 }
 
 inline Words OnGpu() { return {LibraryPath({kLibraries})}; }

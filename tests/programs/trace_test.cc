@@ -22,17 +22,6 @@ constexpr const char* kDefault = MYCUDART_BUILD_DIR "/tests/traced_default";
 constexpr const char* kBypass =
     "LD_PRELOAD=" MYCUDART_BUILD_DIR "/lib/libmycudart.so " MYCUDART_NVIDIA_RUNTIME;
 
-// The lines of a trace, without their times.
-Words Lines(const std::string& text, const std::string& with = "") {
-  Words lines;
-  std::istringstream stream(text);
-  for (std::string line; std::getline(stream, line);) {
-    const size_t time = line.find("ms  ");
-    if (time < 12 && line.find(with) != std::string::npos) lines.push_back(line.substr(time + 4));
-  }
-  return lines;
-}
-
 // What "traced arguments" does. `from` is the rest of each line that says where the code came from.
 Words ExpectedLines(const std::string& from, const std::string& graph_from = "") {
   const std::string counting = "{00 01 02 03 04 05 06 07 08 09 0a 0b 0c 0d 0e 0f ... ";
@@ -47,7 +36,7 @@ Words ExpectedLines(const std::string& from, const std::string& graph_from = "")
       "plain<<<1, 1, 0, stream 0>>>({02 01 00 00})" + from,
       "plain<<<1, 0, 0, stream 0>>>({00 00 00 00})" + from + "  [failed: cudaErrorInvalidValue]",
       "step<<<1, 1, 0, stream 1>>>(int 1, int 2)" + from + "  [captured into a graph]",
-      "graph launch: graph 1 on stream 1" + graph_from};
+      "graph launch: graph 1 on stream 1, device 0" + graph_from};
 }
 
 std::string AllBytes(int count) {
@@ -71,27 +60,29 @@ class Tracing : public testing::Test {
 
 TEST_F(Tracing, PrintsEachLaunchWithItsArguments) {
   const Outcome outcome = DryRun({kOurs});
-  EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75"));
+  EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75 on device 0"));
   EXPECT_EQ(outcome.out, "cudaSuccess\n");
   EXPECT_THAT(outcome.err,
               AllOf(HasSubstr("no kernel will run"), Not(HasSubstr("will go unseen"))));
 }
 
 TEST_F(Tracing, MissesCuptiOnlyIfSomethingCouldBypassOurRuntime) {
-  EXPECT_THAT(Execute({kCommand, "trace", "--dry-run", kOurs}, {kBypass}).err,
+  EXPECT_THAT(Execute({kCommand, "trace", "--no-shim", "--dry-run", kOurs}, {kBypass}).err,
               HasSubstr("will go unseen"));
+  EXPECT_THAT(Execute({kCommand, "trace", "--dry-run", kOurs}, {kBypass}).err,
+              Not(HasSubstr("CUPTI")));
 }
 
 TEST_F(Tracing, WorksFromTheEnvironmentAsPeopleTypeIt) {
   const Words environment =
       OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0", "LD_PRELOAD=libmycudart.so"};
   EXPECT_EQ(Lines(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=1\r"}).err),
-            ExpectedLines("  PTX compute_75"));
+            ExpectedLines("  PTX compute_75 on device 0"));
   EXPECT_EQ(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Off"}).err, "");
   EXPECT_THAT(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Calls, cals"}).err,
               AllOf(HasSubstr("cudaMalloc("), HasSubstr("MYCUDART_TRACE has \"cals\"")));
   Execute({kOurs}, environment + Words{"MYCUDART_TRACE=1", "MYCUDART_TRACE_OUTPUT=" + file_});
-  EXPECT_EQ(Lines(Report().out), ExpectedLines("  PTX compute_75"));
+  EXPECT_EQ(Lines(Report().out), ExpectedLines("  PTX compute_75 on device 0"));
 }
 
 TEST_F(Tracing, ShowsWholeStructsAndOnlyTheKernelsAskedFor) {
@@ -122,7 +113,7 @@ TEST_F(Tracing, ExplainsEachStepInOrder) {
                   AllOf(StartsWith("| cuModuleLoadDataEx"), HasSubstr("JIT")),
                   StartsWith("| cuModuleGetFunction"), StartsWith("| cuLaunchKernelEx"),
                   "vector_add<<<4, 256, 0, stream 0>>>(const float* #1, const float* #2, float* "
-                  "#3, int 1024)  PTX compute_75"));
+                  "#3, int 1024)  PTX compute_75 on device 0"));
   EXPECT_THAT(DryRun({"--explain", MYCUDART_BUILD_DIR "/samples/variables"}).err,
               AllOf(HasSubstr("a library, which spans contexts, because it has variables"),
                     HasSubstr("| cuLibraryGetKernel")));
@@ -144,7 +135,7 @@ TEST_F(Tracing, FindsTheRecorderFromTheStaticRuntime) {
 
 TEST_F(Tracing, IsNeverEmptyInSilence) {
   EXPECT_THAT(Trace({"true"}).err, HasSubstr("no launch was seen"));
-  EXPECT_THAT(Trace({"--no-cupti", "true"}).err, HasSubstr("will go unseen"));
+  EXPECT_THAT(Trace({"--no-shim", "--no-cupti", "true"}).err, HasSubstr("will go unseen"));
   Trace({"-o", file_, "true"});
   EXPECT_THAT(Report().err, HasSubstr("holds no launches"));
 }
@@ -217,9 +208,18 @@ TEST_F(Tracing, TheReportNamesWhatIsWrongWithAFile) {
   };
   EXPECT_THAT(complaint(good.substr(0, 5000)), HasSubstr("is cut off: it has 5000 of its"));
   EXPECT_THAT(complaint(good.substr(0, 10)), HasSubstr("is cut off"));
-  EXPECT_THAT(complaint(std::string(good).replace(8, 1, "\2")), HasSubstr("version 2"));
+  EXPECT_THAT(complaint(std::string(good).replace(8, 1, "\3")), HasSubstr("version 3"));
   EXPECT_THAT(complaint("hello"), HasSubstr("is not a mycudart recording"));
   EXPECT_THAT(complaint(std::string(good).replace(4096, 1, "x")), HasSubstr("is damaged"));
+}
+
+// Commit 9848b9c made the recording on a GPU, and printed the text.
+TEST_F(Tracing, ARecordingOfVersion1OpensWhole) {
+  file_ = Source("tests/recordings/version1.trace");
+  const Outcome outcome = Report();
+  EXPECT_EQ(outcome.out, ReadFile(Source("tests/recordings/version1.txt")));
+  EXPECT_EQ(outcome.err, "");
+  EXPECT_THAT(Report({"--summary"}).out, HasSubstr("mixed"));
 }
 
 TEST_F(Tracing, NamesFromARecordingStayText) {
@@ -235,9 +235,9 @@ TEST_F(Tracing, NamesFromARecordingStayText) {
 TEST_F(Tracing, OnAGpuOurRuntimesLaunchesAppearOnce) {
   SKIP_WITHOUT_GPU();
   if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
-  for (const Words& environment : {Words{}, Words{kBypass}}) {
+  for (const Words& environment : {Words{}, Words{kBypass}, Words{kBypass, "MYCUDART_SHIM=0"}}) {
     const Outcome outcome = Execute({kCommand, "trace", kOurs}, environment);
-    EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75"));
+    EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75 on device 0"));
     EXPECT_THAT(outcome.err, Not(HasSubstr("mycudart:")));
   }
 }
@@ -246,15 +246,16 @@ TEST_F(Tracing, OnAGpuADefaultBuildIsSeenInBothForms) {
   SKIP_WITHOUT_GPU();
   if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   const std::string via = "  [via the driver]";
-  const Words expected = ExpectedLines("  sm_" + std::to_string(GpuArchitecture()) + via, via);
-  EXPECT_EQ(Lines(Trace({kDefault}).err), expected);
+  const Words expected = ExpectedLines("  sm_" + std::to_string(GpuArchitecture()) + " on device 0" + via, via);
+  EXPECT_EQ(Lines(Trace({"--no-cupti", kDefault}).err), expected);
+  EXPECT_EQ(Lines(Trace({"--no-shim", kDefault}).err), expected);
   EXPECT_EQ(
       Lines(Execute({kDefault}, OnGpu() + Words{"MYCUDART_TRACE=1", "LD_PRELOAD=libmycudart.so"})
                 .err),
       expected);
   EXPECT_THAT(Lines(Trace({"--full", kDefault}).err, "huge"),
               ElementsAre(HasSubstr(AllBytes(5000))));
-  EXPECT_THAT(Trace({"--no-cupti", kDefault}).err,
+  EXPECT_THAT(Trace({"--no-shim", "--no-cupti", kDefault}).err,
               AllOf(HasSubstr("will go unseen"), HasSubstr("no launch was seen")));
 }
 

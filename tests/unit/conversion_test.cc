@@ -6,10 +6,10 @@
 #include <set>
 
 #include "base/errors.h"
-#include "runtime/array.h"
-#include "runtime/egl_frame.h"
-#include "runtime/shaped_copy.h"
-#include "runtime/texture.h"
+#include "convert/array.h"
+#include "convert/egl_frame.h"
+#include "convert/shaped_copy.h"
+#include "convert/texture.h"
 
 namespace mycudart {
 namespace {
@@ -161,7 +161,7 @@ TEST(Conversions, BoxesOfEachKindComeBack) {
                                   static_cast<cudaMemcpyKind>(kind)};
     CUDA_MEMCPY3D converted{};
     cudaMemcpy3DParms back{};
-    ASSERT_TRUE(ToDriver(&there, &converted).ok() && FromDriver(converted, &back).ok());
+    ASSERT_TRUE(ToDriver(&there, nullptr, &converted).ok() && FromDriver(converted, nullptr, &back).ok());
     EXPECT_EQ(end(back.srcPos, back.srcPtr), end(there.srcPos, there.srcPtr));
     EXPECT_EQ(end(back.dstPos, back.dstPtr), end(there.dstPos, there.dstPtr));
     EXPECT_EQ(std::tuple(back.extent.width, back.extent.height, back.extent.depth, back.kind),

@@ -13,6 +13,7 @@ namespace mycudart::trace {
 namespace {
 
 using namespace mycudart::test;
+using namespace std::string_literals;
 
 std::string LinesOf(const std::string& bytes) {
   std::istringstream file(bytes);
@@ -42,19 +43,28 @@ class NewRecording {
   Recording recording_{Created(folder_ / "file")};
 };
 
-// Spelt out from docs/trace-format.md, so that a change to the code cannot change it.
-std::string VersionOne() {
-  using namespace std::string_literals;
-  std::string file =
-      "MYCUDART"
-      "\1\0\0\0"
-      "\0\0\0\0"
-      "\0\0\0\0\0\0\0\0"
-      "\0\x30\0\0\0\0\0\0"
-      "\0\x30\0\0\0\0\0\0"
-      "\1"s;
+// These are spelt out from docs/trace-format.md, so that a change to the code cannot change them.
+std::string FileOf(char version, const std::string& records) {
+  std::string file = "MYCUDART"s + version +
+                     "\0\0\0"
+                     "\0\0\0\0"
+                     "\0\0\0\0\0\0\0\0"
+                     "\0\x30\0\0\0\0\0\0"
+                     "\0\x30\0\0\0\0\0\0"
+                     "\1"s;
   file.resize(2 * kPage);  // With a hole, where a chunk was never started.
-  const std::string records =
+  file +=
+      "CHNK"
+      "\0\x10\0\0"
+      "\1\0\0\0"
+      "\1\0\0\0"s +
+      static_cast<char>(records.size()) + "\0\0\0"s + records;
+  file.resize(3 * kPage);
+  return file;
+}
+
+std::string VersionOne() {
+  return FileOf(1,
       "\0\0\3app"
       "\1\0\1\6_Z1kPi\5sm_90\1\4\x08\0\0\0"
       "\4\0\x80\x20\x80\1\7"
@@ -64,15 +74,31 @@ std::string VersionOne() {
       "\6\xc0\x84\x3d\7"
       "\7\xc0\x84\x3d\0\1\1f\3\1\1\xff"
       "\x08\xc0\x84\x3d\0\2hi"
-      "\x09\xc0\x84\x3d\1\0\x64\0\0"s;
-  file +=
-      "CHNK"
-      "\0\x10\0\0"
-      "\1\0\0\0"
-      "\1\0\0\0"s +
-      static_cast<char>(records.size()) + "\0\0\0"s + records;
-  file.resize(3 * kPage);
-  return file;
+      "\x09\xc0\x84\x3d\1\0\x64\0\0"s);
+}
+
+std::string VersionTwo() {
+  return FileOf(2,
+      "\x63\0\3new"                                           // A kind from the future.
+      "\1\0\x08\1\2_k\0\1\0\x55"                              // A definition with one field more.
+      "\2\0\x91\0\5\0\x18\0\1\4\1\1\3\1\1\0\0\2\2\1\1"        // A padded length.
+      "\2\0\x0d\5\0\0\0\1\4\1\1\3\1\1\0\0"                    // Without its last fields.
+      "\3\0\6\5\0\0\0\x09\1"
+      "\x64\0\0"s);
+}
+
+TEST(Recording, VersionTwoSkipsKindsAndFieldsThatAreUnknown) {
+  EXPECT_EQ(LinesOf(VersionTwo()),
+            "     0.000ms  _k<<<4, 3, 0, stream 0>>>()  on device 1  [cluster 2]  [cooperative]  "
+            "[dependent launch]\n"
+            "     0.000ms  _k<<<4, 3, 0, stream 0>>>()\n"
+            "     0.000ms  graph launch: graph 1 on stream 0, device 0\n");
+  EXPECT_THROW(LinesOf(FileOf(2, "\x63\0\4new"s)), Unreadable);
+}
+
+TEST(Recording, InVersionOneALaunchViaTheDriverIsTimedAtItsEnd) {
+  EXPECT_THAT(LinesOf(FileOf(1, "\2\xc0\x84\x3d\xc0\x84\x3d\0\2\0\1\2\1\1\3\1\1\4\0"s)),
+              testing::StartsWith("     0.000ms"));
 }
 
 TEST(Recording, VersionOneKeepsOpening) {
@@ -86,7 +112,7 @@ TEST(Recording, VersionOneKeepsOpening) {
 
 TEST(Recording, EachKindOfLaunchIsShownAtItsStart) {
   const Submission ours{.duration = 30};
-  const Submission theirs{.duration = 30, .flags = Submission::kViaDriver};
+  const Submission theirs{.duration = 30, .flags = Submission::kTimedAtEnd};
   const auto start = [](const Record& record) { return StartOf({1, 1, 100, record}); };
   EXPECT_EQ(start(Launch{ours, 1, {}, {}, 0, ""}), 100);
   EXPECT_EQ(start(Launch{theirs, 1, {}, {}, 0, ""}), 70);

@@ -1,9 +1,11 @@
-#include "runtime/staging_rules.h"
+#include "layers/staging/rules.h"
 
 #include <gtest/gtest.h>
 
 namespace mycudart {
 namespace {
+
+using namespace layers::staging;
 
 constexpr size_t kMiB = 1 << 20;
 

@@ -70,17 +70,13 @@ def warm_step():
 
 def count_step():
     step = warm_step()
+    torch.cuda._sleep(1)
+    torch.cuda.synchronize()
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
         step()
+    torch.cuda._sleep(1)
     print(sum(e.device_type == torch.autograd.DeviceType.CUDA
               and not e.name.startswith(("Memcpy", "Memset")) for e in profile.events()))
-
-
-def mark_step():
-    step = warm_step()
-    torch.cuda._sleep(1)
-    step()
-    torch.cuda._sleep(1)
 
 
 def graphs():

@@ -1,0 +1,23 @@
+// Says why an image cannot run, and what would help.
+#pragma once
+#include <string>
+
+#include "driver/status.h"
+
+namespace mycudart {
+
+struct LoadFailure {
+  Status status = cudaSuccess;
+  std::string damage;   // What is wrong with the bytes, if that is the cause.
+  std::string jit_log;  // What the driver's compiler or linker said.
+};
+
+// Whether the error lies with the code, so that loading it again on that GPU is futile.
+bool IsFaultOfTheCode(Status status);
+
+// The message for a kernel or variable `name`, which is null if none was sought. `image` is a fat
+// binary, its wrapper, a cubin or PTX, and null if it is gone.
+std::string ExplainLoadFailure(const void* image, const char* name, int device,
+                               const LoadFailure& failure);
+
+}  // namespace mycudart

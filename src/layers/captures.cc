@@ -1,0 +1,67 @@
+#include "layers/captures.h"
+
+#include <map>
+
+#include "base/guarded.h"
+#include "layers/families.h"
+
+namespace mycudart::layers {
+namespace {
+
+// By StreamKey: the context that was current when the capture began. One that ends unseen stays
+// here, which costs launches some time and nothing else.
+using Captures = std::map<uint64_t, CUcontext>;
+
+void ChangeCaptures(const auto& change) {
+  static constinit std::mutex captures_mutex;
+  static constinit Captures* captures = nullptr;
+  const std::scoped_lock lock(captures_mutex);
+  Guarded([&] {
+    if (captures == nullptr) captures = new Captures;
+    change(*captures);
+    internal::any_capture = !captures->empty();
+  });
+}
+
+void ForgetCapture(CUstream stream) {
+  if (internal::any_capture) ChangeCaptures([=](Captures& all) { all.erase(StreamKey(stream)); });
+}
+
+}  // namespace
+
+void WatchCaptures() {
+  constexpr Layer kLayer = Layer::kCaptures;
+  constexpr auto kBegin = [](auto next, auto meant, CUstream stream, auto... rest) {
+    const CUresult result = next(stream, rest...);
+    if (result != CUDA_SUCCESS) return result;
+    CUcontext context = CurrentContext();
+    ChangeCaptures([&](Captures& all) { all[StreamKey(meant(stream))] = context; });
+    return result;
+  };
+  WrapTwins<kLayer>(driver::cuStreamBeginCapture, driver::cuStreamBeginCapture_ptsz, kBegin);
+  WrapTwins<kLayer>(driver::cuStreamBeginCaptureToGraph, driver::cuStreamBeginCaptureToGraph_ptsz,
+                    kBegin);
+#if CUDA_VERSION >= 13030
+  WrapTwins<kLayer>(driver::cuStreamBeginRecaptureToGraph,
+                    driver::cuStreamBeginRecaptureToGraph_ptsz, kBegin);
+#endif
+  WrapTwins<kLayer>(driver::cuStreamEndCapture, driver::cuStreamEndCapture_ptsz,
+                    [](auto next, auto meant, CUstream stream, CUgraph* graph) {
+                      const CUresult result = next(stream, graph);
+                      // After some errors the capture goes on.
+                      if (result == CUDA_SUCCESS || !IsCaptureSeen(meant(stream)))
+                        ForgetCapture(meant(stream));
+                      return result;
+                    });
+  Wrap<kLayer>(driver::cuStreamDestroy, [](auto next, CUstream stream) {
+    if (!IsDefaultStream(stream)) ForgetCapture(stream);
+    return next(stream);
+  });
+  AfterContextEnds<kLayer>([](CUcontext context) {
+    ChangeCaptures([=](Captures& all) {
+      std::erase_if(all, [=](const auto& capture) { return capture.second == context; });
+    });
+  });
+}
+
+}  // namespace mycudart::layers

@@ -1,0 +1,47 @@
+#include "layers/chain.h"
+
+#include <pthread.h>
+
+#include <utility>
+
+namespace mycudart::layers {
+
+constinit std::mutex internal::chains_mutex;
+
+namespace {
+
+using internal::chains_mutex;
+
+constinit std::atomic<Redirect> shim_redirect{nullptr};
+constinit std::atomic<bool> forked{false};
+constinit internal::ChainBase* newest_chain = nullptr;  // Guarded by `chains_mutex`.
+
+// The layers' locks may be in any state in a child, and their threads are gone.
+void RemoveWrappersInChild() {
+  forked = true;
+  driver::barrier = nullptr;
+  for (internal::ChainBase* chain = newest_chain; chain != nullptr; chain = chain->older)
+    chain->Publish(chain->real);
+  chains_mutex.unlock();
+}
+
+}  // namespace
+
+void internal::ChainBase::Publish(void* top) {
+  if (!std::exchange(listed, true)) older = std::exchange(newest_chain, this);
+  set_top(top);
+  if (const Redirect redirect = shim_redirect) redirect(real, top);
+}
+
+void PrepareChains(Redirect redirect) {
+  shim_redirect = redirect;
+  static constinit std::atomic<bool> prepared{false};
+  if (prepared.exchange(true)) return;
+  pthread_atfork([] { chains_mutex.lock(); }, [] { chains_mutex.unlock(); }, RemoveWrappersInChild);
+}
+
+bool SeesAllCalls() { return shim_redirect.load(std::memory_order_relaxed) != nullptr; }
+
+bool IsForkedChild() { return forked; }
+
+}  // namespace mycudart::layers

@@ -1,0 +1,135 @@
+// The driver has several functions for each of these jobs. Here a layer wraps them all at once.
+//
+// A body gets `call`, which makes the program's call just as it was made, and then a description
+// of it in which stream 0 always means the legacy stream.
+#pragma once
+#include "driver/mirror.h"
+#include "layers/chain.h"
+#include "layers/devices.h"
+
+namespace mycudart::layers {
+
+// Wraps a function and its twin, in which stream 0 is the per-thread stream. `body` takes `next`,
+// then a function that says which stream a handle means, then the call's arguments.
+template <Layer layer, typename Body>
+void WrapTwins(auto legacy, auto per_thread, Body /*body*/) {
+  // The twin comes first, in case a driver has one function for both.
+  Wrap<layer>(per_thread, [](auto next, auto... args) {
+    return Body{}(next, [](CUstream stream) { return stream ?: CU_STREAM_PER_THREAD; }, args...);
+  });
+  Wrap<layer>(legacy, [](auto next, auto... args) {
+    return Body{}(next, [](CUstream stream) { return stream; }, args...);
+  });
+}
+
+struct KernelLaunch {
+  CUlaunchConfig config;
+  CUfunction function;  // Or a CUkernel.
+  void** arguments;
+  void** extra;
+};
+
+// body(call, const KernelLaunch&)
+template <Layer layer, typename Body>
+void WrapKernelLaunches(Body /*body*/) {
+  WrapTwins<layer>(driver::cuLaunchKernelEx, driver::cuLaunchKernelEx_ptsz,
+                   [](auto next, auto meant, const CUlaunchConfig* config, CUfunction function,
+                      void** arguments, void** extra) {
+                     const auto call = [=] { return next(config, function, arguments, extra); };
+                     if (config == nullptr) return call();
+                     KernelLaunch launch{*config, function, arguments, extra};
+                     launch.config.hStream = meant(config->hStream);
+                     return Body{}(call, launch);
+                   });
+  if (!SeesAllCalls()) return;  // Our runtime calls no other.
+
+  // cuLaunchCooperativeKernel is the one without `extra`.
+  constexpr auto kPlain = [](auto next, auto meant, CUfunction f, unsigned gx, unsigned gy,
+                             unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared,
+                             CUstream stream, void** arguments, auto... extra) {
+    static constinit CUlaunchAttribute cooperative{
+        .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
+    KernelLaunch launch{
+        {gx, gy, gz, bx, by, bz, shared, meant(stream), &cooperative, 1 - sizeof...(extra)},
+        f,
+        arguments,
+        nullptr};
+    ((launch.extra = extra), ...);
+    return Body{}(
+        [=] { return next(f, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra...); },
+        launch);
+  };
+  WrapTwins<layer>(driver::cuLaunchKernel, driver::cuLaunchKernel_ptsz, kPlain);
+  WrapTwins<layer>(driver::cuLaunchCooperativeKernel, driver::cuLaunchCooperativeKernel_ptsz,
+                   kPlain);
+}
+
+// body(call, CUgraphExec, CUstream)
+template <Layer layer, typename Body>
+void WrapGraphLaunches(Body /*body*/) {
+  WrapTwins<layer>(driver::cuGraphLaunch, driver::cuGraphLaunch_ptsz,
+                   [](auto next, auto meant, CUgraphExec graph, CUstream stream) {
+                     return Body{}([=] { return next(graph, stream); }, graph, meant(stream));
+                   });
+}
+
+// A copy of a run of bytes that may cross between the host and a device.
+struct LinearCopy {
+  void* dst;
+  const void* src;
+  size_t count;
+  cudaMemcpyKind kind;
+  CUstream stream;
+};
+
+// body(call, const LinearCopy&)
+template <Layer layer, typename Body>
+void WrapLinearCopies(Body /*body*/) {
+  // Only the asynchronous ones take a stream.
+  constexpr auto kCopy = []<typename Dst, typename Src>(auto next, auto meant, Dst dst, Src src,
+                                                        size_t count, auto... stream) {
+    constexpr cudaMemcpyKind kKind = std::is_pointer_v<Src>   ? cudaMemcpyHostToDevice
+                                     : std::is_pointer_v<Dst> ? cudaMemcpyDeviceToHost
+                                                              : cudaMemcpyDefault;
+    return Body{}([=] { return next(dst, src, count, stream...); },
+                  LinearCopy{reinterpret_cast<void*>(dst), reinterpret_cast<const void*>(src),
+                             count, kKind, meant(CUstream{stream...})});
+  };
+  WrapTwins<layer>(driver::cuMemcpy, driver::cuMemcpy_ptds, kCopy);
+  WrapTwins<layer>(driver::cuMemcpyHtoD, driver::cuMemcpyHtoD_ptds, kCopy);
+  WrapTwins<layer>(driver::cuMemcpyDtoH, driver::cuMemcpyDtoH_ptds, kCopy);
+  WrapTwins<layer>(driver::cuMemcpyAsync, driver::cuMemcpyAsync_ptsz, kCopy);
+  WrapTwins<layer>(driver::cuMemcpyHtoDAsync, driver::cuMemcpyHtoDAsync_ptsz, kCopy);
+  WrapTwins<layer>(driver::cuMemcpyDtoHAsync, driver::cuMemcpyDtoHAsync_ptsz, kCopy);
+}
+
+// The calls that may unload kernels. body(call)
+template <Layer layer, typename Body>
+void WrapUnloads(Body /*body*/) {
+  constexpr auto kUnload = [](auto next, auto what) { return Body{}([=] { return next(what); }); };
+  Wrap<layer>(driver::cuModuleUnload, kUnload);
+  Wrap<layer>(driver::cuLibraryUnload, kUnload);
+  Wrap<layer>(driver::cuCtxDestroy, kUnload);
+  Wrap<layer>(driver::cuDevicePrimaryCtxReset, kUnload);
+  Wrap<layer>(driver::cuDevicePrimaryCtxRelease, kUnload);
+}
+
+// Calls ended(CUcontext) after a context has been destroyed or reset.
+template <Layer layer, typename Ended>
+void AfterContextEnds(Ended /*ended*/) {
+  Wrap<layer>(driver::cuCtxDestroy, [](auto next, CUcontext context) {
+    const CUresult result = next(context);
+    if (result == CUDA_SUCCESS) Ended{}(context);
+    return result;
+  });
+  constexpr auto kPrimary = [](auto next, CUdevice device) {
+    CUcontext context = ActivePrimaryContext(device);
+    const CUresult result = next(device);
+    if (context != nullptr && ActivePrimaryContext(device) == nullptr) Ended{}(context);
+    return result;
+  };
+  Wrap<layer>(driver::cuDevicePrimaryCtxReset, kPrimary);
+  Wrap<layer>(driver::cuDevicePrimaryCtxRelease, kPrimary);
+}
+
+}  // namespace mycudart::layers

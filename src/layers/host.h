@@ -1,0 +1,31 @@
+// The layers are compiled into both the runtime and the shim. One of the two hosts them in a
+// process: the shim, if it is there.
+#pragma once
+#include "layers/caller.h"
+#include "layers/chain.h"
+#include "layers/description.h"
+
+namespace mycudart::layers {
+
+// Chains the layers that are switched on. To be called once the driver has started, by any number
+// of threads.
+Status StartLayers(Redirect redirect);
+
+// What a runtime needs of the host. The two may be of different releases and have different copies
+// of the C++ library, so only plain data crosses, and a change needs a new name for the function
+// below.
+struct Host {
+  void (*describe_kernel)(const KernelDescription& description) noexcept;
+  void (*set_caller)(Caller caller) noexcept;
+  void (*report_error)(cudaError_t error) noexcept;
+  cudaError_t (*begin_scope)(CUstream stream) noexcept;
+  cudaError_t (*end_scope)(CUstream stream) noexcept;
+  unsigned long long (*get_count)(int counter) noexcept;
+};
+
+extern const Host kThisHost;
+
+}  // namespace mycudart::layers
+
+// Exported by the shim. Null until its layers have started.
+extern "C" const mycudart::layers::Host* mycudartLayers1() noexcept;

@@ -1,0 +1,49 @@
+// What the layers know of the kernel behind a handle. It is learnt when the handle is given out,
+// since a driver whose GPU has faulted no longer answers.
+#pragma once
+#include <atomic>
+#include <optional>
+#include <vector>
+
+#include "base/lazy_array.h"
+#include "driver/status.h"
+#include "image/kernel_info.h"
+#include "layers/description.h"
+#include "trace/hooks.h"
+
+namespace mycudart::layers {
+
+// There is one for each handle, and it is never freed. It changes if the handle is reused.
+struct KernelRecord {
+  struct OnDevice {
+    std::atomic<const char*> image{nullptr};  // If our runtime has chosen it.
+    std::atomic<const trace::KnownKernel*> traced{nullptr};
+  };
+
+  explicit KernelRecord(CUfunction kernel) : handle(kernel) {}
+  OnDevice& On(int device);
+
+  CUfunction handle;
+  std::atomic<const char*> name{nullptr};  // Mangled. The text is never freed either.
+  std::atomic<bool> in_library{false};     // Whether the handle is a CUkernel.
+  std::atomic<uint64_t> checked_at{0};     // The count of unloads when the name was last right.
+
+  // From KernelDescription.
+  std::atomic<bool> described{false};
+  std::atomic<CUcontext> context{nullptr};
+  std::atomic<bool> launches_kernels{false};
+
+  LazyArray<OnDevice> on_device;
+};
+
+void WatchKernels();
+
+// Null if the driver does not know the handle. As a rule, this takes no lock and calls nothing.
+KernelRecord* FindKernelRecord(CUfunction handle) noexcept;
+
+void KeepDescription(const KernelDescription& description);
+
+// Nothing, if the driver will not tell.
+std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel);
+
+}  // namespace mycudart::layers

@@ -1,0 +1,53 @@
+#include "layers/record/attach.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/guarded.h"
+#include "base/log.h"
+#include "trace/settings.h"
+
+namespace mycudart::layers::record {
+namespace {
+
+constexpr const char* kRecorderFile = "libmycudart_trace.so";
+
+// From the shared runtime in lib/, from the shim in lib/mycudart/shim/, or else wherever the
+// dynamic linker finds it.
+void* OpenRecorder() {
+  // A process has one recorder, even if it has several runtimes.
+  if (void* loaded = dlopen(kRecorderFile, RTLD_NOW | RTLD_NOLOAD)) return loaded;
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&AttachRecorder), &self);
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(self.dli_fname, nullptr), std::free);
+  const std::string_view path = real ? real.get() : "";
+  const std::string_view folder = path.substr(0, path.rfind('/') + 1);
+  const std::string beside =
+      Concat(folder, folder.ends_with("/shim/") ? "../" : "mycudart/", kRecorderFile);
+  return dlopen(beside.c_str(), RTLD_NOW) ?: dlopen(kRecorderFile, RTLD_NOW);
+}
+
+void LoadRecorder() {
+  void* library = OpenRecorder();
+  void* get_hooks = library != nullptr ? dlsym(library, "mycudartTraceHooks3") : nullptr;
+  if (get_hooks != nullptr) {
+    internal::recorder = reinterpret_cast<decltype(&mycudartTraceHooks3)>(get_hooks)();
+    return;
+  }
+  Log(LogLevel::kError,
+      Concat("MYCUDART_TRACE is set, but nothing will be traced: ", Printable(dlerror() ?: ""),
+             ". Use `mycudart trace`, or add lib/mycudart to LD_LIBRARY_PATH"));
+}
+
+}  // namespace
+
+const trace::Hooks* AttachRecorder() noexcept {
+  static constinit std::atomic<bool> tried{false};
+  if (!tried.load(std::memory_order_relaxed) && !tried.exchange(true) && trace::IsRequested())
+    Guarded(LoadRecorder);
+  return Recorder();
+}
+
+}  // namespace mycudart::layers::record

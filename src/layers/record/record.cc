@@ -1,0 +1,140 @@
+#include "layers/record/record.h"
+
+#include "base/driver_users.h"
+#include "base/guarded.h"
+#include "base/text.h"
+#include "layers/caller.h"
+#include "layers/captures.h"
+#include "layers/families.h"
+#include "layers/kernels.h"
+#include "layers/record/attach.h"
+#include "trace/record.h"
+
+namespace mycudart::layers::record {
+namespace {
+
+constexpr Layer kLayer = Layer::kRecord;
+
+// Whether something in the process can begin a capture past the layers.
+constinit std::atomic<bool> can_be_bypassed{false};
+
+// Of an image that we have not chosen, only the architecture is known. The driver may have compiled
+// it from PTX, so it is not called a cubin.
+std::string NameImage(KernelRecord& kernel, int device) {
+  if (const char* chosen = kernel.On(device).image) return chosen;
+  constexpr auto kVersion = CU_FUNC_ATTRIBUTE_BINARY_VERSION;
+  int architecture = 0;
+  const Status status =
+      kernel.in_library
+          ? driver::cuKernelGetAttribute(&architecture, kVersion,
+                                         reinterpret_cast<CUkernel>(kernel.handle), device)
+          : driver::cuFuncGetAttribute(&architecture, kVersion, kernel.handle);
+  return status.ok() ? Concat("sm_", architecture) : "";
+}
+
+const trace::KnownKernel* Identify(CUfunction function, int device) {
+  KernelRecord* kernel = FindKernelRecord(function);
+  if (kernel == nullptr) return Recorder()->define_kernel("(unknown kernel)", "", {});
+  if (device < 0) return Recorder()->define_kernel(kernel->name.load(), "", {});
+  std::atomic<const trace::KnownKernel*>& traced = kernel->On(device).traced;
+  if (const trace::KnownKernel* known = traced.load(std::memory_order_acquire)) [[likely]]
+    return known;
+  const auto parameters = GetParameters(*kernel);
+  if (!parameters) return Recorder()->define_kernel(kernel->name.load(), "", {});
+  return traced = Recorder()->define_kernel_with_offsets(kernel->name.load(),
+                                                         NameImage(*kernel, device), *parameters);
+}
+
+// Fills in the rest of `report`, and makes the call.
+CUresult Record(trace::LaunchReport& report, const auto& call) {
+  CUstream stream = report.config.hStream;
+  report.captured =
+      can_be_bypassed.load(std::memory_order_relaxed) ? IsCapturing(stream) : IsCaptureSeen(stream);
+  report.via_driver = SeesAllCalls() && this_caller != Caller::kRuntime;
+  const trace::Hooks& recorder = *Recorder();
+  const uint64_t start = recorder.enter_launch();
+  const CUresult result = call();
+  recorder.leave_launch(start, &report, result);
+  return result;
+}
+
+void RecordLaunches() {
+  WrapKernelLaunches<kLayer>([](const auto& call, const KernelLaunch& launch) {
+    trace::LaunchReport report{.config = launch.config,
+                               .arguments = launch.arguments,
+                               .extra = launch.extra,
+                               .device = DeviceOf(launch.config.hStream)};
+    Guarded([&] { report.kernel = Identify(launch.function, report.device); });
+    return Record(report, call);
+  });
+  WrapGraphLaunches<kLayer>([](const auto& call, CUgraphExec graph, CUstream stream) {
+    CUlaunchConfig config{};
+    config.hStream = stream;
+    trace::LaunchReport report{.config = config, .graph = graph, .device = DeviceOf(stream)};
+    return Record(report, call);
+  });
+  // If CUPTI is watching, it must not report the launches that a lower layer makes for a copy.
+  WrapLinearCopies<kLayer>([](const auto& call, const LinearCopy& /*copy*/) {
+    const uint64_t start = Recorder()->enter_launch();
+    const CUresult result = call();
+    Recorder()->leave_launch(start, nullptr, result);
+    return result;
+  });
+}
+
+// `context` is the one that the memory goes with, if any.
+void Allocated(const auto* address, size_t size, CUcontext context) {
+  if (size != 0) Recorder()->allocated(reinterpret_cast<void*>(*address), size, context);
+}
+
+// A free counts from before it, since another thread may be given the address at once.
+CUresult Free(auto next, auto address, auto... rest) {
+  const uint64_t start = trace::Now();
+  const CUresult result = next(address, rest...);
+  if (result == CUDA_SUCCESS && address)
+    Recorder()->freed(start, reinterpret_cast<void*>(address));
+  return result;
+}
+
+void RecordMemory() {
+  constexpr auto kInContext = [](auto next, auto* address, size_t size, auto... rest) {
+    const CUresult result = next(address, size, rest...);
+    if (result == CUDA_SUCCESS) Allocated(address, size, CurrentContext());
+    return result;
+  };
+  Wrap<kLayer>(driver::cuMemAlloc, kInContext);
+  Wrap<kLayer>(driver::cuMemAllocManaged, kInContext);
+  Wrap<kLayer>(driver::cuMemAllocHost, kInContext);
+  Wrap<kLayer>(driver::cuMemHostAlloc, kInContext);
+  Wrap<kLayer>(driver::cuMemAllocPitch, [](auto next, CUdeviceptr* address, size_t* pitch,
+                                           size_t width, size_t rows, unsigned element) {
+    const CUresult result = next(address, pitch, width, rows, element);
+    if (result == CUDA_SUCCESS) Allocated(address, *pitch * rows, CurrentContext());
+    return result;
+  });
+  constexpr auto kInPool = [](auto next, auto /*meant*/, auto* address, size_t size, auto... rest) {
+    const CUresult result = next(address, size, rest...);
+    if (result == CUDA_SUCCESS) Allocated(address, size, /*context=*/nullptr);
+    return result;
+  };
+  WrapTwins<kLayer>(driver::cuMemAllocAsync, driver::cuMemAllocAsync_ptsz, kInPool);
+  WrapTwins<kLayer>(driver::cuMemAllocFromPoolAsync, driver::cuMemAllocFromPoolAsync_ptsz, kInPool);
+
+  constexpr auto kFree = [](auto... args) { return Free(args...); };
+  Wrap<kLayer>(driver::cuMemFree, kFree);
+  Wrap<kLayer>(driver::cuMemFreeHost, kFree);
+  WrapTwins<kLayer>(driver::cuMemFreeAsync, driver::cuMemFreeAsync_ptsz,
+                    [](auto next, auto /*meant*/, auto... args) { return Free(next, args...); });
+  AfterContextEnds<kLayer>([](CUcontext context) { Recorder()->context_ended(context); });
+}
+
+}  // namespace
+
+void Start() {
+  can_be_bypassed = !SeesAllCalls() && !FindOtherDriverUser().empty();
+  RecordLaunches();
+  RecordMemory();
+  Recorder()->driver_started();
+}
+
+}  // namespace mycudart::layers::record

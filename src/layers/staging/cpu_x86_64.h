@@ -1,0 +1,34 @@
+// What staging asks of the processor.
+#pragma once
+#include <emmintrin.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstring>
+
+namespace mycudart::layers::staging {
+
+// For a loop that polls.
+inline void Pause() { _mm_pause(); }
+
+// Unlike memcpy at this size, this does not read the destination first, and so is up to twice as
+// fast. The CPU's own reading ahead stops at each page, of which the program's memory has many.
+template <bool read_ahead>
+void CopyPastCaches(char* to, const char* from, size_t count) {
+  constexpr size_t kLine = 64;
+  constexpr size_t kAhead = 8192;
+  const size_t head = std::min(count, -reinterpret_cast<uintptr_t>(to) % kLine);
+  const size_t end = head + (count - head) / kLine * kLine;
+  std::memcpy(to, from, head);
+  for (size_t line = head; line < end; line += kLine) {
+    if (read_ahead) _mm_prefetch(from + std::min(line + kAhead, end - 1), _MM_HINT_T1);
+    for (size_t i = line; i < line + kLine; i += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + i),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i)));
+    }
+  }
+  std::memcpy(to + end, from + end, count - end);
+  _mm_sfence();
+}
+
+}  // namespace mycudart::layers::staging

@@ -1,0 +1,214 @@
+#include "layers/staging/pipeline.h"
+
+#include <vector>
+
+#include "base/helper_thread.h"
+#include "driver/mirror.h"
+#include "driver/streams.h"
+#include "layers/staging/cpu_x86_64.h"
+
+namespace mycudart::layers::staging {
+namespace {
+
+// A chunk fills a slot. It is large, since the graph takes time to build for each one. Several
+// workers share it, a piece each.
+constexpr size_t kChunkBytes = Ring::kSlotBytes;
+constexpr size_t kPieceBytes = 512 << 10;
+constexpr size_t kPiecesInChunk = kChunkBytes / kPieceBytes;
+constexpr size_t kSlots = Ring::kSlots;
+
+// Waits last microseconds, unless a thread has lost its CPU or the stream has earlier work to do.
+void WaitUntil(const auto& condition) {
+  for (uint64_t turn = 0; !condition(); ++turn) {
+    if (turn < 200) {
+      Pause();
+    } else if (turn < 2000) {
+      std::this_thread::yield();
+    } else {
+      std::this_thread::sleep_for(std::chrono::microseconds(turn < 2200 ? 50 : 500));
+    }
+  }
+}
+
+size_t DivideRoundingUp(size_t count, size_t unit) { return (count + unit - 1) / unit; }
+
+// The host's side of the copy.
+class Workers {
+ public:
+  Workers(const Transfer& transfer, Ring& ring) : transfer_(transfer), ring_(ring) {}
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+
+  // They have finished by now, unless the graph has failed or was never launched.
+  ~Workers() {
+    stopping_ = true;
+    for (std::thread& thread : threads_) thread.join();
+  }
+
+  // Makes do with fewer, but not with none.
+  bool Start(int count) try {
+    threads_.reserve(count);
+    while (std::ssize(threads_) < count) threads_.push_back(StartHelperThread([this] { Work(); }));
+    return true;
+  } catch (const std::system_error&) {
+    return !threads_.empty();
+  }
+
+ private:
+  // On the way to the device, workers fill a slot and the GPU empties it. From it, the reverse.
+  // Neither begins before the stream's earlier work is done, which may use the host's memory.
+  bool IsReady(size_t chunk) const {
+    const size_t steps = ring_.gpu_steps.value.load(std::memory_order_acquire);
+    return steps != 0 && chunk < steps - 1 + (transfer_.to_device ? kSlots : 0);
+  }
+
+  void Work() {
+    for (size_t offset = 0; (offset = kPieceBytes * claimed_++) < transfer_.count;) {
+      const size_t chunk = offset / kChunkBytes;
+      WaitUntil([&] { return stopping_ || IsReady(chunk); });
+      if (stopping_) return;
+      char* buffer = &ring_.slots[offset % ring_.slots.size()];
+      const size_t size = std::min(kPieceBytes, transfer_.count - offset);
+      if (transfer_.to_device) {
+        CopyPastCaches</*read_ahead=*/true>(buffer, transfer_.host + offset, size);
+      } else {
+        CopyPastCaches</*read_ahead=*/false>(transfer_.host + offset, buffer, size);
+      }
+      ++ring_.host_pieces[chunk % kSlots].value;
+    }
+  }
+
+  const Transfer transfer_;
+  Ring& ring_;
+  std::atomic<size_t> claimed_{0};  // Pieces.
+  std::atomic<bool> stopping_{false};
+  std::vector<std::thread> threads_;
+};
+
+// The GPU's side: a chain of copies, with a report and a wait before each and after the last.
+class CopyGraph {
+ public:
+  CopyGraph(const Transfer& transfer, Ring& ring)
+      : transfer_(transfer), ring_(ring), chunks_(DivideRoundingUp(transfer.count, kChunkBytes)) {}
+  CopyGraph(const CopyGraph&) = delete;
+  CopyGraph& operator=(const CopyGraph&) = delete;
+
+  ~CopyGraph() {
+    if (executable_ != nullptr) driver::cuGraphExecDestroy(executable_).IgnoreError();
+    if (graph_ != nullptr) driver::cuGraphDestroy(graph_).IgnoreError();
+    if (done_ != nullptr) driver::cuEventDestroy(done_).IgnoreError();
+  }
+
+  Status Build() {
+    RETURN_IF_ERROR(driver::cuMemHostGetDevicePointer(&ring_on_device_, &ring_, 0));
+    RETURN_IF_ERROR(driver::cuEventCreate(&done_, CU_EVENT_DISABLE_TIMING));
+    RETURN_IF_ERROR(driver::cuGraphCreate(&graph_, 0));
+    for (size_t chunk = 0; chunk < chunks_; ++chunk) {
+      RETURN_IF_ERROR(AddHandshake(chunk));
+      RETURN_IF_ERROR(AddCopy(chunk));
+    }
+    RETURN_IF_ERROR(AddHandshake(chunks_));
+    RETURN_IF_ERROR(Append(driver::cuGraphAddEventRecordNode, done_));
+    return driver::cuGraphInstantiateWithFlags(&executable_, graph_, 0);
+  }
+
+  Status Launch(CUstream stream) const {
+    return driver::cuGraphLaunch.Unwrapped(executable_, stream);
+  }
+
+  // Not for the stream, which may have got later work by now.
+  Status Wait() const {
+    RETURN_IF_ERROR(driver::cuEventSynchronize(done_));
+    // Driver 580 refuses a launch into a capture that has only just begun. Another may accept it.
+    const bool ran = ring_.gpu_steps.value == chunks_ + 1;
+    return ran ? cudaSuccess : cudaErrorStreamCaptureUnsupported;
+  }
+
+ private:
+  Status Append(auto add_node, auto... parameters) {
+    CUgraphNode before = last_;
+    return add_node(&last_, graph_, &before, before != nullptr ? 1 : 0, parameters...);
+  }
+
+  CUdeviceptr OnDevice(const Ring::Counter& counter) const {
+    return ring_on_device_ + (Address(&counter) - Address(&ring_));
+  }
+
+  size_t SizeOf(size_t chunk) const {
+    return std::min(kChunkBytes, transfer_.count - chunk * kChunkBytes);
+  }
+
+  CUstreamBatchMemOpParams Report(size_t steps) const {
+    CUstreamBatchMemOpParams write{};
+    write.writeValue.operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
+    write.writeValue.address = OnDevice(ring_.gpu_steps);
+    write.writeValue.value = static_cast<uint32_t>(steps);
+    return write;
+  }
+
+  CUstreamBatchMemOpParams WaitForWorkers(size_t chunk) const {
+    CUstreamBatchMemOpParams wait{};
+    wait.waitValue.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32;
+    wait.waitValue.flags = CU_STREAM_WAIT_VALUE_GEQ;
+    wait.waitValue.address = OnDevice(ring_.host_pieces[chunk % kSlots]);
+    wait.waitValue.value = static_cast<uint32_t>(chunk / kSlots * kPiecesInChunk +
+                                                 DivideRoundingUp(SizeOf(chunk), kPieceBytes));
+    return wait;
+  }
+
+  // Reports the chunks before `next` as moved, and waits until its slot is ready. At the end of a
+  // copy to the host, the stream's later work has to find all of it in the program's memory.
+  Status AddHandshake(size_t next) {
+    std::vector operations = {Report(next + 1)};
+    if (transfer_.to_device) {
+      if (next < chunks_) operations.push_back(WaitForWorkers(next));
+    } else if (next < chunks_) {
+      if (next >= kSlots) operations.push_back(WaitForWorkers(next - kSlots));
+    } else {
+      for (size_t chunk = next - std::min(next, kSlots); chunk < next; ++chunk)
+        operations.push_back(WaitForWorkers(chunk));
+    }
+    const CUDA_BATCH_MEM_OP_NODE_PARAMS node{
+        transfer_.context, static_cast<unsigned>(operations.size()), operations.data(), 0};
+    return Append(driver::cuGraphAddBatchMemOpNode, &node);
+  }
+
+  Status AddCopy(size_t chunk) {
+    char* buffer = &ring_.slots[chunk % kSlots * kChunkBytes];
+    const CUdeviceptr device = transfer_.device + chunk * kChunkBytes;
+    CUDA_MEMCPY3D copy{};
+    copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+    copy.srcDevice = transfer_.to_device ? Address(buffer) : device;
+    copy.dstDevice = transfer_.to_device ? device : Address(buffer);
+    copy.WidthInBytes = SizeOf(chunk);
+    copy.Height = copy.Depth = 1;
+    return Append(driver::cuGraphAddMemcpyNode, &copy, transfer_.context);
+  }
+
+  const Transfer transfer_;
+  Ring& ring_;
+  const size_t chunks_;
+  CUdeviceptr ring_on_device_ = 0;
+  CUevent done_ = nullptr;
+  CUgraph graph_ = nullptr;
+  CUgraphNode last_ = nullptr;
+  CUgraphExec executable_ = nullptr;
+};
+
+}  // namespace
+
+std::optional<Status> RunPipeline(const Transfer& transfer, CUstream stream, Ring& ring,
+                                  int workers) {
+  ring.gpu_steps.value = 0;
+  for (Ring::Counter& pieces : ring.host_pieces) pieces.value = 0;
+  CopyGraph graph(transfer, ring);
+  if (!graph.Build().ok()) return std::nullopt;
+  // The workers come first, since the launch may not return before the graph has run.
+  Workers host(transfer, ring);
+  if (!host.Start(workers)) return std::nullopt;
+  // Asked again, since this has taken time: a launch into a capture would spoil it.
+  if (!TakesWork(stream) || !graph.Launch(stream).ok()) return std::nullopt;
+  return graph.Wait();
+}
+
+}  // namespace mycudart::layers::staging

@@ -1,0 +1,33 @@
+// The shim is a libcuda.so.1 that forwards each call to the real driver, through the layers.
+//
+//   stubs_x86_64.cc  the exported symbols
+//   exports.cc       where each of them leads
+//   real_driver.cc   finding and opening the real driver
+//   shim.cc          the way of a call, and the few that are more than forwarded
+//   linking.cc       what makes dlopen and dlsym arrive here
+#pragma once
+#include <optional>
+#include <string_view>
+
+namespace mycudart::shim {
+
+// Exports go by their numbers.
+std::optional<size_t> FindExport(std::string_view name);
+bool NeedsBarrier(size_t number);
+
+// Finds the driver's function for each export. Threads may call it at the same time, and again.
+void BindExports(void* driver);
+
+// Null if the driver lacks it.
+void* RealFunction(size_t number);
+
+// Where a call goes: to a wrapper, or else to RealFunction.
+void* Target(size_t number);
+
+// Has the exports that stand for `real` call `wrapper`.
+void Redirect(void* real, void* wrapper);
+
+// The export that stands for a function of the driver's. One that has none is returned as it is.
+void* ExportFor(void* real);
+
+}  // namespace mycudart::shim

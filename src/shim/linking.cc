@@ -1,0 +1,44 @@
+// The answers to what libmycudart_loader.so asks before each dlopen and dlsym of the program's.
+#include "shim/linking.h"
+
+#include <dlfcn.h>
+#include <sys/stat.h>
+
+#include "shim/exports.h"
+#include "shim/real_driver.h"
+#include "shim/shim.h"
+
+using namespace mycudart::shim;
+
+namespace {
+
+bool AreOneFile(const char* a, const char* b) {
+  struct stat first{};
+  struct stat second{};
+  return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+         first.st_ino == second.st_ino;
+}
+
+}  // namespace
+
+const char* mycudartShimPathFor(const char* path) noexcept {
+  // The soname leads here by itself. Any other bare name is taken to mean the driver.
+  const std::string_view text = path;
+  const link_map* driver = text != "libcuda.so.1" ? RealDriver() : nullptr;
+  const bool is_bare = text.find('/') == std::string_view::npos;
+  if (driver == nullptr || !(is_bare || AreOneFile(path, driver->l_name))) return path;
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&AreOneFile), &self);
+  return self.dli_fname;
+}
+
+// A sanitizer calls dlsym before it can serve any other call, so the first test makes none.
+void* mycudartShimHandleFor(void* handle, const char* name) noexcept {
+  const bool is_global = handle == RTLD_DEFAULT || handle == RTLD_NEXT;
+  if (name == nullptr || (is_global ? name[0] != 'c' || name[1] != 'u' : !IsShim(handle)))
+    return handle;
+  const std::optional<size_t> number = FindExport(name);
+  if (!number && (is_global || std::string_view(name).starts_with("mycudart"))) return handle;
+  link_map* driver = RealDriver();
+  return driver == nullptr || (number && RealFunction(*number) != nullptr) ? handle : driver;
+}

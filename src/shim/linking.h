@@ -1,0 +1,14 @@
+// What the shim exports for libmycudart_loader.so. Without the shim, these are null.
+#pragma once
+
+extern "C" {
+
+// For a library that is called libcuda.so: the shim's own path if that is the driver, else `path`.
+[[gnu::weak, gnu::visibility("default")]] const char* mycudartShimPathFor(
+    const char* path) noexcept;
+
+// The real driver's handle in place of `handle`, if only the driver can answer: for a name that the
+// shim does not export, or exports although this driver lacks it.
+[[gnu::weak, gnu::visibility("default")]] void* mycudartShimHandleFor(void* handle,
+                                                                      const char* name) noexcept;
+}

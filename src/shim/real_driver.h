@@ -1,0 +1,14 @@
+#pragma once
+#include <link.h>
+
+namespace mycudart::shim {
+
+// Opens the libcuda.so.1 that the program would have got without the shim. Null if there is none.
+link_map* OpenRealDriver();
+
+// Whether that handle from dlopen is the shim's own. It makes no call.
+inline bool IsShim(const void* handle) {
+  return static_cast<const link_map*>(handle)->l_ld == _DYNAMIC;
+}
+
+}  // namespace mycudart::shim

@@ -1,0 +1,84 @@
+#include "shim/shim.h"
+
+#include <dlfcn.h>
+
+#include <bit>
+
+#include "base/guarded.h"
+#include "base/settings.h"
+#include "layers/host.h"
+#include "shim/exports.h"
+#include "shim/real_driver.h"
+#include "shim/stubs.h"
+
+namespace mycudart::shim {
+namespace {
+
+constinit std::atomic<link_map*> real_driver{nullptr};
+constinit std::atomic<bool> has_layers{false};
+
+void* Real(std::string_view name) { return RealFunction(FindExport(name).value_or(0)); }
+
+// If the layers cannot start, the shim only forwards.
+CUresult Init(unsigned flags) {
+  const CUresult result = reinterpret_cast<PFN_cuInit_v2000>(Real("cuInit"))(flags);
+  if (result == CUDA_SUCCESS && !has_layers && !settings::kShim.IsOff())
+    Guarded([] {
+      if (driver::Adopt(real_driver) && layers::StartLayers(Redirect).ok()) has_layers = true;
+    });
+  return result;
+}
+
+// Only the second version has `found`.
+template <typename... Found>
+CUresult GetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
+                        Found... found) {
+  static void* const real = Real(sizeof...(found) == 0 ? "cuGetProcAddress" : "cuGetProcAddress_v2");
+  const CUresult result = reinterpret_cast<decltype(&GetProcAddress<Found...>)>(real)(
+      name, function, version, flags, found...);
+  if (result == CUDA_SUCCESS && function != nullptr) *function = ExportFor(*function);
+  return result;
+}
+
+void Bind() {
+  link_map* driver = OpenRealDriver();
+  if (driver == nullptr) return;
+  BindExports(driver);
+  Redirect(Real("cuInit"), reinterpret_cast<void*>(&Init));
+  Redirect(Real("cuGetProcAddress"), reinterpret_cast<void*>(&GetProcAddress<>));
+  Redirect(Real("cuGetProcAddress_v2"),
+           reinterpret_cast<void*>(&GetProcAddress<CUdriverProcAddressQueryResult*>));
+  real_driver = driver;
+}
+
+}  // namespace
+
+// Threads that arrive together each do the work. A lock here would deadlock with a library's
+// constructor, which holds the lock that dlopen needs.
+link_map* RealDriver() noexcept {
+  if (link_map* driver = real_driver.load(std::memory_order_acquire)) [[likely]]
+    return driver;
+  Guarded(Bind);
+  dlerror();  // The program must not find the error of a look-up of ours.
+  return real_driver;
+}
+
+CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h, Word i,
+                         Word j, Word k, Word l, Word m, Word n, Word o, Word p, double x, double y,
+                         float number) {
+  const auto index = std::bit_cast<uint32_t>(number);
+  if (RealDriver() == nullptr) return CUDA_ERROR_NO_DEVICE;
+  auto* target = reinterpret_cast<AnyFunction*>(Target(index));
+  if (target == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+  CUresult result = NeedsBarrier(index) ? driver::PassBarrier() : CUDA_SUCCESS;
+  if (result == CUDA_SUCCESS) result = target(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y);
+  if (result != CUDA_SUCCESS && has_layers)
+    layers::kThisHost.report_error(static_cast<cudaError_t>(result));
+  return result;
+}
+
+}  // namespace mycudart::shim
+
+[[gnu::visibility("default")]] const mycudart::layers::Host* mycudartLayers1() noexcept {
+  return mycudart::shim::has_layers ? &mycudart::layers::kThisHost : nullptr;
+}

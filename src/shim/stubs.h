@@ -1,0 +1,23 @@
+#pragma once
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstdint>
+
+namespace mycudart::shim {
+
+// Exports are numbered in the order of their names.
+void* StubAddress(size_t number);
+
+// Any driver function can be called through this type. Its arguments are at most two floating-point
+// numbers, and sixteen words of integers, pointers and structs.
+using Word = uint64_t;
+using AnyFunction = CUresult(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word,
+                             Word, Word, Word, Word, double, double);
+
+// Where every stub leads. The bits of `number` are the export's number.
+extern "C" CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g, Word h,
+                                    Word i, Word j, Word k, Word l, Word m, Word n, Word o, Word p,
+                                    double x, double y, float number);
+
+}  // namespace mycudart::shim

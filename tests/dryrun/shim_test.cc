@@ -1,0 +1,199 @@
+// The shim under a program of the driver API. The rest of this suite also runs under it.
+#include <sys/wait.h>
+
+#include <set>
+#include <thread>
+
+#include "dryrun/dryrun_test.h"
+#include "mycudart/counters.h"
+
+#define UNDER_SHIM(...)                                                                     \
+  IN_OWN_PROCESS("LD_PRELOAD=" MYCUDART_BUILD_DIR                                           \
+                 "/lib/mycudart/libmycudart_shim.so:" MYCUDART_BUILD_DIR                    \
+                 "/lib/mycudart/dry-run/libcuda.so.1",                                      \
+                 "ASAN_OPTIONS=verify_asan_link_order=0", __VA_ARGS__)
+
+namespace mycudart::test {
+namespace {
+
+CUresult StartDriver() {
+  CUcontext context = nullptr;
+  return cuInit(0) ?: cuDevicePrimaryCtxRetain(&context, 0) ?: cuCtxSetCurrent(context);
+}
+
+// One of the fixtures' kernels, which take a pointer.
+struct DriverKernel {
+  CUresult Load(const char* name = "probe") {
+    return cuModuleLoadData(&module, Fixture("plain").data())
+               ?: cuModuleGetFunction(&function, module, name);
+  }
+  CUresult Launch(unsigned grid) const {
+    void* pointer = nullptr;
+    void* arguments[] = {static_cast<void*>(&pointer)};
+    return cuLaunchKernel(function, grid, 1, 1, 1, 1, 1, 0, nullptr, arguments, nullptr);
+  }
+  CUmodule module = nullptr;
+  CUfunction function = nullptr;
+};
+
+std::string ReportOfAFault() {
+  FailOnce("cuMemAlloc", CUDA_ERROR_ILLEGAL_ADDRESS);
+  CUdeviceptr memory = 0;
+  return StderrOf([&] { EXPECT_EQ(cuMemAlloc(&memory, 1), CUDA_ERROR_ILLEGAL_ADDRESS); });
+}
+
+TEST(Shim, OneFaultReportHasTheDriversLaunchesAndTheRuntimes) {
+  UNDER_SHIM();
+  const Registered binary(Fixture("plain"));
+  DriverKernel other;
+  ASSERT_OK(StartDriver() ?: other.Load("other") ?: other.Launch(1) ?: cuCtxSynchronize());
+  ASSERT_OK(other.Launch(2));
+  ASSERT_OK(binary.Launch());
+  EXPECT_THAT(ReportOfAFault(), HasSubstr("first.\n    other <<<2, 1, 0, stream 0>>>\n"
+                                          "    probe <<<1, 1, 0, stream 0>>>\n  Run with"));
+  FailOnce("cuCtxSynchronize", CUDA_ERROR_ILLEGAL_ADDRESS);
+  EXPECT_EQ(StderrOf([] { EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress); }), "");
+}
+
+TEST(Shim, AHandleThatIsReusedGetsItsNewName) {
+  UNDER_SHIM();
+  ASSERT_OK(StartDriver());
+  for (unsigned grid = 1; grid <= 16; ++grid) {
+    DriverKernel kernel;
+    ASSERT_OK(kernel.Load(grid % 2 == 0 ? "probe" : "other")
+                  ?: kernel.Launch(grid) ?: cuModuleUnload(kernel.module));
+  }
+  EXPECT_THAT(ReportOfAFault(), HasSubstr("other <<<15, 1, 0, stream 0>>>\n    probe <<<16,"));
+}
+
+TEST(Shim, OnlyForwardsIfTheSettingIsOff) {
+  UNDER_SHIM("MYCUDART_SHIM= Off\r");
+  DriverKernel kernel;
+  ASSERT_OK(StartDriver() ?: kernel.Load() ?: kernel.Launch(1));
+  EXPECT_EQ(ReportOfAFault(), "");
+}
+
+TEST(Shim, SaysWhyAnImageCannotLoad) {
+  UNDER_SHIM("MYCUDART_DRYRUN_GPUS=86");
+  ASSERT_OK(StartDriver());
+  const std::string image = Fixture("cubin90");
+  const auto why = AllOf(HasSubstr("on device 0 (Dry-run GPU, sm_86): no kernel image"),
+                         HasSubstr("cubin sm_90: runs only on"), HasSubstr("code=sm_86"));
+  CUmodule module = nullptr;
+  EXPECT_THAT(StderrOf([&] {
+                EXPECT_EQ(cuModuleLoadData(&module, image.data()), CUDA_ERROR_NO_BINARY_FOR_GPU);
+              }),
+              why);
+
+  // As NVIDIA's runtime loads.
+  CUlibrary library = nullptr;
+  CUkernel kernel = nullptr;
+  CUlibraryOption option = CU_LIBRARY_BINARY_IS_PRESERVED;
+  void* yes = reinterpret_cast<void*>(1);
+  ASSERT_OK(cuLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, &option, &yes, 1));
+  const auto look_up = [&] { EXPECT_NE(cuLibraryGetKernel(&kernel, library, "probe"), 0); };
+  EXPECT_THAT(StderrOf(look_up), AllOf(HasSubstr("cannot load probe from"), why));
+  EXPECT_EQ(StderrOf(look_up), "");
+}
+
+TEST(Shim, DoesNotReadAnImageThatMayBeGone) {
+  UNDER_SHIM("MYCUDART_DRYRUN_GPUS=86");
+  CUlibrary library = nullptr;
+  CUkernel kernel = nullptr;
+  ASSERT_OK(StartDriver()
+                ?: cuLibraryLoadData(&library, Fixture("cubin90").data(), nullptr, nullptr, 0,
+                                     nullptr, nullptr, 0));
+  EXPECT_THAT(StderrOf([&] { EXPECT_NE(cuLibraryGetKernel(&kernel, library, "probe"), 0); }),
+              AllOf(HasSubstr("cannot load probe on device 0"), Not(HasSubstr("fat binary"))));
+}
+
+CUresult CopyThereAndBack(CUdeviceptr device, const std::string& sent, std::string& back) {
+  return cuMemcpyHtoD(device, sent.data(), sent.size())
+             ?: cuMemcpyDtoHAsync(back.data(), device, back.size(), nullptr);
+}
+
+TEST(Shim, StagesTheDriversLargeCopies) {
+  UNDER_SHIM("MYCUDART_COPY_THREADS=2");
+  const std::string sent(9 << 20, 7);
+  std::string back(sent.size(), 0);
+  CUdeviceptr device = 0;
+  ASSERT_OK(StartDriver() ?: cuMemAlloc(&device, sent.size()));
+  EXPECT_OK(CopyThereAndBack(device, sent, back));
+  EXPECT_TRUE(back == sent);
+  EXPECT_EQ(mycudartGetCount(mycudartCopiesStaged), 2);
+}
+
+TEST(Shim, ADriverCallSubmitsTheLaunchesThatAreHeld) {
+  UNDER_SHIM("MYCUDART_BATCH=force", "MYCUDART_BATCH_WAIT_US=60000000");
+  const Registered binary(Fixture("plain"));
+  DriverKernel other;
+  ASSERT_OK(StartDriver() ?: other.Load("other"));
+  dryrun::TakeLaunches();
+  for (int i = 0; i < 10; ++i) ASSERT_OK(binary.Launch());
+  EXPECT_EQ(dryrun::TakeLaunches().size(), 1);
+  ASSERT_OK(other.Launch(1));
+  const std::vector<dryrun::Launch> launches = dryrun::TakeLaunches();
+  ASSERT_EQ(launches.size(), 10);
+  EXPECT_EQ(launches.back().kernel, "other");
+}
+
+// The program gets the error of its own call, and never that of one that a layer has made.
+TEST(Shim, EachDriverCallFailsInTurn) {
+  UNDER_SHIM("MYCUDART_COPY_THREADS=2", "MYCUDART_LOG=off");
+  const std::string sent(8 << 20, 7);
+  const std::set<std::string> own = {"cuModuleLoadData", "cuModuleGetFunction", "cuLaunchKernelEx",
+                                     "cuMemAlloc",       "cuEventSynchronize",  "cuCtxSynchronize"};
+  ASSERT_OK(StartDriver());
+  int calls = 0;
+  for (std::string failed = "any"; !failed.empty(); ++calls) {
+    failed.clear();
+    dryrun::SetHook([&, left = calls](std::string_view function) mutable {
+      // Nothing can be done if these fail, and the ring is asked for only once.
+      const bool spared = function.ends_with("Destroy") || function.ends_with("Release") ||
+                          function == "cuMemHostRegister" || function == "cuGetProcAddress";
+      if (spared || left-- != 0) return CUDA_SUCCESS;
+      failed = function;
+      return CUDA_ERROR_OUT_OF_MEMORY;
+    });
+    DriverKernel kernel;
+    CUdeviceptr device = 0;
+    std::string back(sent.size(), 0);
+    const CUresult result =
+        kernel.Load()
+        ?: kernel.Launch(1)
+        ?: cuMemAlloc(&device, sent.size())
+        ?: CopyThereAndBack(device, sent, back) ?: cuCtxSynchronize();
+    dryrun::SetHook(nullptr);
+    EXPECT_EQ(result, own.contains(failed) ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS) << failed;
+    EXPECT_TRUE(result != CUDA_SUCCESS || back == sent) << failed;
+    cuMemFree(device);
+  }
+  EXPECT_GT(calls, 40);
+}
+
+TEST(Shim, ThreadsStartItTogetherAndAChildGetsNoLayers) {
+  UNDER_SHIM();
+  std::vector<std::jthread> threads(4);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([] {
+      EXPECT_OK(StartDriver());
+      for (int i = 0; i < 50; ++i) {
+        DriverKernel kernel;
+        EXPECT_OK(kernel.Load() ?: kernel.Launch(1) ?: cuModuleUnload(kernel.module));
+      }
+    });
+  }
+  threads.clear();
+
+  // The history asks for the context of a launch, but not in a child.
+  DriverKernel kernel;
+  ASSERT_OK(kernel.Load());
+  if (fork() == 0) _exit(CallsOf("cu", [&] { kernel.Launch(1); }).size() == 1 ? 0 : 1);
+  int status = -1;
+  wait(&status);
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(CallsOf("cu", [&] { kernel.Launch(1); }).size(), 2);
+}
+
+}  // namespace
+}  // namespace mycudart::test

@@ -1,4 +1,4 @@
-# Each folder is a library of objects. scripts/check-includes says which may include which.
+# Each folder is a library of objects. scripts/check_includes.py says which may include which.
 function(mycudart_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
   add_library(mycudart_${name} OBJECT ${sources} ${ARGN})

@@ -29,8 +29,14 @@ class Scenario {
     const cudaError_t error = call();
     armed_ = false;
     SCOPED_TRACE(std::string(name) + ", failing " + failed_);
-    // If a launch cannot get the current context's id, it takes the long way to a context.
-    if (failed_.empty() || (failed_ == "cuCtxGetId" && error == cudaSuccess)) {
+    // If a launch cannot get the current context's id, it takes the long way to a context. And the
+    // layers can do without the answers to what they ask around a synchronisation and a reset.
+    const std::string_view step = name;
+    const bool may_go_on =
+        failed_ == "cuCtxGetId" ||
+        (failed_ == "cuCtxGetCurrent" && step.starts_with("cudaStreamSynchronize")) ||
+        (failed_ == "cuDevicePrimaryCtxGetState" && step.starts_with("cudaDeviceReset"));
+    if (failed_.empty() || (may_go_on && error == cudaSuccess)) {
       EXPECT_OK(error);
       return;
     }

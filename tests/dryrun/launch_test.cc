@@ -163,7 +163,8 @@ TEST(Launch, AsksAboutCapturesOnlyWhileOneIsOpen) {
     ASSERT_OK(cudaStreamCreate(&stream));
     const Words questions =
         CallsOf("IsCapturing", [&] { EXPECT_OK(binary.Launch(nullptr, stream)); });
-    EXPECT_EQ(questions.size(), how == "ended through the driver" ? 1 : 0) << how;
+    const bool unseen = how == "ended through the driver" && !IsUnderShim();
+    EXPECT_EQ(questions.size(), unseen ? 1 : 0) << how;
     ASSERT_OK(cudaDeviceReset());
   }
 }

@@ -186,7 +186,7 @@ TEST_F(Tracing, UsesTheRoomThatThereIsWhenItsHelperFindsNoMore) {
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, HasSubstr("the recording stops here"));
   const std::vector<std::string> lines = Lines(Report().out);
-  ASSERT_GT(lines.size(), 100000);
+  ASSERT_GT(lines.size(), 90000);  // At 33 bytes each, that is all of the room.
   EXPECT_THAT(lines.back(), HasSubstr("int " + std::to_string(lines.size() - 1) + ")"));
 }
 

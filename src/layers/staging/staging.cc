@@ -87,11 +87,7 @@ class PinnedRing {
   Ring* Pin() {
     if (refused_) return nullptr;
     if (ring_ == nullptr) Map();
-    if (ring_ != nullptr &&
-        (Memory(ring_).IsPinned() ||
-         driver::cuMemHostRegister(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP).ok())) {
-      return ring_;
-    }
+    if (ring_ != nullptr && (Memory(ring_).IsPinned() || Register())) return ring_;
     Unmap();
     refused_ = true;
     Log(LogLevel::kInfo, "no pinned memory can be had, so the driver does all pageable copies");
@@ -103,6 +99,11 @@ class PinnedRing {
   }
 
  private:
+  bool Register() {
+    const Status status = driver::cuMemHostRegister(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP);
+    return status.ok() || status == cudaErrorHostMemoryAlreadyRegistered;
+  }
+
   void Map() {
     void* start =
         mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -1,0 +1,65 @@
+"""Checks that includes point one way, between the folders of src/ and within each."""
+import graphlib
+import re
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# What each folder may include, beside its own files and EVERYWHERE. A name is a folder or a header.
+EVERYWHERE = {"base", "mycudart", "major/major.h", "major/names.h", "major/properties.h"}
+ABOVE_RUNTIME = {"runtime", "convert", "driver", "layers/interface.h"}
+ALLOWED: dict[str, set[str]] = {
+    "base": set(),
+    "image": set(),
+    "trace": {"image"},
+    "driver": {"image"},
+    "convert": {"driver/mirror.h", "driver/status.h"},
+    "layers": {"driver", "image", "trace"},
+    "runtime": {"convert", "driver", "image", "layers/interface.h", "trace/record.h",
+                "trace/value.h"},
+    "api": ABOVE_RUNTIME,
+    "major": ABOVE_RUNTIME,
+    "crt": ABOVE_RUNTIME,
+    "shim": {"driver", "layers/host.h"},
+    "loader": {"image", "shim/linking.h"},
+    "recorder": {"driver/mirror.h", "image", "trace"},
+    "dryrun": {"driver/mirror.h", "driver/shape.h", "image"},
+    "bench": {"driver"},
+    "cli": {"bench", "driver", "image", "trace"},
+}
+
+
+def layer_of(name: str) -> str | None:
+    parts = name.split("/")
+    return parts[1] if parts[0] == "layers" and len(parts) > 2 else None
+
+
+def is_allowed(name: str, header: str) -> bool:
+    folder, other = name.split("/")[0], header.split("/")[0]
+    if folder == other:  # One layer knows nothing of another.
+        return layer_of(name) is None or layer_of(header) in (None, layer_of(name))
+    return not {other, header}.isdisjoint(ALLOWED[folder] | EVERYWHERE)
+
+
+def main() -> int:
+    problems = []
+    units: dict[str, set[str]] = {}  # A header and its source file are one unit.
+    for path in sorted([*ROOT.glob("src/**/*.[ch]*"), *ROOT.glob("crt/*.cc")]):
+        name = str(path.relative_to(ROOT)).removeprefix("src/")
+        unit = name.rpartition(".")[0]
+        for header in re.findall(r'^#include "(.+/.+)"', path.read_text(encoding="utf-8"), re.M):
+            if not is_allowed(name, header):
+                problems.append(f"{name} must not include {header}")
+            units.setdefault(unit, set()).update({header.removesuffix(".h")} - {unit})
+    try:
+        graphlib.TopologicalSorter(units).prepare()
+    except graphlib.CycleError as cycle:
+        problems.append("These include each other in a circle: " + " <- ".join(cycle.args[1]))
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -17,6 +17,7 @@
 
 #include <memory>
 #include <new>
+#include <optional>
 
 #include "runtime/entry.h"
 #include "runtime/narration.h"
@@ -25,9 +26,10 @@ using namespace mycudart;
 
 namespace {
 
+// Aligned so that the compiler copies the two apart: a load that spans two stores has to wait.
 struct Configuration {
-  dim3 grid;
-  dim3 block;
+  alignas(16) dim3 grid;
+  alignas(16) dim3 block;
   size_t shared_bytes = 0;
   cudaStream_t stream = nullptr;
 };
@@ -36,21 +38,20 @@ struct Configuration {
 // rare, so only the top one is kept in place, and those below it go to the heap.
 class ConfigurationStack {
  public:
-  bool empty() const { return empty_; }
-  Configuration& top() { return top_; }
-
-  // Makes room at the top. False if memory has run out.
-  bool Push() {
-    if (!empty_) [[unlikely]]
-      return Spill();
+  // False if memory has run out.
+  bool Push(const Configuration& configuration) {
+    if (!empty_ && !Spill()) return false;
+    top_ = configuration;
     empty_ = false;
     return true;
   }
 
-  void Pop() {
-    if (below_ != nullptr) [[unlikely]]
-      return Restore();
+  std::optional<Configuration> Pop() {
+    if (empty_) return std::nullopt;
+    const Configuration top = top_;
     empty_ = true;
+    if (below_ != nullptr) Restore();
+    return top;
   }
 
  private:
@@ -69,6 +70,7 @@ class ConfigurationStack {
     const std::unique_ptr<Node> node(below_);
     top_ = node->configuration;
     below_ = node->below;
+    empty_ = false;
   }
 
   Configuration top_;
@@ -87,28 +89,24 @@ Status RefuseUnregistered() {
 
 }  // namespace
 
-MYCUDART_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block,
+MYCUDART_EXPORT [[gnu::hot]] unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block,
                                                                   size_t shared_bytes,
                                                                   cudaStream_t stream) {
   Narrate(step::Push, grid, block, shared_bytes);
-  ConfigurationStack& stack = configurations;
-  if (!stack.Push()) return RecordError(cudaErrorMemoryAllocation);
-  stack.top() = {grid, block, shared_bytes, stream};
-  return 0;
+  const bool pushed = configurations.Push({grid, block, shared_bytes, stream});
+  return pushed ? cudaSuccess : RecordError(cudaErrorMemoryAllocation);
 }
 
-MYCUDART_EXPORT cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t __cudaPopCallConfiguration(dim3* grid, dim3* block,
                                                                     size_t* shared_bytes,
                                                                     void* stream) {
-  ConfigurationStack& stack = configurations;
-  if (stack.empty()) return RecordError(cudaErrorMissingConfiguration);
+  const std::optional<Configuration> top = configurations.Pop();
+  if (!top) return RecordError(cudaErrorMissingConfiguration);
+  *grid = top->grid;
+  *block = top->block;
+  *shared_bytes = top->shared_bytes;
+  *static_cast<cudaStream_t*>(stream) = top->stream;
   Narrate(step::Pop);
-  const Configuration& top = stack.top();
-  *grid = top.grid;
-  *block = top.block;
-  *shared_bytes = top.shared_bytes;
-  *static_cast<cudaStream_t*>(stream) = top.stream;
-  stack.Pop();
   return cudaSuccess;
 }
 
@@ -123,7 +121,7 @@ MYCUDART_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* handle, const void* st
   return cudaSuccess;
 }
 
-MYCUDART_EXPORT cudaError_t __cudaLaunchKernel(cudaKernel_t handle,
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t __cudaLaunchKernel(cudaKernel_t handle,
                                                                           dim3 grid, dim3 block,
                                                                           void** arguments,
                                                                           size_t shared_bytes,

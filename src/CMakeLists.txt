@@ -17,9 +17,10 @@ foreach(target mycudart_runtime mycudart_layers)
   target_precompile_headers(${target} PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
 endforeach()
 
-# These count towards each program's memory, and -O3 only makes them larger.
+# These count towards each program's memory, and -O3 only makes them larger. Vector loads of a dim3
+# that was just stored in parts would stall each launch.
 foreach(folder crt api runtime convert layers driver base recorder)
-  target_compile_options(mycudart_${folder} PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(mycudart_${folder} PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
 endforeach()
 
 if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)

@@ -4,7 +4,7 @@
 
 using namespace mycudart;
 
-MYCUDART_EXPORT cudaError_t cudaLaunchKernel(const void* func, dim3 grid,
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t cudaLaunchKernel(const void* func, dim3 grid,
                                                                         dim3 block,
                                                                         void** arguments,
                                                                         size_t shared_bytes,
@@ -20,7 +20,7 @@ MYCUDART_EXPORT cudaError_t cudaLaunchKernel_ptsz(const void* func, dim3 grid, d
   return cudaLaunchKernel(func, grid, block, arguments, shared_bytes, PerThread(stream));
 }
 
-MYCUDART_EXPORT cudaError_t cudaLaunchKernelExC(
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t cudaLaunchKernelExC(
     const cudaLaunchConfig_t* config, const void* func, void** arguments) {
   return Entry<Needs::kKernel>(Args(config, func, arguments), [=] {
     return config != nullptr ? Launch(func, MakeConfig(*config), arguments) : cudaErrorInvalidValue;

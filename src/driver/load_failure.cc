@@ -130,6 +130,15 @@ bool IsFaultOfTheCode(Status status) {
   }
 }
 
+bool IsForSpecificGpus(const void* image) try {
+  const image::Container container = image::Wrapper(image).ReadContainer();
+  return !container.empty() && std::ranges::none_of(container, [](const image::Entry& entry) {
+    return entry.target.variant == image::Variant::kPlain;
+  });
+} catch (const image::Malformed&) {
+  return false;
+}
+
 std::string ExplainLoadFailure(const void* image, const char* name, int device,
                                const LoadFailure& failure) {
   int gpu = 0;

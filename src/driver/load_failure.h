@@ -15,6 +15,9 @@ struct LoadFailure {
 // Whether the error lies with the code, so that loading it again on that GPU is futile.
 bool IsFaultOfTheCode(Status status);
 
+// Whether it is a fat binary whose images are all for one GPU or one family, such as sm_100f.
+bool IsForSpecificGpus(const void* image);
+
 // The message for a kernel or variable `name`, which is null if none was sought. `image` is a fat
 // binary, its wrapper, a cubin or PTX, and null if it is gone.
 std::string ExplainLoadFailure(const void* image, const char* name, int device,

@@ -12,7 +12,6 @@ namespace {
 
 using internal::chains_mutex;
 
-constinit std::atomic<Redirect> shim_redirect{nullptr};
 constinit std::atomic<bool> forked{false};
 constinit internal::ChainBase* newest_chain = nullptr;  // Guarded by `chains_mutex`.
 
@@ -34,13 +33,11 @@ void internal::ChainBase::Publish(void* top) {
 }
 
 void PrepareChains(Redirect redirect) {
-  shim_redirect = redirect;
+  internal::shim_redirect = redirect;
   static constinit std::atomic<bool> prepared{false};
   if (prepared.exchange(true)) return;
   pthread_atfork([] { chains_mutex.lock(); }, [] { chains_mutex.unlock(); }, RemoveWrappersInChild);
 }
-
-bool SeesAllCalls() { return shim_redirect.load(std::memory_order_relaxed) != nullptr; }
 
 bool IsForkedChild() { return forked; }
 

@@ -38,13 +38,12 @@ using Redirect = void (*)(void* real, void* wrapper);
 // To be called before any wrapper is added.
 void PrepareChains(Redirect redirect);
 
-// Whether the shim hosts these layers. If not, the program's libraries can bypass them.
-bool SeesAllCalls();
-
 // A child cannot use the driver that its parent started, so there the wrappers are all removed.
 bool IsForkedChild();
 
 namespace internal {
+
+inline constinit std::atomic<Redirect> shim_redirect{nullptr};
 
 struct ChainBase {
   // Has calls go to `top`. To be called with `chains_mutex` held.
@@ -99,6 +98,11 @@ CUresult Wrapper(Args... args) try {
 }
 
 }  // namespace internal
+
+// Whether the shim hosts these layers. If not, the program's libraries can bypass them.
+inline bool SeesAllCalls() {
+  return internal::shim_redirect.load(std::memory_order_relaxed) != nullptr;
+}
 
 // `body` captures nothing. Wrapping a function again replaces that layer's wrapper of it.
 template <Layer layer, typename Function, typename Body>

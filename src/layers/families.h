@@ -23,7 +23,8 @@ void WrapTwins(auto legacy, auto per_thread, Body /*body*/) {
 }
 
 struct KernelLaunch {
-  CUlaunchConfig config;
+  const CUlaunchConfig& config;
+  CUstream stream;  // The one that `config` means.
   CUfunction function;  // Or a CUkernel.
   void** arguments;
   void** extra;
@@ -37,9 +38,7 @@ void WrapKernelLaunches(Body /*body*/) {
                       void** arguments, void** extra) {
                      const auto call = [=] { return next(config, function, arguments, extra); };
                      if (config == nullptr) return call();
-                     KernelLaunch launch{*config, function, arguments, extra};
-                     launch.config.hStream = meant(config->hStream);
-                     return Body{}(call, launch);
+return Body{}(call, KernelLaunch{*config, meant(config->hStream), function, arguments, extra});
                    });
   if (!SeesAllCalls()) return;  // Our runtime calls no other.
 
@@ -49,11 +48,8 @@ void WrapKernelLaunches(Body /*body*/) {
                              CUstream stream, void** arguments, auto... extra) {
     static constinit CUlaunchAttribute cooperative{
         .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
-    KernelLaunch launch{
-        {gx, gy, gz, bx, by, bz, shared, meant(stream), &cooperative, 1 - sizeof...(extra)},
-        f,
-        arguments,
-        nullptr};
+    const CUlaunchConfig config{gx, gy, gz, bx, by, bz, shared, stream, &cooperative, 1 - sizeof...(extra)};
+    KernelLaunch launch{config, meant(stream), f, arguments, nullptr};
     ((launch.extra = extra), ...);
     return Body{}(
         [=] { return next(f, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra...); },

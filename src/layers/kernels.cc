@@ -10,8 +10,9 @@
 namespace mycudart::layers {
 namespace {
 
-// After an unload, any handle may come to stand for another kernel.
-constinit std::atomic<uint64_t> unloads{1};
+using internal::CacheSlot;
+using internal::IsCurrent;
+using internal::unloads;
 
 // Its lock is never held across a call into the driver.
 class KernelTable {
@@ -60,20 +61,6 @@ class KernelTable {
   std::set<std::string, std::less<>> texts_;
 };
 
-// Lets launches find a record without the table's lock.
-std::atomic<KernelRecord*>& CacheSlot(CUfunction handle) {
-  constexpr int kBits = 11;
-  static constinit std::array<std::atomic<KernelRecord*>, 1 << kBits> cache{};
-  return cache[Address(handle) * 0x9E3779B97F4A7C15 >> (64 - kBits)];
-}
-
-// Without the shim, only our runtime's kernels are sure to be unloaded through the layers.
-bool IsCurrent(const KernelRecord& record) {
-  return record.checked_at.load(std::memory_order_acquire) ==
-             unloads.load(std::memory_order_relaxed) &&
-         (record.described.load(std::memory_order_relaxed) || SeesAllCalls());
-}
-
 KernelRecord* AskDriver(CUfunction handle, bool in_library) {
   const uint64_t checked_at = unloads;
   const char* name = nullptr;
@@ -81,20 +68,6 @@ KernelRecord* AskDriver(CUfunction handle, bool in_library) {
                             ? driver::cuKernelGetName(&name, reinterpret_cast<CUkernel>(handle))
                             : driver::cuFuncGetName(&name, handle);
   return status.ok() ? &KernelTable::Get().Update(handle, name, in_library, checked_at) : nullptr;
-}
-
-// No call tells a CUkernel from a CUfunction but by failing, which NVIDIA's tools would report.
-// So the kind that the handle had is tried first.
-KernelRecord* Search(CUfunction handle) noexcept try {
-  KernelRecord* record = KernelTable::Get().Find(handle);
-  if (record == nullptr || !IsCurrent(*record)) {
-    const bool in_library = record != nullptr && record->in_library;
-    record = AskDriver(handle, in_library) ?: AskDriver(handle, !in_library);
-  }
-  if (record != nullptr) CacheSlot(handle) = record;
-  return record;
-} catch (const std::exception&) {
-  return nullptr;
 }
 
 }  // namespace
@@ -125,11 +98,19 @@ void WatchKernels() {
   });
 }
 
-KernelRecord* FindKernelRecord(CUfunction handle) noexcept {
-  KernelRecord* cached = CacheSlot(handle).load(std::memory_order_acquire);
-  if (cached != nullptr && cached->handle == handle && IsCurrent(*cached)) [[likely]]
-    return cached;
-  return handle != nullptr ? Search(handle) : nullptr;
+// No call tells a CUkernel from a CUfunction but by failing, which NVIDIA's tools would report.
+// So the kind that the handle had is tried first.
+KernelRecord* internal::SearchKernelRecords(CUfunction handle) noexcept try {
+  if (handle == nullptr) return nullptr;
+  KernelRecord* record = KernelTable::Get().Find(handle);
+  if (record == nullptr || !IsCurrent(*record)) {
+    const bool in_library = record != nullptr && record->in_library;
+    record = AskDriver(handle, in_library) ?: AskDriver(handle, !in_library);
+  }
+  if (record != nullptr) CacheSlot(handle) = record;
+  return record;
+} catch (const std::exception&) {
+  return nullptr;
 }
 
 void KeepDescription(const KernelDescription& description) {

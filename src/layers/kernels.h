@@ -6,15 +6,16 @@
 #include <vector>
 
 #include "base/lazy_array.h"
-#include "driver/status.h"
+#include "driver/mirror.h"
 #include "image/kernel_info.h"
+#include "layers/chain.h"
 #include "layers/description.h"
 #include "trace/hooks.h"
 
 namespace mycudart::layers {
 
 // There is one for each handle, and it is never freed. It changes if the handle is reused.
-struct KernelRecord {
+struct alignas(64) KernelRecord {
   struct OnDevice {
     std::atomic<const char*> image{nullptr};  // If our runtime has chosen it.
     std::atomic<const trace::KnownKernel*> traced{nullptr};
@@ -38,8 +39,35 @@ struct KernelRecord {
 
 void WatchKernels();
 
+namespace internal {
+
+// After an unload, any handle may come to stand for another kernel.
+inline constinit std::atomic<uint64_t> unloads{1};
+
+// Lets launches find a record without the table's lock.
+inline std::atomic<KernelRecord*>& CacheSlot(CUfunction handle) {
+  constexpr int kBits = 11;
+  static constinit std::array<std::atomic<KernelRecord*>, 1 << kBits> cache{};
+  return cache[Address(handle) * 0x9E3779B97F4A7C15 >> (64 - kBits)];
+}
+
+// Without the shim, only our runtime's kernels are sure to be unloaded through the layers.
+inline bool IsCurrent(const KernelRecord& record) {
+  return record.checked_at.load(std::memory_order_acquire) ==
+             unloads.load(std::memory_order_relaxed) &&
+         (record.described.load(std::memory_order_relaxed) || SeesAllCalls());
+}
+
+[[gnu::cold]] KernelRecord* SearchKernelRecords(CUfunction handle) noexcept;
+
+}  // namespace internal
+
 // Null if the driver does not know the handle. As a rule, this takes no lock and calls nothing.
-KernelRecord* FindKernelRecord(CUfunction handle) noexcept;
+inline KernelRecord* FindKernelRecord(CUfunction handle) {
+  KernelRecord* cached = internal::CacheSlot(handle).load(std::memory_order_acquire);
+  if (cached != nullptr && cached->handle == handle && internal::IsCurrent(*cached)) return cached;
+  return internal::SearchKernelRecords(handle);
+}
 
 void KeepDescription(const KernelDescription& description);
 

@@ -10,13 +10,13 @@ namespace {
 
 CUcontext ContextOf(const auto& node) { return NamedContext(node) ?: this_thread.context.handle; }
 
-// From CUDA 13.2 on, `func` may also be a function. Like NVIDIA's runtime, this finds that out
+// From CUDA 13.1 on, `func` may also be a function. Like NVIDIA's runtime, this finds that out
 // whatever `functionType` says.
 Status LoadNodeKernel(void* func, Loaded* loaded) {
   const Status status = LoadKernel(func, loaded);
   auto* function = static_cast<CUfunction>(func);
   const char* name = nullptr;
-  if (CUDA_VERSION < 13020 || status != cudaErrorInvalidResourceHandle ||
+  if (CUDA_VERSION < 13010 || status != cudaErrorInvalidResourceHandle ||
       !driver::cuFuncGetName(&name, function).ok()) {
     return status;
   }

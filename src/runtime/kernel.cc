@@ -98,6 +98,19 @@ Status GetLibraryKernel(const void* func, CUkernel* handle) {
   return func != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
+[[gnu::hot]] CUfunction internal::KnownFunction(const Kernel& kernel, CUstream stream, const KnownContext& known) {
+  const Kernel::OnDevice* on_device = kernel.on_device.Get();
+  if (on_device == nullptr || !known.primary || !IsUpToDate(known) ||
+      !known.own_streams.Contains(stream)) {
+    return nullptr;
+  }
+  const Kernel::OnDevice& here = on_device[known.device];
+  // The current context's id tells of a switch through the driver, and also of a reset, which
+  // unloads functions but keeps the context's handle.
+  unsigned long long context_id = 0;
+  return driver::cuCtxGetId(nullptr, &context_id).ok() ? here.FunctionIn(context_id) : nullptr;
+}
+
 Status internal::FindFunction(Kernel& kernel, CUstream stream, CUfunction* function) {
   RETURN_IF_ERROR(EnsureContext());
   // A function serves one context, and only those of primary contexts are kept. Ask whose stream

@@ -18,19 +18,7 @@ namespace internal {
 
 // What GetFunction has found before, or null. It takes no lock, allocates nothing, and asks the
 // driver one thing.
-inline CUfunction KnownFunction(const Kernel& kernel, CUstream stream) {
-  const KnownContext& known = this_thread.context;
-  const Kernel::OnDevice* on_device = kernel.on_device.Get();
-  if (on_device == nullptr || !known.primary || !IsUpToDate(known) ||
-      !known.own_streams.Contains(stream)) {
-    return nullptr;
-  }
-  const Kernel::OnDevice& here = on_device[known.device];
-  // The current context's id tells of a switch through the driver, and also of a reset, which
-  // unloads functions but keeps the context's handle.
-  unsigned long long context_id = 0;
-  return driver::cuCtxGetId(nullptr, &context_id).ok() ? here.FunctionIn(context_id) : nullptr;
-}
+CUfunction KnownFunction(const Kernel& kernel, CUstream stream, const KnownContext& known);
 
 Status FindFunction(Kernel& kernel, CUstream stream, CUfunction* function);
 
@@ -39,7 +27,7 @@ Status FindFunction(Kernel& kernel, CUstream stream, CUfunction* function);
 // What to launch to run `kernel` on `stream`. Makes a context current if the thread has none, and
 // loads the kernel if need be.
 inline Status GetFunction(Kernel& kernel, CUstream stream, CUfunction* function) {
-  *function = internal::KnownFunction(kernel, stream);
+  *function = internal::KnownFunction(kernel, stream, this_thread.context);
   return *function != nullptr ? cudaSuccess : internal::FindFunction(kernel, stream, function);
 }
 

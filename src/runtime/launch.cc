@@ -54,7 +54,7 @@ Status Submit(CUfunction function, const CUlaunchConfig& config, void** argument
 
 }  // namespace
 
-Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments) {
+[[gnu::hot]] Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments) {
   CUfunction function = nullptr;
   Status status = GetFunction(kernel, config.hStream, &function);
   if (status.ok()) status = CheckShape(config);
@@ -65,7 +65,7 @@ Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments) {
   return status.ok() ? status : RetryOrExplain(kernel, config, arguments, status);
 }
 
-Status Launch(const void* func, const CUlaunchConfig& config, void** arguments) {
+[[gnu::hot]] Status Launch(const void* func, const CUlaunchConfig& config, void** arguments) {
   if (Kernel* kernel = FindKernel(func)) {
     Narrate(step::StubAddress, kernel->name);
     return Launch(*kernel, config, arguments);

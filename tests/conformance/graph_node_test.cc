@@ -53,7 +53,7 @@ TEST_F(GraphNodes, AKernelMustBeASymbolOrAKernelHandle) {
   AddCall call(nullptr, 1);
   ASSERT_OK(cudaGetFuncBySymbol(reinterpret_cast<cudaFunction_t*>(&call.node.func), Func(Add)));
   EXPECT_EQ(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &call.node),
-            CUDART_VERSION >= 13020 ? cudaSuccess : cudaErrorInvalidResourceHandle);
+            CUDART_VERSION >= 13010 ? cudaSuccess : cudaErrorInvalidResourceHandle);
   call.node.func = nullptr;
   EXPECT_EQ(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &call.node),
             cudaErrorInvalidDeviceFunction);

@@ -214,7 +214,7 @@ void WrapCalls() {
   Wrap<kLayer>(driver::cuLaunchKernelEx, [](auto next, const CUlaunchConfig* config,
                                             CUfunction function, void** arguments, void** extra) {
     const auto call = [=] { return next(config, function, arguments, extra); };
-    return config != nullptr ? HoldOrLaunch(call, {*config, function, arguments, extra}) : call();
+    return config != nullptr ? HoldOrLaunch(call, {*config, config->hStream, function, arguments, extra}) : call();
   });
   wrapped = true;
 }

@@ -20,28 +20,28 @@ constexpr Layer kLayer = Layer::kHistory;
 constinit LaunchRing launches;
 constinit std::atomic<bool> reported{false};
 
-PastLaunch Summarize(const KernelLaunch& launch) {
+[[gnu::always_inline]] inline PastLaunch Summarize(const KernelLaunch& launch) {
   const KernelRecord* kernel = FindKernelRecord(launch.function);
   CUcontext context = kernel != nullptr ? kernel->context.load(std::memory_order_relaxed) : nullptr;
   const CUlaunchConfig& c = launch.config;
   return {.subject = kernel != nullptr ? kernel->name.load(std::memory_order_acquire) : nullptr,
           .context = context ?: CurrentContext(),
-          .stream = StreamKey(c.hStream),
+          .stream = StreamKey(launch.stream),
           .grid = {c.gridDimX, c.gridDimY, c.gridDimZ},
           .block = {c.blockDimX, c.blockDimY, c.blockDimZ},
           .shared_bytes = c.sharedMemBytes,
-          .is_graph = 0};
+          .is_graph = false};
 }
 
 PastLaunch Summarize(CUgraphExec graph, CUstream stream) {
-  return {graph, CurrentContext(), StreamKey(stream), {}, {}, 0, /*is_graph=*/1};
+  return {graph, CurrentContext(), StreamKey(stream), {}, {}, 0, /*is_graph=*/true};
 }
 
 std::string Describe(const PastLaunch& launch) {
   const std::string stream = launch.stream == 0       ? "stream 0"
                              : launch.stream % 2 != 0 ? "a per-thread stream"
                                                       : "stream " + DescribeAddress(launch.stream);
-  if (launch.is_graph != 0)
+  if (launch.is_graph)
     return Concat("graph ", DescribeAddress(Address(launch.subject)), " on ", stream);
   const auto* name = static_cast<const char*>(launch.subject);
   const auto shape = [](const auto& d) { return DescribeShape(d[0], d[1], d[2]); };
@@ -79,7 +79,7 @@ void ReportFault(cudaError_t fault, const auto& explain) noexcept {
 void RememberLaunches() {
   WrapKernelLaunches<kLayer>([](const auto& call, const KernelLaunch& launch) {
     const CUresult result = call();
-    if (result == CUDA_SUCCESS && !IsCaptureSeen(launch.config.hStream))
+    if (result == CUDA_SUCCESS && !IsCaptureSeen(launch.stream)) [[likely]]
       launches.Add(Summarize(launch));
     return result;
   });

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/guarded.h"
+#include "base/loaded_object.h"
 #include "base/log.h"
 #include "base/mapping.h"
 #include "driver/jit_options.h"
@@ -30,6 +31,7 @@ constinit std::atomic<bool> loads_everything{false};
 struct Source {
   const void* image = nullptr;
   bool preserved = false;  // Whether the program has promised to keep the image.
+  bool works = false;
   bool explained = false;
 };
 
@@ -48,6 +50,21 @@ class Libraries {
   void Remove(CUlibrary library) {
     const std::scoped_lock lock(mutex_);
     sources_.erase(library);
+  }
+
+  void NoteWorking(CUlibrary library) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = sources_.find(library); found != sources_.end())
+      found->second.works = true;
+  }
+
+  // Whether another image of the same program or shared library has been loaded.
+  bool HasWorkingNeighbour(const void* image) {
+    const auto file = FindObject([=](const auto& o) { return ReadableBytesAt(o, image) != 0; });
+    const std::scoped_lock lock(mutex_);
+    return file && std::ranges::any_of(sources_, [&](const auto& entry) {
+      return entry.second.works && ReadableBytesAt(*file, entry.second.image) != 0;
+    });
   }
 
   // Nothing if it is our runtime's, or has been explained.
@@ -75,14 +92,19 @@ std::string GetCompilerLog(const void* image) {
   return jit.log();
 }
 
+// NCCL, for one, has kernels for newer GPUs beside those for this one, and tries them all.
+bool IsExpected(const void* image, const char* name) {
+  if (name == nullptr) return loads_everything && !FindMapping(image).file.empty();
+  return Libraries::Get().HasWorkingNeighbour(image) && IsForSpecificGpus(image);
+}
+
 // `image` and `name` may be null.
 void Explain(const void* image, const char* name, Status status) {
   static constinit std::atomic<int> messages{0};
   int device = 0;
   driver::cuCtxGetDevice(&device).IgnoreError();
-  const bool maybe_unused = loads_everything && name == nullptr && !FindMapping(image).file.empty();
   const LogLevel level =
-      maybe_unused || messages++ >= kMostMessages ? LogLevel::kInfo : LogLevel::kError;
+      IsExpected(image, name) || messages++ >= kMostMessages ? LogLevel::kInfo : LogLevel::kError;
   if (!IsLogged(level)) return;
   LoadFailure failure;
   failure.status = status;
@@ -152,6 +174,7 @@ void WrapFirstUses() {
   Wrap<kLayer>(driver::cuLibraryGetKernel,
                [](auto next, CUkernel* kernel, CUlibrary library, const char* name) {
                  const CUresult result = next(kernel, library, name);
+ if (result == CUDA_SUCCESS) Libraries::Get().NoteWorking(library);
                  return IfUnloadable(result, [=] { ExplainLibrary(library, name, result); });
                });
   Wrap<kLayer>(driver::cuLibraryGetModule, [](auto next, CUmodule* module, CUlibrary library) {

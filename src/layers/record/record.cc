@@ -60,10 +60,12 @@ CUresult Record(trace::LaunchReport& report, const auto& call) {
 
 void RecordLaunches() {
   WrapKernelLaunches<kLayer>([](const auto& call, const KernelLaunch& launch) {
-    trace::LaunchReport report{.config = launch.config,
+    CUlaunchConfig config = launch.config;
+    config.hStream = launch.stream;
+    trace::LaunchReport report{.config = config,
                                .arguments = launch.arguments,
                                .extra = launch.extra,
-                               .device = DeviceOf(launch.config.hStream)};
+                               .device = DeviceOf(launch.stream)};
     Guarded([&] { report.kernel = Identify(launch.function, report.device); });
     return Record(report, call);
   });

@@ -32,6 +32,9 @@ def with_jax():
 
 
 def with_numba():
+    # numba-cuda still wants these, which NumPy 2.5 has dropped.
+    for old, new in {"row_stack": numpy.vstack, "trapz": numpy.trapezoid}.items():
+        vars(numpy).setdefault(old, new)
     from numba import cuda
 
     @cuda.jit

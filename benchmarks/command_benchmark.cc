@@ -1,5 +1,5 @@
-// What `mycudart run` and `mycudart trace` add to a program's launches and to its start. They affect
-// a whole process, so the contenders are processes, which take turns on two CPUs.
+// What `mycudart run` and `mycudart trace` add to a program's launches and to its start. They
+// affect a whole process, so the contenders are processes, which take turns on two CPUs.
 // docs/performance.md has the figures.
 #include <benchmark/benchmark.h>
 #include <unistd.h>
@@ -42,8 +42,8 @@ struct Contender {
 };
 
 constexpr std::array kContenders = {
-    Contender{"alone", nullptr, kStatic},      Contender{"run", "run", kStatic},
-    Contender{"trace", "trace", kStatic},      Contender{"run_shared", "run", kShared},
+    Contender{"alone", nullptr, kStatic}, Contender{"run", "run", kStatic},
+    Contender{"trace", "trace", kStatic}, Contender{"run_shared", "run", kShared},
     Contender{"trace_shared", "trace", kShared}};
 
 void Launch(benchmark::State& state) try {

@@ -87,7 +87,9 @@ constexpr Workload kWorkloads[] = {
     {"chevrons-default", [](const Fixture&) { return Chevrons(nullptr); }},
     {"chevrons", [](const Fixture& fixture) { return Chevrons(fixture.stream); }},
     {"chevrons-in-turn",
-     [](const Fixture& fixture) { return ChevronsOn([&](int step) { return fixture.InTurn(step); }); }},
+     [](const Fixture& fixture) {
+       return ChevronsOn([&](int step) { return fixture.InTurn(step); });
+     }},
     {"launch",
      [](const Fixture& fixture) {
        return TimeEach(kQueued, [&](int i) { return LaunchKernel(fixture.stream, i); });
@@ -123,7 +125,8 @@ constexpr Workload kWorkloads[] = {
      }},
     {"event-record",
      [](const Fixture& fixture) {
-       return TimeEach(kQueued, [&](int) { return cudaEventRecord(fixture.event, fixture.stream); });
+       return TimeEach(kQueued,
+                       [&](int) { return cudaEventRecord(fixture.event, fixture.stream); });
      }},
     {"event-query",
      [](const Fixture& fixture) {
@@ -132,14 +135,15 @@ constexpr Workload kWorkloads[] = {
     {"small-copy",
      [](const Fixture& fixture) {
        return TimeEach(kQueued, [&](int) {
-         return cudaMemcpyAsync(fixture.device, fixture.pinned, fixture.bytes, cudaMemcpyHostToDevice,
-                                fixture.stream);
+         return cudaMemcpyAsync(fixture.device, fixture.pinned, fixture.bytes,
+                                cudaMemcpyHostToDevice, fixture.stream);
        });
      }},
     {"memset",
      [](const Fixture& fixture) {
-       return TimeEach(kQueued,
-                       [&](int) { return cudaMemsetAsync(fixture.device, 0, fixture.bytes, fixture.stream); });
+       return TimeEach(kQueued, [&](int) {
+         return cudaMemsetAsync(fixture.device, 0, fixture.bytes, fixture.stream);
+       });
      }},
     {"malloc",
      [](const Fixture& fixture) {
@@ -150,7 +154,8 @@ constexpr Workload kWorkloads[] = {
      }},
     {"graph",
      [](const Fixture& fixture) {
-       return TimeEach(kQueued, [&](int) { return cudaGraphLaunch(fixture.graph, fixture.stream); });
+       return TimeEach(kQueued,
+                       [&](int) { return cudaGraphLaunch(fixture.graph, fixture.stream); });
      }},
     {"to-device",
      [](const Fixture& fixture) {
@@ -163,7 +168,8 @@ constexpr Workload kWorkloads[] = {
 
     // The rest is for a process of its own, whose fixture has only a size.
     {"first-result", FirstResult},
-    {"only-to-device", [](const Fixture& fixture) { return OnlyCopy(fixture.bytes, cudaMemcpyHostToDevice); }},
+    {"only-to-device",
+     [](const Fixture& fixture) { return OnlyCopy(fixture.bytes, cudaMemcpyHostToDevice); }},
     {"only-from-device",
      [](const Fixture& fixture) { return OnlyCopy(fixture.bytes, cudaMemcpyDeviceToHost); }},
     {"warm-chevrons",

@@ -121,11 +121,10 @@ MYCUDART_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t* handle, const void* st
   return cudaSuccess;
 }
 
-MYCUDART_EXPORT [[gnu::hot]] cudaError_t __cudaLaunchKernel(cudaKernel_t handle,
-                                                                          dim3 grid, dim3 block,
-                                                                          void** arguments,
-                                                                          size_t shared_bytes,
-                                                                          cudaStream_t stream) {
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t __cudaLaunchKernel(cudaKernel_t handle, dim3 grid,
+                                                            dim3 block, void** arguments,
+                                                            size_t shared_bytes,
+                                                            cudaStream_t stream) {
   const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
   return Entry<Needs::kKernel>(Args(handle, grid, block, arguments, shared_bytes, stream), [&] {
     // A program may call this itself, with one of the driver's handles.

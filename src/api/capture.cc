@@ -27,9 +27,8 @@ MYCUDART_EXPORT cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, c
                                                           cudaStreamCaptureMode mode) {
   return Entry(Args(stream, graph, after, edges, count, mode), [=] {
     ForgetOwnStreams();
-    return driver::cuStreamBeginCaptureToGraph(
-                                   stream, graph, after, Mirror<CUgraphEdgeData>(edges), count,
-static_cast<CUstreamCaptureMode>(mode));
+    return driver::cuStreamBeginCaptureToGraph(stream, graph, after, Mirror<CUgraphEdgeData>(edges),
+                                               count, static_cast<CUstreamCaptureMode>(mode));
   });
 }
 

@@ -11,8 +11,7 @@ MYCUDART_EXPORT cudaError_t cudaPeekAtLastError() {
 }
 
 MYCUDART_EXPORT cudaError_t cudaGetLastError() {
-  const cudaError_t error =
-      Entry<Needs::kStart>(Args(), [] { return this_thread.last_error; });
+  const cudaError_t error = Entry<Needs::kStart>(Args(), [] { return this_thread.last_error; });
   if (error != cudaSuccess) this_thread.last_error = cudaSuccess;
   return error;
 }

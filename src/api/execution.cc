@@ -4,14 +4,12 @@
 
 using namespace mycudart;
 
-MYCUDART_EXPORT [[gnu::hot]] cudaError_t cudaLaunchKernel(const void* func, dim3 grid,
-                                                                        dim3 block,
-                                                                        void** arguments,
-                                                                        size_t shared_bytes,
-                                                                        cudaStream_t stream) {
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t cudaLaunchKernel(const void* func, dim3 grid, dim3 block,
+                                                          void** arguments, size_t shared_bytes,
+                                                          cudaStream_t stream) {
   const CUlaunchConfig config = MakeConfig(grid, block, shared_bytes, stream);
   return Entry<Needs::kKernel>(Args(func, grid, block, arguments, shared_bytes, stream),
-                     [=, &config] { return Launch(func, config, arguments); });
+                               [=, &config] { return Launch(func, config, arguments); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaLaunchKernel_ptsz(const void* func, dim3 grid, dim3 block,
@@ -20,8 +18,8 @@ MYCUDART_EXPORT cudaError_t cudaLaunchKernel_ptsz(const void* func, dim3 grid, d
   return cudaLaunchKernel(func, grid, block, arguments, shared_bytes, PerThread(stream));
 }
 
-MYCUDART_EXPORT [[gnu::hot]] cudaError_t cudaLaunchKernelExC(
-    const cudaLaunchConfig_t* config, const void* func, void** arguments) {
+MYCUDART_EXPORT [[gnu::hot]] cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t* config,
+                                                             const void* func, void** arguments) {
   return Entry<Needs::kKernel>(Args(config, func, arguments), [=] {
     return config != nullptr ? Launch(func, MakeConfig(*config), arguments) : cudaErrorInvalidValue;
   });

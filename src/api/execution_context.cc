@@ -72,7 +72,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamGetDevResource(cudaStream_t stream, cudaDe
     RETURN_IF_ERROR(GetStreamContext(stream, &context));
     if (resource != nullptr && type != cudaDevResourceTypeSm) return cudaErrorInvalidResourceType;
     return driver::for13_1::cuCtxGetDevResource(context, Mirror<CUdevResource>(resource),
-                                                   static_cast<CUdevResourceType>(type));
+                                                static_cast<CUdevResourceType>(type));
   });
 }
 

@@ -77,9 +77,7 @@ MYCUDART_EXPORT cudaError_t cudaMalloc3D(cudaPitchedPtr* pitched, cudaExtent ext
 
 // Null goes to the driver too: programs call cudaFree(0) to make a context, or to see a fault.
 MYCUDART_EXPORT cudaError_t cudaFree(void* pointer) {
-  return Entry(Args(pointer), [=] {
-    return driver::cuMemFree(Address(pointer));
-  });
+  return Entry(Args(pointer), [=] { return driver::cuMemFree(Address(pointer)); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaHostAlloc(void** pointer, size_t size, unsigned flags) {
@@ -93,10 +91,8 @@ MYCUDART_EXPORT cudaError_t cudaMallocHost(void** pointer, size_t size) {
 }
 
 MYCUDART_EXPORT cudaError_t cudaFreeHost(void* pointer) {
-  return Entry(Args(pointer), [=] {
-    return pointer != nullptr ? driver::cuMemFreeHost(pointer)
-                              : cudaSuccess;
-  });
+  return Entry(Args(pointer),
+               [=] { return pointer != nullptr ? driver::cuMemFreeHost(pointer) : cudaSuccess; });
 }
 
 MYCUDART_EXPORT cudaError_t cudaHostRegister(void* pointer, size_t size, unsigned flags) {

@@ -1,6 +1,6 @@
 // Our own additions to the API, which include/mycudart/ declares.
-#include "mycudart/batch.h"
 #include "layers/interface.h"
+#include "mycudart/batch.h"
 #include "mycudart/counters.h"
 #include "runtime/entry.h"
 

@@ -1,6 +1,6 @@
 // Occupancy.
-#include "runtime/entry.h"
 #include "convert/launch_config.h"
+#include "runtime/entry.h"
 #include "runtime/kernel.h"
 
 using namespace mycudart;
@@ -21,12 +21,13 @@ Status AskAboutClusters(auto ask, int* answer, const void* func, const cudaLaunc
 
 MYCUDART_EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
     int* blocks, const void* func, int block_size, size_t shared_bytes, unsigned flags) {
-  return Entry<Needs::kKernel>(Args(blocks, func, block_size, shared_bytes, flags), [=]() -> Status {
-    CUfunction function = nullptr;
-    RETURN_IF_ERROR(GetFunction(func, nullptr, &function));
-    return driver::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
-        blocks, function, block_size, shared_bytes, flags);
-  });
+  return Entry<Needs::kKernel>(
+      Args(blocks, func, block_size, shared_bytes, flags), [=]() -> Status {
+        CUfunction function = nullptr;
+        RETURN_IF_ERROR(GetFunction(func, nullptr, &function));
+        return driver::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
+            blocks, function, block_size, shared_bytes, flags);
+      });
 }
 
 MYCUDART_EXPORT cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks,

@@ -47,9 +47,7 @@ MYCUDART_EXPORT cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, u
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  return Entry(Args(stream), [=] {
-    return driver::cuStreamDestroy(stream);
-  });
+  return Entry(Args(stream), [=] { return driver::cuStreamDestroy(stream); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

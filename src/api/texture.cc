@@ -1,9 +1,9 @@
 // Texture and surface objects.
 #include "convert/texture.h"
 
+#include "convert/format.h"
 #include "runtime/array.h"
 #include "runtime/entry.h"
-#include "convert/format.h"
 
 using namespace mycudart;
 

@@ -27,7 +27,8 @@ bool IsOursOrTheDrivers(std::string_view path) {
   const std::string_view file = path.substr(path.rfind('/') + 1);
   return std::ranges::any_of(
       std::array{"libmycudart.so", "libmycudart_preload.so", "libmycudart_alias.so",
-                 "libmycudart_trace.so", "libmycudart_loader.so", "libmycudart_shim.so", "libcuda.so", "libnvidia-"},
+                 "libmycudart_trace.so", "libmycudart_loader.so", "libmycudart_shim.so",
+                 "libcuda.so", "libnvidia-"},
       [=](const char* start) { return file.starts_with(start); });
 }
 

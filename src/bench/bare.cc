@@ -64,11 +64,14 @@ constexpr Workload kWorkloads[] = {
        return Time(kQuick, [](int device) { return driver::cuCtxGetDevice(&device); });
      }},
     {"set-device",
-     [](const Fixture&) { return Time(kQuick, [](int) { return driver::cuCtxSetCurrent(context); }); }},
+     [](const Fixture&) {
+       return Time(kQuick, [](int) { return driver::cuCtxSetCurrent(context); });
+     }},
     {"is-capturing",
      [](const Fixture& fixture) {
        CUstreamCaptureStatus status{};
-       return Time(kQuick, [&](int) { return driver::cuStreamIsCapturing(fixture.stream, &status); });
+       return Time(kQuick,
+                   [&](int) { return driver::cuStreamIsCapturing(fixture.stream, &status); });
      }},
     {"set-attribute",
      [](const Fixture&) {
@@ -86,7 +89,8 @@ constexpr Workload kWorkloads[] = {
      }},
     {"event-record",
      [](const Fixture& fixture) {
-       return Time(kQueued, [&](int) { return driver::cuEventRecord(fixture.event, fixture.stream); });
+       return Time(kQueued,
+                   [&](int) { return driver::cuEventRecord(fixture.event, fixture.stream); });
      }},
     {"event-query",
      [](const Fixture& fixture) {
@@ -95,7 +99,8 @@ constexpr Workload kWorkloads[] = {
     {"small-copy",
      [](const Fixture& fixture) {
        return Time(kQueued, [&](int) {
-         return driver::cuMemcpyHtoDAsync(Address(fixture.device), fixture.pinned, fixture.bytes, fixture.stream);
+         return driver::cuMemcpyHtoDAsync(Address(fixture.device), fixture.pinned, fixture.bytes,
+                                          fixture.stream);
        });
      }},
     {"memset",
@@ -114,10 +119,17 @@ constexpr Workload kWorkloads[] = {
      }},
     {"graph",
      [](const Fixture& fixture) {
-       return Time(kQueued, [&](int) { return driver::cuGraphLaunch(fixture.graph, fixture.stream); });
+       return Time(kQueued,
+                   [&](int) { return driver::cuGraphLaunch(fixture.graph, fixture.stream); });
      }},
-    {"to-device", [](const Fixture& fixture) { return Copies(fixture.device, fixture.pageable, fixture.bytes); }},
-    {"from-device", [](const Fixture& fixture) { return Copies(fixture.pageable, fixture.device, fixture.bytes); }},
+    {"to-device",
+     [](const Fixture& fixture) {
+       return Copies(fixture.device, fixture.pageable, fixture.bytes);
+     }},
+    {"from-device",
+     [](const Fixture& fixture) {
+       return Copies(fixture.pageable, fixture.device, fixture.bytes);
+     }},
 };
 
 void LoadKernels(const std::filesystem::path& fat_binary) {
@@ -168,7 +180,8 @@ const Fixture* Bare::FixtureFor(size_t bytes) {
     pageable_ = std::vector<char>();
     Check(driver::cuMemFree(Address(std::exchange(fixture_.device, nullptr))));
     const auto installed = static_cast<size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    if (bytes > installed / 4 || !driver::cuMemAlloc(Mirror<CUdeviceptr>(&fixture_.device), bytes).ok())
+    if (bytes > installed / 4 ||
+        !driver::cuMemAlloc(Mirror<CUdeviceptr>(&fixture_.device), bytes).ok())
       return nullptr;
     pageable_.assign(bytes, 1);
     fixture_.pageable = pageable_.data();

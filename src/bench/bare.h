@@ -1,4 +1,5 @@
-// The benchmark's own use of the driver: the fixture, and the workloads with no runtime beneath them.
+// The benchmark's own use of the driver: the fixture, and the workloads with no runtime beneath
+// them.
 #pragma once
 #include <filesystem>
 #include <string>

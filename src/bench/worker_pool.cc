@@ -56,7 +56,8 @@ void WorkerPool::Enter(const std::string& name) {
         {name, reinterpret_cast<decltype(&FindWorkload)>(dlsym(plugin, "FindWorkload"))});
 }
 
-std::vector<std::string> WorkerPool::WorkerCommand(const std::string& contender, Method method) const {
+std::vector<std::string> WorkerPool::WorkerCommand(const std::string& contender,
+                                                   Method method) const {
   std::vector<std::string> command = {folder_ / ("worker-" + contender),
                                       folder_ / "kernels.fatbin"};
   if (method == Method::kPyTorch)
@@ -68,7 +69,8 @@ std::vector<std::string> WorkerPool::WorkerCommand(const std::string& contender,
 }
 
 std::vector<Player> WorkerPool::InThisProcess(const Row& row, std::string* skipped) {
-  if (const Fixture* warming = row.method == Method::kCopies ? bare_.FixtureFor(kWarmingCopy) : nullptr)
+  if (const Fixture* warming =
+          row.method == Method::kCopies ? bare_.FixtureFor(kWarmingCopy) : nullptr)
     contenders_[kOurs].find_workload(row.workload.c_str())->play(*warming);
   const Fixture* fixture = bare_.FixtureFor(row.size);
   if (fixture == nullptr) {

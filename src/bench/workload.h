@@ -64,7 +64,8 @@ inline double TimeEach(int count, const auto& call) {
   return errors == 0 ? time / count : kFailed;
 }
 
-// The same, with a thread for each of the fixture's streams, all at once. Each first calls `prepare`.
+// The same, with a thread for each of the fixture's streams, all at once. Each first calls
+// `prepare`.
 inline double TimeEachOnThreads(const Fixture& fixture, const auto& prepare, const auto& call) {
   const int count = static_cast<int>(fixture.streams.size());
   std::barrier together(count);

@@ -30,8 +30,7 @@ Finding CheckCupti() {
 #ifdef MYCUDART_CUPTI_PATH  // Where the recorder looks next.
   if (path.empty()) path = FindLibrary(MYCUDART_CUPTI_PATH);
 #else
-  return {Health::kWarning,
-          "mycudart was built without CUPTI, so traces have no GPU times"};
+  return {Health::kWarning, "mycudart was built without CUPTI, so traces have no GPU times"};
 #endif
   if (!path.empty()) return {Health::kOk, Concat(path, ", for --gpu-time")};
   return {Health::kWarning,
@@ -70,8 +69,7 @@ Finding Explain(const std::string& setting) {
   const std::string name(*absl::StrSplit(setting, '=').begin());
   if (name.starts_with("MYCUDART_")) return ExplainOurs(name, setting);
   const auto* known = std::ranges::find(kKnownVariables, name, &Known::name);
-  if (known == std::end(kKnownVariables) ||
-      (known->is_switch && !IsDriverSwitchOn(name.c_str()))) {
+  if (known == std::end(kKnownVariables) || (known->is_switch && !IsDriverSwitchOn(name.c_str()))) {
     return {Health::kOk, Concat(setting)};
   }
   return {known->is_switch ? Health::kWarning : Health::kOk, Concat(setting, ": ", known->effect)};

@@ -76,10 +76,14 @@ void Environment::PreloadRuntime(const image::Linkage& linkage) {
   PreloadOurs("libmycudart_loader.so");
 }
 
-bool Environment::PreloadShim() {
+bool Environment::PreloadShim(const fs::path& program) {
   const Setting& setting = settings::kShim;
   if (!setting.Value().empty() && !setting.IsOn() && !setting.IsOff())
     throw Failure(setting.Complaint(), 2);
+  if (!setting.IsOff() && (program.filename() == "ncu" || IsUnderNsightCompute())) {
+    Say("the shim is left out, because Nsight Compute has to stand before the driver itself");
+    setting.Set("0");
+  }
   if (driver_.empty() && !setting.IsOff()) driver_ = FindDriver();
   std::vector<std::string> preloads = List("LD_PRELOAD");
   const auto outer =

@@ -64,7 +64,7 @@ void Trace(TraceOptions& options, const std::vector<std::string>& command) {
     Say(lack + ". It is traced on the runtime that it was built for.");
   }
   // Our runtime or the shim loads the recorder as a rule. The driver can too.
-  if (!environment.PreloadShim() && !lack.empty())
+  if (!environment.PreloadShim(command.front()) && !lack.empty())
     setenv("CUDA_INJECTION64_PATH", (PrivateFolder() / "libmycudart_trace.so").c_str(), 0);
   environment.Apply();
   if (!options.settings.output.empty()) Record(options.settings, command);
@@ -100,9 +100,7 @@ void AddTrace(CLI::App& app) {
       ->add_flag("--dry-run{sm_90}", options->dry_run,
                  "Use an imagined GPU, which runs no kernel: --dry-run=sm_86")
       ->excludes(gpu_time);
-  command
-      ->add_flag("--no-cupti", settings.no_cupti,
-                 "Never load CUPTI, even without the shim")
+  command->add_flag("--no-cupti", settings.no_cupti, "Never load CUPTI, even without the shim")
       ->excludes(gpu_time);
   AddShimOption(*command);
   TakeProgram(*command,

@@ -1,7 +1,7 @@
 #include "convert/egl_frame.h"
 
-#include "driver/mirror.h"
 #include "convert/array.h"
+#include "driver/mirror.h"
 
 namespace mycudart {
 namespace {

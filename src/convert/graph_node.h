@@ -15,17 +15,17 @@ CUcontext NamedContext([[maybe_unused]] const auto& node) {
 template <typename Result>
 Result KernelNodeToDriver(const auto& node, CUfunction function) {
   return {.func = function,
-             .gridDimX = node.gridDim.x,
-             .gridDimY = node.gridDim.y,
-             .gridDimZ = node.gridDim.z,
-             .blockDimX = node.blockDim.x,
-             .blockDimY = node.blockDim.y,
-             .blockDimZ = node.blockDim.z,
-             .sharedMemBytes = node.sharedMemBytes,
-             .kernelParams = node.kernelParams,
-             .extra = node.extra,
-             .kern = nullptr,
-             .ctx = NamedContext(node)};
+          .gridDimX = node.gridDim.x,
+          .gridDimY = node.gridDim.y,
+          .gridDimZ = node.gridDim.z,
+          .blockDimX = node.blockDim.x,
+          .blockDimY = node.blockDim.y,
+          .blockDimZ = node.blockDim.z,
+          .sharedMemBytes = node.sharedMemBytes,
+          .kernelParams = node.kernelParams,
+          .extra = node.extra,
+          .kern = nullptr,
+          .ctx = NamedContext(node)};
 }
 
 // All but the kernel itself.

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "driver/mirror.h"
 #include "convert/array.h"
+#include "driver/mirror.h"
 
 namespace mycudart {
 namespace {

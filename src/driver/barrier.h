@@ -22,14 +22,27 @@ inline CUresult PassBarrier() {
 // False only for questions whose answers held launches cannot change, and for the launch that the
 // layer itself wraps. So a function that we know nothing about has to pass the barrier.
 constexpr bool NeedsBarrier(std::string_view function) {
-  constexpr std::array kQueries = {
-      "cuCtxFromGreenCtx",   "cuCtxGetCurrent",    "cuCtxGetDevice",
-      "cuCtxGetId",          "cuCtxPopCurrent",    "cuCtxPushCurrent",
-      "cuCtxSetCurrent",     "cuDeviceGetAttribute",  "cuDeviceGetCount",
-      "cuDriverGetVersion",  "cuFuncGet",          "cuGetError",
-      "cuGetProcAddress",    "cuKernelGet",        "cuLibraryGetKernel",
-      "cuModuleGetFunction", "cuOccupancy",        "cuStreamGetCtx",
-      "cuStreamGetGreenCtx", "cuStreamIsCapturing", "cuDevicePrimaryCtxGetState"};
+  constexpr std::array kQueries = {"cuCtxFromGreenCtx",
+                                   "cuCtxGetCurrent",
+                                   "cuCtxGetDevice",
+                                   "cuCtxGetId",
+                                   "cuCtxPopCurrent",
+                                   "cuCtxPushCurrent",
+                                   "cuCtxSetCurrent",
+                                   "cuDeviceGetAttribute",
+                                   "cuDeviceGetCount",
+                                   "cuDriverGetVersion",
+                                   "cuFuncGet",
+                                   "cuGetError",
+                                   "cuGetProcAddress",
+                                   "cuKernelGet",
+                                   "cuLibraryGetKernel",
+                                   "cuModuleGetFunction",
+                                   "cuOccupancy",
+                                   "cuStreamGetCtx",
+                                   "cuStreamGetGreenCtx",
+                                   "cuStreamIsCapturing",
+                                   "cuDevicePrimaryCtxGetState"};
   return function != "cuLaunchKernelEx" &&
          std::ranges::none_of(kQueries, [=](auto start) { return function.starts_with(start); });
 }

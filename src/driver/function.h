@@ -68,7 +68,7 @@ class Function<CUresult (*)(Args...), name, version, flags> {
       name
 
 // The twin that works on the per-thread default stream: driver::name_ptds or driver::name_ptsz.
-#define DRIVER_TWIN(name, version, suffix)                                     \
+#define DRIVER_TWIN(name, version, suffix)                                      \
   inline constexpr Function<PFN_##name##_v##version##_##suffix, #name, version, \
-                            CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM>     \
+                            CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM>      \
       name##_##suffix

@@ -6,6 +6,7 @@
 
 #include "base/demangle.h"
 #include "base/errors.h"
+#include "base/mapping.h"
 #include "base/text.h"
 #include "driver/architecture.h"
 #include "driver/functions.h"
@@ -13,7 +14,6 @@
 #include "image/loaded_wrapper.h"
 #include "image/select.h"
 #include "image/wrappers.h"
-#include "base/mapping.h"
 
 namespace mycudart {
 namespace {
@@ -36,8 +36,9 @@ std::string Verdict(const image::Entry& entry, int gpu) {
   if (entry.target.kind == image::Kind::kPtx) {
     return Concat("fits, and is PTX ISA ", entry.version_major, ".", entry.version_minor);
   }
-  return image::AcceptedImages() == image::Accept::kOnlyPtx ? "fits, but CUDA_FORCE_PTX_JIT=1 rules it out"
-                                                     : "should fit, but the driver refuses it";
+  return image::AcceptedImages() == image::Accept::kOnlyPtx
+             ? "fits, but CUDA_FORCE_PTX_JIT=1 rules it out"
+             : "should fit, but the driver refuses it";
 }
 
 std::string ListImages(std::string_view holder, const image::Container& container, int gpu) {
@@ -105,7 +106,8 @@ std::string Remedy(Status status, int gpu) {
     case cudaErrorJitCompilerNotFound:
       return Concat("Install the driver's libnvidia-ptxjitcompiler, or compile with ", cubin);
     default:
-      if (image::AcceptedImages() == image::Accept::kCubinOrPtx) return Concat("Compile with ", cubin);
+      if (image::AcceptedImages() == image::Accept::kCubinOrPtx)
+        return Concat("Compile with ", cubin);
       return Concat("Unset CUDA_FORCE_PTX_JIT, or compile with -gencode arch=compute_", gpu,
                     ",code=compute_", gpu);
   }
@@ -131,7 +133,10 @@ bool IsFaultOfTheCode(Status status) {
 }
 
 bool IsForSpecificGpus(const void* image) try {
-  const image::Container container = image::Wrapper(image).ReadContainer();
+  const image::Bytes bytes = FindMapping(image).readable;
+  const image::Container container = image::StartsWithContainer(bytes)
+                                         ? image::ReadContainer(bytes)
+                                         : image::Wrapper(image).ReadContainer();
   return !container.empty() && std::ranges::none_of(container, [](const image::Entry& entry) {
     return entry.target.variant == image::Variant::kPlain;
   });
@@ -156,8 +161,8 @@ std::string ExplainLoadFailure(const void* image, const char* name, int device,
                   "\n  The image for this GPU does not define it. Look for an #if on "
                   "__CUDA_ARCH__ that hides it from the device compiler.");
   }
-  return Concat(headline, image != nullptr ? ListAllImages(image, gpu) : "", Quote(failure.jit_log), "\n  ",
-                Remedy(failure.status, gpu));
+  return Concat(headline, image != nullptr ? ListAllImages(image, gpu) : "", Quote(failure.jit_log),
+                "\n  ", Remedy(failure.status, gpu));
 }
 
 }  // namespace mycudart

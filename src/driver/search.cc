@@ -31,8 +31,8 @@ std::vector<std::string> SearchedFolders() {
 
 // The list ends with the system's folders, and does not say where they begin.
 size_t CountSystemFolders(const std::vector<std::string>& folders) {
-  std::set<std::string_view> system = {"/lib",       "/lib64",     "/lib/x86_64-linux-gnu",
-                                       "/usr/lib",   "/usr/lib64", "/usr/lib/x86_64-linux-gnu"};
+  std::set<std::string_view> system = {"/lib",     "/lib64",     "/lib/x86_64-linux-gnu",
+                                       "/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu"};
   size_t count = 0;
   while (count < folders.size() && system.erase(folders[folders.size() - 1 - count]) != 0) ++count;
   return count;
@@ -64,7 +64,9 @@ std::vector<std::string> PathsInCache() try {
   constexpr uint32_t kElf64 = 0x303;
   std::string cache = ReadCache();
   cache.erase(0, cache.find("glibc-ld.so.cache1.1"));
-  const auto text_at = [&](size_t offset) { return cache.c_str() + std::min(offset, cache.size()); };
+  const auto text_at = [&](size_t offset) {
+    return cache.c_str() + std::min(offset, cache.size());
+  };
   std::vector<std::string> paths;
   for (size_t i = 0; i < image::Read<Header>(cache, 0, "its header").entries; ++i) {
     const auto entry = image::Read<Entry>(cache, sizeof(Header) + i * sizeof(Entry), "an entry");

@@ -1,7 +1,7 @@
 #include "image/loaded_wrapper.h"
 
-#include "image/wrappers.h"
 #include "base/mapping.h"
+#include "image/wrappers.h"
 
 namespace mycudart::image {
 namespace {
@@ -15,8 +15,7 @@ Container ReadContainerAt(const void* address) {
 Wrapper::Wrapper(const void* address) {
   using Layout = WrapperLayout;
   const auto layout = Read<Layout>(FindMapping(address).readable, 0, "the wrapper");
-  if (layout.magic != Layout::kMagic)
-    throw Malformed("the wrapper has the wrong magic number");
+  if (layout.magic != Layout::kMagic) throw Malformed("the wrapper has the wrong magic number");
   if (layout.version != Layout::kPlain && layout.version != Layout::kLinked) {
     throw Malformed(Concat("the wrapper has the unknown version ", layout.version));
   }
@@ -34,7 +33,7 @@ std::vector<Container> Wrapper::ReadObjects() const {
   if (objects_ == nullptr || !copies_.empty()) return objects;
   const Bytes list = FindMapping(objects_).readable;
   while (const auto* object = Read<const void*>(list, objects.size() * sizeof(void*),
-                                                       "the list of linked objects")) {
+                                                "the list of linked objects")) {
     objects.push_back(ReadContainerAt(object));
   }
   return objects;
@@ -42,8 +41,7 @@ std::vector<Container> Wrapper::ReadObjects() const {
 
 void Wrapper::Detach() {
   std::vector<std::string> copies = {WriteContainer(ReadContainer())};
-  for (const Container& object : ReadObjects())
-    copies.push_back(WriteContainer(object));
+  for (const Container& object : ReadObjects()) copies.push_back(WriteContainer(object));
   copies_ = std::move(copies);
 }
 

@@ -24,7 +24,7 @@ void WrapTwins(auto legacy, auto per_thread, Body /*body*/) {
 
 struct KernelLaunch {
   const CUlaunchConfig& config;
-  CUstream stream;  // The one that `config` means.
+  CUstream stream;      // The one that `config` means.
   CUfunction function;  // Or a CUkernel.
   void** arguments;
   void** extra;
@@ -38,7 +38,8 @@ void WrapKernelLaunches(Body /*body*/) {
                       void** arguments, void** extra) {
                      const auto call = [=] { return next(config, function, arguments, extra); };
                      if (config == nullptr) return call();
-return Body{}(call, KernelLaunch{*config, meant(config->hStream), function, arguments, extra});
+                     return Body{}(call, KernelLaunch{*config, meant(config->hStream), function,
+                                                      arguments, extra});
                    });
   if (!SeesAllCalls()) return;  // Our runtime calls no other.
 
@@ -48,7 +49,8 @@ return Body{}(call, KernelLaunch{*config, meant(config->hStream), function, argu
                              CUstream stream, void** arguments, auto... extra) {
     static constinit CUlaunchAttribute cooperative{
         .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
-    const CUlaunchConfig config{gx, gy, gz, bx, by, bz, shared, stream, &cooperative, 1 - sizeof...(extra)};
+    const CUlaunchConfig config{gx, gy,     gz,     bx,           by,
+                                bz, shared, stream, &cooperative, 1 - sizeof...(extra)};
     KernelLaunch launch{config, meant(stream), f, arguments, nullptr};
     ((launch.extra = extra), ...);
     return Body{}(

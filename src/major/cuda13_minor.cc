@@ -148,7 +148,9 @@ cudaStreamBeginRecaptureToGraph(cudaStream_t stream, cudaStreamCaptureMode mode,
   return Entry(Args(stream, mode, graph, callback), [=] {
     const bool wanted = callback != nullptr && callback->callbackFunc != nullptr;
     ForgetOwnStreams();
-    return driver::cuStreamBeginRecaptureToGraph(stream, static_cast<CUstreamCaptureMode>(mode), graph, wanted ? OnRecaptureMismatch : nullptr, callback);
+    return driver::cuStreamBeginRecaptureToGraph(stream, static_cast<CUstreamCaptureMode>(mode),
+                                                 graph, wanted ? OnRecaptureMismatch : nullptr,
+                                                 callback);
   });
 }
 

@@ -44,8 +44,7 @@ class Call {
   }
   CUresult result() const { return *static_cast<const CUresult*>(data_.functionReturnValue); }
 
-  void Launch(CUfunction function, CUlaunchConfig config, void** arguments,
-              void** extra) const {
+  void Launch(CUfunction function, CUlaunchConfig config, void** arguments, void** extra) const {
     config.hStream = MeantStream(config.hStream);
     if (this_thread.in_launch) return;
     trace::LaunchReport report = Report(config);
@@ -59,7 +58,8 @@ class Call {
   }
 
   void Launch(const auto& p, void** extra, unsigned cooperative = 0) const {
-    CUlaunchAttribute attribute{.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
+    CUlaunchAttribute attribute{
+        .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
     Launch(p.f,
            {p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
             p.sharedMemBytes, p.hStream, &attribute, cooperative},

@@ -22,7 +22,8 @@ constinit std::atomic<bool> watching{false};
 
 void SayUnseen(std::string_view why) {
   if (HasShim())
-    return Log(LogLevel::kError, Concat("there will be no GPU times: CUPTI cannot be had (", Printable(why), ")"));
+    return Log(LogLevel::kError,
+               Concat("there will be no GPU times: CUPTI cannot be had (", Printable(why), ")"));
   Log(LogLevel::kError,
       Concat("tracing without CUPTI (", Printable(why),
              "): launches that do not pass through mycudart will go "

@@ -59,7 +59,8 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
              int result) noexcept {
             CUlaunchConfig config{};
             config.hStream = stream;
-            const trace::LaunchReport report{.config = config, .graph = graph, .captured = captured};
+            const trace::LaunchReport report{
+                .config = config, .graph = graph, .captured = captured};
             LeaveLaunch(start, &report, result);
           },
       .allocated =

@@ -8,17 +8,17 @@ namespace mycudart::recorder {
 namespace {
 
 // Arguments come either one by one, or in a buffer that is laid out as on the device.
-  std::string_view BufferIn(void** extra) {
-    const char* start = nullptr;
-    size_t size = 0;
-    for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) start = static_cast<const char*>(extra[1]);
-      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr)
-        size = *static_cast<const size_t*>(extra[1]);
-    }
-    constexpr size_t kMostArgumentBytes = 32764;
-    return start != nullptr && size <= kMostArgumentBytes ? std::string_view(start, size) : "";
+std::string_view BufferIn(void** extra) {
+  const char* start = nullptr;
+  size_t size = 0;
+  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) start = static_cast<const char*>(extra[1]);
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr)
+      size = *static_cast<const size_t*>(extra[1]);
   }
+  constexpr size_t kMostArgumentBytes = 32764;
+  return start != nullptr && size <= kMostArgumentBytes ? std::string_view(start, size) : "";
+}
 
 }  // namespace
 

@@ -31,7 +31,7 @@ class Recorder {
   const trace::KnownKernel* Define(std::string_view name, std::string_view image,
                                    std::span<const uint32_t> sizes);
   const trace::KnownKernel* DefineWithOffsets(std::string_view name, std::string_view image,
- std::span<const image::Parameter> parameters);
+                                              std::span<const image::Parameter> parameters);
 
   // `clock` is from trace::Now.
   template <typename T>

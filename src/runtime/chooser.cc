@@ -59,7 +59,8 @@ bool Chooser::Refuse(const image::Entry& refused, int gpu) {
   } else {
     return false;
   }
-  return image::Select(container_, gpu, image::AcceptedImages()) != nullptr || !ChooseObjects(gpu).empty();
+  return image::Select(container_, gpu, image::AcceptedImages()) != nullptr ||
+         !ChooseObjects(gpu).empty();
 }
 
 // One image for each object, or nothing if they cannot be linked for this GPU.

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "driver/status.h"
-#include "image/select.h"
 #include "image/loaded_wrapper.h"
+#include "image/select.h"
 
 namespace mycudart {
 

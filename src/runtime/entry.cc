@@ -45,8 +45,7 @@ cudaError_t RefuseUndocumented(const char* name) {
   return RecordError(status.code());
 }
 
-cudaError_t internal::RunSlowPath(Needs needs, Body body, const char* name,
-                                  Encoder encode) {
+cudaError_t internal::RunSlowPath(Needs needs, Body body, const char* name, Encoder encode) {
   layers::Attach();  // In case this call comes before our constructors.
   const uint64_t start = trace::Now();
   const Status status = Run(Needs::kStart, [&]() -> Status {

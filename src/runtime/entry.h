@@ -59,8 +59,7 @@ namespace internal {
 using Body = absl::FunctionRef<Status()>;
 using Encoder = absl::FunctionRef<std::string(bool succeeded)>;
 
-[[gnu::cold]] cudaError_t RunSlowPath(Needs needs, Body body, const char* name,
-                                      Encoder encode);
+[[gnu::cold]] cudaError_t RunSlowPath(Needs needs, Body body, const char* name, Encoder encode);
 [[gnu::cold]] cudaError_t HandleFailure(Status status, Needs needs, Body body);
 [[gnu::cold]] cudaError_t ToError(const std::exception& exception);
 

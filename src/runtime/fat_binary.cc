@@ -4,11 +4,11 @@
 #include <map>
 
 #include "base/log.h"
+#include "base/mapping.h"
 #include "driver/architecture.h"
 #include "image/contents.h"
 #include "runtime/context.h"
 #include "runtime/device.h"
-#include "base/mapping.h"
 #include "runtime/narration.h"
 #include "runtime/process.h"
 #include "runtime/versions.h"

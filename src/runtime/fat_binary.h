@@ -13,10 +13,10 @@
 #include <optional>
 
 #include "base/lazy_array.h"
+#include "driver/jit_options.h"
+#include "driver/load_failure.h"
 #include "image/unpacked.h"
 #include "runtime/chooser.h"
-#include "driver/load_failure.h"
-#include "driver/jit_options.h"
 
 namespace mycudart {
 

@@ -98,7 +98,8 @@ Status GetLibraryKernel(const void* func, CUkernel* handle) {
   return func != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
 }
 
-[[gnu::hot]] CUfunction internal::KnownFunction(const Kernel& kernel, CUstream stream, const KnownContext& known) {
+[[gnu::hot]] CUfunction internal::KnownFunction(const Kernel& kernel, CUstream stream,
+                                                const KnownContext& known) {
   const Kernel::OnDevice* on_device = kernel.on_device.Get();
   if (on_device == nullptr || !known.primary || !IsUpToDate(known) ||
       !known.own_streams.Contains(stream)) {

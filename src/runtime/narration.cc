@@ -3,8 +3,8 @@
 #include "base/demangle.h"
 #include "base/errors.h"
 #include "base/guarded.h"
-#include "image/select.h"
 #include "base/mapping.h"
+#include "image/select.h"
 
 namespace mycudart::step {
 namespace {
@@ -67,8 +67,8 @@ void Images(const char* name, const image::Container& container, int gpu) noexce
   const image::Entry* chosen = image::Select(container, gpu, image::AcceptedImages());
   for (const image::Entry& entry : container) {
     Say(name, [&] {
-      const bool forced_out =
-          entry.target.kind == image::Kind::kCubin && image::AcceptedImages() == image::Accept::kOnlyPtx;
+      const bool forced_out = entry.target.kind == image::Kind::kCubin &&
+                              image::AcceptedImages() == image::Accept::kOnlyPtx;
       const std::string verdict = !image::Fits(entry.target, gpu) ? image::WhereItRuns(entry.target)
                                   : left_to_driver   ? "fits, and the driver will choose"
                                   : &entry == chosen ? "is chosen"
@@ -119,7 +119,8 @@ void LookUp(const char* name, bool in_library) noexcept {
   });
 }
 
-void Launch(const char* name, CUfunction function, CUkernel in_library, const CUlaunchConfig& config) noexcept {
+void Launch(const char* name, CUfunction function, CUkernel in_library,
+            const CUlaunchConfig& config) noexcept {
   Say(name, [&] {
     std::string attributes;
     for (unsigned i = 0; config.attrs != nullptr && i < config.numAttrs; ++i) {
@@ -127,8 +128,8 @@ void Launch(const char* name, CUfunction function, CUkernel in_library, const CU
     }
     return Concat("cuLaunchKernelEx: the ",
                   function == reinterpret_cast<CUfunction>(in_library) ? "library's kernel"
-                  : in_library != nullptr            ? "library's function in this context"
-                                                            : "module's function",
+                  : in_library != nullptr ? "library's function in this context"
+                                          : "module's function",
                   ", grid ", Shape({config.gridDimX, config.gridDimY, config.gridDimZ}), ", block ",
                   Shape({config.blockDimX, config.blockDimY, config.blockDimZ}), ", ",
                   config.sharedMemBytes, " bytes of dynamic shared memory", attributes);

@@ -8,10 +8,10 @@
 
 #include "base/log.h"
 #include "driver/functions.h"
+#include "layers/interface.h"
 #include "runtime/device.h"
 #include "runtime/eager.h"
 #include "runtime/process.h"
-#include "layers/interface.h"
 #include "runtime/versions.h"
 
 namespace mycudart {

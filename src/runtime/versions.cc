@@ -8,10 +8,10 @@
 
 #include "base/loaded_object.h"
 #include "base/log.h"
+#include "base/mapping.h"
 #include "base/text.h"
 #include "image/linkage.h"
 #include "major/major.h"
-#include "base/mapping.h"
 
 namespace mycudart {
 namespace {

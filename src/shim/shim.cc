@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/guarded.h"
+#include "base/log.h"
 #include "base/settings.h"
 #include "layers/host.h"
 #include "shim/exports.h"
@@ -33,7 +34,8 @@ CUresult Init(unsigned flags) {
 template <typename... Found>
 CUresult GetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
                         Found... found) {
-  static void* const real = Real(sizeof...(found) == 0 ? "cuGetProcAddress" : "cuGetProcAddress_v2");
+  static void* const real =
+      Real(sizeof...(found) == 0 ? "cuGetProcAddress" : "cuGetProcAddress_v2");
   const CUresult result = reinterpret_cast<decltype(&GetProcAddress<Found...>)>(real)(
       name, function, version, flags, found...);
   if (result == CUDA_SUCCESS && function != nullptr) *function = ExportFor(*function);
@@ -41,6 +43,8 @@ CUresult GetProcAddress(const char* name, void** function, int version, cuuint64
 }
 
 void Bind() {
+  if (IsUnderNsightCompute())
+    Log(LogLevel::kError, "Nsight Compute does not work with the shim: pass --no-shim to mycudart");
   link_map* driver = OpenRealDriver();
   if (driver == nullptr) return;
   BindExports(driver);

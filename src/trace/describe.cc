@@ -36,13 +36,13 @@ class Describer {
   std::string operator()(const Launch& launch) {
     const ProcessModel::Kernel& kernel = process_.kernel(launch.kernel);
     if (!kernel.shown) return {};
-    return Concat(kernel.signature.name, "<<<", Dimensions(launch.grid), ", ",
-                  Dimensions(launch.block), ", ", launch.shared_bytes, ", ",
-                  process_.Stream(launch.stream), ">>>(", Arguments(kernel, launch.arguments), ")",
-                  kernel.image.empty() ? "" : "  ", kernel.image,
-                  Device(launch, kernel.image.empty() ? "  on " : " on "),
-                  launch.cluster[0] != 0 ? Concat("  [cluster ", Dimensions(launch.cluster), "]") : "",
-                  Remarks(launch));
+    return Concat(
+        kernel.signature.name, "<<<", Dimensions(launch.grid), ", ", Dimensions(launch.block), ", ",
+        launch.shared_bytes, ", ", process_.Stream(launch.stream), ">>>(",
+        Arguments(kernel, launch.arguments), ")", kernel.image.empty() ? "" : "  ", kernel.image,
+        Device(launch, kernel.image.empty() ? "  on " : " on "),
+        launch.cluster[0] != 0 ? Concat("  [cluster ", Dimensions(launch.cluster), "]") : "",
+        Remarks(launch));
   }
 
   std::string operator()(const GraphLaunch& launch) {
@@ -88,7 +88,7 @@ class Describer {
   static std::string Remarks(const Submission& launch) {
     return Concat((launch.flags & Submission::kCooperative) != 0 ? "  [cooperative]" : "",
                   (launch.flags & Submission::kDependent) != 0 ? "  [dependent launch]" : "",
-(launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
+                  (launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
                   (launch.flags & Submission::kCaptured) != 0 ? "  [captured into a graph]" : "",
                   launch.result != 0 ? Concat("  [failed: ", ResultName(launch.result), "]") : "");
   }

@@ -11,7 +11,8 @@
 namespace mycudart::trace {
 
 // A record only views its strings. Fields() lists its members in the order in which they are
-// stored, so new ones go at the end. Times and durations are in nanoseconds; a time counts from the start of the trace.
+// stored, so new ones go at the end. Times and durations are in nanoseconds; a time counts from the
+// start of the trace.
 
 // Comes before all else from a process, and again after an exec.
 struct Process {
@@ -31,11 +32,13 @@ struct KernelDefinition {
 
 // The part that the two kinds of launch share.
 struct Submission {
-  static constexpr uint64_t kCaptured = 1;    // It went into a graph, and did not run.
-  static constexpr uint64_t kViaDriver = 2;   // It did not pass through our runtime.
-  static constexpr uint64_t kTimedAtEnd = 4;  // Because its kernel was defined only during the call.
+  static constexpr uint64_t kCaptured = 1;   // It went into a graph, and did not run.
+  static constexpr uint64_t kViaDriver = 2;  // It did not pass through our runtime.
+  static constexpr uint64_t kTimedAtEnd =
+      4;  // Because its kernel was defined only during the call.
   static constexpr uint64_t kCooperative = 8;
-  static constexpr uint64_t kDependent = 16;  // It may start before the kernel ahead of it has ended.
+  static constexpr uint64_t kDependent =
+      16;  // It may start before the kernel ahead of it has ended.
 
   uint64_t duration = 0;  // Of the call, on the host.
   uint64_t stream = 0;    // The handle; 0 for the legacy stream and 2 for the per-thread one.

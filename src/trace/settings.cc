@@ -37,9 +37,8 @@ Settings ReadSettings() {
     if (known != words.end()) {
       *known->second = true;
     } else if (!MeansOn(word)) {
-      Log(LogLevel::kError,
-          Concat("MYCUDART_TRACE has \"", Printable(word),
-                 "\", but takes ", settings::kTrace.allowed));
+      Log(LogLevel::kError, Concat("MYCUDART_TRACE has \"", Printable(word), "\", but takes ",
+                                   settings::kTrace.allowed));
     }
   }
   chosen.view.kernel = settings::kTraceKernel.Value();

@@ -35,8 +35,7 @@ class Appender {
 
   // For a launch whose arguments still lie apart.
   void Append(Recording& recording, uint64_t time, Launch launch, const Scattered& arguments) {
-    AppendFields(recording, Record(Launch{}).index(), time,
-                 launch.FieldsWith(arguments));
+    AppendFields(recording, Record(Launch{}).index(), time, launch.FieldsWith(arguments));
   }
 
   // These let go of the chunk: when the thread ends, and in a forked child.

@@ -88,8 +88,7 @@ TEST(Fault, ABlockingLaunchIsNotBlamedForAnEarlierOne) {
     return call.starts_with("cuCtx") || call == "cuGetProcAddress" ? CUDA_SUCCESS
                                                                    : CUDA_ERROR_ASSERT;
   });
-  EXPECT_THAT(StderrOf([&] { LaunchWithGrid(binary, 2); }),
-              HasSubstr(" is a suspect."));
+  EXPECT_THAT(StderrOf([&] { LaunchWithGrid(binary, 2); }), HasSubstr(" is a suspect."));
 }
 
 TEST(Fault, AnErrorThatTheHardwareContainedIsOne) {

@@ -7,10 +7,10 @@
 #include "dryrun/dryrun_test.h"
 #include "mycudart/counters.h"
 
-#define UNDER_SHIM(...)                                                                     \
-  IN_OWN_PROCESS("LD_PRELOAD=" MYCUDART_BUILD_DIR                                           \
-                 "/lib/mycudart/libmycudart_shim.so:" MYCUDART_BUILD_DIR                    \
-                 "/lib/mycudart/dry-run/libcuda.so.1",                                      \
+#define UNDER_SHIM(...)                                                  \
+  IN_OWN_PROCESS("LD_PRELOAD=" MYCUDART_BUILD_DIR                        \
+                 "/lib/mycudart/libmycudart_shim.so:" MYCUDART_BUILD_DIR \
+                 "/lib/mycudart/dry-run/libcuda.so.1",                   \
                  "ASAN_OPTIONS=verify_asan_link_order=0", __VA_ARGS__)
 
 namespace mycudart::test {
@@ -94,6 +94,26 @@ TEST(Shim, SaysWhyAnImageCannotLoad) {
   const auto look_up = [&] { EXPECT_NE(cuLibraryGetKernel(&kernel, library, "probe"), 0); };
   EXPECT_THAT(StderrOf(look_up), AllOf(HasSubstr("cannot load probe from"), why));
   EXPECT_EQ(StderrOf(look_up), "");
+}
+
+// As NCCL tries its kernels for newer GPUs. The images have to lie in a file, as a compiler's do.
+TEST(Shim, KeepsQuietAboutASpecificGpusKernelBesideOthersThatLoad) {
+  UNDER_SHIM("MYCUDART_DRYRUN_GPUS=86");
+  ASSERT_OK(StartDriver());
+  static std::array<std::array<char, 1 << 16>, 4> images;
+  size_t used = 0;
+  const auto complaint = [&](const char* fixture) {
+    char* image = images.at(used++).data();
+    Fixture(fixture).copy(image, images[0].size());
+    CUlibrary library = nullptr;
+    CUkernel kernel = nullptr;
+    EXPECT_OK(cuLibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0));
+    return StderrOf([&] { cuLibraryGetKernel(&kernel, library, "probe"); });
+  };
+  EXPECT_THAT(complaint("cubin90a"), HasSubstr("cannot load"));
+  EXPECT_EQ(complaint("plain_ptx"), "");
+  EXPECT_EQ(complaint("cubin90a"), "");
+  EXPECT_THAT(complaint("cubin90"), HasSubstr("cannot load"));
 }
 
 TEST(Shim, DoesNotReadAnImageThatMayBeGone) {

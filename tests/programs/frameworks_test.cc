@@ -30,10 +30,12 @@ TEST_P(Framework, GivesTheSameBitsAndGetsEachLayer) {
 
   const Outcome traced = Execute(Words{kCommand, "trace"} + python + Words{"fault"}, environment);
   EXPECT_EQ(traced.out, alone.out) << traced;
-  EXPECT_THAT(Lines(traced.err), testing::Contains(testing::ContainsRegex(scenario.launch))) << traced;
+  EXPECT_THAT(Lines(traced.err), testing::Contains(testing::ContainsRegex(scenario.launch)))
+      << traced;
   EXPECT_THAT(traced.err, AllOf(Not(HasSubstr("CUPTI")), Not(HasSubstr("cannot load")),
                                 Not(HasSubstr("(unknown kernel)")), Not(HasSubstr(">>>(?)"))));
-  EXPECT_EQ(traced.err.find("0 copies staged") == std::string::npos, scenario.copies_pageable_memory)
+  EXPECT_EQ(traced.err.find("0 copies staged") == std::string::npos,
+            scenario.copies_pageable_memory)
       << traced;
   const size_t report = traced.err.find("mycudart: the GPU has faulted");
   ASSERT_EQ(report != std::string::npos, scenario.can_fault) << traced;

@@ -37,7 +37,6 @@ class Loader : public WithCPrograms {
                  {"-Wl,-soname,libcudart.so.13", "-Wl,--version-script=" + folder_ / "map"}),
             "-Wl,-rpath," + folder_ / "future"};
   }
-
 };
 
 TEST_F(Loader, OpeningTheRuntimeByAnyPathGivesOurs) {

@@ -83,7 +83,8 @@ TEST_F(Shimmed, OpeningTheDriverInAnyWayGivesWhatItHasAndNoMore) {
   const std::string driver = MakeDriver();
   std::filesystem::create_symlink(driver, folder_ / "any name");
   const std::string asker = MakeAsker();
-  for (const std::string& path : Words{"libcuda.so.1", "libcuda.so", driver, folder_ / "any name"}) {
+  for (const std::string& path :
+       Words{"libcuda.so.1", "libcuda.so", driver, folder_ / "any name"}) {
     const Outcome outcome =
         Run({asker, path, "cuInit", "cuFuture", "cuMemFree_v2", "cudbgIpcFlag"}, WithDriver());
     EXPECT_EQ(outcome.out + outcome.err, "shim/shim driver/driver -/- driver/- ") << path;
@@ -101,8 +102,9 @@ TEST_F(Shimmed, ALinkedProgramsCallsArriveWithAllTheirArguments) {
       })",
                                    {MakeDriver()});
   // LD_PRELOAD cannot take the space in the folder's name.
-  const Outcome outcome = Execute({"env", "-C", folder_ / "", "LD_LIBRARY_PATH=/proc/self/cwd/driver",
-                                   kCommand, "run", program});
+  const Outcome outcome =
+      Execute({"env", "-C", folder_ / "", "LD_LIBRARY_PATH=/proc/self/cwd/driver", kCommand, "run",
+               program});
   EXPECT_EQ(outcome.out + outcome.err, "7 8 321 513");
 }
 
@@ -124,6 +126,21 @@ TEST_F(Shimmed, ItIsLeftOutOnRequestAlsoInsideAnotherRun) {
   EXPECT_EQ(Run(inner + Words{"--no-shim"} + ask, WithDriver()).out, "driver/driver ");
   EXPECT_EQ(Run(ask, WithDriver() + Words{"MYCUDART_SHIM=False\r"}).out, "driver/driver ");
   EXPECT_THAT(Run(ask, {"MYCUDART_SHIM=no"}).err, HasSubstr("but must be 0 or 1"));
+}
+
+TEST_F(Shimmed, ItStepsAsideForNsightComputeAndSaysSo) {
+  MakeDriver();
+  const std::string asker = MakeAsker();
+  const std::string under = "NV_COMPUTE_PROFILER_PERFWORKS_DIR=.";
+  std::filesystem::create_symlink(asker, folder_ / "ncu");
+  for (const Outcome& outcome :
+       {Run({folder_ / "ncu", "libcuda.so.1", "cuInit"}, WithDriver()),
+        Run({asker, "libcuda.so.1", "cuInit"}, WithDriver() + Words{under})}) {
+    EXPECT_EQ(outcome.out, "driver/driver ");
+    EXPECT_THAT(outcome.err, HasSubstr("the shim is left out, because Nsight Compute"));
+  }
+  EXPECT_THAT(Run({"env", under, asker, "libcuda.so.1", "cuInit"}, WithDriver()).err,
+              HasSubstr("pass --no-shim"));
 }
 
 TEST_F(Shimmed, ItNeverTakesAShimForTheDriver) {

@@ -35,8 +35,8 @@ TEST_P(Tool, ComputeSanitizerFindsAnOverrunAndNothingElse) {
 TEST_P(Tool, CudaGdbStopsInAKernel) {
   Prepare("cuda-gdb");
   if (IsSkipped()) return;
-  const Outcome outcome = Start(
-      {"cuda-gdb", "-batch", "-ex", "break store", "-ex", "run", "-ex", "print index", app_});
+  const Outcome outcome =
+      Start({"cuda-gdb", "-batch", "-ex", "break store", "-ex", "run", "-ex", "print index", app_});
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("store<<<(1,1,1),(1,1,1)>>>"), HasSubstr("$1 = 3")))
       << outcome;
 }

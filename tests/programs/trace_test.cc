@@ -246,7 +246,8 @@ TEST_F(Tracing, OnAGpuADefaultBuildIsSeenInBothForms) {
   SKIP_WITHOUT_GPU();
   if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   const std::string via = "  [via the driver]";
-  const Words expected = ExpectedLines("  sm_" + std::to_string(GpuArchitecture()) + " on device 0" + via, via);
+  const Words expected =
+      ExpectedLines("  sm_" + std::to_string(GpuArchitecture()) + " on device 0" + via, via);
   EXPECT_EQ(Lines(Trace({"--no-cupti", kDefault}).err), expected);
   EXPECT_EQ(Lines(Trace({"--no-shim", kDefault}).err), expected);
   EXPECT_EQ(

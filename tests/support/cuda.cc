@@ -13,7 +13,8 @@ void* FindInDriver(const char* name) {
 
 int GpuArchitecture() {
   if (CU(cuInit) == nullptr || CU(cuInit)(0) != CUDA_SUCCESS) {
-    EXPECT_FALSE(MeansOn(std::getenv("MYCUDART_TEST_NEEDS_GPU") ?: "")) << "This machine has no GPU.";
+    EXPECT_FALSE(MeansOn(std::getenv("MYCUDART_TEST_NEEDS_GPU") ?: ""))
+        << "This machine has no GPU.";
     return 0;
   }
   int major = 0;

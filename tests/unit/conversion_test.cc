@@ -161,7 +161,8 @@ TEST(Conversions, BoxesOfEachKindComeBack) {
                                   static_cast<cudaMemcpyKind>(kind)};
     CUDA_MEMCPY3D converted{};
     cudaMemcpy3DParms back{};
-    ASSERT_TRUE(ToDriver(&there, nullptr, &converted).ok() && FromDriver(converted, nullptr, &back).ok());
+    ASSERT_TRUE(ToDriver(&there, nullptr, &converted).ok() &&
+                FromDriver(converted, nullptr, &back).ok());
     EXPECT_EQ(end(back.srcPos, back.srcPtr), end(there.srcPos, there.srcPtr));
     EXPECT_EQ(end(back.dstPos, back.dstPtr), end(there.dstPos, there.dstPtr));
     EXPECT_EQ(std::tuple(back.extent.width, back.extent.height, back.extent.depth, back.kind),

@@ -65,26 +65,26 @@ std::string FileOf(char version, const std::string& records) {
 
 std::string VersionOne() {
   return FileOf(1,
-      "\0\0\3app"
-      "\1\0\1\6_Z1kPi\5sm_90\1\4\x08\0\0\0"
-      "\4\0\x80\x20\x80\1\7"
-      "\2\xc0\x84\x3d\5\0\0\0\1\2\1\1\3\1\1\4\x08\x10\x10\0\0\0\0\0\0"
-      "\3\xc0\x84\x3d\5\2\2\0\x09"
-      "\5\xc0\x84\x3d\x80\x20"
-      "\6\xc0\x84\x3d\7"
-      "\7\xc0\x84\x3d\0\1\1f\3\1\1\xff"
-      "\x08\xc0\x84\x3d\0\2hi"
-      "\x09\xc0\x84\x3d\1\0\x64\0\0"s);
+                "\0\0\3app"
+                "\1\0\1\6_Z1kPi\5sm_90\1\4\x08\0\0\0"
+                "\4\0\x80\x20\x80\1\7"
+                "\2\xc0\x84\x3d\5\0\0\0\1\2\1\1\3\1\1\4\x08\x10\x10\0\0\0\0\0\0"
+                "\3\xc0\x84\x3d\5\2\2\0\x09"
+                "\5\xc0\x84\x3d\x80\x20"
+                "\6\xc0\x84\x3d\7"
+                "\7\xc0\x84\x3d\0\1\1f\3\1\1\xff"
+                "\x08\xc0\x84\x3d\0\2hi"
+                "\x09\xc0\x84\x3d\1\0\x64\0\0"s);
 }
 
 std::string VersionTwo() {
   return FileOf(2,
-      "\x63\0\3new"                                           // A kind from the future.
-      "\1\0\x08\1\2_k\0\1\0\x55"                              // A definition with one field more.
-      "\2\0\x91\0\5\0\x18\0\1\4\1\1\3\1\1\0\0\2\2\1\1"        // A padded length.
-      "\2\0\x0d\5\0\0\0\1\4\1\1\3\1\1\0\0"                    // Without its last fields.
-      "\3\0\6\5\0\0\0\x09\1"
-      "\x64\0\0"s);
+                "\x63\0\3new"               // A kind from the future.
+                "\1\0\x08\1\2_k\0\1\0\x55"  // A definition with one field more.
+                "\2\0\x91\0\5\0\x18\0\1\4\1\1\3\1\1\0\0\2\2\1\1"  // A padded length.
+                "\2\0\x0d\5\0\0\0\1\4\1\1\3\1\1\0\0"              // Without its last fields.
+                "\3\0\6\5\0\0\0\x09\1"
+                "\x64\0\0"s);
 }
 
 TEST(Recording, VersionTwoSkipsKindsAndFieldsThatAreUnknown) {

@@ -1,6 +1,6 @@
-#include "layers/staging/rules.h"
-
 #include <gtest/gtest.h>
+
+#include "layers/staging/rules.h"
 
 namespace mycudart {
 namespace {

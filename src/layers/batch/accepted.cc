@@ -36,18 +36,19 @@ std::optional<HoldableKernel> IfHoldable(const KernelRecord& kernel) {
 }  // namespace
 
 const HoldableKernel* AcceptedLaunches::Find(CUfunction function, unsigned long long context_id,
-                            const CUlaunchConfig& config) const {
+                                             const CUlaunchConfig& config) const {
   const auto found = records_.find({function, context_id});
   if (found == records_.end()) return nullptr;
   const Record& record = found->second;
-  return record.holdable && record.attribute_changes == attribute_changes && IsPossibleGrid(config) &&
+  return record.holdable && record.attribute_changes == attribute_changes &&
+                 IsPossibleGrid(config) &&
                  std::ranges::find(record.shapes, ShapeOf(config)) != record.shapes.end()
              ? &*record.holdable
              : nullptr;
 }
 
 void AcceptedLaunches::Accept(const KernelRecord& kernel, unsigned long long context_id,
-                     const CUlaunchConfig& config) {
+                              const CUlaunchConfig& config) {
   const auto [entry, is_new] = records_.try_emplace({kernel.handle, context_id});
   Record& record = entry->second;
   if (is_new) record.holdable = IfHoldable(kernel);

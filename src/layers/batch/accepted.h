@@ -25,7 +25,7 @@ class AcceptedLaunches {
   // Null unless the driver has accepted this function with that block and shared memory, and the
   // grid is one that every GPU takes. The result is valid until Clear.
   const HoldableKernel* Find(CUfunction function, unsigned long long context_id,
-                     const CUlaunchConfig& config) const;
+                             const CUlaunchConfig& config) const;
 
   // Takes note of a launch that the driver has accepted.
   void Accept(const KernelRecord& kernel, unsigned long long context_id,

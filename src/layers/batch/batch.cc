@@ -11,8 +11,8 @@
 #include "base/helper_thread.h"
 #include "base/no_cancel.h"
 #include "base/number_setting.h"
-#include "layers/batch/pending.h"
 #include "driver/streams.h"
+#include "layers/batch/pending.h"
 #include "layers/counters.h"
 #include "layers/families.h"
 
@@ -92,8 +92,13 @@ class Batcher {
   // Tells other threads, and the timer, what has changed under the lock.
   class Locked {
    public:
-    explicit Locked(Batcher& batcher) : batcher_(batcher), lock_(batcher.mutex_) { has_lock = true; }
-    ~Locked() { has_lock = false; batcher_.Publish(); }
+    explicit Locked(Batcher& batcher) : batcher_(batcher), lock_(batcher.mutex_) {
+      has_lock = true;
+    }
+    ~Locked() {
+      has_lock = false;
+      batcher_.Publish();
+    }
 
    private:
     Batcher& batcher_;
@@ -101,8 +106,8 @@ class Batcher {
   };
 
   Batcher()
-      : pending_(std::chrono::microseconds(ReadNumber(settings::kBatchWait)
-                                             .value_or(kDefaultWaitMicroseconds))) {}
+      : pending_(std::chrono::microseconds(
+            ReadNumber(settings::kBatchWait).value_or(kDefaultWaitMicroseconds))) {}
 
   void Publish() {
     const bool holding = !pending_.empty() || pending_.has_failure();
@@ -214,7 +219,9 @@ void WrapCalls() {
   Wrap<kLayer>(driver::cuLaunchKernelEx, [](auto next, const CUlaunchConfig* config,
                                             CUfunction function, void** arguments, void** extra) {
     const auto call = [=] { return next(config, function, arguments, extra); };
-    return config != nullptr ? HoldOrLaunch(call, {*config, config->hStream, function, arguments, extra}) : call();
+    return config != nullptr
+               ? HoldOrLaunch(call, {*config, config->hStream, function, arguments, extra})
+               : call();
   });
   wrapped = true;
 }

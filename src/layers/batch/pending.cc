@@ -25,8 +25,8 @@ bool AreOrdered(const Target& a, const Target& b) {
 
 }  // namespace
 
-Verdict PendingLaunches::Hold(const Target& target, CUfunction function, const CUlaunchConfig& config,
-                    void** arguments) {
+Verdict PendingLaunches::Hold(const Target& target, CUfunction function,
+                              const CUlaunchConfig& config, void** arguments) {
   for (Stream& other : streams_) {
     if (other.target != target && AreOrdered(other.target, target)) Submit(other);
   }
@@ -46,15 +46,16 @@ Verdict PendingLaunches::Hold(const Target& target, CUfunction function, const C
 PendingLaunches::Stream* PendingLaunches::FindStream(const Target& target) {
   if (const auto own = std::ranges::find(streams_, target, &Stream::target); own != streams_.end())
     return &*own;
-  Stream& stream =
-      streams_.size() < kMostStreams ? streams_.emplace_back() : streams_[next_reused_++ % kMostStreams];
+  Stream& stream = streams_.size() < kMostStreams ? streams_.emplace_back()
+                                                  : streams_[next_reused_++ % kMostStreams];
   if (!stream.held.empty()) return nullptr;
   stream.target = target;
   stream.pause = stream.passing = 0;
   return &stream;
 }
 
-bool PendingLaunches::Add(Stream& stream, const HoldableKernel& kernel, const CUlaunchConfig& config, void** arguments) {
+bool PendingLaunches::Add(Stream& stream, const HoldableKernel& kernel,
+                          const CUlaunchConfig& config, void** arguments) {
   const bool first = stream.held.empty();
   CUcontext owner = stream.target.context;
   if (first && !GetStreamContext(config.hStream, &owner).ok()) return false;
@@ -102,7 +103,7 @@ Status PendingLaunches::Launch(Stream& stream) {
   Status first_error = cudaSuccess;
   for (size_t i = 0; i < held.size(); ++i) {
     const Status status = driver::cuLaunchKernelEx.Unwrapped(&held.config(i), held.function(i),
-                                                   held.Node(i).kernelParams, nullptr);
+                                                             held.Node(i).kernelParams, nullptr);
     if (first_error.ok()) first_error = status;
   }
   return first_error;

@@ -51,7 +51,8 @@ class PendingLaunches {
   };
 
   Stream* FindStream(const Target& target);
-  bool Add(Stream& stream, const HoldableKernel& kernel, const CUlaunchConfig& config, void** arguments);
+  bool Add(Stream& stream, const HoldableKernel& kernel, const CUlaunchConfig& config,
+           void** arguments);
   void Submit(Stream& stream, bool late = false);
   Status Launch(Stream& stream);
 

@@ -63,8 +63,8 @@ class Libraries {
     const auto file = FindObject([=](const auto& o) { return ReadableBytesAt(o, image) != 0; });
     const std::scoped_lock lock(mutex_);
     return file && std::ranges::any_of(sources_, [&](const auto& entry) {
-      return entry.second.works && ReadableBytesAt(*file, entry.second.image) != 0;
-    });
+             return entry.second.works && ReadableBytesAt(*file, entry.second.image) != 0;
+           });
   }
 
   // Nothing if it is our runtime's, or has been explained.
@@ -150,20 +150,20 @@ void WrapLoads() {
     return IfUnloadable(result, [=] { Explain(nullptr, path, result); });
   });
 
-  Wrap<kLayer>(driver::cuLibraryLoadData, [](auto next, CUlibrary* library, const void* image,
-                                             CUjit_option* jit, void** jit_values,
-                                             unsigned jit_count, CUlibraryOption* options,
-                                             void** values, unsigned count) {
-    const CUresult result =
-        next(library, image, jit, jit_values, jit_count, options, values, count);
-    if (this_caller == Caller::kRuntime) return result;
-    if (result == CUDA_SUCCESS) {
-      const bool preserved =
-          std::ranges::count(std::span(options, count), CU_LIBRARY_BINARY_IS_PRESERVED) != 0;
-      Guarded([=] { Libraries::Get().Add(*library, {image, preserved}); });
-    }
-    return IfUnloadable(result, [=] { Explain(image, nullptr, result); });
-  });
+  Wrap<kLayer>(
+      driver::cuLibraryLoadData,
+      [](auto next, CUlibrary* library, const void* image, CUjit_option* jit, void** jit_values,
+         unsigned jit_count, CUlibraryOption* options, void** values, unsigned count) {
+        const CUresult result =
+            next(library, image, jit, jit_values, jit_count, options, values, count);
+        if (this_caller == Caller::kRuntime) return result;
+        if (result == CUDA_SUCCESS) {
+          const bool preserved =
+              std::ranges::count(std::span(options, count), CU_LIBRARY_BINARY_IS_PRESERVED) != 0;
+          Guarded([=] { Libraries::Get().Add(*library, {image, preserved}); });
+        }
+        return IfUnloadable(result, [=] { Explain(image, nullptr, result); });
+      });
   Wrap<kLayer>(driver::cuLibraryUnload, [](auto next, CUlibrary library) {
     Libraries::Get().Remove(library);
     return next(library);
@@ -174,7 +174,7 @@ void WrapFirstUses() {
   Wrap<kLayer>(driver::cuLibraryGetKernel,
                [](auto next, CUkernel* kernel, CUlibrary library, const char* name) {
                  const CUresult result = next(kernel, library, name);
- if (result == CUDA_SUCCESS) Libraries::Get().NoteWorking(library);
+                 if (result == CUDA_SUCCESS) Libraries::Get().NoteWorking(library);
                  return IfUnloadable(result, [=] { ExplainLibrary(library, name, result); });
                });
   Wrap<kLayer>(driver::cuLibraryGetModule, [](auto next, CUmodule* module, CUlibrary library) {

@@ -93,8 +93,7 @@ void Allocated(const auto* address, size_t size, CUcontext context) {
 CUresult Free(auto next, auto address, auto... rest) {
   const uint64_t start = trace::Now();
   const CUresult result = next(address, rest...);
-  if (result == CUDA_SUCCESS && address)
-    Recorder()->freed(start, reinterpret_cast<void*>(address));
+  if (result == CUDA_SUCCESS && address) Recorder()->freed(start, reinterpret_cast<void*>(address));
   return result;
 }
 

@@ -100,7 +100,8 @@ class PinnedRing {
 
  private:
   bool Register() {
-    const Status status = driver::cuMemHostRegister(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP);
+    const Status status =
+        driver::cuMemHostRegister(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP);
     return status.ok() || status == cudaErrorHostMemoryAlreadyRegistered;
   }
 
@@ -196,8 +197,7 @@ std::optional<Status> TryStagedCopy(const LinearCopy& copy) {
 
 void Start() {
   // Nsight Compute may run a graph several times, and the workers play their part only once.
-  if (settings::kCopyThreads.IsOff() || std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr)
-    return;
+  if (settings::kCopyThreads.IsOff() || IsUnderNsightCompute()) return;
   WrapLinearCopies<Layer::kStaging>([](const auto& call, const LinearCopy& copy) {
     if (copy.count < kLeastStagedCopy) [[likely]]
       return call();

@@ -34,6 +34,21 @@ std::set<std::string> ReadExports(const fs::path& library) try {
   return {};
 }
 
+bool IsShim(const std::string& preload) { return preload.ends_with(kShim); }
+
+bool IsDriver(const std::string& preload) {
+  return fs::path(preload).filename().native().starts_with("libcuda.so");
+}
+
+// Empty if nothing does.
+std::string WhatHindersShim(const fs::path& program, const std::vector<std::string>& preloads) {
+  if (program.filename() == "ncu" || IsUnderNsightCompute())
+    return "Nsight Compute does not work with it";
+  const auto first = std::ranges::find_if(
+      preloads, [](const std::string& preload) { return IsShim(preload) || IsDriver(preload); });
+  return first != preloads.end() && IsDriver(*first) ? Concat("LD_PRELOAD has ", *first) : "";
+}
+
 // Empty if there is none.
 fs::path FindDriver() {
   for (const std::string& path : driver::FindCandidates()) {
@@ -80,21 +95,23 @@ bool Environment::PreloadShim(const fs::path& program) {
   const Setting& setting = settings::kShim;
   if (!setting.Value().empty() && !setting.IsOn() && !setting.IsOff())
     throw Failure(setting.Complaint(), 2);
-  if (!setting.IsOff() && (program.filename() == "ncu" || IsUnderNsightCompute())) {
-    Say("the shim is left out, because Nsight Compute has to stand before the driver itself");
+  std::vector<std::string> preloads = List("LD_PRELOAD");
+  const std::string hindrance = setting.IsOff() ? "" : WhatHindersShim(program, preloads);
+  if (!hindrance.empty()) {
+    Say("the shim is left out, because " + hindrance);
     setting.Set("0");
   }
   if (driver_.empty() && !setting.IsOff()) driver_ = FindDriver();
-  std::vector<std::string> preloads = List("LD_PRELOAD");
-  const auto outer =
-      std::ranges::find_if(preloads, [](const std::string& path) { return path.ends_with(kShim); });
-  if (driver_.empty() || setting.IsOff()) {
-    if (outer == preloads.end()) return false;
-    preloads.erase(outer);
+  const bool wanted = !driver_.empty() && !setting.IsOff();
+  const auto outer = std::ranges::find_if(preloads, IsShim);
+  if (outer != preloads.end() && !wanted) {
+    // The driver behind the shim is the outer run's too.
+    const bool with_driver = outer + 1 != preloads.end() && IsDriver(outer[1]);
+    preloads.erase(outer, outer + (with_driver ? 2 : 1));
     changes_["LD_PRELOAD"] = absl::StrJoin(preloads, ":");
     return false;
   }
-  if (outer != preloads.end()) return true;
+  if (outer != preloads.end() || !wanted) return wanted;
   PreloadOurs("libmycudart_loader.so");
   PreloadOurs(kShim);
   // A program that is linked to a function newer than the shim's finds it behind the shim.

@@ -53,10 +53,11 @@ inline Status CheckType(cudaGraphNodeType type) {
     case cudaGraphNodeTypeMemAlloc:
     case cudaGraphNodeTypeMemFree:
     case cudaGraphNodeTypeConditional:
-      return cudaSuccess;
 #if CUDA_VERSION >= 13050
     case cudaGraphNodeTypeMemcpyBatch:
+#endif
       return cudaSuccess;
+#if CUDA_VERSION >= 13050
     case cudaGraphNodeTypeExternalEngine:
       return cudaErrorNotSupported;
 #endif

@@ -25,7 +25,7 @@ std::string DescribeDevice(int device, int gpu) {
 }
 
 std::string DescribeCode(const void* image, const char* name) {
-  const std::string what = name != nullptr ? Printable(Demangle(name)) : "an image";
+  std::string what = name != nullptr ? Printable(Demangle(name)) : "an image";
   if (image == nullptr) return what;
   const std::string file = FindMapping(image).file;
   return Concat(what, " from ", file.empty() ? "code made at run time" : Printable(file));

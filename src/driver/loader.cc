@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/guarded.h"
+#include "base/libc_dlsym.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "major/major.h"
@@ -21,14 +22,14 @@ constinit std::atomic<int> driver_version{0};
 constinit std::atomic<LogLevel> lack_level{LogLevel::kError};
 
 // These are found by name, because a driver may be too old to have cuGetProcAddress.
-CUresult Attach(void* library) {
+CUresult Attach(void* library, Dlsym* find) {
   const auto get_version =
-      reinterpret_cast<PFN_cuDriverGetVersion_v2020>(dlsym(library, "cuDriverGetVersion"));
+      reinterpret_cast<PFN_cuDriverGetVersion_v2020>(find(library, "cuDriverGetVersion"));
   int version = 0;
   const CUresult result = get_version != nullptr ? get_version(&version) : kLacking;
   driver_version = version;
   get_proc_address =
-      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(find(library, "cuGetProcAddress_v2"));
   return result;
 }
 
@@ -61,7 +62,7 @@ Status Load(std::string* why) {
     return cudaErrorInsufficientDriver;
   }
 
-  if (Attach(library) == CUDA_ERROR_STUB_LIBRARY) {
+  if (Attach(library, dlsym) == CUDA_ERROR_STUB_LIBRARY) {
     *why = Concat(
         "libcuda.so.1 is the toolkit's stub, which is only for linking: take its folder "
         "out of LD_LIBRARY_PATH. ",
@@ -81,7 +82,8 @@ Status Load(std::string* why) {
 
 bool Adopt(void* library) {
   lack_level = LogLevel::kInfo;
-  return Attach(library) == CUDA_SUCCESS && get_proc_address != nullptr;
+  // An interposer's dlsym could answer with a function that calls the shim.
+  return Attach(library, LibcDlsym()) == CUDA_SUCCESS && get_proc_address != nullptr;
 }
 
 int Version() { return driver_version; }

@@ -6,7 +6,7 @@
 
 namespace mycudart::driver {
 
-// The files of that name, in the dynamic linker's order: the program's own run path and
+// The files of that name, in the dynamic linker's order: the run path of whatever needs it and
 // LD_LIBRARY_PATH, then ldconfig's cache, then the system's folders.
 std::vector<std::string> FindCandidates();
 

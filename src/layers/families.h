@@ -47,12 +47,12 @@ void WrapKernelLaunches(Body /*body*/) {
   constexpr auto kPlain = [](auto next, auto meant, CUfunction f, unsigned gx, unsigned gy,
                              unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared,
                              CUstream stream, void** arguments, auto... extra) {
+    using Extra = void**;
     static constinit CUlaunchAttribute cooperative{
         .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
     const CUlaunchConfig config{gx, gy,     gz,     bx,           by,
                                 bz, shared, stream, &cooperative, 1 - sizeof...(extra)};
-    KernelLaunch launch{config, meant(stream), f, arguments, nullptr};
-    ((launch.extra = extra), ...);
+    const KernelLaunch launch{config, meant(stream), f, arguments, Extra{extra...}};
     return Body{}(
         [=] { return next(f, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra...); },
         launch);

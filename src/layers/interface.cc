@@ -38,6 +38,7 @@ void MarkOwnCalls() {
   Wrap<kLayer>(driver::cuModuleLoadData, kMark);
   Wrap<kLayer>(driver::cuModuleLoadDataEx, kMark);
   Wrap<kLayer>(driver::cuLibraryLoadData, kMark);
+  Wrap<kLayer>(driver::cuLinkAddData, kMark);
   if (record::Recorder() == nullptr) return;
   Wrap<kLayer>(driver::cuLaunchKernelEx, kMark);
   Wrap<kLayer>(driver::cuGraphLaunch, kMark);

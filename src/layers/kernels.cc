@@ -1,6 +1,7 @@
 #include "layers/kernels.h"
 
 #include <set>
+#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -49,6 +50,11 @@ class KernelTable {
     return record;
   }
 
+  void NoteLibraryKernel(CUfunction handle) {
+    const std::scoped_lock lock(mutex_);
+    records_.try_emplace(handle, handle).first->second.in_library = true;
+  }
+
   const char* Intern(std::string_view text) {
     const std::scoped_lock lock(mutex_);
     const auto found = texts_.find(text);
@@ -90,6 +96,19 @@ void WatchKernels() {
   };
   Wrap<kLayer>(driver::cuModuleGetFunction, kByName);
   Wrap<kLayer>(driver::cuLibraryGetKernel, kByName);
+  // Of these only the kind is kept, since few will be launched.
+  Wrap<kLayer>(driver::cuLibraryEnumerateKernels, [](auto next, CUkernel* kernels, unsigned room,
+                                                     CUlibrary library) {
+    const CUresult result = next(kernels, room, library);
+    unsigned count = 0;
+    if (result != CUDA_SUCCESS || !driver::cuLibraryGetKernelCount(&count, library).ok())
+      return result;
+    Guarded([=] {
+      for (CUkernel kernel : std::span(kernels, std::min(room, count)))
+        KernelTable::Get().NoteLibraryKernel(reinterpret_cast<CUfunction>(kernel));
+    });
+    return result;
+  });
   WrapUnloads<kLayer>([](const auto& call) {
     ++unloads;  // Another thread may be given a handle again before the call has returned.
     const CUresult result = call();
@@ -103,7 +122,10 @@ void WatchKernels() {
 KernelRecord* internal::SearchKernelRecords(CUfunction handle) noexcept try {
   if (handle == nullptr) return nullptr;
   KernelRecord* record = KernelTable::Get().Find(handle);
-  if (record == nullptr || !IsCurrent(*record)) {
+  // A driver before CUDA 12.3 cannot be asked, so the name by which it was sought has to do.
+  if (record != nullptr && driver::Version() < 12030) {
+    record->checked_at = unloads.load();
+  } else if (record == nullptr || !IsCurrent(*record)) {
     const bool in_library = record != nullptr && record->in_library;
     record = AskDriver(handle, in_library) ?: AskDriver(handle, !in_library);
   }

@@ -12,8 +12,9 @@ struct LookUp {
 };
 
 extern "C" LookUp mycudartPrepareDlsym(void* handle, const char* name) {
+  static constinit std::atomic<Dlsym*> next{nullptr};
   return {mycudartShimHandleFor != nullptr ? mycudartShimHandleFor(handle, name) : handle,
-          NextDlsym()};
+          Next(next, "dlsym")};
 }
 
 }  // namespace mycudart::loader

@@ -13,6 +13,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "base/libc_dlsym.h"
 #include "base/loaded_object.h"
 
 namespace mycudart::loader {
@@ -36,20 +37,11 @@ inline constexpr Runtime kRuntimes[] = {
     {13, "libmycudart.so.13", "libmycudart_preload.so.13", "libcudart.so.13"},
     {12, "libmycudart.so.12", "libmycudart_preload.so.12", "libcudart.so.12"}};
 
-using Dlsym = void*(void*, const char*);
-
-// Found by its version, since dlsym by name is ours.
-inline Dlsym* NextDlsym() {
-  static constinit std::atomic<Dlsym*> next{nullptr};
-  if (next == nullptr) next = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
-  return next;
-}
-
 // The function that one of ours stands in front of. A function-local static would take a lock,
 // which a fork or a library's constructor could find held.
 template <typename Function>
 Function* Next(std::atomic<Function*>& known, const char* name) {
-  if (known == nullptr) known = reinterpret_cast<Function*>(NextDlsym()(RTLD_NEXT, name));
+  if (known == nullptr) known = reinterpret_cast<Function*>(LibcDlsym()(RTLD_NEXT, name));
   return known;
 }
 

@@ -20,8 +20,11 @@ uint64_t EnterLaunch() noexcept { return std::exchange(this_thread.in_launch, tr
 void LeaveLaunch(uint64_t start, const trace::LaunchReport* report, int result) noexcept {
   if (start == 0) return;
   this_thread.in_launch = false;
-  if (report != nullptr)
-    Guarded([=] { the_recorder->WriteLaunch(start, Now() - start, *report, result); });
+  // Not Guarded, which takes longer: what can be cancelled in here defers that itself.
+  try {
+    if (report != nullptr) the_recorder->WriteLaunch(start, Now() - start, *report, result);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the record is lost.
+  }
 }
 
 void EndLaunch(uint64_t start, const trace::KnownKernel* kernel, const CUlaunchConfig& config,

@@ -1,50 +1,48 @@
 #include "shim/exports.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
 
+#include "base/libc_dlsym.h"
 #include "driver/barrier.h"
 #include "shim/stubs.h"
 
 namespace mycudart::shim {
 namespace {
 
-struct Export {
-  std::string_view name;
-  bool needs_barrier;
-};
-
-// cmake/Shim.cmake takes the names from the toolkit's headers.
-#define EXPORT(name) {#name, driver::NeedsBarrier(#name)},
-constexpr Export kExports[] = {
+// cmake/Shim.cmake takes them from the toolkit's headers.
+#define EXPORT(name) {#name, sizeof #name - 1},
+constexpr std::string_view kNames[] = {
 #include "shim_exports.inc"
 };
 #undef EXPORT
-static_assert(std::ranges::is_sorted(kExports, {}, &Export::name));
+static_assert(std::ranges::is_sorted(kNames));
 
 struct Binding {
   std::atomic<void*> real{nullptr};
   std::atomic<void*> wrapper{nullptr};
+  std::atomic<bool> needs_barrier{true};
 };
-constinit std::array<Binding, std::size(kExports)> bindings;
+constinit std::array<Binding, std::size(kNames)> bindings;
 
 }  // namespace
 
 std::optional<size_t> FindExport(std::string_view name) {
-  const Export* found = std::ranges::lower_bound(kExports, name, {}, &Export::name);
-  if (found == std::end(kExports) || found->name != name) return std::nullopt;
-  return found - kExports;
+  const std::string_view* found = std::ranges::lower_bound(kNames, name);
+  if (found == std::end(kNames) || *found != name) return std::nullopt;
+  return found - kNames;
 }
 
-bool NeedsBarrier(size_t number) { return kExports[number].needs_barrier; }
+bool NeedsBarrier(size_t number) {
+  return bindings[number].needs_barrier.load(std::memory_order_relaxed);
+}
 
 void BindExports(void* driver) {
   for (size_t i = 0; i < bindings.size(); ++i) {
     // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
-    bindings[i].real = dlsym(driver, kExports[i].name.data());
+    bindings[i].real = LibcDlsym()(driver, kNames[i].data());
+    bindings[i].needs_barrier = driver::NeedsBarrier(kNames[i]);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "base/libc_dlsym.h"
 #include "driver/search.h"
 
 namespace mycudart::shim {
@@ -20,7 +21,8 @@ link_map* OpenRealDriver() {
     // Not dlopen, which the loader would lead back here.
     auto* library = static_cast<link_map*>(dlmopen(LM_ID_BASE, path.c_str(), RTLD_LAZY));
     if (library == nullptr) continue;
-    if (!IsAheadOfShim(library) && dlsym(library, "mycudartLayers1") == nullptr) return library;
+    if (!IsAheadOfShim(library) && LibcDlsym()(library, "mycudartLayers1") == nullptr)
+      return library;
     dlclose(library);
   }
   return nullptr;

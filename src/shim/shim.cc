@@ -20,13 +20,34 @@ constinit std::atomic<bool> has_layers{false};
 
 void* Real(std::string_view name) { return RealFunction(FindExport(name).value_or(0)); }
 
+// A driver that itself only forwards may give cuGetProcAddress other functions than it exports. The
+// layers would then miss calls.
+bool CanHostLayers() {
+  void* launch = nullptr;
+  if (!driver::Adopt(real_driver) ||
+      driver::Lookup("cuLaunchKernel", 4000, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &launch) !=
+          CUDA_SUCCESS) {
+    return false;
+  }
+  if (ExportFor(launch) != launch) return true;
+  static constinit std::atomic<bool> said{false};
+  if (!said.exchange(true)) {
+    Log(LogLevel::kError,
+        Concat(
+            "the shim only forwards, because cuGetProcAddress in ",
+            Printable(real_driver.load()->l_name),
+            " does not give that library's exports. With --no-shim, a trace uses CUPTI instead"));
+  }
+  return false;
+}
+
 // If the layers cannot start, the shim only forwards.
 CUresult Init(unsigned flags) {
   const CUresult result = reinterpret_cast<PFN_cuInit_v2000>(Real("cuInit"))(flags);
-  if (result == CUDA_SUCCESS && !has_layers && !settings::kShim.IsOff())
-    Guarded([] {
-      if (driver::Adopt(real_driver) && layers::StartLayers(Redirect).ok()) has_layers = true;
-    });
+  if (result != CUDA_SUCCESS || has_layers || settings::kShim.IsOff()) return result;
+  Guarded([] {
+    if (CanHostLayers() && layers::StartLayers(Redirect).ok()) has_layers = true;
+  });
   return result;
 }
 

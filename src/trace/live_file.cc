@@ -39,11 +39,18 @@ bool IsStillAt(int file, const fs::path& path) {
          opened.st_ino == named.st_ino;
 }
 
+// Another process of the trace may move the file away and back meanwhile. So a file is refused for
+// what was seen of it, and never because it could not be found.
 void RequireReplaceable(const fs::path& name) {
   const std::string_view magic(kFileMagic.data(), kFileMagic.size());
-  if (IsVacant(name) || ReadStart(name, magic.size()) == magic) return;
+  std::error_code absent;
+  const fs::file_status status = fs::status(name, absent);
+  const bool is_special = exists(status) && !is_regular_file(status);
+  const bool is_unreadable = access(name.c_str(), R_OK) != 0 && errno == EACCES && !IsVacant(name);
+  const std::string start = is_special ? "" : ReadStart(name, magic.size());
+  if (!is_special && !is_unreadable && (start.empty() || start == magic)) return;
   throw std::runtime_error(Concat("cannot record to ", name.native(), ": it is not a ",
-                                  is_regular_file(name) ? "recording" : "regular file",
+                                  is_special ? "regular file" : "recording",
                                   ", and is left as it is. Choose another name for the recording"));
 }
 

@@ -16,14 +16,14 @@
 namespace mycudart::test {
 namespace {
 
-CUresult StartDriver() {
+int StartDriver() {
   CUcontext context = nullptr;
   return cuInit(0) ?: cuDevicePrimaryCtxRetain(&context, 0) ?: cuCtxSetCurrent(context);
 }
 
 // One of the fixtures' kernels, which take a pointer.
 struct DriverKernel {
-  CUresult Load(const char* name = "probe") {
+  int Load(const char* name = "probe") {
     return cuModuleLoadData(&module, Fixture("plain").data())
                ?: cuModuleGetFunction(&function, module, name);
   }
@@ -66,6 +66,18 @@ TEST(Shim, AHandleThatIsReusedGetsItsNewName) {
   EXPECT_THAT(ReportOfAFault(), HasSubstr("other <<<15, 1, 0, stream 0>>>\n    probe <<<16,"));
 }
 
+TEST(Shim, ADriverThatCannotNameKernelsKeepsTheirNamesOverAnUnload) {
+  UNDER_SHIM("MYCUDART_DRYRUN_VERSION=12020");
+  dryrun::SetLookUpHook([](const char* /*name*/, int version, cuuint64_t /*flags*/, void* own) {
+    return version <= 12020 ? own : nullptr;
+  });
+  DriverKernel kept;
+  DriverKernel other;
+  ASSERT_OK(StartDriver() ?: kept.Load() ?: other.Load() ?: cuModuleUnload(other.module));
+  ASSERT_OK(kept.Launch(3));
+  EXPECT_THAT(ReportOfAFault(), HasSubstr("probe <<<3,"));
+}
+
 TEST(Shim, OnlyForwardsIfTheSettingIsOff) {
   UNDER_SHIM("MYCUDART_SHIM= Off\r");
   DriverKernel kernel;
@@ -82,6 +94,16 @@ TEST(Shim, SaysWhyAnImageCannotLoad) {
   CUmodule module = nullptr;
   EXPECT_THAT(StderrOf([&] {
                 EXPECT_EQ(cuModuleLoadData(&module, image.data()), CUDA_ERROR_NO_BINARY_FOR_GPU);
+              }),
+              why);
+
+  CUlinkState link = nullptr;
+  std::string object = Fixture("callee_cubin90");
+  ASSERT_OK(cuLinkCreate(0, nullptr, nullptr, &link));
+  EXPECT_THAT(StderrOf([&] {
+                EXPECT_NE(cuLinkAddData(link, CU_JIT_INPUT_FATBINARY, object.data(), object.size(),
+                                        nullptr, 0, nullptr, nullptr),
+                          0);
               }),
               why);
 
@@ -110,9 +132,9 @@ TEST(Shim, KeepsQuietAboutASpecificGpusKernelBesideOthersThatLoad) {
     EXPECT_OK(cuLibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0));
     return StderrOf([&] { cuLibraryGetKernel(&kernel, library, "probe"); });
   };
-  EXPECT_THAT(complaint("cubin90a"), HasSubstr("cannot load"));
+  EXPECT_THAT(complaint("specific"), HasSubstr("cannot load"));
   EXPECT_EQ(complaint("plain_ptx"), "");
-  EXPECT_EQ(complaint("cubin90a"), "");
+  EXPECT_EQ(complaint("specific"), "");
   EXPECT_THAT(complaint("cubin90"), HasSubstr("cannot load"));
 }
 
@@ -127,7 +149,7 @@ TEST(Shim, DoesNotReadAnImageThatMayBeGone) {
               AllOf(HasSubstr("cannot load probe on device 0"), Not(HasSubstr("fat binary"))));
 }
 
-CUresult CopyThereAndBack(CUdeviceptr device, const std::string& sent, std::string& back) {
+int CopyThereAndBack(CUdeviceptr device, const std::string& sent, std::string& back) {
   return cuMemcpyHtoD(device, sent.data(), sent.size())
              ?: cuMemcpyDtoHAsync(back.data(), device, back.size(), nullptr);
 }
@@ -178,7 +200,7 @@ TEST(Shim, EachDriverCallFailsInTurn) {
     DriverKernel kernel;
     CUdeviceptr device = 0;
     std::string back(sent.size(), 0);
-    const CUresult result =
+    const int result =
         kernel.Load()
         ?: kernel.Launch(1)
         ?: cuMemAlloc(&device, sent.size())

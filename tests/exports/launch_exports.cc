@@ -167,6 +167,7 @@ TEST(Exports, Libraries) {
   FORWARDS(cudaLibraryUnload, cuLibraryUnload);
   FORWARDS(cudaLibraryGetKernel, cuLibraryGetKernel);
   FORWARDS(cudaLibraryGetKernelCount, cuLibraryGetKernelCount);
+  Stub("cuLibraryGetKernelCount", [](const Arguments&) {});  // The layers ask.
   FORWARDS(cudaLibraryEnumerateKernels, cuLibraryEnumerateKernels);
   FORWARDS(cudaLibraryGetGlobal, cuLibraryGetGlobal);
   FORWARDS(cudaLibraryGetManaged, cuLibraryGetManaged);

@@ -61,6 +61,7 @@ bool IsQuestion(const std::string& function) {
   return std::regex_search(function, kQuestions);
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): a call may add slots, and move this one.
 int OnDriverCall(const Slot slot, const Arguments& words) {
   Expectation* expectation = spy.expectation;
   if (expectation != nullptr &&

@@ -24,6 +24,7 @@ using Arguments = std::array<Word, 16>;  // Six from registers, and then the sta
 
 // What one argument of a driver call has to be.
 struct Expected {
+  // NOLINTBEGIN(bugprone-sizeof-expression): a pointer is a value like any other here.
   template <typename T>
   Expected(T value) {
     static_assert(sizeof value <= sizeof(Word));
@@ -33,6 +34,7 @@ struct Expected {
       EXPECT_EQ(std::memcmp(&seen, &value, sizeof value), 0) << "It is 0x" << std::hex << word;
     };
   }
+  // NOLINTEND(bugprone-sizeof-expression)
   Expected(std::nullptr_t) : Expected(Word{0}) {}
   Expected() = default;
   std::function<void(Word)> check;
@@ -40,7 +42,7 @@ struct Expected {
 
 // An argument that points to a T, which `look` checks or fills in.
 template <typename T>
-Expected PointsTo(std::function<void(T&)> look) {
+Expected PointsTo(const std::function<void(T&)>& look) {
   Expected expected;
   expected.check = [look](Word word) { look(*reinterpret_cast<T*>(word)); };
   return expected;
@@ -116,7 +118,7 @@ std::vector<Parameter> ParametersOf(cudaError_t (*)(Types...)) {
 #define SPY_TEXT(name) #name
 
 // An export, for a test that does its own checking.
-#define EXPORT(name) reinterpret_cast<decltype(&name)>(Export(SPY_TEXT(name)))
+#define EXPORT(name) reinterpret_cast<decltype(&(name))>(Export(SPY_TEXT(name)))
 
 // name(arguments) calls function(...). The arguments may use `stream`.
 #define CALLS(name, arguments, function, ...)                                 \

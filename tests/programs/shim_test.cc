@@ -106,6 +106,10 @@ TEST_F(Shimmed, ALinkedProgramsCallsArriveWithAllTheirArguments) {
       Execute({"env", "-C", folder_ / "", "LD_LIBRARY_PATH=/proc/self/cwd/driver", kCommand, "run",
                program});
   EXPECT_EQ(outcome.out + outcome.err, "7 8 321 513");
+  EXPECT_THAT(Execute({"env", "-C", folder_ / "", "LD_LIBRARY_PATH=/proc/self/cwd/driver", kCommand,
+                       "run", kCommand, "run", "--no-shim", "printenv", "LD_PRELOAD"})
+                  .out,
+              EndsWith("libmycudart_loader.so\n"));
 }
 
 TEST_F(Shimmed, EachProcessGetsTheDriverThatItWouldHave) {
@@ -164,6 +168,78 @@ TEST_F(Shimmed, AnotherInterposerKeepsItsPlace) {
                                   {LibraryPath({folder_ / ""}), "LD_PRELOAD=libcounter.so"});
   EXPECT_EQ(outcome.out, "counted 0 0\n");
   EXPECT_EQ(Lines(outcome.err).size(), 5);
+}
+
+TEST_F(Shimmed, AnInterposerThatAnswersDlsymItselfIsNotTakenForTheDriver) {
+  Make("libhook.so", R"(
+      #define _GNU_SOURCE
+      #include <dlfcn.h>
+      #include <stdio.h>
+      #include <string.h>
+      static void* Find(void* handle, const char* name) {
+        void* (*own)(void*, const char*) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+        void* volatile found = own(handle, name);
+        return found;
+      }
+      int cuCtxSynchronize() {
+        int (*next)() = Find(RTLD_NEXT, "cuCtxSynchronize");
+        return printf("counted "), next();
+      }
+      void* dlsym(void* handle, const char* name) {
+        return strcmp(name, "cuCtxSynchronize") ? Find(handle, name) : cuCtxSynchronize;
+      })");
+  const Outcome outcome = Run({kDriverOnly, kProbeImage},
+                              {LibraryPath({folder_ / "", kDryRun}), "LD_PRELOAD=libhook.so"});
+  EXPECT_EQ(outcome.out + outcome.err, "counted 0 0\n");
+}
+
+TEST_F(Shimmed, ADriverThatTheUserPreloadsIsLeftInFront) {
+  MakeDriver();
+  const Outcome outcome =
+      Run({MakeAsker(), "libcuda.so.1", "cuInit"}, WithDriver() + Words{"LD_PRELOAD=libcuda.so.1"});
+  EXPECT_EQ(outcome.out, "driver/driver ");
+  EXPECT_EQ(outcome.err, "mycudart: the shim is left out, because LD_PRELOAD has libcuda.so.1\n");
+}
+
+TEST_F(Shimmed, ALibrarysRunPathLeadsToItsDriver) {
+  const std::string library = Make("libuser.so", "int Use() { return cuInit(0); }",
+                                   {MakeDriver(), "-Wl,--disable-new-dtags,-rpath,$ORIGIN/driver"});
+  const std::string program = Make("app", "int main() { return Use(); }", {library});
+  EXPECT_EQ(Run({program}, {LibraryPath({kDryRun})}).status, 7);
+}
+
+TEST_F(Shimmed, ItOnlyForwardsToADriverWhoseFunctionsItCannotTellApart) {
+  Make("driver/libcuda.so.1", R"(
+      static int Inner() { return 0; }
+      int cuInit() { return 0; }
+      int cuDriverGetVersion(int* version) { return *version = 13000, 0; }
+      int cuGetProcAddress_v2(const char* name, void** function) { return *function = Inner, 0; })",
+       {"-Wl,-soname,libcuda.so.1"});
+  const Outcome outcome = Run({Make("app", "int main() { return cuInit(0) + cuInit(0); }",
+                                    {folder_ / "driver/libcuda.so.1"})},
+                              WithDriver());
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, testing::MatchesRegex("mycudart: the shim only forwards[^\n]*\n"));
+}
+
+TEST_F(Shimmed, AThreadCanBeCancelledInItsFirstCall) {
+  const std::string program = Make("app", R"(
+      #include <pthread.h>
+      void* Call(void* unused) {
+        pthread_cancel(pthread_self());
+        cuInit(0);
+        pthread_testcancel();
+        return 0;
+      }
+      int main() {
+        pthread_t thread;
+        void* result;
+        pthread_create(&thread, 0, Call, 0);
+        pthread_join(thread, &result);
+        return result == PTHREAD_CANCELED ? 7 : 1;
+      })",
+                                   {"-pthread", std::string(kDryRun) + "/libcuda.so.1"});
+  EXPECT_EQ(Run({program}, {LibraryPath({kDryRun})}).status, 7);
 }
 
 TEST_F(Shimmed, WithoutADriverAProgramGetsTheErrorThatItGotBefore) {

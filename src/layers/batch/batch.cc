@@ -182,7 +182,10 @@ CUresult SubmitHeld() {
 }
 
 CUresult HoldOrLaunch(const auto& call, const KernelLaunch& launch) {
-  if (!wanted.load(std::memory_order_acquire)) return driver::PassBarrier() ?: call();
+  if (!wanted.load(std::memory_order_acquire)) {
+    const CUresult held = driver::PassBarrier();
+    return held != CUDA_SUCCESS ? held : call();
+  }
   const KernelRecord* kernel = FindKernelRecord(launch.function);
   const CUlaunchConfig& config = launch.config;
   const std::optional<Target> target = TargetOf(kernel, config, launch.extra);

@@ -164,9 +164,23 @@ void WrapLoads() {
         }
         return IfUnloadable(result, [=] { Explain(image, nullptr, result); });
       });
+  Wrap<kLayer>(driver::cuLibraryLoadFromFile,
+               [](auto next, CUlibrary* library, const char* path, auto... options) {
+                 const CUresult result = next(library, path, options...);
+                 if (result == CUDA_SUCCESS) Guarded([=] { Libraries::Get().Add(*library, {}); });
+                 return IfUnloadable(result, [=] { Explain(nullptr, path, result); });
+               });
   Wrap<kLayer>(driver::cuLibraryUnload, [](auto next, CUlibrary library) {
     Libraries::Get().Remove(library);
     return next(library);
+  });
+  Wrap<kLayer>(driver::cuLinkAddData, [](auto next, CUlinkState link, CUjitInputType type,
+                                         void* data, auto... rest) {
+    const CUresult result = next(link, type, data, rest...);
+    if (this_caller == Caller::kRuntime) return result;
+    const bool is_image =
+        type == CU_JIT_INPUT_CUBIN || type == CU_JIT_INPUT_PTX || type == CU_JIT_INPUT_FATBINARY;
+    return IfUnloadable(result, [=] { Explain(is_image ? data : nullptr, nullptr, result); });
   });
 }
 

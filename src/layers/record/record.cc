@@ -32,17 +32,23 @@ std::string NameImage(KernelRecord& kernel, int device) {
   return status.ok() ? Concat("sm_", architecture) : "";
 }
 
+const trace::KnownKernel* Define(KernelRecord* kernel, int device) {
+  if (kernel == nullptr) return Recorder()->define_kernel("(unknown kernel)", "", {});
+  const auto parameters = device >= 0 ? GetParameters(*kernel) : std::nullopt;
+  if (!parameters) return Recorder()->define_kernel(kernel->name.load(), "", {});
+  return kernel->On(device).traced = Recorder()->define_kernel_with_offsets(
+             kernel->name.load(), NameImage(*kernel, device), *parameters);
+}
+
+// Null if memory has run out.
 const trace::KnownKernel* Identify(CUfunction function, int device) {
   KernelRecord* kernel = FindKernelRecord(function);
-  if (kernel == nullptr) return Recorder()->define_kernel("(unknown kernel)", "", {});
-  if (device < 0) return Recorder()->define_kernel(kernel->name.load(), "", {});
-  std::atomic<const trace::KnownKernel*>& traced = kernel->On(device).traced;
-  if (const trace::KnownKernel* known = traced.load(std::memory_order_acquire)) [[likely]]
-    return known;
-  const auto parameters = GetParameters(*kernel);
-  if (!parameters) return Recorder()->define_kernel(kernel->name.load(), "", {});
-  return traced = Recorder()->define_kernel_with_offsets(kernel->name.load(),
-                                                         NameImage(*kernel, device), *parameters);
+  const KernelRecord::OnDevice* on_device = kernel != nullptr ? kernel->on_device.Get() : nullptr;
+  const trace::KnownKernel* known = nullptr;
+  if (on_device != nullptr && device >= 0)
+    known = on_device[device].traced.load(std::memory_order_acquire);
+  if (known == nullptr) Guarded([&] { known = Define(kernel, device); });
+  return known;
 }
 
 // Fills in the rest of `report`, and makes the call.
@@ -66,7 +72,7 @@ void RecordLaunches() {
                                .arguments = launch.arguments,
                                .extra = launch.extra,
                                .device = DeviceOf(launch.stream)};
-    Guarded([&] { report.kernel = Identify(launch.function, report.device); });
+    report.kernel = Identify(launch.function, report.device);
     return Record(report, call);
   });
   WrapGraphLaunches<kLayer>([](const auto& call, CUgraphExec graph, CUstream stream) {

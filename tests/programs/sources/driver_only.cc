@@ -11,7 +11,7 @@
 
 namespace {
 
-CUresult LaunchInEveryWay(CUfunction probe, CUkernel in_library, CUdeviceptr out) {
+int LaunchInEveryWay(CUfunction probe, CUkernel in_library, CUdeviceptr out) {
   void* arguments[] = {&out};
   size_t size = sizeof out;
   void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &out, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
   CUkernel in_library = nullptr;
   CUdeviceptr out = 0;
   int value = 0;
-  const CUresult result =
+  const int result =
       cuInit(0)
       ?: cuDevicePrimaryCtxRetain(&context, 0)
       ?: cuCtxSetCurrent(context)

@@ -15,7 +15,8 @@ constexpr size_t kWords = 6 << 20;
 constexpr size_t kBytes = kWords * sizeof(unsigned);
 
 __global__ void AddToAll(unsigned* words, unsigned amount) {
-  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < kWords; i += gridDim.x * blockDim.x)
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < kWords;
+       i += size_t{gridDim.x} * blockDim.x)
     words[i] += amount;
 }
 

@@ -1,0 +1,17 @@
+#pragma once
+#include <dlfcn.h>
+
+#include <atomic>
+
+namespace mycudart {
+
+using Dlsym = void*(void*, const char*);
+
+// The C library's own, whatever stands in front of it: only that one has a version.
+inline Dlsym* LibcDlsym() {
+  static constinit std::atomic<Dlsym*> found{nullptr};
+  if (found == nullptr) found = reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"));
+  return found;
+}
+
+}  // namespace mycudart

@@ -12,10 +12,10 @@ file(GLOB major_sources CONFIGURE_DEPENDS major/cuda${MYCUDART_CUDA_MAJOR}*.cc)
 mycudart_folder(api ${major_sources})
 file(GLOB crt_sources CONFIGURE_DEPENDS ../crt/*.cc)
 mycudart_folder(crt ${crt_sources})
-target_precompile_headers(mycudart_api PRIVATE runtime/entry.h)
-foreach(target mycudart_runtime mycudart_layers)
-  target_precompile_headers(${target} PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
+foreach(folder api image trace driver layers convert recorder)
+  mycudart_unity(mycudart_${folder})
 endforeach()
+target_precompile_headers(mycudart_runtime PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
 
 # These count towards each program's memory, and -O3 only makes them larger. Vector loads of a dim3
 # that was just stored in parts would stall each launch.

@@ -67,10 +67,6 @@ inline constexpr std::array kAll = {&kLog,       &kShim,       &kCopyThreads, &k
 
 }  // namespace settings
 
-inline bool IsUnderNsightCompute() {
-  return std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr;
-}
-
 // One of NVIDIA's variables, as the driver reads it: only the number 1 counts.
 inline bool IsDriverSwitchOn(const char* name) {
   return std::strtol(std::getenv(name) ?: "", nullptr, 10) == 1;

@@ -40,15 +40,6 @@ bool IsDriver(const std::string& preload) {
   return fs::path(preload).filename().native().starts_with("libcuda.so");
 }
 
-// Empty if nothing does.
-std::string WhatHindersShim(const fs::path& program, const std::vector<std::string>& preloads) {
-  if (program.filename() == "ncu" || IsUnderNsightCompute())
-    return "Nsight Compute does not work with it";
-  const auto first = std::ranges::find_if(
-      preloads, [](const std::string& preload) { return IsShim(preload) || IsDriver(preload); });
-  return first != preloads.end() && IsDriver(*first) ? Concat("LD_PRELOAD has ", *first) : "";
-}
-
 // Empty if there is none.
 fs::path FindDriver() {
   for (const std::string& path : driver::FindCandidates()) {
@@ -91,14 +82,15 @@ void Environment::PreloadRuntime(const image::Linkage& linkage) {
   PreloadOurs("libmycudart_loader.so");
 }
 
-bool Environment::PreloadShim(const fs::path& program) {
+bool Environment::PreloadShim() {
   const Setting& setting = settings::kShim;
   if (!setting.Value().empty() && !setting.IsOn() && !setting.IsOff())
     throw Failure(setting.Complaint(), 2);
   std::vector<std::string> preloads = List("LD_PRELOAD");
-  const std::string hindrance = setting.IsOff() ? "" : WhatHindersShim(program, preloads);
-  if (!hindrance.empty()) {
-    Say("the shim is left out, because " + hindrance);
+  const auto first = std::ranges::find_if(
+      preloads, [](const std::string& preload) { return IsShim(preload) || IsDriver(preload); });
+  if (!setting.IsOff() && first != preloads.end() && IsDriver(*first)) {
+    Say("the shim is left out, because LD_PRELOAD has " + *first);
     setting.Set("0");
   }
   if (driver_.empty() && !setting.IsOff()) driver_ = FindDriver();

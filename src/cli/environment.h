@@ -21,8 +21,8 @@ class Environment {
   void PreloadRuntime(const image::Linkage& linkage);
 
   // Has programs get the shim in place of the driver. Returns false, and takes an outer run's shim
-  // away, if MYCUDART_SHIM is off, there is no driver, or `program` cannot have it.
-  bool PreloadShim(const std::filesystem::path& program);
+  // away, if MYCUDART_SHIM is off, there is no driver, or the user has preloaded it.
+  bool PreloadShim();
 
   // To be called before PreloadShim.
   void UseDryRunDriver();

@@ -20,7 +20,7 @@ void Run(const std::vector<std::string>& command) {
   } else {
     Say(lack + ". It runs on the runtime that it was built for.");
   }
-  if (!environment.PreloadShim(program) && linkage.embedded == image::Linkage::Embedded::kNvidia) {
+  if (!environment.PreloadShim() && linkage.embedded == image::Linkage::Embedded::kNvidia) {
     Say(Concat(
         program,
         " has NVIDIA's runtime linked in statically, and without the shim its own code gains "

@@ -64,7 +64,7 @@ void Trace(TraceOptions& options, const std::vector<std::string>& command) {
     Say(lack + ". It is traced on the runtime that it was built for.");
   }
   // Our runtime or the shim loads the recorder as a rule. The driver can too.
-  if (!environment.PreloadShim(command.front()) && !lack.empty())
+  if (!environment.PreloadShim() && !lack.empty())
     setenv("CUDA_INJECTION64_PATH", (PrivateFolder() / "libmycudart_trace.so").c_str(), 0);
   environment.Apply();
   if (!options.settings.output.empty()) Record(options.settings, command);

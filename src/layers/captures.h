@@ -15,7 +15,9 @@ inline constinit std::atomic<bool> any_capture{false};
 
 // Without the shim, this misses a capture that was begun past the layers.
 inline bool IsCaptureSeen(CUstream stream) {
-  return internal::any_capture.load(std::memory_order_acquire) && IsCapturing(stream);
+  if (!internal::any_capture.load(std::memory_order_acquire)) [[likely]]
+    return false;
+  return IsCapturing(stream);
 }
 
 // Tells streams apart where their handles do not: each thread's per-thread stream is another one.

@@ -11,9 +11,20 @@
 namespace mycudart::layers {
 namespace {
 
-using internal::CacheSlot;
-using internal::IsCurrent;
-using internal::unloads;
+// After an unload, any handle may come to stand for another kernel.
+constinit std::atomic<uint64_t> unloads{1};
+
+void CountUnload() {
+  ++unloads;
+  for (std::atomic<KernelRecord*>& slot : internal::kernel_cache) {
+    if (slot != nullptr) slot = nullptr;
+  }
+}
+
+// Without the shim, only our runtime's kernels are sure to be unloaded through the layers.
+bool IsCurrent(const KernelRecord& record) {
+  return record.checked_at == unloads && (record.described || SeesAllCalls());
+}
 
 // Its lock is never held across a call into the driver.
 class KernelTable {
@@ -110,9 +121,9 @@ void WatchKernels() {
     return result;
   });
   WrapUnloads<kLayer>([](const auto& call) {
-    ++unloads;  // Another thread may be given a handle again before the call has returned.
+    CountUnload();  // Another thread may be given a handle again before the call has returned.
     const CUresult result = call();
-    ++unloads;
+    CountUnload();
     return result;
   });
 }
@@ -129,7 +140,10 @@ KernelRecord* internal::SearchKernelRecords(CUfunction handle) noexcept try {
     const bool in_library = record != nullptr && record->in_library;
     record = AskDriver(handle, in_library) ?: AskDriver(handle, !in_library);
   }
-  if (record != nullptr) CacheSlot(handle) = record;
+  if (record != nullptr && IsCurrent(*record)) {
+    CacheSlot(handle) = record;
+    if (!IsCurrent(*record)) CacheSlot(handle) = nullptr;  // An unload has come in between.
+  }
   return record;
 } catch (const std::exception&) {
   return nullptr;

@@ -1,14 +1,15 @@
 // What the layers know of the kernel behind a handle. It is learnt when the handle is given out,
 // since a driver whose GPU has faulted no longer answers.
 #pragma once
+#include <array>
 #include <atomic>
 #include <optional>
 #include <vector>
 
 #include "base/lazy_array.h"
 #include "driver/mirror.h"
+#include "driver/status.h"
 #include "image/kernel_info.h"
-#include "layers/chain.h"
 #include "layers/description.h"
 #include "trace/hooks.h"
 
@@ -41,21 +42,12 @@ void WatchKernels();
 
 namespace internal {
 
-// After an unload, any handle may come to stand for another kernel.
-inline constinit std::atomic<uint64_t> unloads{1};
+// Lets launches find a record without the table's lock. Each unload empties it.
+inline constexpr int kCacheBits = 10;
+inline constinit std::array<std::atomic<KernelRecord*>, 1 << kCacheBits> kernel_cache{};
 
-// Lets launches find a record without the table's lock.
 inline std::atomic<KernelRecord*>& CacheSlot(CUfunction handle) {
-  constexpr int kBits = 11;
-  static constinit std::array<std::atomic<KernelRecord*>, 1 << kBits> cache{};
-  return cache[Address(handle) * 0x9E3779B97F4A7C15 >> (64 - kBits)];
-}
-
-// Without the shim, only our runtime's kernels are sure to be unloaded through the layers.
-inline bool IsCurrent(const KernelRecord& record) {
-  return record.checked_at.load(std::memory_order_acquire) ==
-             unloads.load(std::memory_order_relaxed) &&
-         (record.described.load(std::memory_order_relaxed) || SeesAllCalls());
+  return kernel_cache[Address(handle) * 0x9E3779B97F4A7C15 >> (64 - kCacheBits)];
 }
 
 [[gnu::cold]] KernelRecord* SearchKernelRecords(CUfunction handle) noexcept;
@@ -65,7 +57,7 @@ inline bool IsCurrent(const KernelRecord& record) {
 // Null if the driver does not know the handle. As a rule, this takes no lock and calls nothing.
 inline KernelRecord* FindKernelRecord(CUfunction handle) {
   KernelRecord* cached = internal::CacheSlot(handle).load(std::memory_order_acquire);
-  if (cached != nullptr && cached->handle == handle && internal::IsCurrent(*cached)) return cached;
+  if (cached != nullptr && cached->handle == handle) return cached;
   return internal::SearchKernelRecords(handle);
 }
 

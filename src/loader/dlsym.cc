@@ -4,6 +4,21 @@
 #include "shim/linking.h"
 
 namespace mycudart::loader {
+namespace {
+
+// Nsight Compute has a dlopen behind ours, which gives the program its own library in place of the
+// driver. It takes that to be the one with the first dlopen, and so gives ours.
+void* MeantHandle(void* handle) {
+  if (handle == RTLD_DEFAULT || handle == RTLD_NEXT ||
+      static_cast<link_map*>(handle)->l_ld != _DYNAMIC) {
+    return handle;
+  }
+  Dl_info unused{};
+  dladdr1(LibcDlsym()(RTLD_NEXT, "dlopen"), &unused, &handle, RTLD_DL_LINKMAP);
+  return handle;
+}
+
+}  // namespace
 
 // Returned in two registers.
 struct LookUp {
@@ -13,6 +28,7 @@ struct LookUp {
 
 extern "C" LookUp mycudartPrepareDlsym(void* handle, const char* name) {
   static constinit std::atomic<Dlsym*> next{nullptr};
+  handle = MeantHandle(handle);
   return {mycudartShimHandleFor != nullptr ? mycudartShimHandleFor(handle, name) : handle,
           Next(next, "dlsym")};
 }

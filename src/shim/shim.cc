@@ -64,8 +64,6 @@ CUresult GetProcAddress(const char* name, void** function, int version, cuuint64
 }
 
 void Bind() {
-  if (IsUnderNsightCompute())
-    Log(LogLevel::kError, "Nsight Compute does not work with the shim: pass --no-shim to mycudart");
   link_map* driver = OpenRealDriver();
   if (driver == nullptr) return;
   BindExports(driver);

@@ -74,7 +74,8 @@ TEST_F(LargeCopy, OddSizesAndAlignmentsCopyJustTheirBytes) {
     ASSERT_OK(CU(cuMemcpyDtoH)(back.data(), reinterpret_cast<CUdeviceptr>(device.bytes()), kRoom));
     EXPECT_TRUE(back == placed(at)) << size;
   }
-  ExpectStaged(20, 20);
+  const int staged = IsUnderShim() ? 30 : 20;  // Which also stages the driver's copies.
+  ExpectStaged(staged, staged);
 }
 
 TEST_F(LargeCopy, ComesBetweenTheKernelsOfItsStreamAndThenNeedsTheHostBufferNoMore) {

@@ -89,7 +89,7 @@ TEST(Exports, CopiesOfBoxes) {
   const cudaMemcpy3DParms box = BoxCopy();
   CALLS(cudaMemcpy3D, (&box), cuMemcpy3D, IsBoxCopy());
   CALLS(cudaMemcpy3DAsync, (&box, stream), cuMemcpy3DAsync, IsBoxCopy(), kStream);
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track inside std::function.
 
 TEST(Exports, CopiesBetweenDevices) {
   CUcontext own = TheMachine().context;

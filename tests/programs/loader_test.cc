@@ -76,6 +76,30 @@ TEST_F(Loader, OtherLibrariesAreStillSoughtByTheCallersRules) {
   EXPECT_EQ(Run({Make("app", "int main() { return Open(); }", {library})}).status, 7);
 }
 
+// As Nsight Compute's does.
+TEST_F(Loader, AnotherDlopenBehindOursCanStillHandOutItsOwnLibrary) {
+  Make("libtool.so", R"(
+      #define _GNU_SOURCE
+      #include <dlfcn.h>
+      int Answer() { return 7; }
+      void* dlopen(const char* path, int flags) {
+        Dl_info self;
+        dladdr(dlopen, &self);
+        void* (*next)(const char*, int) = dlsym(RTLD_NEXT, "dlopen");
+        return next(self.dli_fname, flags);
+      })");
+  const std::string program = Make("app", R"(
+      #include <dlfcn.h>
+      int main() {
+        int (*answer)() = dlsym(dlopen("libwanted.so", RTLD_NOW), "Answer");
+        return answer ? answer() : 1;
+      })");
+  EXPECT_EQ(Run({"sh", "-c", "LD_PRELOAD=$LD_PRELOAD:libtool.so exec \"$0\"", program},
+                {LibraryPath({folder_ / ""})})
+                .status,
+            7);
+}
+
 TEST_F(Loader, AProgramThatNeedsANewerFunctionIsLeftOnNvidiasRuntime) {
   const Words link = LinkToFutureRuntime();
   const std::string library = Make("libuser.so", "int Use() { return cudaFuture(); }", link);

@@ -132,21 +132,6 @@ TEST_F(Shimmed, ItIsLeftOutOnRequestAlsoInsideAnotherRun) {
   EXPECT_THAT(Run(ask, {"MYCUDART_SHIM=no"}).err, HasSubstr("but must be 0 or 1"));
 }
 
-TEST_F(Shimmed, ItStepsAsideForNsightComputeAndSaysSo) {
-  MakeDriver();
-  const std::string asker = MakeAsker();
-  const std::string under = "NV_COMPUTE_PROFILER_PERFWORKS_DIR=.";
-  std::filesystem::create_symlink(asker, folder_ / "ncu");
-  for (const Outcome& outcome :
-       {Run({folder_ / "ncu", "libcuda.so.1", "cuInit"}, WithDriver()),
-        Run({asker, "libcuda.so.1", "cuInit"}, WithDriver() + Words{under})}) {
-    EXPECT_EQ(outcome.out, "driver/driver ");
-    EXPECT_THAT(outcome.err, HasSubstr("the shim is left out, because Nsight Compute"));
-  }
-  EXPECT_THAT(Run({"env", under, asker, "libcuda.so.1", "cuInit"}, WithDriver()).err,
-              HasSubstr("pass --no-shim"));
-}
-
 TEST_F(Shimmed, ItNeverTakesAShimForTheDriver) {
   const std::string own = MYCUDART_BUILD_DIR "/lib/mycudart/shim";
   std::filesystem::copy(own, folder_ / "copy");

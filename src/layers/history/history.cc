@@ -23,9 +23,11 @@ constinit std::atomic<bool> reported{false};
 [[gnu::always_inline]] inline PastLaunch Summarize(const KernelLaunch& launch) {
   const KernelRecord* kernel = FindKernelRecord(launch.function);
   CUcontext context = kernel != nullptr ? kernel->context.load(std::memory_order_relaxed) : nullptr;
+  if (context == nullptr) [[unlikely]]
+    context = CurrentContext();
   const CUlaunchConfig& c = launch.config;
   return {.subject = kernel != nullptr ? kernel->name.load(std::memory_order_acquire) : nullptr,
-          .context = context ?: CurrentContext(),
+          .context = context,
           .stream = StreamKey(launch.stream),
           .grid = {c.gridDimX, c.gridDimY, c.gridDimZ},
           .block = {c.blockDimX, c.blockDimY, c.blockDimZ},
@@ -79,8 +81,9 @@ void ReportFault(cudaError_t fault, const auto& explain) noexcept {
 void RememberLaunches() {
   WrapKernelLaunches<kLayer>([](const auto& call, const KernelLaunch& launch) {
     const CUresult result = call();
-    if (result == CUDA_SUCCESS && !IsCaptureSeen(launch.stream)) [[likely]]
-      launches.Add(Summarize(launch));
+    if (result != CUDA_SUCCESS || IsCaptureSeen(launch.stream)) [[unlikely]]
+      return result;
+    launches.Add(Summarize(launch));
     return result;
   });
   WrapGraphLaunches<kLayer>([](const auto& call, CUgraphExec graph, CUstream stream) {

@@ -197,7 +197,8 @@ std::optional<Status> TryStagedCopy(const LinearCopy& copy) {
 
 void Start() {
   // Nsight Compute may run a graph several times, and the workers play their part only once.
-  if (settings::kCopyThreads.IsOff() || IsUnderNsightCompute()) return;
+  if (settings::kCopyThreads.IsOff() || std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr)
+    return;
   WrapLinearCopies<Layer::kStaging>([](const auto& call, const LinearCopy& copy) {
     if (copy.count < kLeastStagedCopy) [[likely]]
       return call();

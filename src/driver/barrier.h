@@ -2,8 +2,6 @@
 #pragma once
 #include <cuda.h>
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <string_view>
 
@@ -22,29 +20,31 @@ inline CUresult PassBarrier() {
 // False only for questions whose answers held launches cannot change, and for the launch that the
 // layer itself wraps. So a function that we know nothing about has to pass the barrier.
 constexpr bool NeedsBarrier(std::string_view function) {
-  constexpr std::array kQueries = {"cuCtxFromGreenCtx",
-                                   "cuCtxGetCurrent",
-                                   "cuCtxGetDevice",
-                                   "cuCtxGetId",
-                                   "cuCtxPopCurrent",
-                                   "cuCtxPushCurrent",
-                                   "cuCtxSetCurrent",
-                                   "cuDeviceGetAttribute",
-                                   "cuDeviceGetCount",
-                                   "cuDriverGetVersion",
-                                   "cuFuncGet",
-                                   "cuGetError",
-                                   "cuGetProcAddress",
-                                   "cuKernelGet",
-                                   "cuLibraryGetKernel",
-                                   "cuModuleGetFunction",
-                                   "cuOccupancy",
-                                   "cuStreamGetCtx",
-                                   "cuStreamGetGreenCtx",
-                                   "cuStreamIsCapturing",
-                                   "cuDevicePrimaryCtxGetState"};
-  return function != "cuLaunchKernelEx" &&
-         std::ranges::none_of(kQueries, [=](auto start) { return function.starts_with(start); });
+  constexpr std::string_view kQueries[] = {"cuCtxFromGreenCtx",
+                                           "cuCtxGetCurrent",
+                                           "cuCtxGetDevice",
+                                           "cuCtxGetId",
+                                           "cuCtxPopCurrent",
+                                           "cuCtxPushCurrent",
+                                           "cuCtxSetCurrent",
+                                           "cuDeviceGetAttribute",
+                                           "cuDeviceGetCount",
+                                           "cuDriverGetVersion",
+                                           "cuFuncGet",
+                                           "cuGetError",
+                                           "cuGetProcAddress",
+                                           "cuKernelGet",
+                                           "cuLibraryGetKernel",
+                                           "cuModuleGetFunction",
+                                           "cuOccupancy",
+                                           "cuStreamGetCtx",
+                                           "cuStreamGetGreenCtx",
+                                           "cuStreamIsCapturing",
+                                           "cuDevicePrimaryCtxGetState"};
+  for (const std::string_view start : kQueries) {
+    if (function.starts_with(start)) return false;
+  }
+  return function != "cuLaunchKernelEx";
 }
 
 }  // namespace mycudart::driver

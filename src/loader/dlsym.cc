@@ -13,9 +13,9 @@ void* MeantHandle(void* handle) {
       static_cast<link_map*>(handle)->l_ld != _DYNAMIC) {
     return handle;
   }
-  Dl_info unused{};
-  dladdr1(LibcDlsym()(RTLD_NEXT, "dlopen"), &unused, &handle, RTLD_DL_LINKMAP);
-  return handle;
+  Dl_info next{};
+  dladdr(LibcDlsym()(RTLD_NEXT, "dlopen"), &next);
+  return dlmopen(LM_ID_BASE, next.dli_fname, RTLD_LAZY | RTLD_NOLOAD) ?: handle;
 }
 
 }  // namespace

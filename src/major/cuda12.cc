@@ -63,10 +63,11 @@ Status ToDriver(const cudaLaunchParams& launch, CUDA_LAUNCH_PARAMS* result) {
   CUcontext context = nullptr;
   CUfunction function = nullptr;
   RETURN_IF_ERROR(GetStreamContext(launch.stream, &context));
-  RETURN_IF_ERROR(InContext(context, [&]() -> Status {
+  const auto load = [&]() -> Status {
     RETURN_IF_ERROR(GetLibraryKernel(launch.func, &kernel));
     return driver::cuKernelGetFunction(&function, kernel);
-  }));
+  };
+  RETURN_IF_ERROR(InContext(context, load));
   const auto& [func, grid, block, arguments, shared_bytes, stream] = launch;
   *result = {function, grid.x,   grid.y,  grid.z,
              block.x,  block.y,  block.z, static_cast<unsigned>(shared_bytes),

@@ -6,9 +6,10 @@
 //   }
 //   cublasSgemm(...);
 //
-// Within the scope, launches on that stream may be held back. You vouch that until it ends, nothing
-// that bypasses the runtime (cuBLAS, a driver call, a static cudart) uses the stream, depends on
-// its work, or changes the context or its kernels. Calls of the runtime itself are always safe.
+// Within the scope, launches on that stream may be held back. You promise that until it ends,
+// nothing that bypasses the runtime (cuBLAS, a driver call, a static cudart) uses the stream,
+// depends on its work, or changes the context or its kernels. Calls of the runtime itself are
+// always safe.
 #pragma once
 #include <cuda_runtime_api.h>
 

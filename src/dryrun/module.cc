@@ -109,6 +109,20 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
   });
 }
 
+CUresult cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
+  return CallOn<Module>(module,
+                        [=](Module& found) { return Answer(count, found.code.kernels.size()); });
+}
+
+CUresult cuModuleEnumerateFunctions(CUfunction* functions, unsigned room, CUmodule module) {
+  return CallOn<Module>(module, [=](Module& found) {
+    auto kernel = found.code.kernels.begin();
+    for (unsigned i = 0; i < room && kernel != found.code.kernels.end(); ++i, ++kernel)
+      GetFunction(found, kernel->first, reinterpret_cast<Function**>(&functions[i]));
+    return CUDA_SUCCESS;
+  });
+}
+
 // As in the real driver, what is wrong with an image comes out only when it is used.
 CUresult cuLibraryLoadData(CUlibrary* handle, const void* data, CUjit_option* names, void** values,
                            unsigned count, CUlibraryOption* /*library_names*/,

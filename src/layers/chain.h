@@ -28,6 +28,7 @@ enum class Layer : uint8_t {
   kBatch,
   kStaging,
   kKernels,
+  kOwners,
   kCaptures,
   kCount,
 };

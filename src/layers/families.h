@@ -3,6 +3,9 @@
 // A body gets `call`, which makes the program's call just as it was made, and then a description
 // of it in which stream 0 always means the legacy stream.
 #pragma once
+#include <algorithm>
+#include <span>
+
 #include "driver/mirror.h"
 #include "layers/chain.h"
 #include "layers/devices.h"
@@ -99,6 +102,25 @@ void WrapLinearCopies(Body /*body*/) {
   WrapTwins<layer>(driver::cuMemcpyAsync, driver::cuMemcpyAsync_ptsz, kCopy);
   WrapTwins<layer>(driver::cuMemcpyHtoDAsync, driver::cuMemcpyHtoDAsync_ptsz, kCopy);
   WrapTwins<layer>(driver::cuMemcpyDtoHAsync, driver::cuMemcpyDtoHAsync_ptsz, kCopy);
+}
+
+// Calls visit(handle, code) for each function of a module, or kernel of a library, that is listed.
+template <Layer layer, typename Visit>
+void AfterEnumerations(Visit /*visit*/) {
+  constexpr auto kList = []<typename Code>(auto next, auto* handles, unsigned room, Code code) {
+    const CUresult result = next(handles, room, code);
+    if (result != CUDA_SUCCESS) return result;
+    unsigned count = 0;
+    if constexpr (std::is_same_v<Code, CUmodule>) {
+      driver::cuModuleGetFunctionCount(&count, code).IgnoreError();
+    } else {
+      driver::cuLibraryGetKernelCount(&count, code).IgnoreError();
+    }
+    for (auto handle : std::span(handles, std::min(room, count))) Visit{}(handle, code);
+    return result;
+  };
+  Wrap<layer>(driver::cuModuleEnumerateFunctions, kList);
+  Wrap<layer>(driver::cuLibraryEnumerateKernels, kList);
 }
 
 // The calls that may unload kernels. body(call)

@@ -9,6 +9,7 @@
 #include "layers/history/history.h"
 #include "layers/kernels.h"
 #include "layers/load_errors/load_errors.h"
+#include "layers/owners.h"
 #include "layers/record/attach.h"
 #include "layers/record/record.h"
 #include "layers/staging/staging.h"
@@ -32,6 +33,7 @@ Status StartLayers(Redirect redirect) {
   const bool tracing = record::Recorder() != nullptr;
 
   WatchCaptures();
+  WatchOwners();
   WatchKernels();
   staging::Start();
   batch::Start(blocking  ? "CUDA_LAUNCH_BLOCKING is set"

@@ -26,6 +26,17 @@ bool IsCurrent(const KernelRecord& record) {
   return record.checked_at == unloads && (record.described || SeesAllCalls());
 }
 
+std::span<KernelRecord::OnDevice> OnDevices(const KernelRecord& record) {
+  KernelRecord::OnDevice* first = record.on_device.Get();
+  return {first, first != nullptr ? static_cast<size_t>(DeviceCount()) : 0};
+}
+
+void ForgetDescription(KernelRecord& record) {
+  record.described = false;
+  record.context = nullptr;
+  for (KernelRecord::OnDevice& here : OnDevices(record)) here.image = nullptr;
+}
+
 // Its lock is never held across a call into the driver.
 class KernelTable {
  public:
@@ -44,18 +55,10 @@ class KernelTable {
   KernelRecord& Update(CUfunction handle, const char* name, bool in_library, uint64_t checked_at) {
     const char* kept_name = Intern(name);
     const std::scoped_lock lock(mutex_);
-    KernelRecord& record = records_.try_emplace(handle, handle).first->second;
-    const bool renamed = record.name.exchange(kept_name) != kept_name;
-    if (renamed) {
-      record.described = false;
-      record.context = nullptr;
-    }
+    KernelRecord& record = FindOrAdd(handle);
+    if (record.name.exchange(kept_name) != kept_name) ForgetDescription(record);
     // Even under the same name, it may be another kernel with other parameters.
-    KernelRecord::OnDevice* on_device = record.on_device.Get();
-    for (int device = 0; on_device != nullptr && device < DeviceCount(); ++device) {
-      on_device[device].traced = nullptr;
-      if (renamed) on_device[device].image = nullptr;
-    }
+    for (KernelRecord::OnDevice& here : OnDevices(record)) here.traced = nullptr;
     record.in_library = in_library;
     record.checked_at = checked_at;
     return record;
@@ -63,7 +66,17 @@ class KernelTable {
 
   void NoteLibraryKernel(CUfunction handle) {
     const std::scoped_lock lock(mutex_);
-    records_.try_emplace(handle, handle).first->second.in_library = true;
+    FindOrAdd(handle).in_library = true;
+  }
+
+  void Remove(const void* handle) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = records_.find(handle);
+    if (found == records_.end()) return;
+    found->second.checked_at = 0;
+    ForgetDescription(found->second);
+    Records::node_type& spare = spare_.emplace_back();
+    spare = records_.extract(found);
   }
 
   const char* Intern(std::string_view text) {
@@ -73,8 +86,22 @@ class KernelTable {
   }
 
  private:
+  using Records = std::unordered_map<const void*, KernelRecord>;
+
+  KernelRecord& FindOrAdd(CUfunction handle) {
+    if (!spare_.empty() && !records_.contains(handle)) {
+      spare_.back().key() = handle;
+      records_.insert(std::move(spare_.back()));
+      spare_.pop_back();
+    }
+    KernelRecord& record = records_[handle];
+    record.handle = handle;
+    return record;
+  }
+
   std::mutex mutex_;
-  std::unordered_map<CUfunction, KernelRecord> records_;
+  Records records_;
+  std::vector<Records::node_type> spare_;
   std::set<std::string, std::less<>> texts_;
 };
 
@@ -108,17 +135,9 @@ void WatchKernels() {
   Wrap<kLayer>(driver::cuModuleGetFunction, kByName);
   Wrap<kLayer>(driver::cuLibraryGetKernel, kByName);
   // Of these only the kind is kept, since few will be launched.
-  Wrap<kLayer>(driver::cuLibraryEnumerateKernels, [](auto next, CUkernel* kernels, unsigned room,
-                                                     CUlibrary library) {
-    const CUresult result = next(kernels, room, library);
-    unsigned count = 0;
-    if (result != CUDA_SUCCESS || !driver::cuLibraryGetKernelCount(&count, library).ok())
-      return result;
-    Guarded([=] {
-      for (CUkernel kernel : std::span(kernels, std::min(room, count)))
-        KernelTable::Get().NoteLibraryKernel(reinterpret_cast<CUfunction>(kernel));
-    });
-    return result;
+  AfterEnumerations<kLayer>([]<typename Handle>(Handle handle, auto /*code*/) {
+    if constexpr (std::is_same_v<Handle, CUkernel>)
+      Guarded([=] { KernelTable::Get().NoteLibraryKernel(reinterpret_cast<CUfunction>(handle)); });
   });
   WrapUnloads<kLayer>([](const auto& call) {
     CountUnload();  // Another thread may be given a handle again before the call has returned.
@@ -159,17 +178,19 @@ void KeepDescription(const KernelDescription& description) {
   record.described = true;
 }
 
+void ForgetKernel(const void* handle) { KernelTable::Get().Remove(handle); }
+
 // Before CUDA 13.2 the driver has no call for their number: it refuses the index after the last.
 std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel) {
+  CUfunction handle = kernel.handle;
   std::vector<image::Parameter> parameters;
   while (true) {
     size_t offset = 0;
     size_t size = 0;
     const Status status =
-        kernel.in_library
-            ? driver::cuKernelGetParamInfo(reinterpret_cast<CUkernel>(kernel.handle),
-                                           parameters.size(), &offset, &size)
-            : driver::cuFuncGetParamInfo(kernel.handle, parameters.size(), &offset, &size);
+        kernel.in_library ? driver::cuKernelGetParamInfo(reinterpret_cast<CUkernel>(handle),
+                                                         parameters.size(), &offset, &size)
+                          : driver::cuFuncGetParamInfo(handle, parameters.size(), &offset, &size);
     if (status == cudaErrorInvalidValue) return parameters;
     if (!status.ok()) return std::nullopt;
     parameters.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(size)});

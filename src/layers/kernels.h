@@ -15,17 +15,17 @@
 
 namespace mycudart::layers {
 
-// There is one for each handle, and it is never freed. It changes if the handle is reused.
+// There is one for each handle. When its kernel is unloaded it waits for another, and is never
+// freed, so a pointer to it is safe to follow however stale it is.
 struct alignas(64) KernelRecord {
   struct OnDevice {
     std::atomic<const char*> image{nullptr};  // If our runtime has chosen it.
     std::atomic<const trace::KnownKernel*> traced{nullptr};
   };
 
-  explicit KernelRecord(CUfunction kernel) : handle(kernel) {}
   OnDevice& On(int device);
 
-  CUfunction handle;
+  std::atomic<CUfunction> handle{nullptr};
   std::atomic<const char*> name{nullptr};  // Mangled. The text is never freed either.
   std::atomic<bool> in_library{false};     // Whether the handle is a CUkernel.
   std::atomic<uint64_t> checked_at{0};     // The count of unloads when the name was last right.
@@ -62,6 +62,9 @@ inline KernelRecord* FindKernelRecord(CUfunction handle) {
 }
 
 void KeepDescription(const KernelDescription& description);
+
+// Gives up the handle's record, if it has one.
+void ForgetKernel(const void* handle);
 
 // Nothing, if the driver will not tell.
 std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel);

@@ -14,8 +14,10 @@ class Scenario {
  public:
   explicit Scenario(int failing_call) : left_(failing_call) {
     dryrun::SetHook([this](std::string_view function) {
+      const std::string before = std::exchange(last_, function);
       if (!armed_ || IsCleanUp(function) || left_-- != 0) return CUDA_SUCCESS;
       failed_ = function;
+      after_look_up_ = before.ends_with("GetFunction") || before == "cuLibraryGetModule";
       return CUDA_ERROR_OUT_OF_MEMORY;
     });
   }
@@ -30,10 +32,11 @@ class Scenario {
     armed_ = false;
     SCOPED_TRACE(std::string(name) + ", failing " + failed_);
     // If a launch cannot get the current context's id, it takes the long way to a context. And the
-    // layers can do without the answers to what they ask around a synchronisation and a reset.
+    // layers can do without the answers to what they ask around a look-up, a synchronisation and
+    // a reset.
     const std::string_view step = name;
     const bool may_go_on =
-        failed_ == "cuCtxGetId" ||
+        failed_ == "cuCtxGetId" || (failed_ == "cuCtxGetCurrent" && after_look_up_) ||
         (failed_ == "cuCtxGetCurrent" && step.starts_with("cudaStreamSynchronize")) ||
         (failed_ == "cuDevicePrimaryCtxGetState" && step.starts_with("cudaDeviceReset"));
     if (failed_.empty() || (may_go_on && error == cudaSuccess)) {
@@ -48,7 +51,9 @@ class Scenario {
  private:
   int left_;
   bool armed_ = false;
+  std::string last_;
   std::string failed_;
+  bool after_look_up_ = false;
 };
 #define STEP(call) scenario.Step(#call, [&] { return call; })
 

@@ -6,6 +6,7 @@
 
 #include "dryrun/dryrun_test.h"
 #include "mycudart/counters.h"
+#include "support/heap.h"
 
 #define UNDER_SHIM(...)                                                  \
   IN_OWN_PROCESS("LD_PRELOAD=" MYCUDART_BUILD_DIR                        \
@@ -64,6 +65,76 @@ TEST(Shim, AHandleThatIsReusedGetsItsNewName) {
                   ?: kernel.Launch(grid) ?: cuModuleUnload(kernel.module));
   }
   EXPECT_THAT(ReportOfAFault(), HasSubstr("other <<<15, 1, 0, stream 0>>>\n    probe <<<16,"));
+}
+
+// The ways to a function in a library, by name.
+std::map<std::string, int (*)(CUlibrary, CUfunction*)> WaysToAFunction() {
+  return {{"its kernel",
+           [](CUlibrary library, CUfunction* function) -> int {
+             return cuLibraryGetKernel(reinterpret_cast<CUkernel*>(function), library, "probe");
+           }},
+          {"its kernel's function",
+           [](CUlibrary library, CUfunction* function) -> int {
+             CUkernel kernel = nullptr;
+             return cuLibraryGetKernel(&kernel, library, "probe")
+                        ?: cuKernelGetFunction(function, kernel);
+           }},
+          {"its module's function",
+           [](CUlibrary library, CUfunction* function) -> int {
+             CUmodule module = nullptr;
+             return cuLibraryGetModule(&module, library)
+                        ?: cuModuleGetFunction(function, module, "probe");
+           }},
+          {"its module's list", [](CUlibrary library, CUfunction* function) -> int {
+             CUmodule module = nullptr;
+             return cuLibraryGetModule(&module, library)
+                        ?: cuModuleEnumerateFunctions(function, 1, module);
+           }}};
+}
+
+int LoadLibrary(CUlibrary* library) {
+  return cuLibraryLoadData(library, Fixture("plain").data(), nullptr, nullptr, 0, nullptr, nullptr,
+                           0);
+}
+
+int ResetContext() { return cuDevicePrimaryCtxReset(0) ?: StartDriver(); }
+
+TEST(Shim, KernelsComeAndGoInFlatMemory) {
+  UNDER_SHIM(kExactHeap);
+  const auto expect_flat = [](const std::string& what, const auto& round) {
+    ASSERT_OK(round());
+    EXPECT_LT(HeapGrowth(200, [&] { EXPECT_OK(round()); }), 2 << 10) << what;
+  };
+  DriverKernel kernel;
+  CUlibrary library = nullptr;
+  ASSERT_OK(StartDriver());
+  expect_flat("a module that is unloaded",
+              [&] { return kernel.Load() ?: kernel.Launch(1) ?: cuModuleUnload(kernel.module); });
+  expect_flat("a module over a reset",
+              [&] { return kernel.Load() ?: kernel.Launch(1) ?: ResetContext(); });
+  for (const auto& way : WaysToAFunction()) {
+    const auto launch = [&] { return way.second(library, &kernel.function) ?: kernel.Launch(1); };
+    expect_flat(way.first + ", in a library that is unloaded",
+                [&] { return LoadLibrary(&library) ?: launch() ?: cuLibraryUnload(library); });
+    ASSERT_OK(LoadLibrary(&library));
+    expect_flat(way.first + ", over a reset", [&] { return launch() ?: ResetContext(); });
+  }
+}
+
+TEST(Shim, AnUnloadOrResetLeavesOtherKernelsAsTheyAre) {
+  UNDER_SHIM("MYCUDART_DRYRUN_VERSION=12020");  // Such a driver cannot be asked for a name again.
+  dryrun::SetLookUpHook([](const char* /*name*/, int version, cuuint64_t /*flags*/, void* own) {
+    return version <= 12020 ? own : nullptr;
+  });
+  CUlibrary library = nullptr;
+  DriverKernel in_library;
+  DriverKernel gone;
+  DriverKernel next;
+  ASSERT_OK(StartDriver() ?: LoadLibrary(&library));
+  ASSERT_OK(WaysToAFunction().at("its kernel")(library, &in_library.function));
+  ASSERT_OK(gone.Load() ?: gone.Launch(1) ?: ResetContext() ?: next.Load("other"));
+  ASSERT_OK(in_library.Launch(2) ?: next.Launch(3));
+  EXPECT_THAT(ReportOfAFault(), HasSubstr("probe <<<2, 1, 0, stream 0>>>\n    other <<<3,"));
 }
 
 TEST(Shim, ADriverThatCannotNameKernelsKeepsTheirNamesOverAnUnload) {

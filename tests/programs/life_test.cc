@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "programs/toolchain.h"
+#include "support/heap.h"
 
 namespace mycudart::test {
 namespace {
@@ -65,14 +66,15 @@ TEST_F(Life, BeforeAndAfterMain) {
 }
 
 TEST_F(Life, PlugInsComeAndGoInFlatMemoryOnTheDryRunDriver) {
-  const Rounds rounds(Execute(MakePluginHost(), OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0"}));
+  const Rounds rounds(
+      Execute(MakePluginHost(), OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0", kExactHeap}));
   EXPECT_EQ(rounds.right, 0);  // No kernel ran.
   EXPECT_LT(rounds.host_growth, 8 << 10);
 }
 
 TEST_F(Life, PlugInsComeAndGoOnAGpuAlone) {
   SKIP_WITHOUT_GPU();
-  const Outcome outcome = Execute(MakePluginHost(), OnGpu());
+  const Outcome outcome = Execute(MakePluginHost(), OnGpu() + Words{kExactHeap});
   const Rounds rounds(outcome);
   EXPECT_EQ(rounds.right, 2000);
   EXPECT_LT(rounds.host_growth, 256 << 10);

@@ -23,12 +23,12 @@ constinit std::atomic<bool> can_be_bypassed{false};
 std::string NameImage(KernelRecord& kernel, int device) {
   if (const char* chosen = kernel.On(device).image) return chosen;
   constexpr auto kVersion = CU_FUNC_ATTRIBUTE_BINARY_VERSION;
+  CUfunction handle = kernel.handle;
   int architecture = 0;
   const Status status =
-      kernel.in_library
-          ? driver::cuKernelGetAttribute(&architecture, kVersion,
-                                         reinterpret_cast<CUkernel>(kernel.handle), device)
-          : driver::cuFuncGetAttribute(&architecture, kVersion, kernel.handle);
+      kernel.in_library ? driver::cuKernelGetAttribute(&architecture, kVersion,
+                                                       reinterpret_cast<CUkernel>(handle), device)
+                        : driver::cuFuncGetAttribute(&architecture, kVersion, handle);
   return status.ok() ? Concat("sm_", architecture) : "";
 }
 

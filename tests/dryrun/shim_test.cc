@@ -121,11 +121,16 @@ TEST(Shim, KernelsComeAndGoInFlatMemory) {
   }
 }
 
-TEST(Shim, AnUnloadOrResetLeavesOtherKernelsAsTheyAre) {
-  UNDER_SHIM("MYCUDART_DRYRUN_VERSION=12020");  // Such a driver cannot be asked for a name again.
+// Such a driver cannot be asked for a kernel's name.
+void HideFunctionsAfterCuda122() {
   dryrun::SetLookUpHook([](const char* /*name*/, int version, cuuint64_t /*flags*/, void* own) {
     return version <= 12020 ? own : nullptr;
   });
+}
+
+TEST(Shim, AnUnloadOrResetLeavesOtherKernelsAsTheyAre) {
+  UNDER_SHIM("MYCUDART_DRYRUN_VERSION=12020");
+  HideFunctionsAfterCuda122();
   CUlibrary library = nullptr;
   DriverKernel in_library;
   DriverKernel gone;
@@ -139,9 +144,7 @@ TEST(Shim, AnUnloadOrResetLeavesOtherKernelsAsTheyAre) {
 
 TEST(Shim, ADriverThatCannotNameKernelsKeepsTheirNamesOverAnUnload) {
   UNDER_SHIM("MYCUDART_DRYRUN_VERSION=12020");
-  dryrun::SetLookUpHook([](const char* /*name*/, int version, cuuint64_t /*flags*/, void* own) {
-    return version <= 12020 ? own : nullptr;
-  });
+  HideFunctionsAfterCuda122();
   DriverKernel kept;
   DriverKernel other;
   ASSERT_OK(StartDriver() ?: kept.Load() ?: other.Load() ?: cuModuleUnload(other.module));

@@ -26,7 +26,7 @@ constexpr int kTurnsInChunk = 110;
 constexpr size_t kProcessesEach = 6;
 
 // nvcc's default build, with NVIDIA's static runtime, and the same code for the shared one.
-constexpr const char* kStatic = MYCUDART_STATIC_WORKER;
+constexpr const char* kStatic = MYCUDART_BENCH_DIR "/worker-static";
 constexpr const char* kShared = MYCUDART_BENCH_DIR "/worker-nvidia";
 
 struct Contender {

@@ -1,5 +1,6 @@
 // A contender as a process of its own. It answers each line "WORKLOAD SIZE" on its input with a
-// number. It has no use for dlopen, which would turn batching off.
+// number.
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,7 +10,6 @@
 #include <cstring>
 
 #include "bench/workload.h"
-#include "mycudart/counters.h"
 
 extern "C" {
 void** __cudaRegisterFatBinary(void* wrapper);
@@ -61,9 +61,13 @@ double PeakMemory() {
 
 double Answer(const char* request, size_t size, const char* fat_binary) {
   const std::string_view name = request;
-  if (name == "is-ours") return mycudartGetCount != nullptr ? 1 : 0;
+  if (name == "is-ours") return dlsym(RTLD_DEFAULT, "mycudartGetCount") != nullptr ? 1 : 0;
   if (name == "register") return Register(fat_binary, size);
   if (name == "peak-memory") return PeakMemory();
+  if (name.starts_with("digest:")) {
+    const bool played = Answer(request + std::strlen("digest:"), size, fat_binary) >= 0;
+    return played ? Answer("digest", size, fat_binary) : kFailed;
+  }
   const mycudart::bench::Workload* workload = FindWorkload(request);
   return workload != nullptr ? workload->play({.bytes = size}) : kFailed;
 }

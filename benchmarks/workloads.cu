@@ -1,5 +1,8 @@
 // What `mycudart bench` has each runtime do. It is plain CUDA, and knows nothing of mycudart.
+#include <dlfcn.h>
+
 #include <random>
+#include <string>
 
 #include "bench/workload.h"
 #include "kernels.cu"  // NOLINT(bugprone-suspicious-include)
@@ -10,6 +13,7 @@ namespace {
 constexpr int kLoop = 6000;
 constexpr int kBlocks = 4;
 constexpr int kThreads = 256;
+constexpr size_t kStateBytes = sizeof(unsigned) * kBlocks * kThreads;
 
 cudaError_t LaunchKernel(cudaStream_t stream, int step) {
   float* pointer = nullptr;
@@ -47,7 +51,8 @@ double OnlyCopy(size_t bytes, cudaMemcpyKind kind) {
 unsigned* State() {
   static unsigned* const state = [] {
     unsigned* memory = nullptr;
-    cudaMalloc(&memory, sizeof(unsigned) * kBlocks * kThreads);
+    cudaMalloc(&memory, kStateBytes);
+    cudaMemset(memory, 0, kStateBytes);
     return memory;
   }();
   return state;
@@ -73,6 +78,88 @@ void Step(unsigned which, unsigned step, unsigned blocks = kBlocks) {
   if (which == 0) multiply<<<blocks, kThreads>>>(State(), step);
   if (which == 1) add<<<blocks, kThreads>>>(State(), step);
   if (which == 2) scramble<<<blocks, kThreads>>>(State(), step);
+}
+
+// What each launch takes of its own thread's time.
+double Bursts(const Fixture& /*fixture*/) {
+  constexpr int kBursts = 100;
+  if (!WarmUp()) return kFailed;
+  double time = 0;
+  for (int burst = 0; burst < kBursts; ++burst) {
+    time += TimeEach(32, [](int step) {
+      Step(step % 3, step);
+      return 0;
+    });
+    if (cudaGetLastError() != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess) return kFailed;
+  }
+  return time / kBursts;
+}
+
+// Each thread has a stream, and a part of the state.
+double ThreadsLoop(const Fixture& /*fixture*/) {
+  static const auto streams = [] {
+    std::array<cudaStream_t, 8> made{};
+    for (cudaStream_t& stream : made) cudaStreamCreate(&stream);
+    return made;
+  }();
+  constexpr int kEach = 2000;
+  constexpr unsigned kPart = kBlocks * kThreads / streams.size();
+  const double time = Loop(1, [](int) {
+    std::vector<std::jthread> threads(streams.size());
+    for (size_t i = 0; i < threads.size(); ++i) {
+      threads[i] = std::jthread([i] {
+        for (int step = 0; step < kEach; ++step)
+          add<<<1, kPart, 0, streams[i]>>>(State() + i * kPart, step);
+      });
+    }
+  });
+  return time / kEach / streams.size();
+}
+
+__global__ void squash(float* values, int step) {
+  const unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  values[i] = __sinf(values[i] + static_cast<float>(i + step));
+}
+
+// It is opened by name, so that the benchmark builds and runs without it.
+void* FindInCublas(const char* function) {
+  static void* const library =
+      dlopen(("libcublas.so." + std::to_string(CUDART_VERSION / 1000)).c_str(), RTLD_NOW);
+  return library != nullptr ? dlsym(library, function) : nullptr;
+}
+
+// Every other launch is cuBLAS's: a product of small matrices, or a sum of vectors.
+double CublasLoop(const Fixture& /*fixture*/) {
+  using Floats = const float*;
+  static const auto create = reinterpret_cast<int (*)(void**)>(FindInCublas("cublasCreate_v2"));
+  static const auto gemm =
+      reinterpret_cast<int (*)(void*, int, int, int, int, int, Floats, Floats, int, Floats, int,
+                               Floats, float*, int)>(FindInCublas("cublasSgemm_v2"));
+  static const auto axpy = reinterpret_cast<int (*)(void*, int, Floats, Floats, int, float*, int)>(
+      FindInCublas("cublasSaxpy_v2"));
+  static void* handle = nullptr;
+  if (handle == nullptr && (create == nullptr || create(&handle) != 0)) return kFailed;
+  constexpr int kSide = 16;
+  constexpr int kArea = kSide * kSide;
+  const float half = 0.5;
+  auto* const x = reinterpret_cast<float*>(State());
+  float* const y = x + kArea;
+  int errors = cudaMemset(x, 0, kStateBytes);
+  const double time = Loop(kLoop, [&](int step) {
+    if (step % 2 == 0) squash<<<2, kArea>>>(x, step);
+    if (step % 4 == 1)
+      errors |= gemm(handle, 0, 0, kSide, kSide, kSide, &half, x, kSide, x, kSide, &half, y, kSide);
+    if (step % 4 == 3) errors |= axpy(handle, kArea, &half, y, 1, x, 1);
+  });
+  return errors == 0 ? time : kFailed;
+}
+
+// Of the state, to show that the contenders have done the same work.
+double Digest(const Fixture& /*fixture*/) {
+  std::string state(kStateBytes, 0);
+  if (cudaMemcpy(state.data(), State(), kStateBytes, cudaMemcpyDeviceToHost) != cudaSuccess)
+    return kFailed;
+  return static_cast<uint32_t>(std::hash<std::string>{}(state));
 }
 
 double FirstResult(const Fixture& /*fixture*/) {
@@ -168,6 +255,12 @@ constexpr Workload kWorkloads[] = {
 
     // The rest is for a process of its own, whose fixture has only a size.
     {"first-result", FirstResult},
+    {"digest", Digest},
+    {"bursts", Bursts},
+    {"threads-loop", ThreadsLoop},
+    {"cublas-loop", CublasLoop},
+    {"has:cublas",
+     [](const Fixture&) { return FindInCublas("cublasCreate_v2") != nullptr ? 1.0 : 0.0; }},
     {"only-to-device",
      [](const Fixture& fixture) { return OnlyCopy(fixture.bytes, cudaMemcpyHostToDevice); }},
     {"only-from-device",

@@ -58,13 +58,18 @@ if(NOT MYCUDART_SANITIZE)
   mycudart_cuda_sources(conformance_kernels ${kernels} FLAGS
     -gencode=arch=compute_75,code=compute_75 -arch=sm_90)
   test_suite(conformance conformance_objects conformance_kernels mycudart_reader mycudart)
-  # The suite calls the driver, which would turn batching off.
+  # The suite calls the driver, which would turn the queue off without the shim.
   gtest_discover_tests(conformance_test TEST_PREFIX conformance_batched. NO_PRETTY_VALUES
     DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 600 ENVIRONMENT MYCUDART_BATCH=force)
   test_suite(conformance_nvidia conformance_objects conformance_kernels mycudart_reader ${MYCUDART_NVIDIA_RUNTIME})
   foreach(suite conformance conformance_nvidia)
     add_dependencies(${suite}_test mycudart_loader_library)
-    suite_under_shim(${suite} ${MYCUDART_LIB_DIR}/mycudart/libmycudart_loader.so:${shim} -*Alone)
+    set(preloads ${MYCUDART_LIB_DIR}/mycudart/libmycudart_loader.so:${shim})
+    suite_under_shim(${suite} ${preloads} -*Alone)
+    # As one process, in which kernels come again and so are queued. The wait has them all queued.
+    add_test(NAME ${suite}_fast.All COMMAND ${suite}_test --gtest_filter=-*Alone)
+    set_tests_properties(${suite}_fast.All PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "has no GPU"
+      ENVIRONMENT "LD_PRELOAD=${preloads};MYCUDART_FAST=1;MYCUDART_BATCH_WAIT_US=200")
   endforeach()
 endif()
 
@@ -116,12 +121,14 @@ if(NOT MYCUDART_SANITIZE)
   add_custom_target(traced_programs DEPENDS traced_ours traced_default)
   add_dependencies(programs_test traced_programs)
 
-  # The tests of batching run this, on NVIDIA's runtime and under `mycudart run`.
+  # The tests of the queue run this, on NVIDIA's runtime and under `mycudart run`.
   add_executable(batched)
   mycudart_cuda_sources(batched programs/sources/batched.cu programs/sources/random_program.cu
     programs/sources/shared_streams.cu FLAGS -O1 -arch=sm_90 -I${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(batched PRIVATE ${MYCUDART_NVIDIA_RUNTIME} Threads::Threads)
-  add_dependencies(programs_test batched)
+  mycudart_nvcc(libforeign_work.so programs/sources/foreign_work.cu -shared -O1 -arch=sm_90 -Xcompiler=-fvisibility=hidden)
+  add_custom_target(foreign_work DEPENDS libforeign_work.so)
+  add_dependencies(programs_test batched foreign_work)
 
   # The tests of the shim run this, on whichever driver the library path has.
   add_executable(driver_only programs/sources/driver_only.cc)

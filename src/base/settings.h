@@ -42,9 +42,10 @@ inline constexpr Setting kLog{"MYCUDART_LOG", "off, error or info", "what goes t
 inline constexpr Setting kShim{"MYCUDART_SHIM", "0 or 1", "whether programs get the shim"};
 inline constexpr Setting kCopyThreads{"MYCUDART_COPY_THREADS", "a number from 0 to 32",
                                       "how many workers stage a large copy", 0, 32};
+inline constexpr Setting kFast{"MYCUDART_FAST", "0 or 1", "whether launches are queued"};
 inline constexpr Setting kBatch{"MYCUDART_BATCH", "0, 1 or force", "whether launches are batched"};
 inline constexpr Setting kBatchWait{"MYCUDART_BATCH_WAIT_US", "a number from 10 to 60000000",
-                                    "the longest that a launch is held", 10, 60'000'000};
+                                    "how long a launch may wait for others", 10, 60'000'000};
 inline constexpr Setting kTrace{"MYCUDART_TRACE",
                                 "1, or any of calls,explain,full,gpu-time,no-cupti",
                                 "whether and how programs are traced"};
@@ -61,9 +62,9 @@ inline constexpr Setting kDryRunVersion{"MYCUDART_DRYRUN_VERSION", "a number suc
                                         "the CUDA version that the dry-run driver claims", 0,
                                         99'999};
 
-inline constexpr std::array kAll = {&kLog,       &kShim,       &kCopyThreads, &kBatch,
-                                    &kBatchWait, &kTrace,      &kTraceKernel, &kTraceOutput,
-                                    &kTraceRoot, &kDryRunGpus, &kDryRunLog,   &kDryRunVersion};
+inline constexpr std::array kAll = {
+    &kLog,         &kShim,        &kCopyThreads, &kFast,       &kBatch,     &kBatchWait,    &kTrace,
+    &kTraceKernel, &kTraceOutput, &kTraceRoot,   &kDryRunGpus, &kDryRunLog, &kDryRunVersion};
 
 }  // namespace settings
 

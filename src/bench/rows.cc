@@ -64,6 +64,46 @@ void AddCopyRows(std::vector<Row>& rows, const std::string& way, double speed_up
     rows.push_back({"first copy", name(bytes), kOnce, "only-" + workload, 1, 7, bytes});
 }
 
+// Rows with the same processes are neighbours, so that those can stay.
+std::vector<Row> FastRows() {
+  const auto python = [](const char* group, const char* name, const char* workload,
+                         const char* needs) {
+    return Row{group, name, kFast, workload, 1, 20, 0, 0, Program::kPython, needs};
+  };
+  const auto loop = [](const char* group, const char* name, const char* workload, double speed_up,
+                       const char* needs = nullptr) {
+    return Row{group, name, kFast, workload, 1 / speed_up, 40, 0, 0, Program::kStatic, needs};
+  };
+  const auto on_busy_cpus = [](Row row) {
+    row.busy_cpus = true;
+    return row;
+  };
+  constexpr const char* kLoops = "fast: loops";
+  constexpr const char* kHard = "fast: little to gain";
+  Row one_cpu = loop(kHard, "Short kernels, one CPU", "dependent-loop", 1);
+  one_cpu.cpus = 1;
+  return {python(kRealPrograms, "GPT-2 generation", "gpt2", "transformers"),
+          python(kRealPrograms, "Llama generation", "llama", "transformers"),
+          python(kRealPrograms, "BERT", "bert", "transformers"),
+          python(kRealPrograms, "ResNet-50", "resnet", "transformers"),
+          python(kRealPrograms, "A small transformer's training step", "training", "torch"),
+          python(kRealPrograms, "Elementwise PyTorch", "elementwise", "torch"),
+          python(kRealPrograms, "A CuPy stencil", "stencil", "cupy"),
+          python(kRealPrograms, "Eager JAX", "eager_jax", "jax"),
+          python(kHard, "PyTorch, bound by the GPU", "gpu_bound", "torch"),
+          python(kHard, "PyTorch, synchronising after each", "synchronised", "torch"),
+          python(kHard, "torch.compile with graphs", "compiled", "torch"),
+          on_busy_cpus(python(kHard, "Elementwise PyTorch, all CPUs busy", "elementwise", "torch")),
+          loop(kHard, "Short kernels, synchronising after each", "synchronised-loop", 1),
+          loop(kHard, "Short kernels that never repeat", "random-loop", 1),
+          loop(kHard, "Short kernels from 8 threads", "threads-loop", 1),
+          on_busy_cpus(loop(kHard, "Short kernels, all CPUs busy", "dependent-loop", 1)),
+          one_cpu,
+          loop(kLoops, "Short dependent kernels", "dependent-loop", 2.5),
+          loop(kLoops, "The same with cuBLAS between", "cublas-loop", 1.5, "cublas"),
+          {kLoops, "What a <<<>>> costs its thread", kFast, "bursts", 0.2, 40}};
+}
+
 }  // namespace
 
 std::vector<Row> AllRows(int cpus) {
@@ -81,8 +121,12 @@ std::vector<Row> AllRows(int cpus) {
        {"start", "First result, 1,000 fat binaries", kStartTime, "first-result", 1, 41, 1000},
        {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 1.02, 15, 1},
        {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 1.02, 7, 1000},
-       {"PyTorch", "First training step", kPyTorch, "first-step", 1, 9},
-       {"PyTorch", "Steady training step", kPyTorch, "steady-step", 1, 61}});
+       {"PyTorch", "First training step", kRun, "first-step", 1, 9, 0, 0, Program::kPython,
+        "torch"},
+       {"PyTorch", "Steady training step", kRun, "training", 1, 60, 0, 0, Program::kPython,
+        "torch"}});
+  const std::vector<Row> fast = FastRows();
+  rows.insert(rows.begin(), fast.begin(), fast.end());
   return rows;
 }
 

@@ -1,4 +1,4 @@
-// What the benchmark measures, and what it hopes to see.
+// What the benchmark measures.
 #pragma once
 #include <cstdint>
 #include <string>
@@ -13,19 +13,33 @@ enum class Method : uint8_t {
   kOnce,          // Each turn is a new process.
   kStartTime,     // The same, timed from before it starts. `size` is the number of fat binaries.
   kPeakMemory,
-  kBatched,  // Processes take turns, and ours has MYCUDART_BATCH=1.
-  kPyTorch,  // Processes take turns, and ours is under `mycudart run`.
+  kBatched,  // Lasting processes take turns, and ours are under `mycudart run --batch`.
+  kRun,      // The same under `mycudart run`.
+  kFast,     // The same under `mycudart run --fast`.
 };
+
+// What lasting processes run.
+enum class Program : uint8_t {
+  kLinked,  // workloads.cu, linked to the contender's runtime.
+  kStatic,  // The same with NVIDIA's static runtime, as nvcc builds by default.
+  kPython,  // framework_worker.py.
+};
+
+// The rows of which the geometric mean is given.
+inline constexpr const char* kRealPrograms = "fast: real programs";
 
 struct Row {
   std::string group;
   std::string name;
   Method method;
   std::string workload;
-  double target;  // The most that ours may take, as a part of what NVIDIA's does.
+  double target;  // Only for the JSON: the ratio that the row is held to.
   int rounds;
   size_t size = 64;
   int cpus = 0;  // All, if 0.
+  Program program = Program::kLinked;
+  const char* needs = nullptr;  // A library that the program may lack.
+  bool busy_cpus = false;
 };
 
 // For a machine with that many CPUs.

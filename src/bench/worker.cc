@@ -39,9 +39,12 @@ Worker::~Worker() {
   if (process_ != 0) waitpid(process_, nullptr, 0);
 }
 
-double Worker::Ask(const std::string& workload, size_t size) const {
+void Worker::Tell(const std::string& workload, size_t size) const {
   const std::string request = Concat(workload, " ", size, "\n");
-  if (send(channel_, request.data(), request.size(), MSG_NOSIGNAL) < 0) return -1;
+  send(channel_, request.data(), request.size(), MSG_NOSIGNAL);  // Hear notices a failure.
+}
+
+double Worker::Hear() const {
   std::string answer;
   for (char c = 0; c != '\n'; answer += c) {
     if (read(channel_, &c, 1) != 1) return -1;

@@ -15,7 +15,14 @@ class Worker {
   ~Worker();
 
   // Negative if the work failed, or the process has ended or never started.
-  double Ask(const std::string& workload, size_t size = 0) const;
+  double Ask(const std::string& workload, size_t size = 0) const {
+    Tell(workload, size);
+    return Hear();
+  }
+
+  // Its two halves.
+  void Tell(const std::string& workload, size_t size = 0) const;
+  double Hear() const;
 
  private:
   pid_t process_ = 0;

@@ -2,13 +2,11 @@
 
 #include <dlfcn.h>
 
-#include <deque>
 #include <memory>
 
 #include "base/text.h"
 #include "bench/affinity.h"
 #include "bench/worker.h"
-#include "major/major.h"
 
 namespace mycudart::bench {
 namespace {
@@ -17,11 +15,26 @@ constexpr size_t kOurs = 0;
 constexpr size_t kNvidias = 1;
 constexpr size_t kDriver = 2;
 
-// Processes differ by themselves, so each contender has several, which take its turns in rotation.
-constexpr size_t kProcessesEach = 3;
+constexpr size_t kProcessesEach = 5;
 
 // A copy of this size has our runtime pin its buffers.
 constexpr size_t kWarmingCopy = 256 << 20;
+
+bool IsLasting(const Row& row) {
+  return row.method == Method::kBatched || row.method == Method::kRun ||
+         row.method == Method::kFast;
+}
+
+std::vector<std::jthread> OccupyCpus(int count) {
+  std::vector<std::jthread> threads(count);
+  for (std::jthread& thread : threads) {
+    thread = std::jthread([](const std::stop_token& token) {
+      while (!token.stop_requested()) {
+      }
+    });
+  }
+  return threads;
+}
 
 std::optional<double> MedianIfAny(const Samples& samples) {
   return samples.empty() ? std::nullopt : std::optional(Median(samples));
@@ -45,7 +58,7 @@ WorkerPool::WorkerPool(std::filesystem::path folder)
     throw std::runtime_error(Concat("cannot load the benchmark: ", dlerror()));
   Enter("nvidia");
   // The library path may lead NVIDIA's name to our alias.
-  if (HasNvidias() && Worker(WorkerCommand("nvidia", Method::kOnce)).Ask("is-ours") != 0)
+  if (HasNvidias() && Worker({folder_ / "worker-nvidia", ""}).Ask("is-ours") != 0)
     contenders_.pop_back();
 }
 
@@ -57,14 +70,15 @@ void WorkerPool::Enter(const std::string& name) {
 }
 
 std::vector<std::string> WorkerPool::WorkerCommand(const std::string& contender,
-                                                   Method method) const {
-  std::vector<std::string> command = {folder_ / ("worker-" + contender),
-                                      folder_ / "kernels.fatbin"};
-  if (method == Method::kPyTorch)
-    command = {"python3", folder_ / "torch_worker.py", Concat(major::kNumber)};
-  if (contender == "ours" && method == Method::kBatched) command.insert(command.begin(), "--batch");
-  if (contender == "ours" && (method == Method::kBatched || method == Method::kPyTorch))
-    command.insert(command.begin(), {std::filesystem::read_symlink("/proc/self/exe"), "run"});
+                                                   const Row& row) const {
+  std::vector<std::string> command = {
+      folder_ / ("worker-" + (row.program == Program::kStatic ? "static" : contender)),
+      folder_ / "kernels.fatbin"};
+  if (row.program == Program::kPython) command = {"python3", folder_ / "framework_worker.py"};
+  if (contender != "ours" || !IsLasting(row)) return command;
+  if (row.method != Method::kRun)
+    command.insert(command.begin(), row.method == Method::kFast ? "--fast" : "--batch");
+  command.insert(command.begin(), {std::filesystem::read_symlink("/proc/self/exe"), "run"});
   return command;
 }
 
@@ -94,7 +108,7 @@ std::vector<Player> WorkerPool::InThisProcess(const Row& row, std::string* skipp
 std::vector<Player> WorkerPool::InNewProcesses(const Row& row) const {
   std::vector<Player> players(3);
   for (size_t i = 0; i < contenders_.size(); ++i) {
-    players[i] = [&row, command = WorkerCommand(contenders_[i].name, row.method)] {
+    players[i] = [&row, command = WorkerCommand(contenders_[i].name, row)] {
       return row.method == Method::kOnce ? Worker(command).Ask(row.workload, row.size)
                                          : Start(command, row);
     };
@@ -102,34 +116,47 @@ std::vector<Player> WorkerPool::InNewProcesses(const Row& row) const {
   return players;
 }
 
-std::vector<Player> WorkerPool::InLastingProcesses(const Row& row, std::string* skipped) const {
-  const bool pytorch = row.method == Method::kPyTorch;
-  std::vector<std::shared_ptr<std::deque<Worker>>> teams;
-  for (const Contender& contender : contenders_) {
-    auto& team = *teams.emplace_back(std::make_shared<std::deque<Worker>>());
-    while (team.size() < kProcessesEach)
-      team.emplace_back(WorkerCommand(contender.name, row.method), /*quiet=*/pytorch);
+// By contender. All processes work on it at once.
+std::vector<double> WorkerPool::AskTeams(const std::string& request) {
+  for (const Team& team : teams_) team.Tell(request);
+  std::vector<double> answers(teams_.size());
+  std::ranges::transform(teams_, answers.begin(), &Team::Hear);
+  return answers;
+}
+
+std::vector<Player> WorkerPool::InLastingProcesses(const Row& row, std::string* skipped) {
+  const std::tuple kind(row.method, row.program, row.cpus);
+  if (std::exchange(teams_kind_, kind) != kind || teams_.empty()) {
+    teams_.clear();
+    for (const Contender& contender : contenders_)
+      teams_.emplace_back(WorkerCommand(contender.name, row), kProcessesEach);
+  }
+  const std::vector<double> are_ours = AskTeams("is-ours");
+  if (are_ours[kOurs] != 1 || (HasNvidias() && are_ours[kNvidias] != 0)) {
+    *skipped = row.program == Program::kStatic ? "only a build folder has the static worker"
+                                               : "a worker does not start";
+    return {};
+  }
+  if (row.needs != nullptr && AskTeams(Concat("has:", row.needs)).front() != 1) {
+    *skipped = Concat("it needs ", row.needs);
+    return {};
+  }
+  // This also warms them up.
+  if (row.workload != "first-step") {
+    const std::vector<double> digests = AskTeams("digest:" + row.workload);
+    if (digests.front() < 0 || digests.front() != digests.back())
+      throw std::runtime_error("its processes fail, or their results differ");
   }
   std::vector<Player> players(3);
-  for (size_t i = 0; i < teams.size(); ++i) {
-    for (const Worker& worker : *teams[i]) {
-      if (worker.Ask("is-ours") != (i == kOurs ? 1 : 0)) {
-        *skipped = pytorch ? Concat("python3 has no PyTorch for CUDA ", major::kNumber)
-                           : "a worker does not start";
-        return {};
-      }
-      if (row.workload != "first-step") worker.Ask(row.workload);  // To warm it up.
-    }
-    players[i] = [&row, team = teams[i], turn = size_t{0}]() mutable {
-      return (*team)[turn++ % team->size()].Ask(row.workload);
-    };
-  }
+  for (size_t i = 0; i < teams_.size(); ++i)
+    players[i] = [&row, &team = teams_[i]] { return team.Play(row.workload); };
   return players;
 }
 
 Result WorkerPool::Measure(const Row& row) {
   const Affinity affinity(row.cpus != 0 ? row.cpus : Affinity::Cpus());
   Result result;
+  if (!IsLasting(row)) teams_.clear();
   std::vector<Player> players;
   switch (row.method) {
     case Method::kCalls:
@@ -143,12 +170,14 @@ Result WorkerPool::Measure(const Row& row) {
       players = InNewProcesses(row);
       break;
     case Method::kBatched:
-    case Method::kPyTorch:
+    case Method::kRun:
+    case Method::kFast:
       players = InLastingProcesses(row, &result.skipped);
       break;
   }
   if (players.empty()) return result;
 
+  const std::vector<std::jthread> load = OccupyCpus(row.busy_cpus ? Affinity::Cpus() : 0);
   const std::vector<Samples> samples = PlayRounds(players, row.rounds);
   result.ours = MedianIfAny(samples[kOurs]);
   result.nvidia = MedianIfAny(samples[kNvidias]);

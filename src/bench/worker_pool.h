@@ -6,6 +6,7 @@
 #include "bench/bare.h"
 #include "bench/rounds.h"
 #include "bench/rows.h"
+#include "bench/team.h"
 
 namespace mycudart::bench {
 
@@ -36,16 +37,19 @@ class WorkerPool {
   };
 
   void Enter(const std::string& name);
-  std::vector<std::string> WorkerCommand(const std::string& contender, Method method) const;
+  std::vector<std::string> WorkerCommand(const std::string& contender, const Row& row) const;
+  std::vector<double> AskTeams(const std::string& request);
 
   // Each gives players for ours, NVIDIA's and the driver, or else says why not.
   std::vector<Player> InThisProcess(const Row& row, std::string* skipped);
   std::vector<Player> InNewProcesses(const Row& row) const;
-  std::vector<Player> InLastingProcesses(const Row& row, std::string* skipped) const;
+  std::vector<Player> InLastingProcesses(const Row& row, std::string* skipped);
 
   std::filesystem::path folder_;
   Bare bare_;
   std::vector<Contender> contenders_;  // Ours, and then NVIDIA's if it is installed.
+  std::deque<Team> teams_;             // Likewise. They stay while rows need the same ones.
+  std::tuple<Method, Program, int> teams_kind_;
 };
 
 }  // namespace mycudart::bench

@@ -2,7 +2,9 @@
 #include <absl/strings/str_format.h>
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "bench/affinity.h"
 #include "bench/worker_pool.h"
@@ -42,8 +44,8 @@ std::string Figure(const Row& row, std::optional<double> value) {
 void PrintHeading(const bench::WorkerPool& pool) {
   std::printf("%s, %d CPUs. Each figure is a median; a ratio is ours to NVIDIA's.\n",
               Printable(pool.Card()).c_str(), bench::Affinity::Cpus());
-  std::printf("\n  %-40s %10s %10s %10s  %5s %-13s %6s\n", "", "Ours", "NVIDIA's", "Driver",
-              "Ratio", "95% interval", "Target");
+  std::printf("\n  %-40s %10s %10s %10s  %5s %s\n", "", "Ours", "NVIDIA's", "Driver", "Ratio",
+              "95% interval");
 }
 
 void PrintRow(const Row& row, const Result& result) {
@@ -55,8 +57,7 @@ void PrintRow(const Row& row, const Result& result) {
                 Figure(row, result.nvidia).c_str(), Figure(row, result.driver).c_str());
   }
   if (const auto& ratio = result.ratio) {
-    std::printf("  %5.2f %4.2f to %4.2f  %6.2f  %s", ratio->value, ratio->low, ratio->high,
-                row.target, Verdict(row, *ratio));
+    std::printf("  %5.2f %4.2f to %4.2f", ratio->value, ratio->low, ratio->high);
   }
   std::printf("\n");
   std::fflush(stdout);
@@ -79,6 +80,12 @@ Json ToJson(const Row& row, const Result& result) {
           {"skipped", result.skipped.empty() ? Json() : Json(result.skipped)}};
 }
 
+std::optional<double> GeometricMean(const std::vector<double>& values) {
+  if (values.empty()) return std::nullopt;
+  const double product = std::reduce(values.begin(), values.end(), 1.0, std::multiplies());
+  return std::pow(product, 1.0 / static_cast<double>(values.size()));
+}
+
 std::vector<Row> ChooseRows(const BenchOptions& options) {
   std::vector<Row> rows = bench::AllRows(bench::Affinity::Cpus());
   const auto matches = [](const Row& row, const std::string& text) {
@@ -86,10 +93,11 @@ std::vector<Row> ChooseRows(const BenchOptions& options) {
   };
   for (const std::string& text : options.only) {
     if (std::ranges::none_of(rows, [&](const Row& row) { return matches(row, text); })) {
-      throw Failure(Concat("no row has \"", text,
-                           "\" in its name. The groups are calls, copies, first copy, batching, "
-                           "start and PyTorch"),
-                    2);
+      throw Failure(
+          Concat("no row has \"", text,
+                 "\" in its name. The groups are fast, calls, copies, first copy, batching, "
+                 "start and PyTorch"),
+          2);
     }
   }
   std::erase_if(rows, [&](const Row& row) {
@@ -115,6 +123,7 @@ void Bench(const BenchOptions& options) {
   if (table) PrintHeading(pool);
   Json measured = Json::array();
   std::string group;
+  std::vector<double> real_ratios;
   for (const Row& row : rows) {
     if (table && std::exchange(group, row.group) != row.group) std::printf("%s\n", group.c_str());
     Result result;
@@ -125,12 +134,20 @@ void Bench(const BenchOptions& options) {
     }
     if (table) PrintRow(row, result);
     measured.push_back(ToJson(row, result));
+    if (row.group == bench::kRealPrograms && result.ratio)
+      real_ratios.push_back(result.ratio->value);
+  }
+  const std::optional<double> mean = GeometricMean(real_ratios);
+  if (table && mean) {
+    std::printf("\nThe geometric mean of %zu real programs is %.2f: %.2f times as fast.\n",
+                real_ratios.size(), *mean, 1 / *mean);
   }
   if (table) return;
   const Json report = {{"mycudart", MYCUDART_VERSION},
                        {"card", pool.Card()},
                        {"driver_cuda_version", driver::Version()},
                        {"cpus", bench::Affinity::Cpus()},
+                       {"real_programs_ratio", mean ? Json(*mean) : Json()},
                        {"rows", measured}};
   std::puts(report.dump(1, ' ', false, Json::error_handler_t::replace).c_str());
 }
@@ -141,9 +158,9 @@ void AddBench(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("bench", "Compare our speed with NVIDIA's runtime and the bare driver");
   command->footer(
-      "All rows take three to five minutes, on the first visible GPU.\n\nExamples:\n"
+      "All rows take six to eight minutes, on the first visible GPU.\n\nExamples:\n"
       "  mycudart bench\n"
-      "  mycudart bench --only calls --only \"256 MiB\"\n"
+      "  mycudart bench --only fast --only \"256 MiB\"\n"
       "  mycudart bench --json > figures.json");
   const auto options = std::make_shared<BenchOptions>();
   command->add_option("--only", options->only, "Only rows with this text in their group or name");

@@ -62,7 +62,10 @@ void TakeProgram(CLI::App& subcommand,
   });
 }
 
-void AddShimOption(CLI::App& subcommand) {
+void AddProgramOptions(CLI::App& subcommand) {
+  subcommand.add_flag_callback(
+      "--fast", [] { settings::kFast.Set("1"); },
+      "Give launches to the driver from a worker thread, which takes a CPU core");
   subcommand.add_flag_callback(
       "--no-shim", [] { settings::kShim.Set("0"); },
       "Leave out the shim, and so whatever does not pass through our runtime");

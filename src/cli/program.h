@@ -13,8 +13,8 @@ namespace mycudart::cli {
 // after "--", exactly as they were given.
 void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action);
 
-// --no-shim, for the commands that start a program.
-void AddShimOption(CLI::App& subcommand);
+// --fast and --no-shim, for the commands that start a program.
+void AddProgramOptions(CLI::App& subcommand);
 
 // How the program that a shell would run for `name` is linked. Nothing, for a script.
 image::Linkage LinkageOf(const std::string& name);

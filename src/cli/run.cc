@@ -37,12 +37,12 @@ void AddRun(CLI::App& app) {
   run->footer(
       "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
       "  mycudart run ./app --size 1024\n"
-      "  mycudart run --batch ./solver\n"
+      "  mycudart run --fast python generate.py\n"
       "  mycudart run -- python train.py");
   run->add_flag_callback(
       "--batch", [] { settings::kBatch.Set("1"); },
-      "Submit sequences of launches that repeat as graphs");
-  AddShimOption(*run);
+      "As --fast, but also without a spare CPU, and with no summary at exit");
+  AddProgramOptions(*run);
   TakeProgram(*run, Run);
 }
 

@@ -102,7 +102,7 @@ void AddTrace(CLI::App& app) {
       ->excludes(gpu_time);
   command->add_flag("--no-cupti", settings.no_cupti, "Never load CUPTI, even without the shim")
       ->excludes(gpu_time);
-  AddShimOption(*command);
+  AddProgramOptions(*command);
   TakeProgram(*command,
               [options](const std::vector<std::string>& words) { Trace(*options, words); });
 }

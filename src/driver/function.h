@@ -22,9 +22,14 @@ template <typename... Args, Name name, int version, cuuint64_t flags>
 class Function<CUresult (*)(Args...), name, version, flags> {
  public:
   using Pointer = CUresult (*)(Args...);
+  static constexpr const char* kName = name.text;
 
   Status operator()(Args... args) const {
-    if constexpr (NeedsBarrier(name.text)) RETURN_IF_ERROR(PassBarrier());
+    if constexpr (NeedsBarrier(name.text)) {
+      const auto wait = barrier.load(std::memory_order_acquire);
+      if (wait != nullptr && !skips_barrier_) [[unlikely]]
+        wait(kName);
+    }
     return target_.load(std::memory_order_acquire)(args...);
   }
 
@@ -33,7 +38,10 @@ class Function<CUresult (*)(Args...), name, version, flags> {
 
   // For layers/chain.h. Find returns null if the driver lacks the function.
   static Pointer Find() { return Bind() == CUDA_SUCCESS ? real_.load() : nullptr; }
-  static void SendTo(Pointer wrapper) { target_ = wrapper; }
+  static void SendTo(Pointer wrapper, bool skips_barrier) {
+    target_ = wrapper;
+    skips_barrier_ = skips_barrier;
+  }
 
  private:
   static CUresult Bind() {
@@ -55,6 +63,7 @@ class Function<CUresult (*)(Args...), name, version, flags> {
 
   static constinit inline std::atomic<Pointer> real_{nullptr};
   static constinit inline std::atomic<Pointer> target_{&CallDriver};
+  static constinit inline std::atomic<bool> skips_barrier_{false};
 };
 
 }  // namespace mycudart::driver

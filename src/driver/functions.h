@@ -339,11 +339,14 @@ inline constexpr Function<CUresult (*)(CUcontext), "cuCtxSynchronize", 13000,
 
 // Only the layers use these.
 DRIVER_FUNCTION(cuCtxDestroy, 4000);
+DRIVER_TWIN(cuEventRecord, 7000, ptsz);
+DRIVER_TWIN(cuEventRecordWithFlags, 11010, ptsz);
 DRIVER_FUNCTION(cuFuncSetAttribute, 9000);
 DRIVER_TWIN(cuGraphLaunch, 10000, ptsz);
 DRIVER_FUNCTION(cuKernelGetLibrary, 12050);
 DRIVER_FUNCTION(cuLaunchCooperativeKernel, 9000);
 DRIVER_TWIN(cuLaunchCooperativeKernel, 9000, ptsz);
+DRIVER_TWIN(cuLaunchHostFunc, 10000, ptsz);
 DRIVER_FUNCTION(cuLaunchKernel, 4000);
 DRIVER_TWIN(cuLaunchKernel, 7000, ptsz);
 DRIVER_TWIN(cuLaunchKernelEx, 11060, ptsz);
@@ -351,14 +354,30 @@ DRIVER_TWIN(cuMemAllocAsync, 11020, ptsz);
 DRIVER_TWIN(cuMemAllocFromPoolAsync, 11020, ptsz);
 DRIVER_FUNCTION(cuMemAllocHost, 3020);
 DRIVER_TWIN(cuMemFreeAsync, 11020, ptsz);
+DRIVER_FUNCTION(cuMemcpy2D, 3020);
+DRIVER_TWIN(cuMemcpy2D, 7000, ptds);
+DRIVER_TWIN(cuMemcpy2DAsync, 7000, ptsz);
+DRIVER_TWIN(cuMemcpy3DAsync, 7000, ptsz);
 DRIVER_TWIN(cuMemcpyAsync, 7000, ptsz);
+DRIVER_TWIN(cuMemcpyDtoDAsync, 7000, ptsz);
 DRIVER_TWIN(cuMemcpyDtoHAsync, 7000, ptsz);
 DRIVER_TWIN(cuMemcpyHtoDAsync, 7000, ptsz);
+DRIVER_FUNCTION(cuMemsetD16Async, 3020);
+DRIVER_TWIN(cuMemsetD16Async, 7000, ptsz);
+DRIVER_FUNCTION(cuMemsetD32Async, 3020);
+DRIVER_TWIN(cuMemsetD32Async, 7000, ptsz);
+DRIVER_TWIN(cuMemsetD8Async, 7000, ptsz);
 DRIVER_FUNCTION(cuModuleLoad, 2000);
 DRIVER_FUNCTION(cuModuleLoadFatBinary, 2000);
+DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050);
+DRIVER_FUNCTION(cuOccupancyMaxPotentialBlockSize, 6050);
 DRIVER_TWIN(cuStreamBeginCapture, 10010, ptsz);
 DRIVER_TWIN(cuStreamBeginCaptureToGraph, 12030, ptsz);
 DRIVER_TWIN(cuStreamEndCapture, 10000, ptsz);
+DRIVER_TWIN(cuStreamQuery, 7000, ptsz);
 DRIVER_TWIN(cuStreamSynchronize, 7000, ptsz);
+DRIVER_TWIN(cuStreamWaitEvent, 7000, ptsz);
+DRIVER_FUNCTION(cuStreamWaitValue32, 11070);
+DRIVER_FUNCTION(cuStreamWriteValue32, 11070);
 
 }  // namespace mycudart::driver

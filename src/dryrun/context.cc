@@ -134,6 +134,10 @@ extern "C" CUresult cuCtxSynchronize_v2(CUcontext context) {
   return Call(context != nullptr ? Needs::kInit : Needs::kContext, [] { return CUDA_SUCCESS; });
 }
 
+CUresult cuCtxSetLimit(CUlimit /*limit*/, size_t /*value*/) {
+  return Call(Needs::kContext, [] { return CUDA_SUCCESS; });
+}
+
 CUresult cuCtxSynchronize() {
   return Call(Needs::kContext, [] { return CUDA_SUCCESS; });
 }

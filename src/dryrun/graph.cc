@@ -56,7 +56,7 @@ CUresult RunMemoryOperation(const CUstreamBatchMemOpParams& operation) {
 CUresult PrepareNode(const CUDA_KERNEL_NODE_PARAMS& p, Launch* node) {
   return PrepareLaunch({p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
                         p.sharedMemBytes, nullptr, nullptr, 0},
-                       p.func, p.kernelParams, CurrentContext(), node);
+                       p.func, p.kernelParams, p.extra, CurrentContext(), node);
 }
 
 }  // namespace
@@ -100,17 +100,10 @@ CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph handle, const CUgraphNo
                  [=](Node& made) { return PrepareNode(*kernel, &made.emplace<Launch>()); });
 }
 
-// Only a run of bytes, between allocations.
 CUresult cuGraphAddMemcpyNode(CUgraphNode* node, CUgraph handle, const CUgraphNode* after,
                               size_t count, const CUDA_MEMCPY3D* copy, CUcontext /*context*/) {
   return AddNode(node, handle, after, count, [=](Node& made) {
-    if (copy->Height != 1 || copy->Depth != 1) return CUDA_ERROR_NOT_SUPPORTED;
-    made = [to = Pointer(copy->dstDevice), from = Pointer(copy->srcDevice),
-            size = copy->WidthInBytes] {
-      if (!IsAllocated(to, size) || !IsAllocated(from, size)) return CUDA_ERROR_ILLEGAL_ADDRESS;
-      std::memmove(to, from, size);
-      return CUDA_SUCCESS;
-    };
+    made = [box = *copy] { return CopyBox(box); };
     return CUDA_SUCCESS;
   });
 }

@@ -55,8 +55,8 @@ CUresult GetParameter(const Code& code, const std::string& name, size_t index, s
 }  // namespace
 
 CUresult mycudart::dryrun::PrepareLaunch(const CUlaunchConfig& config, CUfunction handle,
-                                         void* const* arguments, CUcontext context,
-                                         Launch* launch) {
+                                         void* const* arguments, void* const* extra,
+                                         CUcontext context, Launch* launch) {
   Function* function = nullptr;
   if (const CUresult result = Resolve(handle, context, &function)) return result;
   const auto shared_limit = static_cast<unsigned>(
@@ -65,7 +65,15 @@ CUresult mycudart::dryrun::PrepareLaunch(const CUlaunchConfig& config, CUfunctio
     return CUDA_ERROR_INVALID_VALUE;
   if (!State().launches) return CUDA_SUCCESS;
   *launch = {function->name, config.hStream, config.gridDimX, {}};
+  const char* buffer = nullptr;
+  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<const char*>(extra[1]);
+  }
   for (const image::Parameter& parameter : function->module->code.kernels[function->name]) {
+    if (buffer != nullptr) {
+      launch->arguments.append(buffer + parameter.offset, parameter.size);
+      continue;
+    }
     if (arguments == nullptr || *arguments == nullptr) return CUDA_ERROR_INVALID_VALUE;
     launch->arguments.append(static_cast<const char*>(*arguments++), parameter.size);
   }
@@ -131,11 +139,11 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void** arguments,
-                          void** /*extra*/) {
+                          void** extra) {
   const CUlaunchConfig& c = *config;
   return CallOnStream(c.hStream, [&](CUcontext context) {
     Launch launch;
-    if (const CUresult result = PrepareLaunch(c, handle, arguments, context, &launch))
+    if (const CUresult result = PrepareLaunch(c, handle, arguments, extra, context, &launch))
       return result;
     KeepLaunch(launch);
     Function* function = nullptr;

@@ -7,7 +7,7 @@ namespace mycudart::dryrun {
 
 // Checks a launch into `context`, and copies what a kernel would be given.
 CUresult PrepareLaunch(const CUlaunchConfig& config, CUfunction handle, void* const* arguments,
-                       CUcontext context, Launch* launch);
+                       void* const* extra, CUcontext context, Launch* launch);
 
 // In place of running it.
 void KeepLaunch(const Launch& launch);

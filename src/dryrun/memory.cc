@@ -63,6 +63,9 @@ CUresult Describe(const void* pointer, CUpointer_attribute name, void* value) {
                     memory.context != nullptr ? memory.context->device : 0);
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return Answer(static_cast<CUcontext*>(value), memory.context);
+    case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+      return Answer(static_cast<unsigned*>(value),
+                    known ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return Answer(static_cast<CUdeviceptr*>(value), known ? pointer : nullptr);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
@@ -237,6 +240,32 @@ CUresult cuMemcpyDtoD(CUdeviceptr dst, CUdeviceptr src, size_t size) {
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr dst, CUdeviceptr src, size_t size, CUstream stream) {
   return Copy(Device(dst), Device(src), size, stream);
+}
+
+CUresult mycudart::dryrun::CopyBox(const CUDA_MEMCPY3D& c) {
+  const auto row = [&](CUmemorytype type, const void* host, CUdeviceptr device, size_t offset) {
+    const CUdeviceptr base = type == CU_MEMORYTYPE_HOST ? Address(host) : device;
+    return End{base != 0 ? Pointer(base + offset) : nullptr, type == CU_MEMORYTYPE_DEVICE};
+  };
+  if (c.srcMemoryType == CU_MEMORYTYPE_ARRAY || c.dstMemoryType == CU_MEMORYTYPE_ARRAY)
+    return CUDA_ERROR_NOT_SUPPORTED;
+  if (c.WidthInBytes > std::min(c.srcPitch, c.dstPitch)) return CUDA_ERROR_INVALID_VALUE;
+  // Backwards, so that a box that is too large fails before anything is copied.
+  for (size_t i = c.Height * c.Depth; i-- > 0;) {
+    const size_t y = i % c.Height;
+    const size_t z = i / c.Height;
+    const End src = row(c.srcMemoryType, c.srcHost, c.srcDevice,
+                        ((c.srcZ + z) * c.srcHeight + c.srcY + y) * c.srcPitch + c.srcXInBytes);
+    const End dst = row(c.dstMemoryType, c.dstHost, c.dstDevice,
+                        ((c.dstZ + z) * c.dstHeight + c.dstY + y) * c.dstPitch + c.dstXInBytes);
+    if (!dst.Covers(c.WidthInBytes) || !src.Covers(c.WidthInBytes)) return CUDA_ERROR_INVALID_VALUE;
+    std::memmove(const_cast<void*>(dst.start), src.start, c.WidthInBytes);
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemcpy3D(const CUDA_MEMCPY3D* copy) {
+  return Call(Needs::kContext, [=] { return CopyBox(*copy); });
 }
 
 CUresult cuMemcpyPeer(CUdeviceptr dst, CUcontext to, CUdeviceptr src, CUcontext from, size_t size) {

@@ -12,4 +12,7 @@ void* Allocate(size_t size, MemoryKind kind, CUcontext context);
 // Whether all of the range lies in one allocation.
 bool IsAllocated(const void* start, size_t size);
 
+// Only for use inside Call. It knows no arrays.
+CUresult CopyBox(const CUDA_MEMCPY3D& copy);
+
 }  // namespace mycudart::dryrun

@@ -10,6 +10,7 @@ namespace {
 
 struct Stream : Object {
   ~Stream() override { State().captures.erase(reinterpret_cast<CUstream>(this)); }
+  unsigned flags = 0;
 };
 
 struct Event : Object {
@@ -40,8 +41,19 @@ CUresult mycudart::dryrun::CallOnStream(CUstream stream,
       name);
 }
 
-CUresult cuStreamCreate(CUstream* stream, unsigned /*flags*/) {
-  return Call(Needs::kContext, [=] { return Answer(stream, Create<Stream>(CurrentContext())); });
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  return Call(Needs::kContext, [=] {
+    auto* made = Create<Stream>(CurrentContext());
+    made->flags = flags;
+    return Answer(stream, made);
+  });
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
+  return CallOnStream(stream, [=](CUcontext) {
+    const auto* found = Find<Stream>(stream);
+    return Answer(flags, found != nullptr ? found->flags : 0);
+  });
 }
 
 CUresult cuStreamDestroy(CUstream stream) {
@@ -71,6 +83,12 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void* d
                              unsigned /*flags*/) {
   const CUresult result = CallOnStream(stream, NothingToDo);
   if (result == CUDA_SUCCESS) callback(stream, CUDA_SUCCESS, data);
+  return result;
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
+  const CUresult result = CallOnStream(stream, NothingToDo);
+  if (result == CUDA_SUCCESS) function(data);
   return result;
 }
 

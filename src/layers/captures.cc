@@ -31,20 +31,13 @@ void ForgetCapture(CUstream stream) {
 
 void WatchCaptures() {
   constexpr Layer kLayer = Layer::kCaptures;
-  constexpr auto kBegin = [](auto next, auto meant, CUstream stream, auto... rest) {
-    const CUresult result = next(stream, rest...);
+  WrapCaptureBeginnings<kLayer>([](const auto& call, CUstream stream) {
+    const CUresult result = call();
     if (result != CUDA_SUCCESS) return result;
     CUcontext context = CurrentContext();
-    ChangeCaptures([&](Captures& all) { all[StreamKey(meant(stream))] = context; });
+    ChangeCaptures([&](Captures& all) { all[StreamKey(stream)] = context; });
     return result;
-  };
-  WrapTwins<kLayer>(driver::cuStreamBeginCapture, driver::cuStreamBeginCapture_ptsz, kBegin);
-  WrapTwins<kLayer>(driver::cuStreamBeginCaptureToGraph, driver::cuStreamBeginCaptureToGraph_ptsz,
-                    kBegin);
-#if CUDA_VERSION >= 13030
-  WrapTwins<kLayer>(driver::cuStreamBeginRecaptureToGraph,
-                    driver::cuStreamBeginRecaptureToGraph_ptsz, kBegin);
-#endif
+  });
   WrapTwins<kLayer>(driver::cuStreamEndCapture, driver::cuStreamEndCapture_ptsz,
                     [](auto next, auto meant, CUstream stream, CUgraph* graph) {
                       const CUresult result = next(stream, graph);

@@ -13,9 +13,11 @@ namespace internal {
 inline constinit std::atomic<bool> any_capture{false};
 }  // namespace internal
 
-// Without the shim, this misses a capture that was begun past the layers.
+// Without the shim, these two miss a capture that was begun past the layers.
+inline bool IsAnyCaptureOpen() { return internal::any_capture.load(std::memory_order_acquire); }
+
 inline bool IsCaptureSeen(CUstream stream) {
-  if (!internal::any_capture.load(std::memory_order_acquire)) [[likely]]
+  if (!IsAnyCaptureOpen()) [[likely]]
     return false;
   return IsCapturing(stream);
 }

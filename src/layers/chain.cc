@@ -28,8 +28,8 @@ void RemoveWrappersInChild() {
 
 void internal::ChainBase::Publish(void* top) {
   if (!std::exchange(listed, true)) older = std::exchange(newest_chain, this);
-  set_top(top);
-  if (const Redirect redirect = shim_redirect) redirect(real, top);
+  set_top(top, skips_barrier);
+  if (const Redirect redirect = shim_redirect) redirect(real, top, skips_barrier);
 }
 
 void PrepareChains(Redirect redirect) {

@@ -25,7 +25,7 @@ enum class Layer : uint8_t {
   kRecord,
   kHistory,
   kLoadErrors,
-  kBatch,
+  kQueue,
   kStaging,
   kKernels,
   kOwners,
@@ -34,7 +34,7 @@ enum class Layer : uint8_t {
 };
 
 // Only the shim has one. It sends the program's calls of `real` to `wrapper`.
-using Redirect = void (*)(void* real, void* wrapper);
+using Redirect = void (*)(void* real, void* wrapper, bool skips_barrier);
 
 // To be called before any wrapper is added.
 void PrepareChains(Redirect redirect);
@@ -50,8 +50,9 @@ struct ChainBase {
   // Has calls go to `top`. To be called with `chains_mutex` held.
   void Publish(void* top);
 
-  void (*set_top)(void* top) = nullptr;
+  void (*set_top)(void* top, bool skips_barrier) = nullptr;
   void* real = nullptr;
+  bool skips_barrier = false;  // See driver/barrier.h.
   ChainBase* older = nullptr;  // All that were published form a list.
   bool listed = false;
 };
@@ -74,6 +75,7 @@ class Chain {
     if (next == nullptr) return;  // The driver is too old to have it.
     const std::scoped_lock lock(chains_mutex);
     base_.real = reinterpret_cast<void*>(next);
+    base_.skips_barrier |= layer == Layer::kQueue;
     wrappers_[static_cast<size_t>(layer)] = wrapper;
     for (size_t i = kLayers; i-- > 0;) {
       below_[i] = next;
@@ -86,8 +88,9 @@ class Chain {
   static constexpr auto kLayers = static_cast<size_t>(Layer::kCount);
   static constinit inline std::array<Pointer, kLayers> wrappers_{};
   static constinit inline std::array<std::atomic<Pointer>, kLayers> below_{};
-  static constinit inline ChainBase base_{
-      .set_top = [](void* top) { Function::SendTo(reinterpret_cast<Pointer>(top)); }};
+  static constinit inline ChainBase base_{.set_top = [](void* top, bool skips_barrier) {
+    Function::SendTo(reinterpret_cast<Pointer>(top), skips_barrier);
+  }};
 };
 
 // Not catch (...): pthread_cancel unwinds through here, and must not be stopped.

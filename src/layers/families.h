@@ -81,6 +81,7 @@ struct LinearCopy {
   size_t count;
   cudaMemcpyKind kind;
   CUstream stream;
+  bool is_async;
 };
 
 // body(call, const LinearCopy&)
@@ -94,7 +95,7 @@ void WrapLinearCopies(Body /*body*/) {
                                                               : cudaMemcpyDefault;
     return Body{}([=] { return next(dst, src, count, stream...); },
                   LinearCopy{reinterpret_cast<void*>(dst), reinterpret_cast<const void*>(src),
-                             count, kKind, meant(CUstream{stream...})});
+                             count, kKind, meant(CUstream{stream...}), sizeof...(stream) != 0});
   };
   WrapTwins<layer>(driver::cuMemcpy, driver::cuMemcpy_ptds, kCopy);
   WrapTwins<layer>(driver::cuMemcpyHtoD, driver::cuMemcpyHtoD_ptds, kCopy);
@@ -102,6 +103,46 @@ void WrapLinearCopies(Body /*body*/) {
   WrapTwins<layer>(driver::cuMemcpyAsync, driver::cuMemcpyAsync_ptsz, kCopy);
   WrapTwins<layer>(driver::cuMemcpyHtoDAsync, driver::cuMemcpyHtoDAsync_ptsz, kCopy);
   WrapTwins<layer>(driver::cuMemcpyDtoHAsync, driver::cuMemcpyDtoHAsync_ptsz, kCopy);
+}
+
+inline const CUDA_MEMCPY3D& As3D(const CUDA_MEMCPY3D& copy) { return copy; }
+
+inline CUDA_MEMCPY3D As3D(const CUDA_MEMCPY2D& c) {
+  return {
+      c.srcXInBytes, c.srcY,     /*srcZ=*/0,   /*srcLOD=*/0,      c.srcMemoryType,   c.srcHost,
+      c.srcDevice,   c.srcArray, nullptr,      c.srcPitch,        c.srcY + c.Height, c.dstXInBytes,
+      c.dstY,        /*dstZ=*/0, /*dstLOD=*/0, c.dstMemoryType,   c.dstHost,         c.dstDevice,
+      c.dstArray,    nullptr,    c.dstPitch,   c.dstY + c.Height, c.WidthInBytes,    c.Height,
+      /*Depth=*/1};
+}
+
+// The 2D and 3D copies within a context. body(call, const CUDA_MEMCPY3D&, CUstream)
+template <Layer layer, typename Body>
+void WrapShapedCopies(Body /*body*/) {
+  constexpr auto kCopy = [](auto next, auto meant, const auto* copy, auto... stream) {
+    const auto call = [=] { return next(copy, stream...); };
+    return copy != nullptr ? Body{}(call, As3D(*copy), meant(CUstream{stream...})) : call();
+  };
+  WrapTwins<layer>(driver::cuMemcpy2D, driver::cuMemcpy2D_ptds, kCopy);
+  WrapTwins<layer>(driver::cuMemcpy2DUnaligned, driver::cuMemcpy2DUnaligned_ptds, kCopy);
+  WrapTwins<layer>(driver::cuMemcpy2DAsync, driver::cuMemcpy2DAsync_ptsz, kCopy);
+  WrapTwins<layer>(driver::cuMemcpy3D, driver::cuMemcpy3D_ptds, kCopy);
+  WrapTwins<layer>(driver::cuMemcpy3DAsync, driver::cuMemcpy3DAsync_ptsz, kCopy);
+}
+
+// body(call, CUstream)
+template <Layer layer, typename Body>
+void WrapCaptureBeginnings(Body /*body*/) {
+  constexpr auto kBegin = [](auto next, auto meant, CUstream stream, auto... rest) {
+    return Body{}([=] { return next(stream, rest...); }, meant(stream));
+  };
+  WrapTwins<layer>(driver::cuStreamBeginCapture, driver::cuStreamBeginCapture_ptsz, kBegin);
+  WrapTwins<layer>(driver::cuStreamBeginCaptureToGraph, driver::cuStreamBeginCaptureToGraph_ptsz,
+                   kBegin);
+#if CUDA_VERSION >= 13030
+  WrapTwins<layer>(driver::cuStreamBeginRecaptureToGraph,
+                   driver::cuStreamBeginRecaptureToGraph_ptsz, kBegin);
+#endif
 }
 
 // Calls visit(handle, code) for each function of a module, or kernel of a library, that is listed.

@@ -2,7 +2,6 @@
 
 #include "base/guarded.h"
 #include "base/settings.h"
-#include "layers/batch/batch.h"
 #include "layers/captures.h"
 #include "layers/counters.h"
 #include "layers/devices.h"
@@ -10,9 +9,11 @@
 #include "layers/kernels.h"
 #include "layers/load_errors/load_errors.h"
 #include "layers/owners.h"
+#include "layers/queue/start.h"
 #include "layers/record/attach.h"
 #include "layers/record/record.h"
 #include "layers/staging/staging.h"
+#include "trace/settings.h"
 
 namespace mycudart::layers {
 namespace {
@@ -36,13 +37,23 @@ Status StartLayers(Redirect redirect) {
   WatchOwners();
   WatchKernels();
   staging::Start();
-  batch::Start(blocking  ? "CUDA_LAUNCH_BLOCKING is set"
-               : tracing ? "a trace shows launches one by one"
-                         : nullptr);
+  if (blocking) queue::Forbid("CUDA_LAUNCH_BLOCKING is set");
+  // CUPTI would see each queued launch a second time, on the worker's thread.
+  if (tracing && (!SeesAllCalls() || trace::IsGpuTimeRequested()))
+    queue::Forbid("a trace with --gpu-time, or without the shim, needs launches one by one");
+  queue::Start();
   if (SeesAllCalls()) load_errors::Start();
   history::Start(blocking);
   if (tracing) record::Start();
   return cudaSuccess;
+}
+
+bool WantsQueue() { return queue::IsRequested(); }
+
+void NoteCallsPastLayers(std::string_view how) {
+  queue::Forbid(Concat(how,
+                       ", which this build of the shim does not know. It could overtake queued "
+                       "launches. Build mycudart with a newer toolkit"));
 }
 
 constinit const Host kThisHost = {
@@ -52,8 +63,8 @@ constinit const Host kThisHost = {
         },
     .set_caller = [](Caller caller) noexcept { this_caller = caller; },
     .report_error = history::ReportError,
-    .begin_scope = WithoutExceptions<batch::BeginScope>,
-    .end_scope = WithoutExceptions<batch::EndScope>,
+    .begin_scope = WithoutExceptions<queue::BeginScope>,
+    .end_scope = WithoutExceptions<queue::EndScope>,
     .get_count = [](int counter) noexcept -> unsigned long long {
       return static_cast<size_t>(counter) < counters.size() ? counters[counter].load() : 0;
     },

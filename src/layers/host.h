@@ -11,6 +11,12 @@ namespace mycudart::layers {
 // of threads.
 Status StartLayers(Redirect redirect);
 
+// Whether it matters that every driver call passes the barrier.
+bool WantsQueue();
+
+// `how` is like "./app imports cuNewFunction". It may be called before StartLayers.
+void NoteCallsPastLayers(std::string_view how);
+
 // What a runtime needs of the host. The two may be of different releases and have different copies
 // of the C++ library, so only plain data crosses, and a change needs a new name for the function
 // below.

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/missing_import.h"
 #include "loader/loader.h"
+#include "shim/linking.h"
 
 namespace mycudart::loader {
 namespace {
@@ -61,6 +62,7 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() try {
   const void* caller = __builtin_return_address(0);
   const auto object = FindObject([=](const auto& o) { return ReadableBytesAt(o, caller) != 0; });
   if (object) CheckLazyImports(*object);
+  if (object && mycudartShimCheckImports != nullptr) mycudartShimCheckImports(&*object);
   next_dlerror();                  // The program must not find the error of a look-up of ours.
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory even for a message.
 }

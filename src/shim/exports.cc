@@ -19,12 +19,15 @@ constexpr std::string_view kNames[] = {
 #undef EXPORT
 static_assert(std::ranges::is_sorted(kNames));
 
+// The stubs after the exports' serve functions that the headers did not have.
+constexpr size_t kExports = std::size(kNames);
+
 struct Binding {
   std::atomic<void*> real{nullptr};
   std::atomic<void*> wrapper{nullptr};
   std::atomic<bool> needs_barrier{true};
 };
-constinit std::array<Binding, std::size(kNames)> bindings;
+constinit std::array<Binding, kExports + kSpareStubs> bindings;
 
 }  // namespace
 
@@ -38,11 +41,15 @@ bool NeedsBarrier(size_t number) {
   return bindings[number].needs_barrier.load(std::memory_order_relaxed);
 }
 
+const char* NameOf(size_t number) {
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
+  return number < kExports ? kNames[number].data() : "functions newer than the shim";
+}
+
 void BindExports(void* driver) {
-  for (size_t i = 0; i < bindings.size(); ++i) {
-    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
-    bindings[i].real = LibcDlsym()(driver, kNames[i].data());
-    bindings[i].needs_barrier = driver::NeedsBarrier(kNames[i]);
+  for (size_t i = 0; i < kExports; ++i) {
+    bindings[i].real = LibcDlsym()(driver, NameOf(i));
+    if (!driver::NeedsBarrier(kNames[i])) bindings[i].needs_barrier = false;
   }
 }
 
@@ -53,9 +60,11 @@ void* Target(size_t number) {
 }
 
 // By address, so that the driver alone decides which name has which version and stream.
-void Redirect(void* real, void* wrapper) {
+void Redirect(void* real, void* wrapper, bool skips_barrier) {
   for (Binding& binding : bindings) {
-    if (real != nullptr && binding.real == real) binding.wrapper = wrapper;
+    if (real == nullptr || binding.real != real) continue;
+    binding.wrapper = wrapper;
+    if (skips_barrier) binding.needs_barrier = false;
   }
 }
 
@@ -64,6 +73,15 @@ void* ExportFor(void* real) {
     if (RealFunction(i) == real) return StubAddress(i);
   }
   return real;
+}
+
+void* SpareStubFor(void* real) {
+  for (size_t i = kExports; i < bindings.size(); ++i) {
+    void* bound = nullptr;
+    if (bindings[i].real.compare_exchange_strong(bound, real) || bound == real)
+      return StubAddress(i);
+  }
+  return nullptr;
 }
 
 }  // namespace mycudart::shim

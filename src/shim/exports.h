@@ -13,6 +13,7 @@ namespace mycudart::shim {
 
 // Exports go by their numbers.
 std::optional<size_t> FindExport(std::string_view name);
+const char* NameOf(size_t number);
 bool NeedsBarrier(size_t number);
 
 // Finds the driver's function for each export. Threads may call it at the same time, and again.
@@ -25,9 +26,12 @@ void* RealFunction(size_t number);
 void* Target(size_t number);
 
 // Has the exports that stand for `real` call `wrapper`.
-void Redirect(void* real, void* wrapper);
+void Redirect(void* real, void* wrapper, bool skips_barrier = false);
 
 // The export that stands for a function of the driver's. One that has none is returned as it is.
 void* ExportFor(void* real);
+
+// A stub for a function that has no export, so that it passes the barrier. Null if none is left.
+void* SpareStubFor(void* real);
 
 }  // namespace mycudart::shim

@@ -1,13 +1,20 @@
-// The answers to what libmycudart_loader.so asks before each dlopen and dlsym of the program's.
+// The answers to what libmycudart_loader.so asks when the program loads or looks up anything.
 #include "shim/linking.h"
 
 #include <dlfcn.h>
 #include <sys/stat.h>
 
+#include "base/dynamic_section.h"
+#include "base/guarded.h"
+#include "base/libc_dlsym.h"
+#include "base/loaded_object.h"
+#include "base/text.h"
+#include "layers/host.h"
 #include "shim/exports.h"
 #include "shim/real_driver.h"
 #include "shim/shim.h"
 
+using namespace mycudart;
 using namespace mycudart::shim;
 
 namespace {
@@ -19,7 +26,23 @@ bool AreOneFile(const char* a, const char* b) {
          first.st_ino == second.st_ino;
 }
 
+// Calls of such a function go straight to the driver.
+bool IsOnlyTheDrivers(const char* name) {
+  if (name[0] != 'c' || name[1] != 'u' || std::isupper(name[2]) == 0 || FindExport(name))
+    return false;
+  link_map* driver = RealDriver();
+  return driver != nullptr && LibcDlsym()(driver, name) != nullptr;
+}
+
 }  // namespace
+
+void mycudartShimCheckImports(const dl_phdr_info* object) noexcept {
+  if (!layers::WantsQueue()) return;
+  Guarded([&] {
+    if (const char* name = DynamicSection(*object).FindImport(IsOnlyTheDrivers))
+      layers::NoteCallsPastLayers(Concat(Printable(FileOf(*object)), " imports ", name));
+  });
+}
 
 const char* mycudartShimPathFor(const char* path) noexcept {
   // The soname leads here by itself. Any other bare name is taken to mean the driver.
@@ -38,6 +61,8 @@ void* mycudartShimHandleFor(void* handle, const char* name) noexcept {
   if (name == nullptr || (is_global ? name[0] != 'c' || name[1] != 'u' : !IsShim(handle)))
     return handle;
   const std::optional<size_t> number = FindExport(name);
+  if (!number && layers::WantsQueue() && IsOnlyTheDrivers(name))
+    Guarded([&] { layers::NoteCallsPastLayers(Concat("the program looks up ", name)); });
   if (!number && (is_global || std::string_view(name).starts_with("mycudart"))) return handle;
   link_map* driver = RealDriver();
   return driver == nullptr || (number && RealFunction(*number) != nullptr) ? handle : driver;

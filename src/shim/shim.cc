@@ -51,6 +51,16 @@ CUresult Init(unsigned flags) {
   return result;
 }
 
+// A function that we do not know is called through us only if it has a queue to wait for.
+void* StubFor(const char* name, void* real) {
+  void* stub = ExportFor(real);
+  if (stub != real || !layers::WantsQueue()) return stub;
+  stub = SpareStubFor(real);
+  if (stub == nullptr)
+    Guarded([&] { layers::NoteCallsPastLayers(Concat("the program asks for ", Printable(name))); });
+  return stub ?: real;
+}
+
 // Only the second version has `found`.
 template <typename... Found>
 CUresult GetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
@@ -59,7 +69,8 @@ CUresult GetProcAddress(const char* name, void** function, int version, cuuint64
       Real(sizeof...(found) == 0 ? "cuGetProcAddress" : "cuGetProcAddress_v2");
   const CUresult result = reinterpret_cast<decltype(&GetProcAddress<Found...>)>(real)(
       name, function, version, flags, found...);
-  if (result == CUDA_SUCCESS && function != nullptr) *function = ExportFor(*function);
+  if (result == CUDA_SUCCESS && function != nullptr && *function != nullptr)
+    *function = StubFor(name, *function);
   return result;
 }
 
@@ -93,8 +104,9 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
   if (RealDriver() == nullptr) return CUDA_ERROR_NO_DEVICE;
   auto* target = reinterpret_cast<AnyFunction*>(Target(index));
   if (target == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
-  CUresult result = NeedsBarrier(index) ? driver::PassBarrier() : CUDA_SUCCESS;
-  if (result == CUDA_SUCCESS) result = target(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y);
+  const auto wait = driver::barrier.load(std::memory_order_acquire);
+  if (wait != nullptr && NeedsBarrier(index)) wait(NameOf(index));
+  const CUresult result = target(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y);
   if (result != CUDA_SUCCESS && has_layers)
     layers::kThisHost.report_error(static_cast<cudaError_t>(result));
   return result;

@@ -6,7 +6,9 @@
 
 namespace mycudart::shim {
 
-// Exports are numbered in the order of their names.
+// Exports are numbered in the order of their names, and the spare stubs follow them.
+#define MYCUDART_SPARE_STUBS 256
+inline constexpr size_t kSpareStubs = MYCUDART_SPARE_STUBS;
 void* StubAddress(size_t number);
 
 // Any driver function can be called through this type. Its arguments are at most two floating-point

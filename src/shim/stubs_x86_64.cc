@@ -3,21 +3,26 @@
 // mycudartForward.
 #include "shim/stubs.h"
 
-#define EXPORT(name) "stub " #name "\n"
+#define EXPORT(name) "export " #name "\n"
+#define TEXT(number) #number
+#define REPEAT(times) ".rept " TEXT(times) "\n"
 asm(R"(
   .pushsection .text
   .set number, 0
-  .macro stub name
-    .balign 32
-    .globl \name
-    .type \name, @function
-\name:
+  .macro stub
     endbr64
     mov $number, %eax
     movd %eax, %xmm2
     jmp mycudartForward
-    .size \name, . - \name
+    .balign 32
     .set number, number + 1
+  .endm
+  .macro export name
+    .globl \name
+    .type \name, @function
+\name:
+    stub
+    .size \name, . - \name
   .endm
 
   .balign 32
@@ -25,11 +30,15 @@ asm(R"(
 mycudartFirstStub:
 )"
 #include "shim_exports.inc"
-    R"(
+    REPEAT(MYCUDART_SPARE_STUBS) R"(
+    stub
+  .endr
   .cfi_endproc
   .popsection
 )");
 #undef EXPORT
+#undef TEXT
+#undef REPEAT
 
 extern "C" [[gnu::visibility("hidden")]] char mycudartFirstStub[];
 

@@ -2,6 +2,7 @@
 // them.
 #pragma once
 #include <cstdint>
+#include <cstring>
 #include <string>
 
 #include "base/settings.h"
@@ -12,6 +13,10 @@ namespace mycudart::trace {
 inline bool IsRequested() {
   const std::string_view value = settings::kTrace.Value();
   return !value.empty() && !MeansOff(value);
+}
+
+inline bool IsGpuTimeRequested() {
+  return strcasestr(std::getenv(settings::kTrace.name) ?: "", "gpu-time") != nullptr;
 }
 
 struct Settings {

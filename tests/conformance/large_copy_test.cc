@@ -133,6 +133,93 @@ TEST_F(LargeCopy, OneThatOverrunsItsAllocationFailsWhole) {
   ExpectStaged(1, 1);
 }
 
+TEST_F(LargeCopy, OfRowsCopiesJustTheirBytesAndFailsWholeIfTheyOverrun) {
+  STAGING();
+  for (const size_t width : {size_t{67}, size_t{4096}, size_t{(5 << 20) + 1}}) {
+    const size_t rows = (9 << 20) / width + 1;
+    const size_t pitch = width + 13;
+    const size_t span = pitch * (rows - 1) + width;
+    const std::vector<int> numbers = Iota(span / sizeof(int) + 1);
+    const std::string_view source(reinterpret_cast<const char*>(numbers.data()), span);
+    const DeviceBytes device(span);
+    std::string spread(span, 0);
+    for (size_t y = 0; y < rows; ++y) spread.replace(y * pitch, width, source, y * width, width);
+    EXPECT_EQ(cudaMemcpy2D(device.bytes() + 1, pitch, source.data(), width, width, rows,
+                           cudaMemcpyHostToDevice),
+              cudaErrorInvalidValue);
+    ASSERT_OK(cudaMemcpy2D(device, pitch, source.data(), width, width, rows, cudaMemcpyDefault));
+    std::string back(span, 0);
+    ASSERT_OK(cudaMemcpy(back.data(), device, span, cudaMemcpyDeviceToHost));
+    EXPECT_TRUE(back == spread) << width;
+    back.assign(span, 0);
+    ASSERT_OK(cudaMemset(device, 7, span));
+    ASSERT_OK(
+        cudaMemcpy2DAsync(back.data(), pitch, device, pitch, width, rows, cudaMemcpyDeviceToHost));
+    EXPECT_EQ(std::ranges::count(back, 7), width * rows);
+    EXPECT_EQ(back[width] + back[pitch - 1], 0);
+  }
+  ExpectStaged(9, 9);
+}
+
+TEST_F(LargeCopy, OfABoxComesBackAsItWent) {
+  STAGING();
+  const cudaExtent box{1000, 300, 40};
+  cudaPitchedPtr device{};
+  ASSERT_OK(cudaMalloc3D(&device, {1100, 310, 42}));
+  std::vector<int> there = Iota(box.width * box.height * box.depth / sizeof(int));
+  std::vector<int> back(there.size());
+  cudaMemcpy3DParms copy{nullptr,
+                         {},
+                         {there.data(), box.width, box.width, box.height},
+                         nullptr,
+                         {100, 10, 2},
+                         device,
+                         box,
+                         cudaMemcpyHostToDevice};
+  ASSERT_OK(cudaMemcpy3D(&copy));
+  int last = 0;
+  ASSERT_OK(cudaMemcpy(&last, static_cast<char*>(device.ptr) + device.pitch * (310 * 42 - 1) + 1096,
+                       sizeof last, cudaMemcpyDeviceToHost));
+  EXPECT_EQ(last, there.back());
+  copy = {nullptr, copy.dstPos, device, nullptr, {}, copy.srcPtr, box, cudaMemcpyDeviceToHost};
+  copy.dstPtr.ptr = back.data();
+  ASSERT_OK(cudaMemcpy3DAsync(&copy) ?: cudaFree(device.ptr));
+  EXPECT_TRUE(back == there);
+  ExpectStaged(2, 2);
+}
+
+// As PyTorch's expandable segments are made. The fifth piece is read-only, and the sixth is
+// missing.
+TEST_F(LargeCopy, CrossesMappedPiecesButNoGapOrProtection) {
+  STAGING();
+  constexpr size_t kPiece = 6 << 20;
+  CUmemAllocationProp properties{};
+  properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  CUdeviceptr start = 0;
+  ASSERT_OK(cudaFree(nullptr));
+  ASSERT_OK(CU(cuMemAddressReserve)(&start, 7 * kPiece, 0, 0, 0));
+  for (const size_t i : {0, 1, 2, 3, 4, 6}) {
+    CUmemGenericAllocationHandle piece = 0;
+    const CUmemAccessDesc access{properties.location, i == 4 ? CU_MEM_ACCESS_FLAGS_PROT_READ
+                                                             : CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    ASSERT_OK(CU(cuMemCreate)(&piece, kPiece, &properties, 0));
+    ASSERT_OK(CU(cuMemMap)(start + i * kPiece, kPiece, 0, piece, 0));
+    ASSERT_OK(CU(cuMemSetAccess)(start + i * kPiece, kPiece, &access, 1));
+  }
+  char* device = reinterpret_cast<char*>(start);
+  const std::vector<int> there = Iota(kInts - 1);
+  std::vector<int> back(kInts - 1);
+  ASSERT_OK(cudaMemcpy(device + 4, there.data(), kBytes - 4, cudaMemcpyHostToDevice));
+  ASSERT_OK(cudaMemcpy(back.data(), device + 4, kBytes - 4, cudaMemcpyDeviceToHost));
+  EXPECT_TRUE(back == there);
+  EXPECT_EQ(cudaMemcpy(device + 8, there.data(), kBytes - 4, cudaMemcpyHostToDevice),
+            cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy(back.data(), device + 3 * kPiece, kBytes - 4, cudaMemcpyDeviceToHost),
+            cudaErrorInvalidValue);
+  ExpectStaged(2, 2);
+}
+
 TEST_F(LargeCopy, WorksWithAPoolsMemory) {
   STAGING();
   const Stream stream;

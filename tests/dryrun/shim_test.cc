@@ -253,6 +253,54 @@ TEST(Shim, ADriverCallSubmitsTheLaunchesThatAreHeld) {
   EXPECT_EQ(launches.back().kernel, "other");
 }
 
+TEST(Shim, TheDriversLaunchesAreQueuedAndReplayedWithTheirBuffers) {
+  UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
+  DriverKernel kernel;
+  ASSERT_OK(StartDriver() ?: kernel.Load());
+  dryrun::TakeLaunches();
+  for (uint64_t step = 0; step < 309; ++step) {
+    size_t size = sizeof step;
+    void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &step, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                     CU_LAUNCH_PARAM_END};
+    ASSERT_OK(cuLaunchKernel(kernel.function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra));
+  }
+  ASSERT_OK(cuCtxSynchronize());
+  const std::vector<dryrun::Launch> launches = dryrun::TakeLaunches();
+  ASSERT_EQ(launches.size(), 309);
+  for (uint64_t step = 0; step < launches.size(); ++step)
+    ASSERT_EQ(launches[step].arguments, std::string(reinterpret_cast<char*>(&step), sizeof step));
+  EXPECT_EQ(mycudartGetCount(mycudartLaunchesReplayed), 180);
+}
+
+TEST(Shim, AFunctionThatItDoesNotKnowWaitsForTheQueue) {
+  UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
+  using Function = int(int);
+  static Function* const newer = [](int extra) {
+    return static_cast<int>(dryrun::TakeLaunches().size()) + extra;
+  };
+  dryrun::SetLookUpHook([](const char* name, int, cuuint64_t, void* own) {
+    return name == std::string_view("cuNewer") ? reinterpret_cast<void*>(newer) : own;
+  });
+  DriverKernel kernel;
+  void* found = nullptr;
+  ASSERT_OK(StartDriver() ?: kernel.Load() ?: cuGetProcAddress("cuNewer", &found, 99000, 0, nullptr));
+  dryrun::TakeLaunches();
+  for (int i = 0; i < 10; ++i) ASSERT_OK(kernel.Launch(1));
+  EXPECT_EQ(reinterpret_cast<Function*>(found)(100), 110);
+  EXPECT_EQ(mycudartGetCount(mycudartLaunchesHeld), 9);
+}
+
+TEST(Shim, AFaultReportNamesQueuedLaunchesAsTheProgramMadeThem) {
+  UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
+  DriverKernel kernel;
+  ASSERT_OK(StartDriver() ?: kernel.Load());
+  for (unsigned grid = 1; grid <= 309; ++grid) ASSERT_OK(kernel.Launch(grid));
+  EXPECT_THAT(ReportOfAFault(), AllOf(HasSubstr("probe <<<308, 1, 0, stream 0>>>\n"
+                                                "    probe <<<309, 1, 0, stream 0>>>\n  Run with"),
+                                      Not(HasSubstr("graph"))));
+  EXPECT_EQ(mycudartGetCount(mycudartLaunchesReplayed), 180);
+}
+
 // The program gets the error of its own call, and never that of one that a layer has made.
 TEST(Shim, EachDriverCallFailsInTurn) {
   UNDER_SHIM("MYCUDART_COPY_THREADS=2", "MYCUDART_LOG=off");

@@ -65,6 +65,53 @@ TEST(Staging, OddSizesAndAlignmentsCopyJustTheirBytes) {
   EXPECT_EQ(Staged(), 10);
 }
 
+TEST(Staging, RandomBoxesCopyJustTheirBytes) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  std::mt19937 random(4);
+  for (const size_t width : {size_t{700}, size_t{4097}, 5 * kMiB + 3}) {
+    const size_t rows = 1 + random() % (4 * kMiB / width + 2);
+    const cudaExtent box{width, rows, 8 * kMiB / (width * rows) + 1};
+    const auto room = [&] {
+      return cudaPitchedPtr{nullptr, width + 9 + random() % 50, 0, rows + 1};
+    };
+    const auto bytes = [&](const cudaPitchedPtr& p) { return p.pitch * p.ysize * (box.depth + 1); };
+    cudaMemcpy3DParms there{.srcArray = nullptr,
+                            .srcPos = {3, 1, 0},
+                            .srcPtr = room(),
+                            .dstArray = nullptr,
+                            .dstPos = {9, 0, 1},
+                            .dstPtr = room(),
+                            .extent = box,
+                            .kind = cudaMemcpyHostToDevice};
+    std::string source = Noise(bytes(there.srcPtr));
+    there.srcPtr.ptr = source.data();
+    there.dstPtr.ptr = DeviceMemory(bytes(there.dstPtr));
+    std::string result(source.size(), 0);
+    cudaMemcpy3DParms back = there;
+    std::swap(back.srcPos, back.dstPos);
+    std::swap(back.srcPtr, back.dstPtr);
+    back.dstPtr.ptr = result.data();
+    back.kind = cudaMemcpyDefault;
+    ASSERT_OK(cudaMemcpy3D(&there) ?: cudaMemcpy3D(&back));
+
+    std::string on_device(bytes(there.dstPtr), 0);
+    std::string on_host(source.size(), 0);
+    for (size_t i = 0; i < rows * box.depth; ++i) {
+      const auto at = [&](const cudaPitchedPtr& p, cudaPos pos) {
+        return ((pos.z + i / rows) * p.ysize + pos.y + i % rows) * p.pitch + pos.x;
+      };
+      const size_t from = at(there.srcPtr, there.srcPos);
+      on_device.replace(at(there.dstPtr, there.dstPos), width, source, from, width);
+      on_host.replace(from, width, source, from, width);
+    }
+    EXPECT_EQ(std::memcmp(there.dstPtr.ptr, on_device.data(), on_device.size()), 0) << width;
+    EXPECT_TRUE(result == on_host) << width;
+    there.dstPos.z = 2;
+    EXPECT_EQ(cudaMemcpy3D(&there), cudaErrorInvalidValue);
+  }
+  EXPECT_EQ(Staged(), 6);
+}
+
 TEST(Staging, TheDriverKeepsWhatItHasToJudgeOrDoesAsWell) {
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3", "MYCUDART_DRYRUN_GPUS=90,90");
   constexpr size_t kSize = 9 * kMiB;

@@ -28,6 +28,10 @@ TEST_P(Framework, GivesTheSameBitsAndGetsEachLayer) {
   const Outcome alone = Execute(python, environment);
   ASSERT_EQ(alone.status, 0) << alone;
 
+  const Outcome fast = Execute(Words{kCommand, "run", "--fast"} + python,
+                               environment + Words{"MYCUDART_BATCH_WAIT_US=50"});
+  EXPECT_EQ(fast.out, alone.out) << fast;
+
   const Outcome traced = Execute(Words{kCommand, "trace"} + python + Words{"fault"}, environment);
   EXPECT_EQ(traced.out, alone.out) << traced;
   EXPECT_THAT(Lines(traced.err), testing::Contains(testing::ContainsRegex(scenario.launch)))

@@ -37,6 +37,40 @@ TEST_F(PyTorch, TrainingGivesNvidiasLossesToTheBit) {
   std::cout << ours;
 }
 
+// A scenario, and a setting of PyTorch's allocator.
+class FastPyTorch : public PyTorch,
+                    public testing::WithParamInterface<std::tuple<std::string, std::string>> {};
+
+// The wait has every call queued that can be.
+TEST_P(FastPyTorch, GivesWhatItGivesWithoutTheQueue) {
+  const auto& [scenario, allocator] = GetParam();
+  const Words environment = {"CUBLAS_WORKSPACE_CONFIG=:4096:8",
+                             "PYTORCH_CUDA_ALLOC_CONF=" + allocator};
+  const Outcome outcome = Execute({kCommand, "run", "--fast", "python3",
+                                   TestSource("torch_scenarios.py"), "mycudart", scenario},
+                                  environment + Words{"MYCUDART_BATCH_WAIT_US=50"});
+  EXPECT_EQ(outcome.out,
+            scenario == "training" ? Play(scenario, false, environment) : scenario + " passed\n")
+      << outcome;
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("mycudart: queued [1-9]"));
+  std::cout << outcome.err;
+}
+
+INSTANTIATE_TEST_SUITE_P(Scenario, FastPyTorch,
+                         testing::ValuesIn(std::vector<FastPyTorch::ParamType>{
+                             {"training", ""},
+                             {"graphs", ""},
+                             {"compiled", ""},
+                             {"streams", ""},
+                             {"loader", ""},
+                             {"sharing", ""},
+                             {"allocator", ""},
+                             {"allocator", "backend:cudaMallocAsync"},
+                             {"allocator", "expandable_segments:True"}}),
+                         [](const auto& test) {
+                           return std::get<0>(test.param) + std::to_string(test.index);
+                         });
+
 // torch.profiler counts the kernels of one step, which two marker kernels set apart in the trace.
 TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerBesideItCounts) {
   const TemporaryFolder folder;

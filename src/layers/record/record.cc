@@ -82,12 +82,14 @@ void RecordLaunches() {
     return Record(report, call);
   });
   // If CUPTI is watching, it must not report the launches that a lower layer makes for a copy.
-  WrapLinearCopies<kLayer>([](const auto& call, const LinearCopy& /*copy*/) {
+  constexpr auto kHide = [](const auto& call, const auto&... /*copy*/) {
     const uint64_t start = Recorder()->enter_launch();
     const CUresult result = call();
     Recorder()->leave_launch(start, nullptr, result);
     return result;
-  });
+  };
+  WrapLinearCopies<kLayer>(kHide);
+  WrapShapedCopies<kLayer>(kHide);
 }
 
 // `context` is the one that the memory goes with, if any.

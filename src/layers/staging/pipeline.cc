@@ -1,11 +1,12 @@
 #include "layers/staging/pipeline.h"
 
+#include <tuple>
 #include <vector>
 
 #include "base/helper_thread.h"
+#include "base/wait.h"
 #include "driver/mirror.h"
 #include "driver/streams.h"
-#include "layers/staging/cpu_x86_64.h"
 
 namespace mycudart::layers::staging {
 namespace {
@@ -16,19 +17,6 @@ constexpr size_t kChunkBytes = Ring::kSlotBytes;
 constexpr size_t kPieceBytes = 512 << 10;
 constexpr size_t kPiecesInChunk = kChunkBytes / kPieceBytes;
 constexpr size_t kSlots = Ring::kSlots;
-
-// Waits last microseconds, unless a thread has lost its CPU or the stream has earlier work to do.
-void WaitUntil(const auto& condition) {
-  for (uint64_t turn = 0; !condition(); ++turn) {
-    if (turn < 200) {
-      Pause();
-    } else if (turn < 2000) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(std::chrono::microseconds(turn < 2200 ? 50 : 500));
-    }
-  }
-}
 
 size_t DivideRoundingUp(size_t count, size_t unit) { return (count + unit - 1) / unit; }
 
@@ -63,19 +51,28 @@ class Workers {
   }
 
   void Work() {
-    for (size_t offset = 0; (offset = kPieceBytes * claimed_++) < transfer_.count;) {
+    for (size_t offset = 0; (offset = kPieceBytes * claimed_++) < transfer_.box.bytes();) {
       const size_t chunk = offset / kChunkBytes;
       WaitUntil([&] { return stopping_ || IsReady(chunk); });
       if (stopping_) return;
-      char* buffer = &ring_.slots[offset % ring_.slots.size()];
-      const size_t size = std::min(kPieceBytes, transfer_.count - offset);
-      if (transfer_.to_device) {
-        CopyPastCaches</*read_ahead=*/true>(buffer, transfer_.host + offset, size);
-      } else {
-        CopyPastCaches</*read_ahead=*/false>(transfer_.host + offset, buffer, size);
-      }
+      CopyPiece(offset, std::min(offset + kPieceBytes, transfer_.box.bytes()));
       ++ring_.host_pieces[chunk % kSlots].value;
     }
+  }
+
+  void CopyPiece(size_t position, size_t end) {
+    const size_t width = transfer_.box.width;
+    for (size_t size = 0; position < end; position += size) {
+      size = std::min(end - position, width - position % width);
+      char* buffer = &ring_.slots[position % ring_.slots.size()];
+      auto* host = static_cast<char*>(Pointer(transfer_.AddressOf(transfer_.host, position)));
+      if (transfer_.to_device) {
+        CopyPastCaches</*read_ahead=*/true>(buffer, host, size);
+      } else {
+        CopyPastCaches</*read_ahead=*/false>(host, buffer, size);
+      }
+    }
+    FinishCopiesPastCaches();
   }
 
   const Transfer transfer_;
@@ -89,7 +86,9 @@ class Workers {
 class CopyGraph {
  public:
   CopyGraph(const Transfer& transfer, Ring& ring)
-      : transfer_(transfer), ring_(ring), chunks_(DivideRoundingUp(transfer.count, kChunkBytes)) {}
+      : transfer_(transfer),
+        ring_(ring),
+        chunks_(DivideRoundingUp(transfer.box.bytes(), kChunkBytes)) {}
   CopyGraph(const CopyGraph&) = delete;
   CopyGraph& operator=(const CopyGraph&) = delete;
 
@@ -105,7 +104,7 @@ class CopyGraph {
     RETURN_IF_ERROR(driver::cuGraphCreate(&graph_, 0));
     for (size_t chunk = 0; chunk < chunks_; ++chunk) {
       RETURN_IF_ERROR(AddHandshake(chunk));
-      RETURN_IF_ERROR(AddCopy(chunk));
+      RETURN_IF_ERROR(AddCopies(chunk));
     }
     RETURN_IF_ERROR(AddHandshake(chunks_));
     RETURN_IF_ERROR(Append(driver::cuGraphAddEventRecordNode, done_));
@@ -135,7 +134,7 @@ class CopyGraph {
   }
 
   size_t SizeOf(size_t chunk) const {
-    return std::min(kChunkBytes, transfer_.count - chunk * kChunkBytes);
+    return std::min(kChunkBytes, transfer_.box.bytes() - chunk * kChunkBytes);
   }
 
   CUstreamBatchMemOpParams Report(size_t steps) const {
@@ -173,15 +172,31 @@ class CopyGraph {
     return Append(driver::cuGraphAddBatchMemOpNode, &node);
   }
 
-  Status AddCopy(size_t chunk) {
-    char* buffer = &ring_.slots[chunk % kSlots * kChunkBytes];
-    const CUdeviceptr device = transfer_.device + chunk * kChunkBytes;
+  Status AddCopies(size_t chunk) {
+    const size_t end = chunk * kChunkBytes + SizeOf(chunk);
+    for (size_t position = chunk * kChunkBytes; position < end;) {
+      const Box box = transfer_.BoxAt(position, end - position);
+      RETURN_IF_ERROR(AddCopy(position, box));
+      position += box.bytes();
+    }
+    return cudaSuccess;
+  }
+
+  Status AddCopy(size_t position, const Box& box) {
+    const Pitched buffer{Address(&ring_.slots[position % ring_.slots.size()]), box.width, box.rows};
+    // A single row has no use for the copy's own pitch, which may be more than the driver takes.
+    Pitched device = box.bytes() == box.width ? buffer : transfer_.device;
+    device.start = transfer_.AddressOf(transfer_.device, position);
+    const Pitched& src = transfer_.to_device ? buffer : device;
+    const Pitched& dst = transfer_.to_device ? device : buffer;
     CUDA_MEMCPY3D copy{};
     copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
-    copy.srcDevice = transfer_.to_device ? Address(buffer) : device;
-    copy.dstDevice = transfer_.to_device ? device : Address(buffer);
-    copy.WidthInBytes = SizeOf(chunk);
-    copy.Height = copy.Depth = 1;
+    std::tie(copy.srcDevice, copy.srcPitch, copy.srcHeight) =
+        std::tie(src.start, src.pitch, src.rows);
+    std::tie(copy.dstDevice, copy.dstPitch, copy.dstHeight) =
+        std::tie(dst.start, dst.pitch, dst.rows);
+    std::tie(copy.WidthInBytes, copy.Height, copy.Depth) =
+        std::tie(box.width, box.rows, box.slices);
     return Append(driver::cuGraphAddMemcpyNode, &copy, transfer_.context);
   }
 

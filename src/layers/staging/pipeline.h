@@ -11,6 +11,7 @@
 #include <optional>
 
 #include "driver/status.h"
+#include "layers/staging/transfer.h"
 
 namespace mycudart::layers::staging {
 
@@ -27,15 +28,6 @@ struct Ring {
   std::array<char, kSlots * kSlotBytes> slots;
   Counter gpu_steps;  // 1 once the stream has reached the copy, and 1 more for each chunk.
   std::array<Counter, kSlots> host_pieces;  // How many pieces the workers have copied in each slot.
-};
-
-struct Transfer {
-  char* host;
-  CUdeviceptr device;
-  size_t count;
-  bool to_device;
-  CUcontext context;  // The current one.
-  int ordinal;        // Of its device.
 };
 
 // When this returns, the copy is complete and the ring is free. Returns nothing, having copied

@@ -9,6 +9,9 @@ namespace mycudart::layers::staging {
 // copy waits for the stream as ours does, also if it is called asynchronous.
 inline constexpr size_t kLeastStagedCopy = 8 << 20;
 
+// Of a 2D or 3D copy. With shorter rows, the GPU takes nearly all the time.
+inline constexpr size_t kLeastStagedRow = 64;
+
 // Pinning a ring takes 4 to 9 ms. One copy of 256 MiB wins that back by itself; after 512 MiB in
 // smaller ones, more are likely to follow. `total` includes this copy.
 constexpr bool IsRingWorthPinning(size_t count, size_t total) {

@@ -17,58 +17,13 @@
 #include "driver/streams.h"
 #include "layers/counters.h"
 #include "layers/families.h"
+#include "layers/memory.h"
+#include "layers/staging/eligible.h"
 #include "layers/staging/pipeline.h"
 #include "layers/staging/rules.h"
 
 namespace mycudart::layers::staging {
 namespace {
-
-// What the driver knows of an address.
-class Memory {
- public:
-  explicit Memory(const void* pointer) : address_(Address(pointer)) {
-    std::array names = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,       CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,    CU_POINTER_ATTRIBUTE_CONTEXT,
-                        CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,  CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-                        CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR, CU_POINTER_ATTRIBUTE_MAPPING_SIZE};
-    std::array<void*, names.size()> values = {&type_,          &managed_,     &device_,
-                                              &context_,       &range_.start, &range_.size,
-                                              &mapping_.start, &mapping_.size};
-    known_ =
-        driver::cuPointerGetAttributes(names.size(), names.data(), values.data(), address_).ok();
-  }
-
-  bool IsPageable() const { return known_ && type_ == 0; }
-  int device() const { return device_; }
-  bool IsPinned() const { return known_ && type_ == CU_MEMORYTYPE_HOST; }
-
-  // Whether these bytes lie in one allocation that the context may use. Chunks would lose the
-  // driver's check of the whole range.
-  bool IsOnDevice(size_t count, CUcontext context) const {
-    return known_ && type_ == CU_MEMORYTYPE_DEVICE && managed_ == 0 &&
-           (context_ == nullptr || context_ == context) && Inside(range_, count) &&
-           Inside(mapping_, count);
-  }
-
- private:
-  struct Range {
-    CUdeviceptr start = 0;
-    size_t size = 0;
-  };
-  bool Inside(Range range, size_t count) const {
-    const size_t offset = address_ - range.start;
-    return offset < range.size && count <= range.size - offset;
-  }
-
-  CUdeviceptr address_;
-  bool known_ = false;
-  unsigned type_ = 0;
-  unsigned managed_ = 0;
-  int device_ = 0;
-  CUcontext context_ = nullptr;
-  Range range_;
-  Range mapping_;
-};
 
 // The ring that a device's staged copies share, one at a time. Each device has its own, because a
 // reset unpins what its context has pinned. The memory is ours, and only registered with the
@@ -134,23 +89,6 @@ constinit LazyArray<PinnedRing> rings;  // By device.
   }
 }
 
-// Nothing, unless the copy is between pageable memory and the current, primary context.
-std::optional<Transfer> AsTransfer(const LinearCopy& copy) {
-  const bool to_device = copy.kind == cudaMemcpyHostToDevice ||
-                         (copy.kind == cudaMemcpyDefault && Memory(copy.src).IsPageable());
-  char* host = static_cast<char*>(to_device ? const_cast<void*>(copy.src) : copy.dst);
-  const void* device = to_device ? copy.dst : copy.src;
-  if (host == nullptr || !Memory(host).IsPageable() || !Memory(host + copy.count - 1).IsPageable())
-    return std::nullopt;
-  const Memory memory(device);
-  CUcontext context = CurrentContext();
-  if (context == nullptr || !memory.IsOnDevice(copy.count, context) ||
-      context != ActivePrimaryContext(memory.device())) {
-    return std::nullopt;
-  }
-  return Transfer{host, Address(device), copy.count, to_device, context, memory.device()};
-}
-
 bool IsPlainStream(CUstream stream, CUcontext context) {
   CUcontext owner = nullptr;
   return TakesWork(stream) && GetStreamContext(stream, &owner).ok() && owner == context;
@@ -163,7 +101,9 @@ constexpr auto kPause = std::chrono::milliseconds(20);
 constinit thread_local Clock::time_point paused_until;
 
 int ChooseWorkers(const Transfer& transfer) {
-  const auto with = [&](int cpus) { return WorkersFor(transfer.count, transfer.to_device, cpus); };
+  const auto with = [&](int cpus) {
+    return WorkersFor(transfer.box.bytes(), transfer.to_device, cpus);
+  };
   int workers = with(AllowedCpus());
   if (workers != 0) workers = std::min(workers, with(IdleCpus()));
   if (workers == 0) paused_until = Clock::now() + kPause;
@@ -172,25 +112,29 @@ int ChooseWorkers(const Transfer& transfer) {
 
 // Does the copy as one operation in its stream, and waits for it. Returns nothing, having copied
 // nothing, if it is better left to the driver.
-std::optional<Status> TryStagedCopy(const LinearCopy& copy) {
+std::optional<Status> Stage(const Transfer& transfer, CUstream stream) {
   static const std::optional<int> chosen_workers = ReadNumber(settings::kCopyThreads);
-  if (Clock::now() < paused_until) return std::nullopt;
-  const std::optional<Transfer> transfer = AsTransfer(copy);
-  if (!transfer || !IsPlainStream(copy.stream, transfer->context)) return std::nullopt;
-
   const NoCancel no_cancel;
-  PinnedRing& pinned = rings.GetOrCreate(DeviceCount())[transfer->ordinal];
+  PinnedRing& pinned = rings.GetOrCreate(DeviceCount())[transfer.ordinal];
   const std::unique_lock lock = pinned.TryLock();
-  if (!lock || (!chosen_workers && !pinned.Earn(copy.count))) return std::nullopt;
-  const int workers = chosen_workers ? *chosen_workers : ChooseWorkers(*transfer);
+  if (!lock || (!chosen_workers && !pinned.Earn(transfer.box.bytes()))) return std::nullopt;
+  const int workers = chosen_workers ? *chosen_workers : ChooseWorkers(transfer);
   if (workers == 0) return std::nullopt;
   const OutsideCaptures outside_captures;
   Ring* ring = pinned.Pin();
   if (ring == nullptr) return std::nullopt;
 
-  const std::optional<Status> status = RunPipeline(*transfer, copy.stream, *ring, workers);
+  const std::optional<Status> status = RunPipeline(transfer, stream, *ring, workers);
   if (status) ++counters[mycudartCopiesStaged];
   return status;
+}
+
+CUresult StageOrCall(const auto& call, const auto& copy, CUstream stream) {
+  if (Clock::now() < paused_until) return call();
+  const std::optional<Transfer> transfer = AsTransfer(copy);
+  if (!transfer || !IsPlainStream(stream, transfer->context)) return call();
+  const std::optional<Status> staged = Stage(*transfer, stream);
+  return staged ? staged->result() : call();
 }
 
 }  // namespace
@@ -200,11 +144,13 @@ void Start() {
   if (settings::kCopyThreads.IsOff() || std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr)
     return;
   WrapLinearCopies<Layer::kStaging>([](const auto& call, const LinearCopy& copy) {
-    if (copy.count < kLeastStagedCopy) [[likely]]
-      return call();
-    const std::optional<Status> staged = TryStagedCopy(copy);
-    return staged ? staged->result() : call();
+    return copy.count < kLeastStagedCopy ? call() : StageOrCall(call, copy, copy.stream);
   });
+  WrapShapedCopies<Layer::kStaging>(
+      [](const auto& call, const CUDA_MEMCPY3D& copy, CUstream stream) {
+        const size_t bytes = copy.WidthInBytes * copy.Height * copy.Depth;
+        return bytes < kLeastStagedCopy ? call() : StageOrCall(call, copy, stream);
+      });
 }
 
 }  // namespace mycudart::layers::staging

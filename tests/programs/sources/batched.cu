@@ -1,5 +1,5 @@
 // Usage: batched SCENARIO [SEED]. Prints the result, and how many launches were held and replayed.
-// It has no use for the driver or for dlopen, so batching stays on.
+// It has no use for the driver or for dlopen, so the queue stays on without the shim.
 #include <mycudart/batch.h>
 #include <mycudart/counters.h>
 
@@ -20,6 +20,13 @@ __global__ void Print(int step) {
   if (step == kSteps - 1) printf("printed ");
 }
 
+__device__ __noinline__ int Depth(int left) {
+  volatile int frame[32];
+  frame[left % 32] = 1;
+  return left == 0 ? 0 : Depth(left - 1) + frame[left % 32];
+}
+__global__ void AddDepth(int* counter, int depth) { *counter += Depth(depth); }
+
 int* MappedCounter() {
   int* counter = nullptr;
   cudaMallocHost(&counter, sizeof *counter);
@@ -36,6 +43,15 @@ uint64_t Poll(int* counter) {
   return *counter;
 }
 
+// The stack that these launches need is raised between them.
+uint64_t Recurse(int* counter) {
+  for (const int depth : {2, 50}) {
+    for (int step = 0; step < kSteps; ++step) AddDepth<<<1, 1>>>(counter, depth);
+    cudaDeviceSetLimit(cudaLimitStackSize, 16 << 10);
+  }
+  return cudaDeviceSynchronize() ?: *counter;
+}
+
 uint64_t Play(std::string_view scenario, unsigned seed) {
   if (scenario == "random") return RunRandomProgram(seed);
   if (scenario == "shared") {
@@ -45,6 +61,7 @@ uint64_t Play(std::string_view scenario, unsigned seed) {
     return digest;
   }
   int* counter = MappedCounter();
+  if (scenario == "recurse") return Recurse(counter);
   if (scenario == "poll") return Poll(counter);
   if (scenario == "scope") {
     const mycudart::BatchScope scope(nullptr);

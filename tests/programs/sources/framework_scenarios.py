@@ -84,7 +84,9 @@ def with_nccl():
 
     distributed.init_process_group("nccl", store=distributed.HashStore(), rank=0, world_size=1)
     x = torch.from_numpy(DATA).cuda()
-    distributed.all_reduce(x, distributed._make_nccl_premul_sum(0.5))
+    for _ in range(20):
+        distributed.all_reduce(x, distributed._make_nccl_premul_sum(0.5))
+        x += 1
     result = x.cpu().numpy()
     distributed.destroy_process_group()
     yield result

@@ -4,6 +4,6 @@ __global__ void child() {}
 __global__ void parent() { child<<<1, 1>>>(); }
 
 int main() {
-  for (int i = 0; i < 100; ++i) parent<<<1, 1>>>();
+  for (int i = 0; i < 1000; ++i) parent<<<1, 1>>>();
   return cudaDeviceSynchronize();
 }

@@ -179,6 +179,12 @@ class Program {
       case 9:
         usleep(Below(1000));
         break;
+      case 13:
+      case 14:
+        for (unsigned i = 0, count = Below(20); DoForeignWork != nullptr && i < count; ++i)
+          Note(DoForeignWork(lane.state, kWords, Below(2) == 0 ? lane.stream : legacy.stream,
+                             random_()));
+        break;
       case 10:
       case 11:
       case 12:

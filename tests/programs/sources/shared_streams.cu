@@ -81,6 +81,8 @@ class Thread {
         break;
       default:
         Kernels(shared, shared.stream);
+        if (DoForeignWork != nullptr)
+          Note(DoForeignWork(shared.sum, kWords, shared.stream, random_()));
     }
     Note(cudaGetLastError());
   }

@@ -1,8 +1,10 @@
 """Usage: torch_scenarios.py mycudart|nvidia SCENARIO"""
 import ctypes
 import os
+import statistics
 import sys
 import threading
+import time
 
 import torch
 from torch import nn
@@ -113,6 +115,9 @@ def streams():
         start.record()
         doubled = host.to("cuda", non_blocking=True)
         torch.cuda._sleep(10_000_000)
+        for _ in range(50):
+            doubled += 1
+        doubled -= 50
         doubled *= 2
     second.wait_stream(first)
     with torch.cuda.stream(second):
@@ -140,7 +145,9 @@ def triple(tensor, event, runtime):
 
 
 def sharing():
-    tensor = torch.arange(100, device="cuda")
+    tensor = torch.arange(100, device="cuda") - 50
+    for _ in range(50):
+        tensor += 1
     event = torch.cuda.Event(interprocess=True)
     event.record()
     context = torch.multiprocessing.get_context("spawn")
@@ -202,6 +209,22 @@ def checkpoint():
     assert all(first == last for first, last in ends) and ends[0] != ends[-1], ends
     count = ctypes.CDLL(None).mycudartGetCount
     assert count(3) == 20, "copies staged"
+
+
+def pageable_step():
+    """Times a ResNet-18 step whose batch is in pageable memory."""
+    import torchvision
+
+    model = torchvision.models.resnet18().cuda().to(memory_format=torch.channels_last)
+    batch = torch.randn(512, 3, 224, 224)
+    seconds = []
+    for _ in range(11):
+        start = time.perf_counter()
+        with torch.autocast("cuda", dtype=torch.bfloat16):
+            model(batch.cuda()).square().mean().backward()
+        torch.cuda.synchronize()
+        seconds.append(time.perf_counter() - start)
+    print(f"{1000 * statistics.median(seconds[2:]):.0f} ms")
 
 
 def profiler():

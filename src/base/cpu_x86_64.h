@@ -1,4 +1,4 @@
-// What staging asks of the processor.
+// What the layers ask of the processor.
 #pragma once
 #include <emmintrin.h>
 
@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
-namespace mycudart::layers::staging {
+namespace mycudart {
 
 // For a loop that polls.
 inline void Pause() { _mm_pause(); }
@@ -28,7 +28,9 @@ void CopyPastCaches(char* to, const char* from, size_t count) {
     }
   }
   std::memcpy(to + end, from + end, count - end);
-  _mm_sfence();
 }
 
-}  // namespace mycudart::layers::staging
+// To be called before another thread or the GPU is told of such copies.
+inline void FinishCopiesPastCaches() { _mm_sfence(); }
+
+}  // namespace mycudart

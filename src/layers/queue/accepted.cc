@@ -1,0 +1,189 @@
+#include "layers/queue/accepted.h"
+
+#include <algorithm>
+
+#include "driver/shape.h"
+#include "layers/kernels.h"
+
+namespace mycudart::layers::queue {
+namespace {
+
+constexpr size_t kMostShapes = 64;
+constexpr size_t kMostEntriesOfAKernel = 32;
+constexpr size_t kMostBytesInGraph = 4096;  // Of a node's arguments. It bounds the graphs' memory.
+
+// How much of the attribute's value counts. The rest of that union may hold anything.
+std::optional<size_t> ValueBytes(const CUlaunchAttribute& attribute) {
+  const CUlaunchAttributeValue& value = attribute.value;
+  switch (attribute.id) {
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+      return 0;
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+      return value.cooperative != 0 ? sizeof value.cooperative : 0;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+      return sizeof value.clusterDim;
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+      return sizeof value.memSyncDomainMap;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+      return sizeof(int);
+    default:
+      return std::nullopt;
+  }
+}
+
+bool SuitsGraphs(const CUlaunchAttribute& attribute) {
+  return attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
+         attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE ||
+         attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+}
+
+bool ConstrainsGrid(const CUlaunchAttribute& attribute) {
+  return attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
+         attribute.id == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION ||
+         attribute.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+}
+
+bool AreEqual(const CUlaunchAttribute& a, const CUlaunchAttribute& b) {
+  return a.id == b.id && std::ranges::equal(a.value.pad, b.value.pad);
+}
+
+bool HasClusters(CUfunction function) {
+  return std::ranges::any_of(
+      std::array{CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET,
+                 CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH},
+      [=](CUfunction_attribute attribute) {
+        int value = 0;
+        return !driver::cuFuncGetAttribute.Unwrapped(&value, attribute, function).ok() ||
+               value != 0;
+      });
+}
+
+bool ReadExtra(void** extra, Request& request) {
+  size_t size = 0;
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
+      request.buffer = static_cast<const char*>(extra[1]);
+    } else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr) {
+      size = *static_cast<const size_t*>(extra[1]);
+    } else {
+      return false;
+    }
+  }
+  request.shape.buffer_bytes = static_cast<unsigned>(size);
+  return request.arguments == nullptr && request.buffer != nullptr && size != 0 &&
+         size <= kMostCommandBytes;
+}
+
+}  // namespace
+
+std::optional<Request> Request::From(const KernelLaunch& launch) {
+  const CUlaunchConfig& c = launch.config;
+  std::optional<Request> request(std::in_place);
+  request->handle = launch.function;
+  request->arguments = launch.arguments;
+  request->shape = {{c.gridDimX, c.gridDimY, c.gridDimZ},
+                    {c.blockDimX, c.blockDimY, c.blockDimZ},
+                    c.sharedMemBytes};
+  if (!IsPossibleGrid(c) || (c.numAttrs != 0 && c.attrs == nullptr) ||
+      (launch.extra != nullptr && !ReadExtra(launch.extra, *request))) {
+    return std::nullopt;
+  }
+  for (const CUlaunchAttribute& given : std::span(c.attrs, c.numAttrs)) {
+    const std::optional<size_t> bytes = ValueBytes(given);
+    if (!bytes) return std::nullopt;
+    if (*bytes == 0) continue;
+    CUlaunchAttribute& kept = request->attributes.emplace_back();
+    kept.id = given.id;
+    std::memcpy(kept.value.pad, given.value.pad, *bytes);
+  }
+  return request;
+}
+
+bool Request::CopyArguments(const Launchable& kernel, std::vector<char>& bytes) const {
+  if (buffer != nullptr) {
+    bytes.assign(buffer, buffer + shape.buffer_bytes);
+    return true;
+  }
+  bytes.resize(kernel.parameter_bytes);
+  void** argument = arguments;
+  for (const image::Parameter& parameter : kernel.parameters) {
+    if (argument == nullptr || *argument == nullptr) return false;
+    std::memcpy(bytes.data() + parameter.offset, *argument++, parameter.size);
+  }
+  return true;
+}
+
+bool AcceptedLaunches::Entry::Accepts(const Shape& shape) const {
+  return std::ranges::find(shapes, Key(shape)) != shapes.end();
+}
+
+std::optional<AcceptedLaunches::Entry> AcceptedLaunches::Inspect(const Request& request,
+                                                                 const Target& target) {
+  // Without the shim, only our runtime's kernels are sure to be unloaded through the layers.
+  const KernelRecord* record = FindKernelRecord(request.handle);
+  if (record == nullptr || !(record->described || SeesAllCalls())) return std::nullopt;
+  Entry entry;
+  Launchable& kernel = entry.kernel;
+  kernel.function = request.handle;
+  const auto in_library = reinterpret_cast<CUkernel>(request.handle);
+  if (record->in_library &&
+      !driver::cuKernelGetFunction.Unwrapped(&kernel.function, in_library).ok()) {
+    return std::nullopt;
+  }
+  std::optional<std::vector<image::Parameter>> parameters = GetParameters(*record);
+  if (!parameters || parameters->size() > Unpacker::kMostParameters) return std::nullopt;
+  kernel.parameters = std::move(*parameters);
+  for (const image::Parameter& parameter : kernel.parameters) {
+    kernel.parameter_bytes =
+        std::max<size_t>(kernel.parameter_bytes, parameter.offset + parameter.size);
+  }
+  kernel.name = record->name;
+  kernel.attributes.assign(request.attributes.begin(), request.attributes.end());
+  kernel.suits_graphs = !record->launches_kernels && kernel.parameter_bytes <= kMostBytesInGraph &&
+                        std::ranges::all_of(kernel.attributes, SuitsGraphs);
+  entry.context_id = target.context_id;
+  entry.has_fixed_grid =
+      std::ranges::any_of(kernel.attributes, ConstrainsGrid) || HasClusters(kernel.function);
+  return entry;
+}
+
+AcceptedLaunches::Entry* AcceptedLaunches::Find(const Request& request, const Target& target) {
+  const auto found = entries_.find(request.handle);
+  if (found == entries_.end()) return nullptr;
+  for (Entry& entry : found->second) {
+    if (entry.context_id == target.context_id && entry.family_changes == entry.family->changes &&
+        std::ranges::equal(entry.kernel.attributes, request.attributes, AreEqual)) {
+      return &entry;
+    }
+  }
+  return nullptr;
+}
+
+AcceptedLaunches::Entry* AcceptedLaunches::Insert(CUfunction handle, Entry entry) {
+  std::list<Entry>& entries = entries_[handle];
+  entries.remove_if([](const Entry& old) { return old.family_changes != old.family->changes; });
+  if (entries.size() == kMostEntriesOfAKernel) return nullptr;
+  entry.kernel.id = ++last_id_;
+  entry.family = &FamilyOf(entry.kernel.name);
+  entry.family_changes = entry.family->changes;
+  return &entries.emplace_back(std::move(entry));
+}
+
+void AcceptedLaunches::AddShape(Entry& entry, const Shape& shape) {
+  if (entry.shapes.size() == kMostShapes) entry.shapes.erase(entry.shapes.begin());
+  entry.shapes.push_back(entry.Key(shape));
+}
+
+void AcceptedLaunches::Clear() {
+  entries_.clear();
+  families_.clear();
+  attribute_values.clear();
+  loaded.clear();
+}
+
+}  // namespace mycudart::layers::queue

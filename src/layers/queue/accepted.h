@@ -1,0 +1,82 @@
+// Which launches may be queued. One is reported as a success before the driver has seen it, so it
+// has to be like one that the driver has accepted. The caller does the locking.
+#pragma once
+#include <absl/container/inlined_vector.h>
+
+#include <list>
+#include <map>
+#include <optional>
+#include <set>
+#include <unordered_map>
+
+#include "layers/families.h"
+#include "layers/queue/ring.h"
+
+namespace mycudart::layers::queue {
+
+// A launch as the program has made it, in a form that can be compared and copied.
+struct Request {
+  // Nothing if it has an attribute or an `extra` that we do not know, or that hands something back.
+  static std::optional<Request> From(const KernelLaunch& launch);
+
+  // False if an argument is missing: the driver has an error for that.
+  bool CopyArguments(const Launchable& kernel, std::vector<char>& bytes) const;
+
+  CUfunction handle = nullptr;
+  Shape shape;
+  void** arguments = nullptr;
+  const char* buffer = nullptr;  // In place of `arguments`.
+  absl::InlinedVector<CUlaunchAttribute, 3> attributes;
+};
+
+class AcceptedLaunches {
+ public:
+  // What kernels of one name share. A kernel has several handles, and only its name ties them.
+  struct Family {
+    uint64_t changes = 0;  // Of attributes, after which the driver may refuse what it accepted.
+    Position last = 0;     // Of a launch.
+  };
+
+  struct Entry {
+    // The grid counts only where it has to suit clusters or the GPU's size.
+    Shape Key(Shape shape) const {
+      if (!has_fixed_grid) shape.grid = {};
+      return shape;
+    }
+    bool Accepts(const Shape& shape) const;
+
+    Launchable kernel;
+    unsigned long long context_id = 0;
+    bool has_fixed_grid = false;
+    Family* family = nullptr;
+    uint64_t family_changes = 0;
+    std::vector<Shape> shapes;  // The last few that were accepted.
+  };
+
+  // Asks the driver what Insert needs. It takes no lock. Nothing, for a kernel that is never
+  // queued.
+  static std::optional<Entry> Inspect(const Request& request, const Target& target);
+
+  // Null unless the driver has accepted that kernel with those attributes. Entries last until
+  // Clear, or until an Insert after their family has changed.
+  Entry* Find(const Request& request, const Target& target);
+  Entry* Insert(CUfunction handle, Entry entry);  // Null if that kernel has too many.
+  static void AddShape(Entry& entry, const Shape& shape);
+
+  Family& FamilyOf(const char* name) { return families_[name]; }
+
+  // The values of kernels' attributes that the driver has accepted. A function has device -1.
+  std::map<std::tuple<const void*, int, CUdevice>, int> attribute_values;
+
+  // Kernels and contexts that the driver has been asked about, which loads the kernel.
+  std::set<std::pair<const void*, unsigned long long>> loaded;
+
+  void Clear();
+
+ private:
+  std::unordered_map<CUfunction, std::list<Entry>> entries_;
+  std::unordered_map<const char*, Family> families_;
+  uint64_t last_id_ = 0;
+};
+
+}  // namespace mycudart::layers::queue

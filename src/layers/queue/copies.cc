@@ -1,0 +1,104 @@
+// Copies and memsets. One is queued only if its range is sure to be accepted.
+#include "layers/memory.h"
+#include "layers/queue/wrappers.h"
+
+namespace mycudart::layers::queue {
+namespace {
+
+const char* NameOf(const LinearCopy& copy) {
+  switch (copy.kind) {
+    case cudaMemcpyHostToDevice:
+      return copy.is_async ? "cuMemcpyHtoDAsync" : "cuMemcpyHtoD";
+    case cudaMemcpyDeviceToHost:
+      return copy.is_async ? "cuMemcpyDtoHAsync" : "cuMemcpyDtoH";
+    case cudaMemcpyDeviceToDevice:
+      return "cuMemcpyDtoDAsync";
+    default:
+      return copy.is_async ? "cuMemcpyAsync" : "cuMemcpy";
+  }
+}
+
+// Nothing for a copy that the driver may finish before it returns: one to pageable memory, a large
+// one from it, or one within the host.
+std::optional<bool> NeedsSnapshot(const LinearCopy& copy, CUcontext context) {
+  const Memory dst(copy.dst);
+  if (!dst.Allows(Access::kWrite, copy.count, context)) return std::nullopt;
+  const Memory src(copy.src);
+  const cudaMemcpyKind kind = !src.IsOnDevice()  ? cudaMemcpyHostToDevice
+                              : dst.IsOnDevice() ? cudaMemcpyDeviceToDevice
+                                                 : cudaMemcpyDeviceToHost;
+  if (copy.kind != cudaMemcpyDefault && copy.kind != kind) return std::nullopt;
+  if (!src.IsOnDevice() && !dst.IsOnDevice()) return std::nullopt;
+  if (src.Allows(Access::kRead, copy.count, context)) return false;
+  if (copy.count <= kMostCommandBytes && IsPageable(copy.src, copy.count)) return true;
+  return std::nullopt;
+}
+
+bool TryToQueueCopy(const auto& call, const LinearCopy& copy) {
+  Target target;
+  if (!copy.is_async || copy.count == 0 ||
+      TheQueue().Admit(copy.stream, &target) != Verdict::kQueued) {
+    return false;
+  }
+  const std::optional<bool> needs_snapshot = NeedsSnapshot(copy, target.context);
+  const auto upload = [copy](const char* snapshot) {
+    return driver::cuMemcpyHtoDAsync.Unwrapped(Address(copy.dst), snapshot, copy.count,
+                                               copy.stream);
+  };
+  const auto fill = [&](Command& command, Position /*position*/) {
+    if (*needs_snapshot) {
+      command.SetCall(NameOf(copy), upload, {static_cast<const char*>(copy.src), copy.count});
+    } else {
+      command.SetCall(NameOf(copy), [call](const char* /*data*/) { return call(); });
+    }
+    return Verdict::kQueued;
+  };
+  return needs_snapshot.has_value() && TheQueue().Add(target, fill) == Verdict::kQueued;
+}
+
+CUresult QueueOrCopy(const auto& call, const LinearCopy& copy) {
+  if (TryToQueueCopy(call, copy)) return CUDA_SUCCESS;
+  TheQueue().WaitFor({NameOf(copy), Wait::kInOrder, copy.stream});
+  const bool may_read_results =
+      copy.kind == cudaMemcpyDeviceToHost || copy.kind == cudaMemcpyDefault;
+  return may_read_results ? WithQueuedFailure(call()) : call();
+}
+
+template <typename Function>
+void WrapMemset(Function legacy, auto per_thread) {
+  WrapTwins<kQueueLayer>(
+      legacy, per_thread,
+      [](auto next, auto meant, CUdeviceptr dst, auto value, size_t count, CUstream stream) {
+        const auto is_valid = [&](const Target& target) {
+          const Memory memory(Pointer(dst));
+          return count != 0 && count <= SIZE_MAX / sizeof value && dst % sizeof value == 0 &&
+                 memory.IsOnDevice() &&
+                 memory.Allows(Access::kWrite, count * sizeof value, target.context);
+        };
+        return QueueOrCall(Function::kName, meant(stream), is_valid,
+                           [=] { return next(dst, value, count, stream); });
+      });
+}
+
+}  // namespace
+
+void WrapCopies() {
+  WrapLinearCopies<kQueueLayer>(
+      [](const auto& call, const LinearCopy& copy) { return QueueOrCopy(call, copy); });
+  WrapTwins<kQueueLayer>(
+      driver::cuMemcpyDtoDAsync, driver::cuMemcpyDtoDAsync_ptsz,
+      [](auto next, auto meant, CUdeviceptr dst, CUdeviceptr src, size_t count, CUstream stream) {
+        return QueueOrCopy([=] { return next(dst, src, count, stream); },
+                           {Pointer(dst), Pointer(src), count, cudaMemcpyDeviceToDevice,
+                            meant(stream), /*is_async=*/true});
+      });
+  WrapShapedCopies<kQueueLayer>([](const auto& call, const auto& /*copy*/, CUstream stream) {
+    TheQueue().WaitFor({"2D and 3D copies", Wait::kInOrder, stream});
+    return WithQueuedFailure(call());
+  });
+  WrapMemset(driver::cuMemsetD8Async, driver::cuMemsetD8Async_ptsz);
+  WrapMemset(driver::cuMemsetD16Async, driver::cuMemsetD16Async_ptsz);
+  WrapMemset(driver::cuMemsetD32Async, driver::cuMemsetD32Async_ptsz);
+}
+
+}  // namespace mycudart::layers::queue

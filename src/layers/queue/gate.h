@@ -1,0 +1,44 @@
+// Whether calls should be queued just now. If not, they pass straight through.
+#pragma once
+#include <atomic>
+#include <chrono>
+
+#include "layers/queue/tally.h"
+
+namespace mycudart::layers::queue {
+
+// Any thread may use it. Its answers affect only speed, so its races are harmless.
+class Gate {
+ public:
+  // kQueued, unless it is paused.
+  Verdict Check() {
+    const Duration until = paused_until_.load(std::memory_order_relaxed);
+    if (until == Duration::zero()) return Verdict::kQueued;
+    if (Now() < until) return why_.load(std::memory_order_relaxed);
+    paused_until_ = Duration::zero();
+    return Verdict::kQueued;
+  }
+
+  void Pause(std::chrono::nanoseconds duration, Verdict why) {
+    why_ = why;
+    paused_until_ = Now() + duration;
+  }
+
+  // To be asked for each call that finds the worker asleep. It is worth waking once calls come
+  // close together and it can have a CPU to itself.
+  bool IsWorthWaking();
+
+ private:
+  using Duration = std::chrono::nanoseconds;
+
+  // It ticks every few milliseconds, and is five times as quick to read as an exact clock.
+  static Duration Now();
+
+  std::atomic<Duration> paused_until_{};
+  std::atomic<Verdict> why_{Verdict::kWaits};
+  std::atomic<Duration> tick_{};
+  std::atomic<int> calls_in_tick_{0};
+  std::atomic<Duration> cpus_known_until_{};
+};
+
+}  // namespace mycudart::layers::queue

@@ -1,0 +1,177 @@
+// Launches, and the calls that concern kernels.
+#include "base/guarded.h"
+#include "layers/counters.h"
+#include "layers/kernels.h"
+#include "layers/queue/accepted.h"
+#include "layers/queue/wrappers.h"
+
+namespace mycudart::layers::queue {
+namespace {
+
+// Guarded by the queue's lock.
+AcceptedLaunches& Accepted() {
+  static auto* const accepted = new AcceptedLaunches;
+  return *accepted;
+}
+
+Verdict AddLaunch(const Request& request, const Target& target) {
+  return TheQueue().Add(target, [&](Command& command, Position position) {
+    const AcceptedLaunches::Entry* entry = Accepted().Find(request, target);
+    if (entry == nullptr || !entry->Accepts(request.shape)) return Verdict::kNew;
+    if (!request.CopyArguments(entry->kernel, command.bytes)) return Verdict::kUnsuited;
+    command.kernel = &entry->kernel;
+    command.shape = request.shape;
+    entry->family->last = position;
+    counters[mycudartLaunchesHeld].fetch_add(1, std::memory_order_relaxed);
+    return Verdict::kQueued;
+  });
+}
+
+// Takes note of a launch that the driver has accepted. `changes` is from before it.
+void Accept(const Request& request, const Target& target, uint64_t changes) {
+  Queue& queue = TheQueue();
+  std::optional<AcceptedLaunches::Entry> inspected;
+  if (!queue.Locked([&] { return Accepted().Find(request, target) != nullptr; }))
+    inspected = AcceptedLaunches::Inspect(request, target);
+  queue.Locked([&] {
+    if (queue.changes() != changes || queue.is_closed()) return;
+    AcceptedLaunches::Entry* entry = Accepted().Find(request, target);
+    if (entry == nullptr && inspected)
+      entry = Accepted().Insert(request.handle, std::move(*inspected));
+    if (entry != nullptr) AcceptedLaunches::AddShape(*entry, request.shape);
+  });
+}
+
+CUresult QueueOrLaunch(const auto& call, const KernelLaunch& launch) {
+  Queue& queue = TheQueue();
+  Target target;
+  Verdict verdict = queue.Admit(launch.stream, &target);
+  if (verdict != Verdict::kQueued && queue.empty()) {
+    queue.tally().CountPassed(verdict);
+    return call();
+  }
+  const std::optional<Request> request = Request::From(launch);
+  if (verdict == Verdict::kQueued)
+    verdict = request ? AddLaunch(*request, target) : Verdict::kUnsuited;
+  if (verdict == Verdict::kQueued) return CUDA_SUCCESS;
+
+  queue.tally().CountPassed(verdict);
+  // An attribute that we do not know may name an event.
+  queue.WaitFor(
+      {"launches that were not queued", request ? Wait::kInOrder : Wait::kAll, launch.stream});
+  const uint64_t changes = queue.changes();
+  const CUresult result = call();
+  if (result == CUDA_SUCCESS && verdict == Verdict::kNew)
+    Guarded([&] { Accept(*request, target, changes); });
+  return result;
+}
+
+// Libraries set the same value before each launch. Only a new one has to wait for the queue.
+CUresult SetAttribute(const auto& call, const char* function, CUfunction handle, int attribute,
+                      CUdevice device, int value) {
+  Queue& queue = TheQueue();
+  auto& values = Accepted().attribute_values;
+  const std::tuple<const void*, int, CUdevice> key(handle, attribute, device);
+  const bool is_same = queue.Locked([&] {
+    const auto found = values.find(key);
+    return found != values.end() && found->second == value;
+  });
+  // The call takes a lock in the driver, which a busy worker would keep it waiting for.
+  if (is_same) return queue.empty() ? call() : CUDA_SUCCESS;
+
+  const Queue::Closed closed(queue);
+  const KernelRecord* kernel = FindKernelRecord(handle);
+  const char* name = kernel != nullptr ? kernel->name.load() : nullptr;
+  const Position last = queue.Locked([&] { return Accepted().FamilyOf(name).last; });
+  if (!queue.WaitFor({function, name != nullptr ? Wait::kInOrder : Wait::kAll, {}, last}))
+    return call();
+  queue.Locked([&] {
+    values.erase(key);
+    ++Accepted().FamilyOf(name).changes;
+  });
+  const CUresult result = call();
+  // Without the shim, the program can change the value past us.
+  if (result == CUDA_SUCCESS && SeesAllCalls()) {
+    Guarded([&] {
+      queue.Locked([&] {
+        if (closed.WasAlone()) values[key] = value;
+      });
+    });
+  }
+  return result;
+}
+
+// The first question about a kernel may load it. That waits for running kernels, one of which may
+// be waiting for a queued one.
+template <size_t handle_index, typename Function>
+void WrapQuestion(Function function) {
+  Wrap<kQueueLayer>(function, [](auto next, auto... args) {
+    Queue& queue = TheQueue();
+    if (queue.empty()) return next(args...);
+    std::pair<const void*, unsigned long long> key(std::get<handle_index>(std::tuple(args...)), 0);
+    driver::cuCtxGetId(nullptr, &key.second).IgnoreError();
+    if (queue.Locked([&] { return Accepted().loaded.contains(key); })) return next(args...);
+    queue.WaitFor({Function::kName, Wait::kInOrder});
+    const CUresult result = next(args...);
+    Guarded([&] { queue.Locked([&] { Accepted().loaded.insert(key); }); });
+    return result;
+  });
+}
+
+// Forgets every kernel and graph, and then makes the call.
+CUresult ForgetAndCall(const auto& call, const char* function) {
+  Queue& queue = TheQueue();
+  const Queue::Closed closed(queue);
+  if (queue.WaitFor({function, Wait::kAll})) {
+    queue.Locked([&] {
+      Accepted().Clear();
+      queue.ForgetAll();
+    });
+  }
+  return call();
+}
+
+}  // namespace
+
+CUresult WithQueuedFailure(CUresult result) {
+  Worker& worker = TheQueue().worker();
+  if (result != CUDA_SUCCESS || !worker.has_failure()) return result;
+  // The same launch is then left to fail at its own call.
+  return ForgetAndCall([&] { return worker.TakeFailure().result(); }, "a failure");
+}
+
+void WrapLaunches() {
+  Accepted();
+  // A graph keeps the stack limit that it was made under, and a launch may run out of memory once a
+  // lower limit has given its stack back.
+  Wrap<kQueueLayer>(driver::cuCtxSetLimit, [](auto next, CUlimit limit, size_t value) {
+    return ForgetAndCall([=] { return next(limit, value); }, "cuCtxSetLimit");
+  });
+  WrapUnloads<kQueueLayer>([](const auto& call) { return ForgetAndCall(call, "unloads"); });
+  Wrap<kQueueLayer>(driver::cuFuncSetAttribute, [](auto next, CUfunction function,
+                                                   CUfunction_attribute attribute, int value) {
+    return SetAttribute([=] { return next(function, attribute, value); }, "cuFuncSetAttribute",
+                        function, attribute, /*device=*/-1, value);
+  });
+  Wrap<kQueueLayer>(driver::cuKernelSetAttribute, [](auto next, CUfunction_attribute attribute,
+                                                     int value, CUkernel kernel, CUdevice device) {
+    return SetAttribute([=] { return next(attribute, value, kernel, device); },
+                        "cuKernelSetAttribute", reinterpret_cast<CUfunction>(kernel), attribute,
+                        device, value);
+  });
+  WrapQuestion<2>(driver::cuFuncGetAttribute);
+  WrapQuestion<2>(driver::cuKernelGetAttribute);
+  WrapQuestion<1>(driver::cuKernelGetFunction);
+  WrapQuestion<0>(driver::cuFuncGetParamInfo);
+  WrapQuestion<0>(driver::cuKernelGetParamInfo);
+  WrapQuestion<1>(driver::cuOccupancyAvailableDynamicSMemPerBlock);
+  WrapQuestion<1>(driver::cuOccupancyMaxActiveBlocksPerMultiprocessor);
+  WrapQuestion<1>(driver::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags);
+  WrapQuestion<1>(driver::cuOccupancyMaxActiveClusters);
+  WrapQuestion<2>(driver::cuOccupancyMaxPotentialBlockSize);
+  WrapQuestion<1>(driver::cuOccupancyMaxPotentialClusterSize);
+  WrapKernelLaunches<kQueueLayer>(
+      [](const auto& call, const KernelLaunch& launch) { return QueueOrLaunch(call, launch); });
+}
+
+}  // namespace mycudart::layers::queue

@@ -1,0 +1,139 @@
+// The callers' side of the queue.
+//
+// The queue holds the calls of one thread at a time, so the worker blocks in the driver only where
+// that thread would have. Any other thread waits until what concerns it has been submitted, and
+// then makes its own call. So it can always launch the kernel that a blocked worker is waiting for.
+#pragma once
+#include <absl/functional/function_ref.h>
+
+#include <optional>
+#include <set>
+
+#include "layers/queue/gate.h"
+#include "layers/queue/governor.h"
+#include "layers/queue/worker.h"
+
+namespace mycudart::layers::queue {
+
+// What a call that is not queued has to wait for.
+struct Wait {
+  enum Extent : uint8_t {
+    kNamed,  // Only what is named below.
+    // Also the rest, since work should reach the GPU in the program's order: NCCL depends on that.
+    // But a thread whose own calls are not in the queue gives up on the rest if the worker stalls.
+    kInOrder,
+    kAll,
+  };
+
+  const char* function;
+  Extent extent;
+  std::optional<CUstream> stream = std::nullopt;  // What CUDA's rules put before work on it.
+  Position position = 0;
+};
+
+class Queue {
+ public:
+  struct Options {
+    bool needs_spare_cpu = false;
+    Worker::Options worker;  // With its `hold`, calls are queued whether or not that pays.
+  };
+
+  explicit Queue(const Options& options);
+
+  // The first step of queueing a call. It fills in `target`.
+  Verdict Admit(CUstream stream, Target* target);
+
+  // The second. `fill` is called with the lock held, and may still refuse.
+  Verdict Add(const Target& target, absl::FunctionRef<Verdict(Command&, Position)> fill);
+
+  // Queues a call that is on no stream, and only has to follow the command at `position`. False if
+  // that is finished, or is another thread's.
+  bool AddAfter(Position position, absl::FunctionRef<void(Command&)> fill);
+
+  // False in a stream's callback, which must not wait: the driver refuses its calls.
+  bool WaitFor(const Wait& wait);
+
+  // For a query in place of a wait: whether that is still queued. If so, it is hurried.
+  bool IsPending(std::optional<CUstream> stream, Position position = 0);
+  bool empty() const { return ring_.empty(); }
+
+  // For the tables that `fill` uses.
+  auto Locked(const auto& action) {
+    const std::scoped_lock lock(mutex_);
+    return action();
+  }
+
+  // Nothing is queued while one of these lives. It is for a call that changes what the driver
+  // takes.
+  class Closed {
+   public:
+    explicit Closed(Queue& queue);
+    Closed(const Closed&) = delete;
+    Closed& operator=(const Closed&) = delete;
+    ~Closed();
+
+    // With the lock held: whether no other has been made or ended since this one was.
+    bool WasAlone() const { return queue_.closed_ == 1 && queue_.changes_ == changes_; }
+
+   private:
+    Queue& queue_;
+    uint64_t changes_;
+  };
+
+  // Goes up when a Closed is made or ends. What was learnt across that may be out of date.
+  uint64_t changes() const { return changes_; }
+
+  // With the lock held. ForgetAll needs a queue that is closed and empty.
+  bool is_closed() const { return closed_ != 0; }
+  void ForgetStream(CUstream stream);
+  void ForgetAll();
+
+  // Until this, only streams that have a scope are queued.
+  void TakeAllStreams();
+  void BeginScope(CUstream stream);
+  bool EndScope(CUstream stream);  // False if it had none.
+
+  // Submits what is queued, and ends the worker. All calls then pass through.
+  void Stop();
+
+  Worker& worker() { return worker_; }
+  Tally& tally() { return tally_; }
+
+ private:
+  struct Stream {
+    Target target;
+    int device = 0;
+    bool blocking = true;  // Whether it and the legacy stream wait for each other.
+    Position last = 0;
+  };
+
+  static Stream Describe(CUstream stream);
+  Stream* FindOrAdd(const Target& target);
+  Position LastBefore(CUstream stream);
+  bool StartWorker();
+  void Pay(const char* function, Clock::time_point since);
+
+  const Options options_;
+  Ring ring_;
+  Worker worker_{ring_, options_.worker};
+  Gate gate_;
+  std::atomic<bool> wanted_{false};
+  alignas(64) Tally tally_;
+
+  alignas(64) std::mutex mutex_;  // Never held across a wait.
+  std::atomic<pthread_t> owner_{};
+  std::atomic<uint64_t> changes_{0};
+  std::atomic<Position> overtaken_{0};  // Commands up to here have stalled.
+  int closed_ = 0;
+  bool stopped_ = false;
+  bool all_streams_ = false;
+  std::vector<Stream> streams_;
+  std::multiset<CUstream> scopes_;
+  Governor governor_;
+};
+
+// Set before the first wrapper is, and never destroyed.
+inline constinit std::atomic<Queue*> the_queue{nullptr};
+inline Queue& TheQueue() { return *the_queue.load(std::memory_order_acquire); }
+
+}  // namespace mycudart::layers::queue

@@ -1,0 +1,34 @@
+// The queue layer. A launch is copied into a queue and returns, and a worker thread gives it to the
+// driver. Where launches pile up, the worker replays those that repeat as graphs. docs/fast.md has
+// the rules.
+//
+//   start.cc     what turns it on, and what it says at exit
+//   launches.cc  the wrappers: which calls may be queued, and what the others have to wait for
+//   events.cc
+//   copies.cc
+//   streams.cc
+//   queue.cc     the callers' side: adding a command, and waiting
+//   governor.h   whether queueing pays
+//   ring.h       the commands between the two sides
+//   worker.cc    the other side
+//   graphs.cc
+#pragma once
+#include <string_view>
+
+#include "driver/status.h"
+
+namespace mycudart::layers::queue {
+
+// Whether MYCUDART_FAST or MYCUDART_BATCH asks for it.
+bool IsRequested();
+
+void Start();
+
+// Turns it off for good, and says why if it was asked for. May be called before Start.
+void Forbid(std::string_view why);
+
+// The first scope chains the layer, if no setting has.
+Status BeginScope(CUstream stream);
+Status EndScope(CUstream stream);
+
+}  // namespace mycudart::layers::queue

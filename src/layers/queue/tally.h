@@ -1,0 +1,46 @@
+// What the queue did not do, for the summary at exit.
+#pragma once
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace mycudart::layers::queue {
+
+// What became of a call: it was queued, or else why not.
+enum class Verdict : uint8_t {
+  kQueued,
+  kOff,
+  kNew,
+  kUnsuited,
+  kCapture,
+  kOtherThread,
+  kSparse,
+  kOneCpu,
+  kBusyCpus,
+  kWaits,
+  kCount,
+};
+
+class Tally {
+ public:
+  void CountPassed(Verdict why) {
+    passed_[static_cast<size_t>(why)].fetch_add(1, std::memory_order_relaxed);
+  }
+
+  // `function` has to last as long as the process.
+  void CountWait(std::string_view function);
+
+  // One or two lines. None for a process that has launched and staged nothing.
+  void Print();
+
+ private:
+  std::array<std::atomic<uint64_t>, static_cast<size_t>(Verdict::kCount)> passed_{};
+  std::mutex mutex_;
+  std::map<std::string_view, uint64_t> waits_;
+};
+
+}  // namespace mycudart::layers::queue

@@ -52,7 +52,6 @@ unsigned* State() {
   static unsigned* const state = [] {
     unsigned* memory = nullptr;
     cudaMalloc(&memory, kStateBytes);
-    cudaMemset(memory, 0, kStateBytes);
     return memory;
   }();
   return state;
@@ -255,6 +254,7 @@ constexpr Workload kWorkloads[] = {
 
     // The rest is for a process of its own, whose fixture has only a size.
     {"first-result", FirstResult},
+    {"clear", [](const Fixture&) { return cudaMemset(State(), 0, kStateBytes) == cudaSuccess ? 0 : kFailed; }},
     {"digest", Digest},
     {"bursts", Bursts},
     {"threads-loop", ThreadsLoop},

@@ -106,13 +106,13 @@ TEST_F(Repeated, ACallbacksLaunchIsRefused) {
 TEST_F(Repeated, ALaunchFailsAtItsOwnCallOnceAFaultIsKnown) {
   IN_OWN_PROCESS();
   const Buffer counter(1);
-  const Stream stream;
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream));
   AddOften(counter.get(), stream, 100);
   ASSERT_OK(Launch(Config(1, 1, 0, stream), Fault));
   EXPECT_EQ(cudaStreamSynchronize(stream), cudaErrorIllegalAddress);
   EXPECT_EQ(Launch(Config(1, 1, 0, stream), Add, counter.get(), 1), cudaErrorIllegalAddress);
   EXPECT_EQ(cudaMemsetAsync(counter.get(), 0, 4, stream), cudaErrorIllegalAddress);
-  _exit(HasFailure() ? 1 : 0);  // Nothing can be freed.
 }
 
 }  // namespace

@@ -23,13 +23,13 @@ bool Pauses(int calls, Governor::Duration wait) {
 }
 
 TEST(Governor, GoesOnWhileWaitsCostLessThanTheLaunchesWould) {
-  EXPECT_FALSE(Pauses(1, 1us));
+  EXPECT_FALSE(Pauses(2, 1us));
   EXPECT_FALSE(Pauses(20, 20 * 4us));
   EXPECT_FALSE(Pauses(1024, 1024 * 4us));
 }
 
 TEST(Governor, PausesForASynchronisationAfterEachLaunchOrASlowWorker) {
-  EXPECT_TRUE(Pauses(1, 4us));
+  EXPECT_TRUE(Pauses(1, 1us));
   EXPECT_TRUE(Pauses(128, 128 * 20us));
   EXPECT_TRUE(Pauses(500, 4ms));
 }

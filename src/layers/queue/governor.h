@@ -28,14 +28,15 @@ class Governor {
 
  private:
   static constexpr Duration kGain = std::chrono::microseconds(5);
-  static constexpr Duration kHandOver = std::chrono::microseconds(3);
-  static constexpr Duration kAllowance = std::chrono::microseconds(300);
+  // After a wait, the driver's own data is in the other CPU's cache.
+  static constexpr Duration kHandOver = std::chrono::microseconds(8);
+  static constexpr Duration kAllowance = std::chrono::microseconds(200);
   // More than a full queue earns, since a synchronisation may have to wait for all of it.
   static constexpr Duration kMostBalance = std::chrono::milliseconds(10);
   static constexpr Duration kShortestPause = std::chrono::milliseconds(8);
   static constexpr Duration kLongestPause = std::chrono::milliseconds(500);
 
-  Duration balance_ = kMostBalance / 2;
+  Duration balance_ = kMostBalance / 10;
   Duration pause_{};
 };
 

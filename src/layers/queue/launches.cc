@@ -58,7 +58,7 @@ CUresult QueueOrLaunch(const auto& call, const KernelLaunch& launch) {
   queue.tally().CountPassed(verdict);
   // An attribute that we do not know may name an event.
   queue.WaitFor(
-      {"launches that were not queued", request ? Wait::kInOrder : Wait::kAll, launch.stream});
+      {"launches that were not queued", request ? Wait::kInOrder : Wait::kAll, launch.stream, 0, /*is_first_use=*/verdict == Verdict::kNew});
   const uint64_t changes = queue.changes();
   const CUresult result = call();
   if (result == CUDA_SUCCESS && verdict == Verdict::kNew)
@@ -111,7 +111,7 @@ void WrapQuestion(Function function) {
     std::pair<const void*, unsigned long long> key(std::get<handle_index>(std::tuple(args...)), 0);
     driver::cuCtxGetId(nullptr, &key.second).IgnoreError();
     if (queue.Locked([&] { return Accepted().loaded.contains(key); })) return next(args...);
-    queue.WaitFor({Function::kName, Wait::kInOrder});
+    queue.WaitFor({Function::kName, Wait::kInOrder, {}, 0, /*is_first_use=*/true});
     const CUresult result = next(args...);
     Guarded([&] { queue.Locked([&] { Accepted().loaded.insert(key); }); });
     return result;

@@ -111,7 +111,8 @@ bool Queue::WaitFor(const Wait& wait) {
     return finished >= wanted || (finished >= needed && Clock::now() - start > kPatience);
   });
   if (ring_.finished() < wanted) overtaken_ = wanted;
-  Pay(wait.function, start);
+  tally_.CountWait(wait.function);
+  if (!wait.is_first_use) Pay(Clock::now() - start);
   return true;
 }
 
@@ -122,9 +123,7 @@ bool Queue::IsPending(std::optional<CUstream> stream, Position position) {
   return true;
 }
 
-void Queue::Pay(const char* function, Clock::time_point since) {
-  const Clock::duration waited = Clock::now() - since;
-  tally_.CountWait(function);
+void Queue::Pay(Clock::duration waited) {
   if (options_.worker.hold || gate_.Check() != Verdict::kQueued) return;
   const Governor::Duration pause = Locked([&] { return governor_.Pay(waited); });
   if (pause != Governor::Duration::zero()) gate_.Pause(pause, Verdict::kWaits);

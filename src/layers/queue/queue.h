@@ -29,6 +29,7 @@ struct Wait {
   Extent extent;
   std::optional<CUstream> stream = std::nullopt;  // What CUDA's rules put before work on it.
   Position position = 0;
+  bool is_first_use = false;  // Of a kernel. Such a wait does not come again, and so is not held against the queue.
 };
 
 class Queue {
@@ -111,7 +112,7 @@ class Queue {
   Stream* FindOrAdd(const Target& target);
   Position LastBefore(CUstream stream);
   bool StartWorker();
-  void Pay(const char* function, Clock::time_point since);
+  void Pay(Clock::duration waited);
 
   const Options options_;
   Ring ring_;

@@ -11,6 +11,12 @@ namespace mycudart {
 // For a loop that polls.
 inline void Pause() { _mm_pause(); }
 
+// Takes the first few cache lines of these bytes from other CPUs, ahead of writing to them.
+inline void PrepareToWrite(const void* start, size_t count) {
+  for (size_t i = 0; i < std::min<size_t>(count, 512); i += 64)
+    asm("prefetchw (%0)" : : "r"(static_cast<const char*>(start) + i));
+}
+
 // Unlike memcpy at this size, this does not read the destination first, and so is up to twice as
 // fast. The CPU's own reading ahead stops at each page, of which the program's memory has many.
 template <bool read_ahead>

@@ -339,6 +339,7 @@ inline constexpr Function<CUresult (*)(CUcontext), "cuCtxSynchronize", 13000,
 
 // Only the layers use these.
 DRIVER_FUNCTION(cuCtxDestroy, 4000);
+DRIVER_FUNCTION(cuCtxSetFlags, 12010);
 DRIVER_TWIN(cuEventRecord, 7000, ptsz);
 DRIVER_TWIN(cuEventRecordWithFlags, 11010, ptsz);
 DRIVER_FUNCTION(cuFuncSetAttribute, 9000);

@@ -81,8 +81,10 @@ class Queue {
     uint64_t changes_;
   };
 
-  // Goes up when a Closed is made or ends. What was learnt across that may be out of date.
+  // Goes up when a Closed is made or ends, and with each call that the layer knows nothing about.
+  // What was learnt across that may be out of date.
   uint64_t changes() const { return changes_; }
+  void CountChange() { ++changes_; }
 
   // With the lock held. ForgetAll needs a queue that is closed and empty.
   bool is_closed() const { return closed_ != 0; }

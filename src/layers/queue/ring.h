@@ -36,6 +36,10 @@ class Ring {
   void Add() {
     added_ = ++last_added_;
     Wake();
+    // The worker was the last to read these.
+    const std::vector<char>& bytes = (*this)[next()].bytes;
+    PrepareToWrite(bytes.data(), bytes.size());
+    PrepareToWrite(&(*this)[next() + 1], sizeof(Command));
   }
 
   // For any thread. After Hurry, the worker holds nothing back that has been added so far.

@@ -48,11 +48,14 @@ Queue& MakeQueue() {
 void WrapCalls() {
   static constinit std::atomic<bool> wrapped{false};
   if (wrapped) return;
-  driver::barrier = [](const char* function) { TheQueue().WaitFor({function, Wait::kAll}); };
+  driver::barrier = [](const char* function) {
+ TheQueue().CountChange();
+ TheQueue().WaitFor({function, Wait::kAll}); };
   WrapStreams();
   WrapEvents();
   WrapCopies();
   WrapLaunches();
+  WrapContexts();
   wrapped = true;
 }
 

@@ -7,6 +7,7 @@
 //   events.cc
 //   copies.cc
 //   streams.cc
+//   contexts.cc
 //   queue.cc     the callers' side: adding a command, and waiting
 //   governor.h   whether queueing pays
 //   ring.h       the commands between the two sides

@@ -13,6 +13,7 @@ void WrapLaunches();
 void WrapEvents();
 void WrapCopies();
 void WrapStreams();
+void WrapContexts();
 
 // For the result of a call that has waited for the GPU, and done its job. If that is a success and
 // a queued call has failed, this gives that call's error, once.

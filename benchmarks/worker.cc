@@ -65,7 +65,8 @@ double Answer(const char* request, size_t size, const char* fat_binary) {
   if (name == "register") return Register(fat_binary, size);
   if (name == "peak-memory") return PeakMemory();
   if (name.starts_with("digest:")) {
-    const bool played = Answer("clear", size, fat_binary) >= 0 && Answer(request + std::strlen("digest:"), size, fat_binary) >= 0;
+    const bool played = Answer("clear", size, fat_binary) >= 0 &&
+                        Answer(request + std::strlen("digest:"), size, fat_binary) >= 0;
     return played ? Answer("digest", size, fat_binary) : kFailed;
   }
   const mycudart::bench::Workload* workload = FindWorkload(request);

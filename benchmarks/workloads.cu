@@ -254,7 +254,10 @@ constexpr Workload kWorkloads[] = {
 
     // The rest is for a process of its own, whose fixture has only a size.
     {"first-result", FirstResult},
-    {"clear", [](const Fixture&) { return cudaMemset(State(), 0, kStateBytes) == cudaSuccess ? 0 : kFailed; }},
+    {"clear",
+     [](const Fixture&) {
+       return cudaMemset(State(), 0, kStateBytes) == cudaSuccess ? 0 : kFailed;
+     }},
     {"digest", Digest},
     {"bursts", Bursts},
     {"threads-loop", ThreadsLoop},

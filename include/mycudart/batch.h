@@ -1,4 +1,4 @@
-// Batching of one stream's launches, in a program where `mycudart run --batch` turns itself off.
+// Batching of one stream's launches, in a program that is not under `mycudart run --fast`.
 //
 //   {
 //     const mycudart::BatchScope batch(stream);
@@ -6,10 +6,10 @@
 //   }
 //   cublasSgemm(...);
 //
-// Within the scope, launches on that stream may be held back. You promise that until it ends,
-// nothing that bypasses the runtime (cuBLAS, a driver call, a static cudart) uses the stream,
-// depends on its work, or changes the context or its kernels. Calls of the runtime itself are
-// always safe.
+// Within the scope, launches on that stream may be queued, and replayed as graphs. Unless the
+// program is under `mycudart run`, you promise that until it ends, nothing that bypasses the
+// runtime (cuBLAS, a driver call, a static cudart) uses the stream, depends on its work, or changes
+// the context or its kernels. Calls of the runtime itself are always safe.
 #pragma once
 #include <cuda_runtime_api.h>
 

@@ -6,7 +6,7 @@ extern "C" {
 #endif
 
 enum mycudartCounter {           // NOLINT(performance-enum-size): this is C too.
-  mycudartLaunchesHeld = 0,      // Launches that were held back for a batch.
+  mycudartLaunchesHeld = 0,      // Launches that were queued for the worker.
   mycudartLaunchesReplayed = 1,  // Those of them that then ran as part of a graph.
   mycudartGraphsKept = 2,        // The graphs that are kept for this now.
   mycudartCopiesStaged = 3,      // Pageable copies that went through our pinned buffers.

@@ -1,5 +1,5 @@
 // Whether anything in the process but our runtime could call the driver. If nothing can, launches
-// may be held back, and a trace needs no CUPTI.
+// may be queued, and a trace needs no CUPTI.
 #pragma once
 #include <string>
 

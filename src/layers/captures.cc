@@ -12,9 +12,10 @@ namespace {
 // here, which costs launches some time and nothing else.
 using Captures = std::map<uint64_t, CUcontext>;
 
+constinit std::mutex captures_mutex;
+constinit Captures* captures = nullptr;
+
 void ChangeCaptures(const auto& change) {
-  static constinit std::mutex captures_mutex;
-  static constinit Captures* captures = nullptr;
   const std::scoped_lock lock(captures_mutex);
   Guarded([&] {
     if (captures == nullptr) captures = new Captures;

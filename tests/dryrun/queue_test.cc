@@ -95,6 +95,23 @@ TEST(Queue, PerThreadStreamsAndCapturesAreNotQueued) {
   EXPECT_EQ(program.Held(), 0);
 }
 
+TEST(Queue, NothingIsQueuedUntilTheLastOfSeveralCapturesHasEnded) {
+  QUEUEING();
+  Program program;
+  const std::array streams = {NewStream(cudaStreamNonBlocking), NewStream(cudaStreamNonBlocking)};
+  program.Loop(2);
+  for (cudaStream_t stream : streams)
+    ASSERT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeRelaxed));
+  for (cudaStream_t stream : streams) {
+    program.Loop(10);
+    cudaGraph_t graph = nullptr;
+    ASSERT_OK(cudaStreamEndCapture(stream, &graph));
+  }
+  EXPECT_EQ(Queued(), 0);
+  program.Loop(10);
+  EXPECT_EQ(Queued(), 10);
+}
+
 TEST(Queue, TakesTheAttributesThatItKnowsButNoneThatNamesAnEvent) {
   QUEUEING();
   const Program program;

@@ -290,6 +290,24 @@ TEST(Shim, AFunctionThatItDoesNotKnowWaitsForTheQueue) {
   EXPECT_EQ(mycudartGetCount(mycudartLaunchesHeld), 9);
 }
 
+TEST(Shim, WithTheQueueAPrimaryContextsStateIsRememberedUntilItMayHaveChanged) {
+  UNDER_SHIM("MYCUDART_FAST=1");
+  const auto state = [] {
+    std::pair<unsigned, int> both;
+    EXPECT_OK(cuDevicePrimaryCtxGetState(0, &both.first, &both.second));
+    return both;
+  };
+  ASSERT_OK(cuInit(0));
+  EXPECT_EQ(state(), std::pair(0U, 0));
+  ASSERT_OK(StartDriver());
+  EXPECT_EQ(state(), std::pair(0U, 1));
+  EXPECT_THAT(CallsOf("GetState", state), IsEmpty());
+  ASSERT_OK(cuDevicePrimaryCtxSetFlags(0, CU_CTX_SCHED_YIELD));
+  EXPECT_EQ(state(), std::pair(unsigned{CU_CTX_SCHED_YIELD}, 1));
+  ASSERT_OK(cuDevicePrimaryCtxReset(0));
+  EXPECT_EQ(state().second, 0);
+}
+
 TEST(Shim, AFaultReportNamesQueuedLaunchesAsTheProgramMadeThem) {
   UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
   DriverKernel kernel;

@@ -175,6 +175,18 @@ TEST_F(BatchingOnAGpu, GraphsFollowTheStackLimit) {
   EXPECT_EQ(Batched({kBatched, "recurse"}, {kPatient}).out, "52000\n1998 1696\n");
 }
 
+// Of a static runtime's kernels, the queue cannot tell that they launch others.
+TEST_F(BatchingOnAGpu, KernelsThatLaunchOthersKeepTheirOrder) {
+  const TemporaryFolder folder;
+  const std::string app = folder / "app";
+  ASSERT_TRUE(Nvcc({"-rdc=true", "-arch=native", TestSource("parent_loop.cu"), "-o", app}));
+  const Outcome outcome = Fast({app}, {kPatient});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(outcome.out, Execute({app}).out);
+  EXPECT_THAT(outcome.err, HasSubstr("queued 999 "));
+  std::cout << outcome.err;
+}
+
 TEST_F(BatchingOnAGpu, AHostThatPollsMappedMemoryMakesProgress) {
   EXPECT_THAT(Batched({kBatched, "poll"}, {}).out,
               AllOf(StartsWith("1000\n"), Not(HasSubstr("\n0 "))));

@@ -112,6 +112,24 @@ TEST_F(Shimmed, ALinkedProgramsCallsArriveWithAllTheirArguments) {
               EndsWith("libmycudart_loader.so\n"));
 }
 
+TEST_F(Shimmed, ACallThatCouldOvertakeTheQueueTurnsItOff) {
+  const std::string driver = MakeDriver();
+  const auto complaint = [&](const Words& command) {
+    return Execute(Words{"env", "-C", folder_ / "", "LD_LIBRARY_PATH=/proc/self/cwd/driver",
+                         kCommand, "run", "--fast"} +
+                   command)
+        .err;
+  };
+  const std::string asker = MakeAsker();
+  EXPECT_EQ(complaint({asker, "libcuda.so.1", "cuInit", "cuUnheardOf"}), "");
+  EXPECT_THAT(complaint({asker, "libcuda.so.1", "cuFuture"}),
+              HasSubstr("--fast is off, because the program looks up cuFuture, which"));
+  const std::string library = Make("libuser.so", "int use() { return cuFuture(); }", {driver});
+  const std::string opener =
+      Make("opener", "int main(int n, char** words) { dlopen(words[1], 1); }");
+  EXPECT_THAT(complaint({opener, library}), HasSubstr("libuser.so imports cuFuture, which"));
+}
+
 TEST_F(Shimmed, EachProcessGetsTheDriverThatItWouldHave) {
   MakeDriver();
   const std::string asker = MakeAsker();

@@ -57,8 +57,8 @@ CUresult QueueOrLaunch(const auto& call, const KernelLaunch& launch) {
 
   queue.tally().CountPassed(verdict);
   // An attribute that we do not know may name an event.
-  queue.WaitFor(
-      {"launches that were not queued", request ? Wait::kInOrder : Wait::kAll, launch.stream, 0, /*is_first_use=*/verdict == Verdict::kNew});
+  queue.WaitFor({"launches that were not queued", request ? Wait::kInOrder : Wait::kAll,
+                 launch.stream, 0, /*is_first_use=*/verdict == Verdict::kNew});
   const uint64_t changes = queue.changes();
   const CUresult result = call();
   if (result == CUDA_SUCCESS && verdict == Verdict::kNew)

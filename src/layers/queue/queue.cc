@@ -131,7 +131,9 @@ void Queue::Pay(Clock::duration waited) {
 
 Queue::Stream Queue::Describe(CUstream stream) {
   unsigned flags = 0;
-  if (!IsDefaultStream(stream)) driver::cuStreamGetFlags(stream, &flags).IgnoreError();
+  // That question would spoil a capture, of which the layers may not know.
+  if (!IsDefaultStream(stream) && !IsCapturing(stream))
+    driver::cuStreamGetFlags(stream, &flags).IgnoreError();
   return {{Canonical(stream)}, DeviceOf(stream), (flags & CU_STREAM_NON_BLOCKING) == 0};
 }
 

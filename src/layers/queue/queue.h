@@ -29,7 +29,8 @@ struct Wait {
   Extent extent;
   std::optional<CUstream> stream = std::nullopt;  // What CUDA's rules put before work on it.
   Position position = 0;
-  bool is_first_use = false;  // Of a kernel. Such a wait does not come again, and so is not held against the queue.
+  bool is_first_use =
+      false;  // Of a kernel. Such a wait does not come again, and so is not held against the queue.
 };
 
 class Queue {

@@ -49,8 +49,9 @@ void WrapCalls() {
   static constinit std::atomic<bool> wrapped{false};
   if (wrapped) return;
   driver::barrier = [](const char* function) {
- TheQueue().CountChange();
- TheQueue().WaitFor({function, Wait::kAll}); };
+    TheQueue().CountChange();
+    TheQueue().WaitFor({function, Wait::kAll});
+  };
   WrapStreams();
   WrapEvents();
   WrapCopies();

@@ -102,7 +102,7 @@ double ThreadsLoop(const Fixture& /*fixture*/) {
     return made;
   }();
   constexpr int kEach = 2000;
-  constexpr unsigned kPart = kBlocks * kThreads / streams.size();
+  constexpr unsigned kPart = kStateBytes / sizeof(unsigned) / streams.size();
   const double time = Loop(1, [](int) {
     std::vector<std::jthread> threads(streams.size());
     for (size_t i = 0; i < threads.size(); ++i) {

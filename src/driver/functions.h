@@ -337,6 +337,14 @@ inline constexpr Function<CUresult (*)(CUcontext), "cuCtxSynchronize", 13000,
                           CU_GET_PROC_ADDRESS_LEGACY_STREAM>
     cuCtxSynchronize_v2;
 
+// The first versions of these two, which the driver still offers.
+inline constexpr Function<CUresult (*)(CUdevice), "cuDevicePrimaryCtxRelease", 7000,
+                          CU_GET_PROC_ADDRESS_LEGACY_STREAM>
+    cuDevicePrimaryCtxRelease_v1;
+inline constexpr Function<CUresult (*)(CUdevice), "cuDevicePrimaryCtxReset", 7000,
+                          CU_GET_PROC_ADDRESS_LEGACY_STREAM>
+    cuDevicePrimaryCtxReset_v1;
+
 // Only the layers use these.
 DRIVER_FUNCTION(cuCtxDestroy, 4000);
 DRIVER_FUNCTION(cuCtxSetFlags, 12010);

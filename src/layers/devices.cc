@@ -26,7 +26,7 @@ CUcontext ActivePrimaryContext(int device) {
   unsigned flags = 0;
   int active = 0;
   if (device < 0 || device >= DeviceCount() ||
-      !driver::cuDevicePrimaryCtxGetState(device, &flags, &active).ok() || active == 0) {
+      !driver::cuDevicePrimaryCtxGetState.Unwrapped(device, &flags, &active).ok() || active == 0) {
     return nullptr;
   }
   // The driver tells the handle only by retaining the context.

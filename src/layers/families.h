@@ -105,7 +105,7 @@ void WrapLinearCopies(Body /*body*/) {
   WrapTwins<layer>(driver::cuMemcpyDtoHAsync, driver::cuMemcpyDtoHAsync_ptsz, kCopy);
 }
 
-inline const CUDA_MEMCPY3D& As3D(const CUDA_MEMCPY3D& copy) { return copy; }
+inline CUDA_MEMCPY3D As3D(const CUDA_MEMCPY3D& copy) { return copy; }
 
 inline CUDA_MEMCPY3D As3D(const CUDA_MEMCPY2D& c) {
   return {
@@ -164,6 +164,15 @@ void AfterEnumerations(Visit /*visit*/) {
   Wrap<layer>(driver::cuLibraryEnumerateKernels, kList);
 }
 
+// body(next, CUdevice)
+template <Layer layer>
+void WrapPrimaryContextEnds(auto body) {
+  Wrap<layer>(driver::cuDevicePrimaryCtxReset_v1, body);
+  Wrap<layer>(driver::cuDevicePrimaryCtxRelease_v1, body);
+  Wrap<layer>(driver::cuDevicePrimaryCtxReset, body);
+  Wrap<layer>(driver::cuDevicePrimaryCtxRelease, body);
+}
+
 // The calls that may unload kernels. body(call)
 template <Layer layer, typename Body>
 void WrapUnloads(Body /*body*/) {
@@ -171,8 +180,7 @@ void WrapUnloads(Body /*body*/) {
   Wrap<layer>(driver::cuModuleUnload, kUnload);
   Wrap<layer>(driver::cuLibraryUnload, kUnload);
   Wrap<layer>(driver::cuCtxDestroy, kUnload);
-  Wrap<layer>(driver::cuDevicePrimaryCtxReset, kUnload);
-  Wrap<layer>(driver::cuDevicePrimaryCtxRelease, kUnload);
+  WrapPrimaryContextEnds<layer>(kUnload);
 }
 
 // Calls ended(CUcontext) after a context has been destroyed or reset.
@@ -189,8 +197,7 @@ void AfterContextEnds(Ended /*ended*/) {
     if (context != nullptr && ActivePrimaryContext(device) == nullptr) Ended{}(context);
     return result;
   };
-  Wrap<layer>(driver::cuDevicePrimaryCtxReset, kPrimary);
-  Wrap<layer>(driver::cuDevicePrimaryCtxRelease, kPrimary);
+  WrapPrimaryContextEnds<layer>(kPrimary);
 }
 
 }  // namespace mycudart::layers

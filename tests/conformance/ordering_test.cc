@@ -103,6 +103,23 @@ TEST_F(Repeated, ACallbacksLaunchIsRefused) {
   EXPECT_EQ(result, cudaErrorNotPermitted);
 }
 
+TEST_F(Repeated, LaunchesAndThePrimaryContextsStateFollowAReset) {
+  IN_OWN_PROCESS();
+  for (int round = 0; round < 2; ++round) {
+    int* counter = MappedInt(0);
+    AddOften(counter, nullptr, 500);
+    ASSERT_OK(cudaDeviceSynchronize());
+    EXPECT_EQ(*counter, 500);
+    unsigned flags = 0;
+    std::array<int, 2> active{};
+    ASSERT_OK(CU(cuDevicePrimaryCtxGetState)(0, &flags, &active.front()));
+    AddOften(counter, nullptr, 500);
+    ASSERT_OK(cudaDeviceReset());
+    ASSERT_OK(CU(cuDevicePrimaryCtxGetState)(0, &flags, &active.back()));
+    EXPECT_THAT(active, ElementsAre(1, 0));
+  }
+}
+
 TEST_F(Repeated, ALaunchFailsAtItsOwnCallOnceAFaultIsKnown) {
   IN_OWN_PROCESS();
   const Buffer counter(1);

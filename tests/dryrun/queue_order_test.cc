@@ -119,10 +119,11 @@ TEST(QueueOrder, QuestionsDoNotWait) {
 }
 
 TEST(QueueOrder, AnotherThreadGetsPastABlockedWorkerOnAStreamOfItsOwn) {
-  QUEUEING();
+  QUEUEING("MYCUDART_COPY_THREADS=2");
   Program program;
   cudaStream_t full = NewStream(cudaStreamNonBlocking);
-  char* device = SomeDeviceMemory(8);
+  std::string host(8 << 20, 0);
+  char* device = SomeDeviceMemory(host.size());
   program.Loop(3, full);
   ASSERT_OK(cudaDeviceSynchronize());
   const BlockedWorker blocked;
@@ -130,23 +131,27 @@ TEST(QueueOrder, AnotherThreadGetsPastABlockedWorkerOnAStreamOfItsOwn) {
   std::thread([&] {
     for (cudaStream_t own : {NewStream(), cudaStreamPerThread, cudaStream_t{}}) {
       cudaEvent_t event = NewEvent();
-      char result = 0;
       EXPECT_OK(cudaMemsetAsync(SomeDeviceMemory(8), 0, 8, own) ?: program.Launch(own));
       EXPECT_OK(cudaEventRecord(event, own) ?: cudaEventSynchronize(event));
-      EXPECT_OK(cudaMemcpyAsync(&result, device, 1, cudaMemcpyDeviceToHost, own));
+      EXPECT_OK(cudaMemcpyAsync(host.data(), device, host.size(), cudaMemcpyDeviceToHost, own));
       EXPECT_OK(cudaStreamSynchronize(own));
     }
   }).join();
   EXPECT_EQ(program.Held(), 100);
+  EXPECT_EQ(mycudartGetCount(mycudartCopiesStaged), 3);
 }
 
 TEST(QueueOrder, AnotherThreadWaitsForWhatCudaPutsBeforeItsCall) {
-  QUEUEING();
-  Program program;
+  QUEUEING("MYCUDART_DRYRUN_GPUS=90,90");
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  ASSERT_OK(cudaGraphCreate(&graph, 0) ?: cudaGraphInstantiateWithFlags(&executable, graph));
+  char* memory = SomeDeviceMemory(1);
+  char byte = 0;
+  const Registered binary(Fixture("plain"));
   cudaStream_t stream = NewStream();
   cudaStream_t apart = NewStream(cudaStreamNonBlocking);
   cudaEvent_t event = NewEvent();
-  const Registered& binary = program.binary;
   const auto launch_on = [&](cudaStream_t on) {
     return [&, on] { return binary.Launch(nullptr, on); };
   };
@@ -159,6 +164,8 @@ TEST(QueueOrder, AnotherThreadWaitsForWhatCudaPutsBeforeItsCall) {
       {stream, [&] { return cudaEventRecord(event, apart); }},
       {stream, [&] { return cudaEventSynchronize(event); }},
       {stream, [&] { return cudaStreamSynchronize(stream); }},
+      {stream, [&] { return cudaGraphLaunch(executable, apart); }},
+      {apart, [&] { return cudaSetDevice(1) ?: cudaMemcpy(&byte, memory, 1, cudaMemcpyDefault); }},
       {apart, [] { return cudaDeviceSynchronize(); }},
       {apart, [] { return cudaFree(SomeDeviceMemory(1)); }},
       {apart, [&] { return cudaStreamDestroy(apart); }}};

@@ -112,6 +112,18 @@ TEST(Queue, NothingIsQueuedUntilTheLastOfSeveralCapturesHasEnded) {
   EXPECT_EQ(Queued(), 10);
 }
 
+TEST(Queue, GoesOnHoweverACaptureHasEnded) {
+  if (!IsUnderShim()) GTEST_SKIP() << "It needs the shim.";
+  QUEUEING();
+  Program program;
+  for (const auto& [name, capture] : CaptureEndings()) {
+    capture();
+    const uint64_t before = Queued();
+    program.Loop(10);
+    EXPECT_GE(Queued() - before, 8) << name;
+  }
+}
+
 TEST(Queue, TakesTheAttributesThatItKnowsButNoneThatNamesAnEvent) {
   QUEUEING();
   const Program program;
@@ -287,6 +299,7 @@ TEST(Queue, UnderTheShimAnAttributeThatIsSetAgainDoesNotWait) {
   if (!IsUnderShim()) GTEST_SKIP() << "It needs the shim.";
   QUEUEING();
   Program program;
+  program.Loop(400);  // Its end is replayed during the first change.
   for (int i = 0; i < 10; ++i) {
     ASSERT_OK(cudaFuncSetAttribute(program.binary.stub(),
                                    cudaFuncAttributeMaxDynamicSharedMemorySize, 60000));

@@ -13,9 +13,8 @@ constexpr int kFlagBits = 16;
 CUresult GetState(auto next, CUdevice device, unsigned* flags, int* active) {
   if (device < 0 || device >= DeviceCount() || flags == nullptr || active == nullptr)
     return next(device, flags, active);
-  Queue& queue = TheQueue();
   std::atomic<uint64_t>& state = states.Get()[device];
-  const uint64_t stamp = queue.changes() + 1;
+  const uint64_t stamp = TheQueue().changes() + 1;
   if (const uint64_t known = state; known >> kFlagBits == stamp) {
     *flags = known % (1 << kFlagBits);
     *active = 1;

@@ -56,9 +56,18 @@ bool TryToQueueCopy(const auto& call, const LinearCopy& copy) {
   return needs_snapshot.has_value() && TheQueue().Add(target, fill) == Verdict::kQueued;
 }
 
+// A copy that involves another device may come after that device's work too.
+Wait::Extent ExtentOf(CUstream stream, const void* dst, const void* src) {
+  if (DeviceCount() == 1 || TheQueue().empty()) return Wait::kInOrder;
+  const auto is_elsewhere = [device = DeviceOf(stream)](const Memory& end) {
+    return end.IsOnDevice() && end.device() != device;
+  };
+  return is_elsewhere(Memory(dst)) || is_elsewhere(Memory(src)) ? Wait::kAll : Wait::kInOrder;
+}
+
 CUresult QueueOrCopy(const auto& call, const LinearCopy& copy) {
   if (TryToQueueCopy(call, copy)) return CUDA_SUCCESS;
-  TheQueue().WaitFor({NameOf(copy), Wait::kInOrder, copy.stream});
+  TheQueue().WaitFor({NameOf(copy), ExtentOf(copy.stream, copy.dst, copy.src), copy.stream});
   const bool may_read_results =
       copy.kind == cudaMemcpyDeviceToHost || copy.kind == cudaMemcpyDefault;
   return may_read_results ? WithQueuedFailure(call()) : call();
@@ -92,8 +101,9 @@ void WrapCopies() {
                            {Pointer(dst), Pointer(src), count, cudaMemcpyDeviceToDevice,
                             meant(stream), /*is_async=*/true});
       });
-  WrapShapedCopies<kQueueLayer>([](const auto& call, const auto& /*copy*/, CUstream stream) {
-    TheQueue().WaitFor({"2D and 3D copies", Wait::kInOrder, stream});
+  WrapShapedCopies<kQueueLayer>([](const auto& call, const CUDA_MEMCPY3D& copy, CUstream stream) {
+    const Wait::Extent extent = ExtentOf(stream, Pointer(copy.dstDevice), Pointer(copy.srcDevice));
+    TheQueue().WaitFor({"2D and 3D copies", extent, stream});
     return WithQueuedFailure(call());
   });
   WrapMemset(driver::cuMemsetD8Async, driver::cuMemsetD8Async_ptsz);

@@ -24,6 +24,8 @@ std::unordered_map<CUevent, Event>& Events() {
   return *events;
 }
 
+constinit std::atomic<Position> last_use_of_any{0};
+
 Event* FindEvent(CUevent handle) {
   const auto found = Events().find(handle);
   return found != Events().end() ? &found->second : nullptr;
@@ -45,7 +47,9 @@ bool TryToQueue(const auto& call, const char* function, CUevent handle, CUstream
     Event* event = FindEvent(handle);
     if (event == nullptr || event->context_id != target.context_id) return Verdict::kUnsuited;
     command.SetCall(function, [call](const char* /*data*/) { return call(); });
-    return use(*event, position) ? Verdict::kQueued : Verdict::kUnsuited;
+    if (!use(*event, position)) return Verdict::kUnsuited;
+    last_use_of_any.store(position, std::memory_order_relaxed);
+    return Verdict::kQueued;
   };
   return TheQueue().Admit(stream, &target) == Verdict::kQueued &&
          TheQueue().Add(target, fill) == Verdict::kQueued;
@@ -144,6 +148,11 @@ void WrapEvents() {
                            return WaitForEvent([=] { return next(stream, event, flags); },
                                                meant(stream), event, flags);
                          });
+  // A graph may record any event, or wait for one.
+  WrapGraphLaunches<kQueueLayer>([](const auto& call, CUgraphExec /*graph*/, CUstream stream) {
+    TheQueue().WaitFor({"cuGraphLaunch", Wait::kInOrder, stream, last_use_of_any});
+    return call();
+  });
   Wrap<kQueueLayer>(driver::cuEventCreate, [](auto next, CUevent* event, unsigned flags) {
     return CreateEvent([=] { return next(event, flags); }, event, flags);
   });

@@ -20,7 +20,7 @@ struct Wait {
   enum Extent : uint8_t {
     kNamed,  // Only what is named below.
     // Also the rest, since work should reach the GPU in the program's order: NCCL depends on that.
-    // But a thread whose own calls are not in the queue gives up on the rest if the worker stalls.
+    // But a thread whose own calls are not in the queue soon gives up on the rest.
     kInOrder,
     kAll,
   };
@@ -127,7 +127,7 @@ class Queue {
   alignas(64) std::mutex mutex_;  // Never held across a wait.
   std::atomic<pthread_t> owner_{};
   std::atomic<uint64_t> changes_{0};
-  std::atomic<Position> overtaken_{0};  // Commands up to here have stalled.
+  std::atomic<Position> overtaken_{0};  // A thread has given up waiting for this.
   int closed_ = 0;
   bool stopped_ = false;
   bool all_streams_ = false;

@@ -49,6 +49,7 @@ void WrapCalls() {
   static constinit std::atomic<bool> wrapped{false};
   if (wrapped) return;
   driver::barrier = [](const char* function) {
+    if (is_worker) return;
     TheQueue().CountChange();
     TheQueue().WaitFor({function, Wait::kAll});
   };

@@ -4,7 +4,6 @@
 namespace mycudart::layers::queue {
 namespace {
 
-// The call's argument of that type, if it has one.
 template <typename... Args>
 std::optional<CUstream> StreamAmong(Args... args) {
   if constexpr ((std::is_same_v<Args, CUstream> || ...)) {
@@ -24,6 +23,15 @@ void WrapInOrder(Functions... functions) {
                        return next(args...);
                      }),
    ...);
+}
+
+template <typename Function>
+void WrapTwinsInOrder(Function legacy, auto per_thread) {
+  WrapTwins<kQueueLayer>(legacy, per_thread, [](auto next, auto meant, auto... args) {
+    TheQueue().WaitFor(
+        {Function::kName, Wait::kInOrder, meant(std::get<CUstream>(std::tuple(args...)))});
+    return next(args...);
+  });
 }
 
 void WrapWaits() {
@@ -67,10 +75,13 @@ void WrapStreams() {
                                [=](const Target& /*target*/) { return function != nullptr; },
                                [=] { return next(stream, function, data); });
                          });
-  WrapInOrder(driver::cuMemAlloc, driver::cuMemAllocAsync, driver::cuMemAllocFromPoolAsync,
-              driver::cuMemAllocHost, driver::cuMemHostAlloc, driver::cuMemcpyPeerAsync,
-              driver::cuMemFreeAsync, driver::cuMemsetD2D8Async, driver::cuStreamAddCallback,
-              driver::cuStreamWaitValue32, driver::cuStreamWriteValue32, driver::cuGraphLaunch);
+  WrapInOrder(driver::cuMemAlloc, driver::cuMemAllocHost, driver::cuMemAllocManaged,
+              driver::cuMemAllocPitch, driver::cuMemHostAlloc, driver::cuMemcpyPeerAsync,
+              driver::cuMemsetD2D8Async, driver::cuStreamAddCallback, driver::cuStreamWaitValue32,
+              driver::cuStreamWriteValue32);
+  WrapTwinsInOrder(driver::cuMemAllocAsync, driver::cuMemAllocAsync_ptsz);
+  WrapTwinsInOrder(driver::cuMemAllocFromPoolAsync, driver::cuMemAllocFromPoolAsync_ptsz);
+  WrapTwinsInOrder(driver::cuMemFreeAsync, driver::cuMemFreeAsync_ptsz);
 }
 
 }  // namespace mycudart::layers::queue

@@ -108,7 +108,7 @@ class CopyGraph {
     }
     RETURN_IF_ERROR(AddHandshake(chunks_));
     RETURN_IF_ERROR(Append(driver::cuGraphAddEventRecordNode, done_));
-    return driver::cuGraphInstantiateWithFlags(&executable_, graph_, 0);
+    return driver::cuGraphInstantiateWithFlags.Unwrapped(&executable_, graph_, 0);
   }
 
   Status Launch(CUstream stream) const {

@@ -56,7 +56,7 @@ class PinnedRing {
  private:
   bool Register() {
     const Status status =
-        driver::cuMemHostRegister(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP);
+        driver::cuMemHostRegister.Unwrapped(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP);
     return status.ok() || status == cudaErrorHostMemoryAlreadyRegistered;
   }
 

@@ -21,13 +21,15 @@ Function* Find(const char* library, const char* name) {
 
 __global__ void Raise(unsigned* words, size_t count, unsigned amount) {
   cudaGridDependencySynchronize();
-  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count;
+       i += size_t{gridDim.x} * blockDim.x)
     words[i] += amount;
 }
 
 // The result tells the size of its clusters.
 __global__ void RaiseByClusters(unsigned* words, size_t count, unsigned amount) {
-  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += gridDim.x * blockDim.x)
+  for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count;
+       i += size_t{gridDim.x} * blockDim.x)
     words[i] += amount * __clusterSizeInBlocks();
 }
 

@@ -6,6 +6,7 @@ __device__ unsigned state;
 __global__ void child(unsigned step) { state = state * 3 + step; }
 
 __global__ void parent(unsigned step) {
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm, from how clang expands this launch.
   child<<<1, 1, 0, step % 2 == 0 ? cudaStreamFireAndForget : cudaStreamTailLaunch>>>(step);
 }
 

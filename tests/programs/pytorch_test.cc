@@ -68,7 +68,10 @@ INSTANTIATE_TEST_SUITE_P(Scenario, FastPyTorch,
                              {"allocator", "backend:cudaMallocAsync"},
                              {"allocator", "expandable_segments:True"}}),
                          [](const auto& test) {
-                           return std::get<0>(test.param) + std::to_string(test.index);
+                           // The other allocators fill the GPU before they give up on 4 TiB.
+                           const bool is_alone = !std::get<1>(test.param).empty();
+                           return std::get<0>(test.param) +
+                                  (is_alone ? std::to_string(test.index) + "Alone" : "");
                          });
 
 // torch.profiler counts the kernels of one step, which two marker kernels set apart in the trace.

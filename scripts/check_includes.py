@@ -23,8 +23,8 @@ ALLOWED: dict[str, set[str]] = {
     "crt": ABOVE_RUNTIME,
     "shim": {"driver", "layers/host.h"},
     "loader": {"image", "shim/linking.h"},
-    "recorder": {"driver/mirror.h", "image", "trace"},
-    "dryrun": {"driver/mirror.h", "driver/shape.h", "image"},
+    "recorder": {"driver/launch_buffer.h", "driver/mirror.h", "image", "trace"},
+    "dryrun": {"driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image"},
     "bench": {"driver"},
     "cli": {"bench", "driver", "image", "trace"},
 }

@@ -23,6 +23,7 @@ class Function<CUresult (*)(Args...), name, version, flags> {
  public:
   using Pointer = CUresult (*)(Args...);
   static constexpr const char* kName = name.text;
+  static constexpr bool kIsPerThread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
 
   Status operator()(Args... args) const {
     if constexpr (NeedsBarrier(name.text)) {

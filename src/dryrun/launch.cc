@@ -1,6 +1,7 @@
 // Kernels' attributes, and launches, which are checked and recorded but never run.
 #include "dryrun/launch.h"
 
+#include "driver/launch_buffer.h"
 #include "driver/shape.h"
 #include "dryrun/module.h"
 
@@ -65,13 +66,11 @@ CUresult mycudart::dryrun::PrepareLaunch(const CUlaunchConfig& config, CUfunctio
     return CUDA_ERROR_INVALID_VALUE;
   if (!State().launches) return CUDA_SUCCESS;
   *launch = {function->name, config.hStream, config.gridDimX, {}};
-  const char* buffer = nullptr;
-  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) buffer = static_cast<const char*>(extra[1]);
-  }
+  const std::optional<std::string_view> buffer = ReadLaunchBuffer(extra);
   for (const image::Parameter& parameter : function->module->code.kernels[function->name]) {
-    if (buffer != nullptr) {
-      launch->arguments.append(buffer + parameter.offset, parameter.size);
+    if (buffer) {
+      if (parameter.offset > buffer->size()) return CUDA_ERROR_INVALID_VALUE;
+      launch->arguments += buffer->substr(parameter.offset, parameter.size);
       continue;
     }
     if (arguments == nullptr || *arguments == nullptr) return CUDA_ERROR_INVALID_VALUE;

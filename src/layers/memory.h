@@ -28,6 +28,9 @@ class Memory {
   }
 
   bool IsPageable() const { return known_ && type_ == 0; }
+  bool IsPageableFor(size_t count) const {
+    return address_ != 0 && IsPageable() && Memory(Pointer(address_ + count - 1)).IsPageable();
+  }
   bool IsPinned() const { return known_ && type_ == CU_MEMORYTYPE_HOST; }
   bool IsOnDevice() const { return known_ && type_ == CU_MEMORYTYPE_DEVICE; }
   int device() const { return device_; }
@@ -73,10 +76,5 @@ class Memory {
   Range range_;
   Range mapping_;
 };
-
-inline bool IsPageable(const void* start, size_t count) {
-  return start != nullptr && Memory(start).IsPageable() &&
-         Memory(static_cast<const char*>(start) + count - 1).IsPageable();
-}
 
 }  // namespace mycudart::layers

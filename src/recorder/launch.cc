@@ -2,25 +2,10 @@
 
 #include <algorithm>
 
+#include "driver/launch_buffer.h"
 #include "trace/writer.h"
 
 namespace mycudart::recorder {
-namespace {
-
-// Arguments come either one by one, or in a buffer that is laid out as on the device.
-std::string_view BufferIn(void** extra) {
-  const char* start = nullptr;
-  size_t size = 0;
-  for (; extra != nullptr && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) start = static_cast<const char*>(extra[1]);
-    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr)
-      size = *static_cast<const size_t*>(extra[1]);
-  }
-  constexpr size_t kMostArgumentBytes = 32764;
-  return start != nullptr && size <= kMostArgumentBytes ? std::string_view(start, size) : "";
-}
-
-}  // namespace
 
 trace::Launch MakeLaunch(const trace::Submission& submission, const trace::LaunchReport& report) {
   const CUlaunchConfig& config = report.config;
@@ -46,7 +31,8 @@ trace::Launch MakeLaunch(const trace::Submission& submission, const trace::Launc
 
 std::string GatherArguments(const trace::LaunchReport& report) {
   const trace::KnownKernel& kernel = *report.kernel;
-  const std::string_view buffer = report.arguments == nullptr ? BufferIn(report.extra) : "";
+  const std::string_view buffer =
+      report.arguments == nullptr ? ReadLaunchBuffer(report.extra).value_or("") : "";
   if (!kernel.sizes) return std::string(buffer);
   const std::vector<uint32_t>& sizes = *kernel.sizes;
   std::string bytes;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "driver/launch_buffer.h"
 #include "driver/shape.h"
 #include "layers/kernels.h"
 
@@ -63,22 +64,6 @@ bool HasClusters(CUfunction function) {
       });
 }
 
-bool ReadExtra(void** extra, Request& request) {
-  size_t size = 0;
-  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) {
-      request.buffer = static_cast<const char*>(extra[1]);
-    } else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1] != nullptr) {
-      size = *static_cast<const size_t*>(extra[1]);
-    } else {
-      return false;
-    }
-  }
-  request.shape.buffer_bytes = static_cast<unsigned>(size);
-  return request.arguments == nullptr && request.buffer != nullptr && size != 0 &&
-         size <= kMostCommandBytes;
-}
-
 }  // namespace
 
 std::optional<Request> Request::From(const KernelLaunch& launch) {
@@ -89,9 +74,12 @@ std::optional<Request> Request::From(const KernelLaunch& launch) {
   request->shape = {{c.gridDimX, c.gridDimY, c.gridDimZ},
                     {c.blockDimX, c.blockDimY, c.blockDimZ},
                     c.sharedMemBytes};
-  if (!IsPossibleGrid(c) || (c.numAttrs != 0 && c.attrs == nullptr) ||
-      (launch.extra != nullptr && !ReadExtra(launch.extra, *request))) {
-    return std::nullopt;
+  if (!IsPossibleGrid(c) || (c.numAttrs != 0 && c.attrs == nullptr)) return std::nullopt;
+  if (launch.extra != nullptr) {
+    const std::optional<std::string_view> buffer = ReadLaunchBuffer(launch.extra);
+    if (!buffer || launch.arguments != nullptr) return std::nullopt;
+    request->buffer = buffer->data();
+    request->shape.buffer_bytes = static_cast<unsigned>(buffer->size());
   }
   for (const CUlaunchAttribute& given : std::span(c.attrs, c.numAttrs)) {
     const std::optional<size_t> bytes = ValueBytes(given);

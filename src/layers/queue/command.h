@@ -42,7 +42,7 @@ struct Shape {
 inline constexpr size_t kMostCommandBytes = 32 << 10;
 
 struct alignas(64) Command {
-  // Makes this a call that is no launch: of `call`, which is given a copy of `data`.
+  // Makes this a call that is no launch: of `call`, which may take a copy of `data`.
   template <typename Call>
     requires std::is_trivially_copyable_v<Call>
   void SetCall(const char* function, const Call& call, std::string_view data = {}) {
@@ -52,7 +52,12 @@ struct alignas(64) Command {
     new (bytes.data()) Call(call);
     data.copy(bytes.data() + sizeof call, data.size());
     run = [](const char* stored) -> Status {
-      return (*reinterpret_cast<const Call*>(stored))(stored + sizeof(Call));
+      const Call& kept = *reinterpret_cast<const Call*>(stored);
+      if constexpr (std::is_invocable_v<Call>) {
+        return kept();
+      } else {
+        return kept(stored + sizeof(Call));
+      }
     };
   }
 

@@ -18,42 +18,45 @@ const char* NameOf(const LinearCopy& copy) {
   }
 }
 
-// Nothing for a copy that the driver may finish before it returns: one to pageable memory, a large
-// one from it, or one within the host.
-std::optional<bool> NeedsSnapshot(const LinearCopy& copy, CUcontext context) {
+enum class Queueing : uint8_t {
+  kNever,  // The driver may finish it before it returns, as one to pageable memory, or refuse it.
+  kAsItIs,
+  kWithSnapshot,  // Of its source, which is pageable.
+};
+
+Queueing HowToQueue(const LinearCopy& copy, CUcontext context) {
   const Memory dst(copy.dst);
-  if (!dst.Allows(Access::kWrite, copy.count, context)) return std::nullopt;
+  if (!dst.Allows(Access::kWrite, copy.count, context)) return Queueing::kNever;
   const Memory src(copy.src);
   const cudaMemcpyKind kind = !src.IsOnDevice()  ? cudaMemcpyHostToDevice
                               : dst.IsOnDevice() ? cudaMemcpyDeviceToDevice
                                                  : cudaMemcpyDeviceToHost;
-  if (copy.kind != cudaMemcpyDefault && copy.kind != kind) return std::nullopt;
-  if (!src.IsOnDevice() && !dst.IsOnDevice()) return std::nullopt;
-  if (src.Allows(Access::kRead, copy.count, context)) return false;
-  if (copy.count <= kMostCommandBytes && IsPageable(copy.src, copy.count)) return true;
-  return std::nullopt;
+  if (copy.kind != cudaMemcpyDefault && copy.kind != kind) return Queueing::kNever;
+  if (!src.IsOnDevice() && !dst.IsOnDevice()) return Queueing::kNever;
+  if (src.Allows(Access::kRead, copy.count, context)) return Queueing::kAsItIs;
+  const bool is_small = copy.count <= kMostCommandBytes;
+  return is_small && src.IsPageableFor(copy.count) ? Queueing::kWithSnapshot : Queueing::kNever;
 }
 
 bool TryToQueueCopy(const auto& call, const LinearCopy& copy) {
-  Target target;
-  if (!copy.is_async || copy.count == 0 ||
-      TheQueue().Admit(copy.stream, &target) != Verdict::kQueued) {
-    return false;
-  }
-  const std::optional<bool> needs_snapshot = NeedsSnapshot(copy, target.context);
+  Queueing how = Queueing::kNever;
+  const auto is_valid = [&](const Target& target) {
+    how = HowToQueue(copy, target.context);
+    return how != Queueing::kNever;
+  };
   const auto upload = [copy](const char* snapshot) {
     return driver::cuMemcpyHtoDAsync.Unwrapped(Address(copy.dst), snapshot, copy.count,
                                                copy.stream);
   };
   const auto fill = [&](Command& command, Position /*position*/) {
-    if (*needs_snapshot) {
+    if (how == Queueing::kWithSnapshot) {
       command.SetCall(NameOf(copy), upload, {static_cast<const char*>(copy.src), copy.count});
     } else {
-      command.SetCall(NameOf(copy), [call](const char* /*data*/) { return call(); });
+      command.SetCall(NameOf(copy), call);
     }
     return Verdict::kQueued;
   };
-  return needs_snapshot.has_value() && TheQueue().Add(target, fill) == Verdict::kQueued;
+  return copy.is_async && copy.count != 0 && TryToQueue(copy.stream, is_valid, fill);
 }
 
 // A copy that involves another device may come after that device's work too.

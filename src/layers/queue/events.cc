@@ -40,19 +40,18 @@ Position LastRecord(CUevent handle) {
 }
 
 // Queues the call, if `use(event, position)` agrees.
-bool TryToQueue(const auto& call, const char* function, CUevent handle, CUstream stream,
-                const auto& use) {
-  Target target;
+bool TryToQueueUse(const auto& call, const char* function, CUevent handle, CUstream stream,
+                   const auto& use) {
   const auto fill = [&](Command& command, Position position) {
     Event* event = FindEvent(handle);
-    if (event == nullptr || event->context_id != target.context_id) return Verdict::kUnsuited;
-    command.SetCall(function, [call](const char* /*data*/) { return call(); });
+    if (event == nullptr || event->context_id != command.target.context_id)
+      return Verdict::kUnsuited;
+    command.SetCall(function, call);
     if (!use(*event, position)) return Verdict::kUnsuited;
     last_use_of_any.store(position, std::memory_order_relaxed);
     return Verdict::kQueued;
   };
-  return TheQueue().Admit(stream, &target) == Verdict::kQueued &&
-         TheQueue().Add(target, fill) == Verdict::kQueued;
+  return TryToQueue(stream, [](const Target& /*target*/) { return true; }, fill);
 }
 
 CUresult CreateEvent(const auto& call, const CUevent* handle, unsigned flags) {
@@ -76,7 +75,7 @@ CUresult RecordEvent(const auto& call, CUevent handle, CUstream stream, unsigned
     event = {event.context_id, /*is_captured=*/false, position, position};
     return true;
   };
-  if (flags == 0 && TryToQueue(call, kName, handle, stream, record)) return CUDA_SUCCESS;
+  if (flags == 0 && TryToQueueUse(call, kName, handle, stream, record)) return CUDA_SUCCESS;
   const bool is_captured = IsCapturing(stream);
   const Position last_use = TheQueue().Locked([&]() -> Position {
     Event* event = FindEvent(handle);
@@ -94,7 +93,7 @@ CUresult WaitForEvent(const auto& call, CUstream stream, CUevent handle, unsigne
     if (!event.is_captured) event.last_use = position;
     return !event.is_captured;
   };
-  if (flags == 0 && TryToQueue(call, kName, handle, stream, wait)) return CUDA_SUCCESS;
+  if (flags == 0 && TryToQueueUse(call, kName, handle, stream, wait)) return CUDA_SUCCESS;
   TheQueue().WaitFor({kName, Wait::kInOrder, stream, LastRecord(handle)});
   return call();
 }
@@ -106,9 +105,7 @@ CUresult DestroyEvent(const auto& call, CUevent handle) {
   const auto event = queue.Locked([&] { return Events().extract(handle); });
   if (!event) return call();
   const Position last_use = event.mapped().last_use;
-  if (queue.AddAfter(last_use, [&](Command& command) {
-        command.SetCall(kName, [call](const char* /*data*/) { return call(); });
-      })) {
+  if (queue.AddAfter(last_use, [&](Command& command) { command.SetCall(kName, call); })) {
     return CUDA_SUCCESS;
   }
   queue.WaitFor({kName, Wait::kNamed, {}, last_use});

@@ -14,7 +14,7 @@ class Gate {
   Verdict Check() {
     const Duration until = paused_until_.load(std::memory_order_relaxed);
     if (until == Duration::zero()) return Verdict::kQueued;
-    if (Now() < until) return why_.load(std::memory_order_relaxed);
+    if (!IsTimeToLook() || Now() < until) return why_.load(std::memory_order_relaxed);
     paused_until_ = Duration::zero();
     return Verdict::kQueued;
   }
@@ -34,7 +34,15 @@ class Gate {
   // It ticks every few milliseconds, and is five times as quick to read as an exact clock.
   static Duration Now();
 
+  // Even that clock would be a good part of what a call that passes through costs.
+  bool IsTimeToLook() {
+    const unsigned checks = checks_.load(std::memory_order_relaxed) + 1;
+    checks_.store(checks, std::memory_order_relaxed);
+    return checks % 8 == 0;
+  }
+
   std::atomic<Duration> paused_until_{};
+  std::atomic<unsigned> checks_{0};
   std::atomic<Verdict> why_{Verdict::kWaits};
   std::atomic<Duration> tick_{};
   std::atomic<int> calls_in_tick_{0};

@@ -66,8 +66,8 @@ Verdict Queue::Add(const Target& target, absl::FunctionRef<Verdict(Command&, Pos
 
   const Position position = ring_.next();
   Command& command = ring_[position];
-  if (const Verdict verdict = fill(command, position); verdict != Verdict::kQueued) return verdict;
   command.target = target;
+  if (const Verdict verdict = fill(command, position); verdict != Verdict::kQueued) return verdict;
   stream->last = position;
   owner_.store(self, std::memory_order_relaxed);
   governor_.Earn();

@@ -45,7 +45,8 @@ class Queue {
   // The first step of queueing a call. It fills in `target`.
   Verdict Admit(CUstream stream, Target* target);
 
-  // The second. `fill` is called with the lock held, and may still refuse.
+  // The second. `fill` gets a command that has its target, with the lock held, and may still
+  // refuse.
   Verdict Add(const Target& target, absl::FunctionRef<Verdict(Command&, Position)> fill);
 
   // Queues a call that is on no stream, and only has to follow the command at `position`. False if

@@ -19,19 +19,13 @@ template <typename... Functions>
 void WrapInOrder(Functions... functions) {
   (Wrap<kQueueLayer>(functions,
                      [](auto next, auto... args) {
-                       TheQueue().WaitFor({Functions::kName, Wait::kInOrder, StreamAmong(args...)});
+                       std::optional<CUstream> stream = StreamAmong(args...);
+                       if (stream == nullptr && Functions::kIsPerThread)
+                         stream = CU_STREAM_PER_THREAD;
+                       TheQueue().WaitFor({Functions::kName, Wait::kInOrder, stream});
                        return next(args...);
                      }),
    ...);
-}
-
-template <typename Function>
-void WrapTwinsInOrder(Function legacy, auto per_thread) {
-  WrapTwins<kQueueLayer>(legacy, per_thread, [](auto next, auto meant, auto... args) {
-    TheQueue().WaitFor(
-        {Function::kName, Wait::kInOrder, meant(std::get<CUstream>(std::tuple(args...)))});
-    return next(args...);
-  });
 }
 
 void WrapWaits() {
@@ -79,9 +73,9 @@ void WrapStreams() {
               driver::cuMemAllocPitch, driver::cuMemHostAlloc, driver::cuMemcpyPeerAsync,
               driver::cuMemsetD2D8Async, driver::cuStreamAddCallback, driver::cuStreamWaitValue32,
               driver::cuStreamWriteValue32);
-  WrapTwinsInOrder(driver::cuMemAllocAsync, driver::cuMemAllocAsync_ptsz);
-  WrapTwinsInOrder(driver::cuMemAllocFromPoolAsync, driver::cuMemAllocFromPoolAsync_ptsz);
-  WrapTwinsInOrder(driver::cuMemFreeAsync, driver::cuMemFreeAsync_ptsz);
+  WrapInOrder(driver::cuMemAllocAsync_ptsz, driver::cuMemAllocAsync,
+              driver::cuMemAllocFromPoolAsync_ptsz, driver::cuMemAllocFromPoolAsync,
+              driver::cuMemFreeAsync_ptsz, driver::cuMemFreeAsync);
 }
 
 }  // namespace mycudart::layers::queue

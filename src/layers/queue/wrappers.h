@@ -19,19 +19,22 @@ void WrapContexts();
 // a queued call has failed, this gives that call's error, once.
 CUresult WithQueuedFailure(CUresult result);
 
+// Queues a call on `stream`, if the queue takes one and `is_valid(target)`. `fill` is Queue::Add's.
+bool TryToQueue(CUstream stream, const auto& is_valid, const auto& fill) {
+  Target target;
+  return TheQueue().Admit(stream, &target) == Verdict::kQueued && is_valid(target) &&
+         TheQueue().Add(target, fill) == Verdict::kQueued;
+}
+
 // Queues `call`, which reads no memory of the caller's, if `is_valid(target)`. Or else makes it.
 CUresult QueueOrCall(const char* function, CUstream stream, const auto& is_valid,
                      const auto& call) {
-  Queue& queue = TheQueue();
   const auto fill = [&](Command& command, Position /*position*/) {
-    command.SetCall(function, [call](const char* /*data*/) { return call(); });
+    command.SetCall(function, call);
     return Verdict::kQueued;
   };
-  if (Target target; queue.Admit(stream, &target) == Verdict::kQueued && is_valid(target) &&
-                     queue.Add(target, fill) == Verdict::kQueued) {
-    return CUDA_SUCCESS;
-  }
-  queue.WaitFor({function, Wait::kInOrder, stream});
+  if (TryToQueue(stream, is_valid, fill)) return CUDA_SUCCESS;
+  TheQueue().WaitFor({function, Wait::kInOrder, stream});
   return call();
 }
 

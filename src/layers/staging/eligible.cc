@@ -20,19 +20,21 @@ bool CanBe(const End& end, CUmemorytype type) {
 }
 
 std::optional<Transfer> Between(const End& dst, const End& src, const Box& box) {
-  const bool to_device =
-      CanBe(src, CU_MEMORYTYPE_HOST) && Memory(Pointer(src.memory.start)).IsPageable();
+  const Memory source(Pointer(src.memory.start));
+  const bool to_device = CanBe(src, CU_MEMORYTYPE_HOST) && source.IsPageable();
   const End& host = to_device ? src : dst;
   const End& device = to_device ? dst : src;
   if (!CanBe(host, CU_MEMORYTYPE_HOST) || !CanBe(device, CU_MEMORYTYPE_DEVICE)) return std::nullopt;
-  const Memory memory(Pointer(device.memory.start));
+  const Memory destination(Pointer(dst.memory.start));
+  const Memory& memory = to_device ? destination : source;
   const Transfer transfer{box,       host.memory,      device.memory,
                           to_device, CurrentContext(), memory.device()};
-  const bool suits = IsPageable(Pointer(host.memory.start), transfer.SpanOf(host.memory)) &&
-                     transfer.context != nullptr && memory.IsOnDevice() &&
-                     memory.Allows(to_device ? Access::kWrite : Access::kRead,
-                                   transfer.SpanOf(device.memory), transfer.context) &&
-                     transfer.context == ActivePrimaryContext(memory.device());
+  const bool suits =
+      (to_device ? source : destination).IsPageableFor(transfer.SpanOf(host.memory)) &&
+      transfer.context != nullptr && memory.IsOnDevice() &&
+      memory.Allows(to_device ? Access::kWrite : Access::kRead, transfer.SpanOf(device.memory),
+                    transfer.context) &&
+      transfer.context == ActivePrimaryContext(memory.device());
   return suits ? std::optional(transfer) : std::nullopt;
 }
 

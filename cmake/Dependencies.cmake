@@ -21,8 +21,11 @@ find_path(MYCUDART_ELF_INCLUDE gelf.h REQUIRED)
 find_library(MYCUDART_IBERTY libiberty.a REQUIRED)
 find_path(MYCUDART_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
-# For the command, which would start more slowly with abseil's shared libraries.
 if(MYCUDART_BUILD_COMMAND)
+  # For source lines. Like libelf, it is under the LGPL.
+  find_library(MYCUDART_DW dw REQUIRED)
+  find_path(MYCUDART_DW_INCLUDE elfutils/libdwfl.h REQUIRED)
+  # The command would start more slowly with abseil's shared libraries.
   foreach(part str_format_internal strings strings_internal int128 throw_delegate raw_logging_internal)
     find_library(MYCUDART_ABSEIL_${part} libabsl_${part}.a absl_${part} REQUIRED)
     list(APPEND MYCUDART_ABSEIL ${MYCUDART_ABSEIL_${part}})

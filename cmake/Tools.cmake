@@ -2,7 +2,8 @@
 
 # For everything beside the runtime that reads images or traces.
 add_library(mycudart_reader STATIC
-  $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>)
+  $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>
+  $<TARGET_OBJECTS:mycudart_journal>)
 target_link_libraries(mycudart_reader
   PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY} ${MYCUDART_ELF})
 
@@ -42,7 +43,7 @@ install(TARGETS mycudart_loader_library LIBRARY DESTINATION lib/mycudart)
 # bin/mycudart
 add_executable(mycudart_command)
 target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
-  mycudart_cli mycudart_bench mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+  mycudart_cli mycudart_bench mycudart_dump mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 # Loading libstdc++ would take a fifth of the time that `inspect` needs for a small file.
 target_link_options(mycudart_command PRIVATE ${MYCUDART_OWN_LIBSTDCXX})
 set_target_properties(mycudart_command PROPERTIES

@@ -13,9 +13,10 @@ ALLOWED: dict[str, set[str]] = {
     "base": set(),
     "image": set(),
     "trace": {"image"},
+    "journal": {"image", "trace"},
     "driver": {"image"},
     "convert": {"driver/mirror.h", "driver/status.h"},
-    "layers": {"driver", "image", "trace"},
+    "layers": {"driver", "image", "journal", "trace"},
     "runtime": {"convert", "driver", "image", "layers/interface.h", "trace/record.h",
                 "trace/value.h"},
     "api": ABOVE_RUNTIME,
@@ -26,7 +27,8 @@ ALLOWED: dict[str, set[str]] = {
     "recorder": {"driver/launch_buffer.h", "driver/mirror.h", "image", "trace"},
     "dryrun": {"driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image"},
     "bench": {"driver"},
-    "cli": {"bench", "driver", "image", "trace"},
+    "dump": {"image"},
+    "cli": {"bench", "driver", "dump", "image", "journal", "trace"},
 }
 
 

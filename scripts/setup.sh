@@ -85,7 +85,7 @@ need_toolkit_newest() {
 
 set_up_for_runtime() {
   install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
-    libelf-dev:gelf.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
+    libelf-dev:gelf.h libdw-dev:elfutils/libdwfl.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
     nlohmann-json3-dev:nlohmann/json_fwd.hpp libiberty-dev:libiberty/ansidecl.h
   find_toolkit && return
   fetch_toolkit 13.0 "$root/.toolkit"

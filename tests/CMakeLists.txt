@@ -28,7 +28,7 @@ function(test_suite name objects)
   # An RPATH comes before LD_LIBRARY_PATH, which may hold a real driver or an installed runtime.
   target_link_options(${name}_test PRIVATE LINKER:--disable-new-dtags)
   set(common ${name}_test TEST_PREFIX ${name}. NO_PRETTY_VALUES DISCOVERY_TIMEOUT 60)
-  gtest_discover_tests(${common} TEST_FILTER -*Alone PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${common} TEST_FILTER -*Alone:DISABLED_* PROPERTIES TIMEOUT 600)
   # These fill the GPU's memory, or measure it.
   gtest_discover_tests(${common} TEST_FILTER *Alone PROPERTIES TIMEOUT 600 RUN_SERIAL ON)
 endfunction()
@@ -98,13 +98,13 @@ endif()
 test_objects(unit)
 target_sources(unit_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc)
 test_suite(unit unit_objects mycudart_runtime mycudart_convert mycudart_layers mycudart_driver
-  mycudart_reader)
+  mycudart_dump mycudart_reader)
 
 test_objects(dryrun)
 test_suite(dryrun dryrun_objects mycudart_reader mycudart mycudart_dryrun_driver)
 # The tests also call the dry-run driver's own functions, which they find behind the shim.
 suite_under_shim(dryrun ${shim}:${MYCUDART_LIB_DIR}/mycudart/dry-run/libcuda.so.1
-  -Shim.*:*FailureOfTheStart*)
+  -Shim.*:DISABLED_*:*FailureOfTheStart*)
 
 if(NOT MYCUDART_SANITIZE)
   test_objects(programs)
@@ -120,6 +120,15 @@ if(NOT MYCUDART_SANITIZE)
   mycudart_nvcc(traced_default programs/sources/traced.cu)
   add_custom_target(traced_programs DEPENDS traced_ours traced_default)
   add_dependencies(programs_test traced_programs)
+
+  # The tests of `mycudart debug` run this, likewise. Its stubs are inlined in one of the two.
+  set(flags -arch=sm_90 -lineinfo -g)
+  add_executable(faults_ours)
+  mycudart_cuda_sources(faults_ours programs/sources/faults.cu FLAGS ${flags} -O2 -Xcompiler=-fno-optimize-sibling-calls)
+  target_link_libraries(faults_ours PRIVATE mycudart)
+  mycudart_nvcc(faults_default programs/sources/faults.cu ${flags})
+  add_custom_target(faults_programs DEPENDS faults_ours faults_default)
+  add_dependencies(programs_test faults_programs)
 
   # The tests of the queue run this, on NVIDIA's runtime and under `mycudart run`.
   add_executable(batched)
@@ -149,3 +158,8 @@ add_executable(trace_fuzzer EXCLUDE_FROM_ALL fuzz/trace_fuzzer.cc
   ${PROJECT_SOURCE_DIR}/src/cli/perfetto.cc ${PROJECT_SOURCE_DIR}/src/cli/summary.cc)
 target_link_libraries(trace_fuzzer PRIVATE mycudart_reader nlohmann_json::nlohmann_json)
 target_link_options(trace_fuzzer PRIVATE -fsanitize=fuzzer)
+
+add_executable(dump_fuzzer EXCLUDE_FROM_ALL fuzz/dump_fuzzer.cc)
+target_include_directories(dump_fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(dump_fuzzer PRIVATE mycudart_dump mycudart_reader)
+target_link_options(dump_fuzzer PRIVATE -fsanitize=fuzzer)

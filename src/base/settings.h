@@ -54,6 +54,10 @@ inline constexpr Setting kTraceOutput{"MYCUDART_TRACE_OUTPUT", "a path",
                                       "where a trace is recorded"};
 inline constexpr Setting kTraceRoot{"MYCUDART_TRACE_ROOT", "set by a trace",
                                     "lets child processes join a trace"};
+inline constexpr Setting kHangSeconds{"MYCUDART_HANG_SECONDS", "a number above 0",
+                                      "after how long mycudart debug reports a blocked call"};
+inline constexpr Setting kDebugFolder{"MYCUDART_DEBUG_FOLDER", "set by mycudart debug",
+                                      "lets processes join mycudart debug"};
 inline constexpr Setting kDryRunGpus{"MYCUDART_DRYRUN_GPUS", "a list such as 90,86",
                                      "the GPUs of the dry-run driver"};
 inline constexpr Setting kDryRunLog{"MYCUDART_DRYRUN_LOG", "0 or 1",
@@ -62,9 +66,10 @@ inline constexpr Setting kDryRunVersion{"MYCUDART_DRYRUN_VERSION", "a number suc
                                         "the CUDA version that the dry-run driver claims", 0,
                                         99'999};
 
-inline constexpr std::array kAll = {
-    &kLog,         &kShim,        &kCopyThreads, &kFast,       &kBatch,     &kBatchWait,    &kTrace,
-    &kTraceKernel, &kTraceOutput, &kTraceRoot,   &kDryRunGpus, &kDryRunLog, &kDryRunVersion};
+inline constexpr std::array kAll = {&kLog,         &kShim,      &kCopyThreads,  &kFast,
+                                    &kBatch,       &kBatchWait, &kTrace,        &kTraceKernel,
+                                    &kTraceOutput, &kTraceRoot, &kHangSeconds,  &kDebugFolder,
+                                    &kDryRunGpus,  &kDryRunLog, &kDryRunVersion};
 
 }  // namespace settings
 

@@ -1,13 +1,46 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
+#include <cmath>
 
 namespace mycudart {
 
 std::string DescribeAddress(uint64_t address) {
   char digits[16];
   return "0x" + std::string(digits, std::to_chars(digits, std::end(digits), address, 16).ptr);
+}
+
+std::string WithCommas(uint64_t number) {
+  std::string text = Concat(number);
+  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  return text;
+}
+
+std::string Count(uint64_t number, std::string_view one, std::string_view several) {
+  return Concat(WithCommas(number), " ", number == 1 ? one : several);
+}
+
+std::string DescribeSize(uint64_t bytes) {
+  constexpr const char* kUnits[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
+  const int unit = bytes == 0 ? 0 : (std::bit_width(bytes) - 1) / 10;
+  const auto tenths = std::llround(std::ldexp(static_cast<double>(bytes), -10 * unit) * 10);
+  return Concat(tenths / 10, tenths % 10 != 0 ? Concat(".", tenths % 10) : "", kUnits[unit]);
+}
+
+std::string PadLeft(const std::string& text, size_t width) {
+  return std::string(width - std::min(width, text.size()), ' ') + text;
+}
+
+std::string ShellWord(std::string_view text) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("+-./_").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
+  return word + "'";
 }
 
 std::string Hex(unsigned char byte) {

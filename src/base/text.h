@@ -30,6 +30,20 @@ inline std::string DescribeShape(uint64_t x, uint64_t y, uint64_t z) {
 // "0x7f00".
 std::string DescribeAddress(uint64_t address);
 
+// "4,100".
+std::string WithCommas(uint64_t number);
+
+// "1 launch", or "4,100 launches".
+std::string Count(uint64_t number, std::string_view one, std::string_view several);
+
+// "512 B", "4 MiB", or "1.5 GiB".
+std::string DescribeSize(uint64_t bytes);
+
+std::string PadLeft(const std::string& text, size_t width);
+
+// `text` as one word of a command that the user may paste into a shell.
+std::string ShellWord(std::string_view text);
+
 // Two digits.
 std::string Hex(unsigned char byte);
 
@@ -41,6 +55,11 @@ std::string_view Trim(std::string_view text);
 
 // Removes the start of `text`, up to and with `separator`, and returns it trimmed.
 std::string_view TakeUntil(std::string_view& text, char separator);
+
+// A CUDA function's name without "_v2" or "_ptsz".
+inline std::string_view BaseName(std::string_view function) {
+  return function.substr(0, function.find('_', 2));
+}
 
 // Compares ASCII text, ignoring case.
 bool EqualsIgnoreCase(std::string_view a, std::string_view b);

@@ -11,13 +11,6 @@ using enum Method;
 
 constexpr size_t kMiB = 1 << 20;
 
-std::string SizeText(size_t bytes) {
-  for (const auto& [shift, unit] : {std::pair(30, " GiB"), {20, " MiB"}, {10, " KiB"}}) {
-    if (bytes >> shift != 0) return Concat(bytes >> shift, unit);
-  }
-  return Concat(bytes, " B");
-}
-
 std::vector<Row> CallRows() {
   const auto launch = [](const char* name, const char* workload) {
     return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 0.5, 6001};
@@ -45,7 +38,7 @@ std::vector<Row> CallRows() {
 }
 
 void AddCopyRows(std::vector<Row>& rows, const std::string& way, double speed_up, int cpus) {
-  const auto name = [&](size_t bytes) { return Concat(SizeText(bytes), " ", way, " device"); };
+  const auto name = [&](size_t bytes) { return Concat(DescribeSize(bytes), " ", way, " device"); };
   const std::string workload = way + "-device";
   for (const size_t bytes :
        {size_t{1}, size_t{64} << 10, kMiB, 8 * kMiB, 32 * kMiB, 256 * kMiB, 4096 * kMiB}) {
@@ -124,7 +117,13 @@ std::vector<Row> AllRows(int cpus) {
        {"PyTorch", "First training step", kRun, "first-step", 1, 9, 0, 0, Program::kPython,
         "torch"},
        {"PyTorch", "Steady training step", kRun, "training", 1, 60, 0, 0, Program::kPython,
-        "torch"}});
+        "torch"},
+       {"debug", "A training step under debug", kDebug, "training", 1.1, 30, 0, 0, Program::kPython,
+        "torch"},
+       {"debug", "GPT-2 generation under debug", kDebug, "gpt2", 1.1, 15, 0, 0, Program::kPython,
+        "transformers"},
+       {"debug", "Elementwise PyTorch under debug", kDebug, "elementwise", 1.1, 30, 0, 0,
+        Program::kPython, "torch"}});
   const std::vector<Row> fast = FastRows();
   rows.insert(rows.begin(), fast.begin(), fast.end());
   return rows;

@@ -16,6 +16,7 @@ enum class Method : uint8_t {
   kBatched,  // Lasting processes take turns, and ours are under `mycudart run --batch`.
   kRun,      // The same under `mycudart run`.
   kFast,     // The same under `mycudart run --fast`.
+  kDebug,    // The same under `mycudart debug`.
 };
 
 // What lasting processes run.

@@ -22,7 +22,7 @@ constexpr size_t kWarmingCopy = 256 << 20;
 
 bool IsLasting(const Row& row) {
   return row.method == Method::kBatched || row.method == Method::kRun ||
-         row.method == Method::kFast;
+         row.method == Method::kFast || row.method == Method::kDebug;
 }
 
 std::vector<std::jthread> OccupyCpus(int count) {
@@ -76,9 +76,10 @@ std::vector<std::string> WorkerPool::WorkerCommand(const std::string& contender,
       folder_ / "kernels.fatbin"};
   if (row.program == Program::kPython) command = {"python3", folder_ / "framework_worker.py"};
   if (contender != "ours" || !IsLasting(row)) return command;
-  if (row.method != Method::kRun)
-    command.insert(command.begin(), row.method == Method::kFast ? "--fast" : "--batch");
-  command.insert(command.begin(), {std::filesystem::read_symlink("/proc/self/exe"), "run"});
+  if (row.method == Method::kFast) command.insert(command.begin(), "--fast");
+  if (row.method == Method::kBatched) command.insert(command.begin(), "--batch");
+  command.insert(command.begin(), {std::filesystem::read_symlink("/proc/self/exe"),
+                                   row.method == Method::kDebug ? "debug" : "run"});
   return command;
 }
 
@@ -172,6 +173,7 @@ Result WorkerPool::Measure(const Row& row) {
     case Method::kBatched:
     case Method::kRun:
     case Method::kFast:
+    case Method::kDebug:
       players = InLastingProcesses(row, &result.skipped);
       break;
   }

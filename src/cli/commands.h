@@ -17,9 +17,11 @@ struct View;
 namespace mycudart::cli {
 
 void AddBench(CLI::App& app);
+void AddDebug(CLI::App& app);
 void AddDoctor(CLI::App& app);
 void AddInspect(CLI::App& app);
 void AddRun(CLI::App& app);
+void AddStatus(CLI::App& app);
 void AddTrace(CLI::App& app);
 void AddReport(CLI::App& app);
 

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/doctor_checks.h"
 #include "cli/environment.h"
+#include "driver/slow_load.h"
 #include "major/major.h"
 
 namespace mycudart::cli {
@@ -122,6 +123,9 @@ Findings CheckVariables() {
   }
   std::ranges::sort(findings, {}, &Finding::text);
   if (findings.empty()) findings.push_back({Health::kOk, "no CUDA_ or MYCUDART_ variable is set"});
+  if (const std::string why = WhyNoJitCache();
+      !why.empty() && !IsDriverSwitchOn("CUDA_CACHE_DISABLE"))
+    findings.push_back({Health::kWarning, why + ", so PTX is compiled again in every run"});
   return findings;
 }
 

@@ -11,6 +11,8 @@ int main(int argc, char** argv) {
     app.set_version_flag("--version", "mycudart " MYCUDART_VERSION);
     app.require_subcommand(1);
     AddRun(app);
+    AddDebug(app);
+    AddStatus(app);
     AddTrace(app);
     AddReport(app);
     AddInspect(app);

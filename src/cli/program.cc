@@ -1,6 +1,5 @@
 #include "cli/program.h"
 
-#include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 #include <unistd.h>
 
@@ -35,7 +34,8 @@ std::string TryLinking(const std::string& program, const Environment& environmen
   for (const auto& [variable, value] : environment.changes())
     command += Concat(" ", variable, "=", ShellWord(value));
   // By its real path, from which $ORIGIN is taken.
-  command += Concat(" /lib64/ld-linux-x86-64.so.2 ", ShellWord(fs::canonical(program)), " 2>&1");
+  command +=
+      Concat(" /lib64/ld-linux-x86-64.so.2 ", ShellWord(fs::canonical(program).native()), " 2>&1");
   // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "r"), pclose);
   std::string output;
@@ -62,10 +62,14 @@ void TakeProgram(CLI::App& subcommand,
   });
 }
 
-void AddProgramOptions(CLI::App& subcommand) {
+void AddFastOption(CLI::App& subcommand) {
   subcommand.add_flag_callback(
       "--fast", [] { settings::kFast.Set("1"); },
       "Give launches to the driver from a worker thread, which takes a CPU core");
+}
+
+void AddProgramOptions(CLI::App& subcommand) {
+  AddFastOption(subcommand);
   subcommand.add_flag_callback(
       "--no-shim", [] { settings::kShim.Set("0"); },
       "Leave out the shim, and so whatever does not pass through our runtime");
@@ -93,13 +97,24 @@ std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage
   return is_ours ? missing->Describe(program) : "";
 }
 
-std::string ShellWord(const std::string& text) {
-  const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::strchr("+-./_", c) != nullptr;
-  };
-  return std::ranges::all_of(text, plain)
-             ? text
-             : Concat("'", absl::StrReplaceAll(text, {{"'", "'\\''"}}), "'");
+bool PrepareToRun(const std::string& program) {
+  const image::Linkage linkage = LinkageOf(program);
+  const std::string lack = WhatOurRuntimeLacks(program, linkage);
+  Environment environment;
+  if (lack.empty()) {
+    environment.PreloadRuntime(linkage);
+  } else {
+    Say(lack + ". It runs on the runtime that it was built for.");
+  }
+  const bool has_shim = environment.PreloadShim();
+  if (!has_shim && linkage.embedded == image::Linkage::Embedded::kNvidia) {
+    Say(Concat(
+        program,
+        " has NVIDIA's runtime linked in statically, and without the shim its own code gains "
+        "nothing. To run it on our runtime, link it with nvcc -cudart shared."));
+  }
+  environment.Apply();
+  return has_shim;
 }
 
 void Become(std::vector<std::string> command) {

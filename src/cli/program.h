@@ -13,7 +13,8 @@ namespace mycudart::cli {
 // after "--", exactly as they were given.
 void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action);
 
-// --fast and --no-shim, for the commands that start a program.
+// --fast, and that with --no-shim, for the commands that start a program.
+void AddFastOption(CLI::App& subcommand);
 void AddProgramOptions(CLI::App& subcommand);
 
 // How the program that a shell would run for `name` is linked. Nothing, for a script.
@@ -23,8 +24,9 @@ image::Linkage LinkageOf(const std::string& name);
 // libraries imports a function from a newer toolkit. Empty if it can.
 std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage& linkage);
 
-// `text` as one word of a command that the user may paste into a shell.
-std::string ShellWord(const std::string& text);
+// Sets the environment in which the program gets our runtime, if it can, and the shim. Returns
+// whether it gets the shim.
+bool PrepareToRun(const std::string& program);
 
 // Becomes the program, so that its signals and its exit status are the command's own.
 [[noreturn]] void Become(std::vector<std::string> command);

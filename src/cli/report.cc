@@ -90,9 +90,13 @@ void ExportTimeline(const ReportOptions& options) {
 void Report(const ReportOptions& options) {
   if (!options.perfetto.empty()) return ExportTimeline(options);
   bool printed = false;
+  trace::OpenCalls open_calls;
   if (options.summary) {
     Summary summary(options.view);
-    Replay(options, [&](const trace::Event& event) { summary.Add(event); });
+    Replay(options, [&](const trace::Event& event) {
+      summary.Add(event);
+      open_calls.Add(event);
+    });
     printed = summary.Print(std::cout);
   } else {
     trace::LineFormatter formatter(options.view);
@@ -100,8 +104,11 @@ void Report(const ReportOptions& options) {
       const std::string line = formatter.Format(event);
       printed |= !line.empty();
       std::cout << line;
+      open_calls.Add(event);
     });
   }
+  for (const auto& [thread, call] : open_calls.entries())
+    std::cout << trace::DescribeOpenCall(call);
   if (!printed && !options.view.kernel.empty())
     Say(Concat("no kernel has \"", options.view.kernel, "\" in its name"));
   if (!std::cout.flush()) throw Failure(Concat("cannot write the report: ", std::strerror(errno)));

@@ -4,29 +4,13 @@
 
 #include "base/settings.h"
 #include "cli/commands.h"
-#include "cli/environment.h"
 #include "cli/program.h"
 
 namespace mycudart::cli {
 namespace {
 
 void Run(const std::vector<std::string>& command) {
-  const std::string& program = command.front();
-  const image::Linkage linkage = LinkageOf(program);
-  const std::string lack = WhatOurRuntimeLacks(program, linkage);
-  Environment environment;
-  if (lack.empty()) {
-    environment.PreloadRuntime(linkage);
-  } else {
-    Say(lack + ". It runs on the runtime that it was built for.");
-  }
-  if (!environment.PreloadShim() && linkage.embedded == image::Linkage::Embedded::kNvidia) {
-    Say(Concat(
-        program,
-        " has NVIDIA's runtime linked in statically, and without the shim its own code gains "
-        "nothing. To run it on our runtime, link it with nvcc -cudart shared."));
-  }
-  environment.Apply();
+  PrepareToRun(command.front());
   Become(command);
 }
 

@@ -345,12 +345,23 @@ inline constexpr Function<CUresult (*)(CUdevice), "cuDevicePrimaryCtxReset", 700
                           CU_GET_PROC_ADDRESS_LEGACY_STREAM>
     cuDevicePrimaryCtxReset_v1;
 
+// What programs for CUDA 11 call.
+inline constexpr Function<CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*, size_t),
+                          "cuGraphInstantiate", 11000, CU_GET_PROC_ADDRESS_LEGACY_STREAM>
+    cuGraphInstantiate_v2;
+
+// CUDA 12.8's headers lack it.
+inline constexpr Function<CUresult (*)(unsigned*, char*, size_t*, unsigned), "cuLogsDumpToMemory",
+                          12090, CU_GET_PROC_ADDRESS_LEGACY_STREAM>
+    cuLogsDumpToMemory;
+
 // Only the layers use these.
 DRIVER_FUNCTION(cuCtxDestroy, 4000);
 DRIVER_FUNCTION(cuCtxSetFlags, 12010);
 DRIVER_TWIN(cuEventRecord, 7000, ptsz);
 DRIVER_TWIN(cuEventRecordWithFlags, 11010, ptsz);
 DRIVER_FUNCTION(cuFuncSetAttribute, 9000);
+DRIVER_TWIN(cuGraphInstantiateWithParams, 12000, ptsz);
 DRIVER_TWIN(cuGraphLaunch, 10000, ptsz);
 DRIVER_FUNCTION(cuKernelGetLibrary, 12050);
 DRIVER_FUNCTION(cuLaunchCooperativeKernel, 9000);
@@ -362,7 +373,10 @@ DRIVER_TWIN(cuLaunchKernelEx, 11060, ptsz);
 DRIVER_TWIN(cuMemAllocAsync, 11020, ptsz);
 DRIVER_TWIN(cuMemAllocFromPoolAsync, 11020, ptsz);
 DRIVER_FUNCTION(cuMemAllocHost, 3020);
+DRIVER_FUNCTION(cuMemCreate, 10020);
 DRIVER_TWIN(cuMemFreeAsync, 11020, ptsz);
+DRIVER_FUNCTION(cuMemMap, 10020);
+DRIVER_FUNCTION(cuMemUnmap, 10020);
 DRIVER_FUNCTION(cuMemcpy2D, 3020);
 DRIVER_TWIN(cuMemcpy2D, 7000, ptds);
 DRIVER_TWIN(cuMemcpy2DAsync, 7000, ptsz);
@@ -376,6 +390,7 @@ DRIVER_TWIN(cuMemsetD16Async, 7000, ptsz);
 DRIVER_FUNCTION(cuMemsetD32Async, 3020);
 DRIVER_TWIN(cuMemsetD32Async, 7000, ptsz);
 DRIVER_TWIN(cuMemsetD8Async, 7000, ptsz);
+DRIVER_FUNCTION(cuModuleGetGlobal, 3020);
 DRIVER_FUNCTION(cuModuleLoad, 2000);
 DRIVER_FUNCTION(cuModuleLoadFatBinary, 2000);
 DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050);

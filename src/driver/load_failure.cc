@@ -83,6 +83,15 @@ std::string ListAllImages(const void* address, int gpu) try {
   return Concat("\n  Its fat binary is damaged: ", damage.what(), ".");
 }
 
+// Empty if it is none.
+image::Container ReadFatBinary(const void* image) try {
+  const image::Bytes bytes = FindMapping(image).readable;
+  return image::StartsWithContainer(bytes) ? image::ReadContainer(bytes)
+                                           : image::Wrapper(image).ReadContainer();
+} catch (const image::Malformed&) {
+  return {};
+}
+
 std::string Quote(std::string_view log) {
   std::string text;
   for (log = Trim(log); !log.empty();) {
@@ -132,16 +141,20 @@ bool IsFaultOfTheCode(Status status) {
   }
 }
 
-bool IsForSpecificGpus(const void* image) try {
-  const image::Bytes bytes = FindMapping(image).readable;
-  const image::Container container = image::StartsWithContainer(bytes)
-                                         ? image::ReadContainer(bytes)
-                                         : image::Wrapper(image).ReadContainer();
+bool IsForSpecificGpus(const void* image) {
+  const image::Container container = ReadFatBinary(image);
   return !container.empty() && std::ranges::none_of(container, [](const image::Entry& entry) {
     return entry.target.variant == image::Variant::kPlain;
   });
-} catch (const image::Malformed&) {
-  return false;
+}
+
+bool IsFatBinary(const void* image) { return !ReadFatBinary(image).empty(); }
+
+bool NeedsCompiling(const void* image, int gpu) {
+  const image::Container container = ReadFatBinary(image);
+  if (container.empty()) return !image::StartsWithCubin(FindMapping(image).readable);
+  const image::Entry* chosen = image::Select(container, gpu, image::AcceptedImages());
+  return chosen != nullptr && chosen->target.kind == image::Kind::kPtx;
 }
 
 std::string ExplainLoadFailure(const void* image, const char* name, int device,

@@ -18,6 +18,12 @@ bool IsFaultOfTheCode(Status status);
 // Whether it is a fat binary whose images are all for one GPU or one family, such as sm_100f.
 bool IsForSpecificGpus(const void* image);
 
+// Whether it is a fat binary or its wrapper, and not a cubin or PTX on its own.
+bool IsFatBinary(const void* image);
+
+// Whether the driver would have to compile PTX to run it on that architecture.
+bool NeedsCompiling(const void* image, int gpu);
+
 // The message for a kernel or variable `name`, which is null if none was sought. `image` is a fat
 // binary, its wrapper, a cubin or PTX, and null if it is gone.
 std::string ExplainLoadFailure(const void* image, const char* name, int device,

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdlib>
 
+#include "base/cause.h"
 #include "base/guarded.h"
 #include "base/libc_dlsym.h"
 #include "base/log.h"
@@ -76,8 +77,25 @@ Status Load(std::string* why) {
   }
 
   const Status status = Initialise();
-  if (!status.ok()) *why = WhyInitFailed(status);
+  if (status.ok()) return status;
+  *why = WhyInitFailed(status);
+  if (dlsym(library, "mycudartLayers1") == nullptr)
+    WarnOfSanitizer(status.result());  // Or the shim has.
+  dlerror();
   return status;
+}
+
+void WarnOfSanitizer(CUresult init) noexcept {
+  static constinit Cause cause;
+  if (init != CUDA_ERROR_OUT_OF_MEMORY) return;
+  const bool has_sanitizer = dlsym(RTLD_DEFAULT, "__asan_init") != nullptr;
+  dlerror();  // The program must not find the error of a look-up of ours.
+  if (!has_sanitizer) return;
+  cause.Say("", [] {
+    return "the driver cannot start, because AddressSanitizer protects addresses that it needs. "
+           "Set "
+           "ASAN_OPTIONS=protect_shadow_gap=0";
+  });
 }
 
 bool Adopt(void* library) {

@@ -26,4 +26,7 @@ inline constexpr auto kLacking = static_cast<CUresult>(cudaErrorCallRequiresNewe
 CUresult Lookup(const char* name, int version, cuuint64_t flags, void** function);
 void ReportLacking(const char* name, int version) noexcept;
 
+// Says so, if AddressSanitizer is why cuInit has given that result.
+void WarnOfSanitizer(CUresult init) noexcept;
+
 }  // namespace mycudart::driver

@@ -22,6 +22,8 @@ struct Launch {
   unsigned grid = 0;      // Its first dimension.
   std::string arguments;  // One after another, without padding.
   bool in_graph = false;
+  std::vector<size_t> starts{};    // Of each argument.
+  CUDA_KERNEL_NODE_PARAMS node{};  // Without the arguments.
 };
 
 // The kernels that would have run since the last time, likewise.

@@ -1,5 +1,5 @@
-// Capture and graphs, as far as tracing, batching and staging need them. A graph is a chain, and a
-// capture leaves it empty.
+// Capture and graphs, as far as the layers need them. A graph is a chain, and a capture adds only
+// kernels to it.
 #include <atomic>
 #include <thread>
 #include <utility>
@@ -17,25 +17,46 @@ namespace {
 // A kernel, which is not run, or other work, which is.
 using Node = std::variant<Launch, std::function<CUresult()>>;
 
-// A node's handle is its position, counted from 1.
+// What a node's handle points to.
+struct NodeRecord {
+  size_t position = 0;
+  std::optional<Launch> kernel;
+  CUDA_KERNEL_NODE_PARAMS values{};
+  std::vector<void*> arguments;
+};
+
 struct Graph : Object {
   std::vector<Node> nodes;
+  std::deque<NodeRecord> records;
 };
 struct GraphExec : Object {
   std::vector<Node> nodes;
 };
+
+NodeRecord& RecordOf(CUgraphNode node) { return *reinterpret_cast<NodeRecord*>(node); }
+
+NodeRecord& Append(Graph& graph, Node node) {
+  NodeRecord& record = graph.records.emplace_back();
+  record.position = graph.nodes.size();
+  if (const auto* launch = std::get_if<Launch>(&graph.nodes.emplace_back(std::move(node)))) {
+    Launch& kernel = record.kernel.emplace(*launch);
+    for (const size_t start : kernel.starts) record.arguments.push_back(&kernel.arguments[start]);
+    record.values = kernel.node;
+    record.values.kernelParams = record.arguments.data();
+  }
+  return record;
+}
 
 CUresult AddNode(CUgraphNode* added, CUgraph handle, const CUgraphNode* after, size_t count,
                  absl::FunctionRef<CUresult(Node&)> make, const char* name = __builtin_FUNCTION()) {
   return CallOn<Graph>(
       handle,
       [=](Graph& graph) {
-        const size_t before = count == 1 ? reinterpret_cast<size_t>(*after) : 0;
+        const size_t before = count == 1 ? RecordOf(*after).position + 1 : 0;
         if (count > 1 || before != graph.nodes.size()) return CUDA_ERROR_NOT_SUPPORTED;
         Node node;
         if (const CUresult result = make(node)) return result;
-        graph.nodes.push_back(std::move(node));
-        return Answer(added, reinterpret_cast<void*>(graph.nodes.size()));
+        return Answer(added, &Append(graph, std::move(node)));
       },
       Needs::kContext, name);
 }
@@ -60,6 +81,11 @@ CUresult PrepareNode(const CUDA_KERNEL_NODE_PARAMS& p, Launch* node) {
 }
 
 }  // namespace
+
+void mycudart::dryrun::Capture(const Launch& launch) {
+  const auto capture = State().captures.find(launch.stream);
+  if (capture != State().captures.end()) Append(*Find<Graph>(capture->second), launch);
+}
 
 CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode /*mode*/) {
   return CallOnStream(stream, [=](CUcontext) {
@@ -130,6 +156,26 @@ CUresult cuGraphAddEventRecordNode(CUgraphNode* node, CUgraph handle, const CUgr
   });
 }
 
+CUresult cuGraphGetNodes(CUgraph handle, CUgraphNode* nodes, size_t* count) {
+  return CallOn<Graph>(handle, [=](Graph& graph) {
+    for (size_t i = 0; nodes != nullptr && i < std::min(*count, graph.records.size()); ++i)
+      Answer(&nodes[i], &graph.records[i]);
+    return Answer(count, graph.records.size());
+  });
+}
+
+// Only kernels are told apart.
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  return Call(Needs::kInit, [=] {
+    return Answer(type,
+                  RecordOf(node).kernel ? CU_GRAPH_NODE_TYPE_KERNEL : CU_GRAPH_NODE_TYPE_EMPTY);
+  });
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS* values) {
+  return Call(Needs::kInit, [=] { return Answer(values, RecordOf(node).values); });
+}
+
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* exec, CUgraph handle,
                                      unsigned long long /*flags*/) {
   return CallOn<Graph>(
@@ -147,7 +193,7 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node,
   return CallOn<GraphExec>(
       handle,
       [=](GraphExec& exec) {
-        const size_t index = reinterpret_cast<size_t>(node) - 1;
+        const size_t index = RecordOf(node).position;
         auto* launch =
             index < exec.nodes.size() ? std::get_if<Launch>(&exec.nodes[index]) : nullptr;
         return launch != nullptr ? PrepareNode(*kernel, launch) : CUDA_ERROR_INVALID_VALUE;
@@ -162,7 +208,10 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream) {
     if (exec == nullptr) return CUDA_ERROR_INVALID_VALUE;
     for (const Node& node : exec->nodes) {
       if (const auto* launch = std::get_if<Launch>(&node)) {
-        KeepLaunch({launch->kernel, stream, launch->grid, launch->arguments, true});
+        Launch replay = *launch;
+        replay.stream = stream;
+        replay.in_graph = true;
+        KeepLaunch(replay);
       } else if (const CUresult result = std::get<1>(node)()) {
         return result;
       }

@@ -64,10 +64,19 @@ CUresult mycudart::dryrun::PrepareLaunch(const CUlaunchConfig& config, CUfunctio
       FunctionAttribute(*function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
   if (!IsPossibleGrid(config) || !IsPossibleBlock(config) || config.sharedMemBytes > shared_limit)
     return CUDA_ERROR_INVALID_VALUE;
-  if (!State().launches) return CUDA_SUCCESS;
-  *launch = {function->name, config.hStream, config.gridDimX, {}};
+  if (launch == nullptr) return CUDA_SUCCESS;
+  const CUlaunchConfig& c = config;
+  *launch = {function->name,
+             c.hStream,
+             c.gridDimX,
+             {},
+             false,
+             {},
+             {handle, c.gridDimX, c.gridDimY, c.gridDimZ, c.blockDimX, c.blockDimY, c.blockDimZ,
+              c.sharedMemBytes, nullptr, nullptr, nullptr, nullptr}};
   const std::optional<std::string_view> buffer = ReadLaunchBuffer(extra);
   for (const image::Parameter& parameter : function->module->code.kernels[function->name]) {
+    launch->starts.push_back(launch->arguments.size());
     if (buffer) {
       if (parameter.offset > buffer->size()) return CUDA_ERROR_INVALID_VALUE;
       launch->arguments += buffer->substr(parameter.offset, parameter.size);
@@ -142,8 +151,11 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void*
   const CUlaunchConfig& c = *config;
   return CallOnStream(c.hStream, [&](CUcontext context) {
     Launch launch;
-    if (const CUresult result = PrepareLaunch(c, handle, arguments, extra, context, &launch))
+    const bool is_wanted = State().launches || !State().captures.empty();
+    if (const CUresult result =
+            PrepareLaunch(c, handle, arguments, extra, context, is_wanted ? &launch : nullptr))
       return result;
+    Capture(launch);
     KeepLaunch(launch);
     Function* function = nullptr;
     if (IsWatched() && Resolve(handle, context, &function) == CUDA_SUCCESS) {

@@ -1,5 +1,7 @@
 #include "layers/captures.h"
 
+#include <pthread.h>
+
 #include <map>
 
 #include "base/guarded.h"
@@ -7,6 +9,13 @@
 
 namespace mycudart::layers {
 namespace {
+
+// Tells streams apart where their handles do not: each thread's per-thread stream is another one.
+// It is 0 for the legacy stream, and odd for a per-thread stream.
+uint64_t StreamKey(CUstream stream) {
+  if (stream == CU_STREAM_PER_THREAD) return pthread_self() | 1;
+  return stream == CU_STREAM_LEGACY ? 0 : reinterpret_cast<uintptr_t>(stream);
+}
 
 // By StreamKey: the context that was current when the capture began. One that ends unseen stays
 // here, which costs launches some time and nothing else.

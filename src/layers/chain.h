@@ -24,7 +24,8 @@ enum class Layer : uint8_t {
   kCaller,  // Only in a runtime that leaves the layers to the shim. See interface.cc.
   kRecord,
   kHistory,
-  kLoadErrors,
+  kRefusals,
+  kStalls,  // A part of the refusals layer, which wraps some of the same functions.
   kQueue,
   kStaging,
   kKernels,
@@ -112,6 +113,12 @@ inline bool SeesAllCalls() {
 template <Layer layer, typename Function, typename Body>
 void Wrap(Function /*function*/, Body /*body*/) {
   internal::Chain<Function>::Insert(layer, internal::Wrapper<layer, Function, Body>);
+}
+
+// A per-thread twin has to come before its function, in case a driver has one for both.
+template <Layer layer>
+void WrapEach(auto body, auto... functions) {
+  (Wrap<layer>(functions, body), ...);
 }
 
 }  // namespace mycudart::layers

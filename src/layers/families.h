@@ -167,10 +167,8 @@ void AfterEnumerations(Visit /*visit*/) {
 // body(next, CUdevice)
 template <Layer layer>
 void WrapPrimaryContextEnds(auto body) {
-  Wrap<layer>(driver::cuDevicePrimaryCtxReset_v1, body);
-  Wrap<layer>(driver::cuDevicePrimaryCtxRelease_v1, body);
-  Wrap<layer>(driver::cuDevicePrimaryCtxReset, body);
-  Wrap<layer>(driver::cuDevicePrimaryCtxRelease, body);
+  WrapEach<layer>(body, driver::cuDevicePrimaryCtxReset_v1, driver::cuDevicePrimaryCtxRelease_v1,
+                  driver::cuDevicePrimaryCtxReset, driver::cuDevicePrimaryCtxRelease);
 }
 
 // The calls that may unload kernels. body(call)
@@ -183,15 +181,18 @@ void WrapUnloads(Body /*body*/) {
   WrapPrimaryContextEnds<layer>(kUnload);
 }
 
-// Calls ended(CUcontext) after a context has been destroyed or reset.
-template <Layer layer, typename Ended>
-void AfterContextEnds(Ended /*ended*/) {
+// Calls ended(CUcontext) after a context has been destroyed or reset, and before() ahead of each
+// call that may do that.
+template <Layer layer, typename Ended, typename Before = decltype([] {})>
+void AfterContextEnds(Ended /*ended*/, Before /*before*/ = {}) {
   Wrap<layer>(driver::cuCtxDestroy, [](auto next, CUcontext context) {
+    Before{}();
     const CUresult result = next(context);
     if (result == CUDA_SUCCESS) Ended{}(context);
     return result;
   });
   constexpr auto kPrimary = [](auto next, CUdevice device) {
+    Before{}();
     CUcontext context = ActivePrimaryContext(device);
     const CUresult result = next(device);
     if (context != nullptr && ActivePrimaryContext(device) == nullptr) Ended{}(context);

@@ -5,13 +5,14 @@
 #include "layers/captures.h"
 #include "layers/counters.h"
 #include "layers/devices.h"
+#include "layers/history/calls.h"
 #include "layers/history/history.h"
 #include "layers/kernels.h"
-#include "layers/load_errors/load_errors.h"
 #include "layers/owners.h"
 #include "layers/queue/start.h"
 #include "layers/record/attach.h"
 #include "layers/record/record.h"
+#include "layers/refusals/refusals.h"
 #include "layers/staging/staging.h"
 #include "trace/settings.h"
 
@@ -23,6 +24,14 @@ cudaError_t WithoutExceptions(CUstream stream) noexcept {
   Status status = cudaErrorMemoryAllocation;
   Guarded([&] { status = function(stream); });
   return status.code();
+}
+
+// Any call may block on a lock, but these do so in healthy programs.
+bool MayWait(std::string_view function) {
+  return std::ranges::any_of(
+      std::array{"Synchronize", "cuMemAlloc", "cuMemcpy", "cuMemFree", "cuMemHost", "Load",
+                 "Unload", "cuCtxDestroy", "CtxReset"},
+      [=](const char* part) { return function.find(part) < function.size(); });
 }
 
 }  // namespace
@@ -42,10 +51,33 @@ Status StartLayers(Redirect redirect) {
   if (tracing && (!SeesAllCalls() || trace::IsGpuTimeRequested()))
     queue::Forbid("a trace with --gpu-time, or without the shim, needs launches one by one");
   queue::Start();
-  if (SeesAllCalls()) load_errors::Start();
   history::Start(blocking);
+  refusals::Start(history::HasUnfinishedLaunches);
   if (tracing) record::Start();
   return cudaSuccess;
+}
+
+void BeginCall(const char* function, CallLabel& label) noexcept {
+  if (IsForkedChild()) return;
+  if (label.text.load(std::memory_order_acquire) == 0) {
+    label.may_wait = MayWait(function);
+    label.text = history::Keep(BaseName(function));
+  }
+  history::EnterCall(label.text, label.may_wait);
+  const trace::Hooks* recorder = record::Recorder();
+  if (recorder != nullptr && label.may_wait) recorder->call_started(BaseName(function));
+}
+
+void EndCall(const CallLabel& label) noexcept {
+  if (IsForkedChild()) return;
+  history::LeaveCall();
+  const trace::Hooks* recorder = record::Recorder();
+  if (recorder != nullptr && label.may_wait) recorder->call_ended();
+}
+
+void ReportDriverError(const char* function, CUresult result) noexcept {
+  history::ReportError(static_cast<cudaError_t>(result));
+  refusals::ExplainError(function, static_cast<cudaError_t>(result));
 }
 
 bool WantsQueue() { return queue::IsRequested(); }

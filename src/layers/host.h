@@ -11,6 +11,19 @@ namespace mycudart::layers {
 // of threads.
 Status StartLayers(Redirect redirect);
 
+// What the layers remember of one function of the driver's.
+struct CallLabel {
+  std::atomic<uint32_t> text{0};
+  std::atomic<bool> may_wait{false};
+};
+
+// The shim puts these around each call that could block, other than a launch.
+void BeginCall(const char* function, CallLabel& label) noexcept;
+void EndCall(const CallLabel& label) noexcept;
+
+// For each error that the shim is about to return.
+void ReportDriverError(const char* function, CUresult result) noexcept;
+
 // Whether it matters that every driver call passes the barrier.
 bool WantsQueue();
 

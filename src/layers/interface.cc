@@ -7,6 +7,7 @@
 #include "layers/families.h"
 #include "layers/host.h"
 #include "layers/record/attach.h"
+#include "layers/refusals/refusals.h"
 
 namespace mycudart::layers {
 namespace {
@@ -35,10 +36,8 @@ void MarkOwnCalls() {
     const absl::Cleanup unmark = [] { TheHost().set_caller(Caller::kOther); };
     return next(args...);
   };
-  Wrap<kLayer>(driver::cuModuleLoadData, kMark);
-  Wrap<kLayer>(driver::cuModuleLoadDataEx, kMark);
-  Wrap<kLayer>(driver::cuLibraryLoadData, kMark);
-  Wrap<kLayer>(driver::cuLinkAddData, kMark);
+  WrapEach<kLayer>(kMark, driver::cuModuleLoadData, driver::cuModuleLoadDataEx,
+                   driver::cuLibraryLoadData, driver::cuLinkAddData);
   if (record::Recorder() == nullptr) return;
   Wrap<kLayer>(driver::cuLaunchKernelEx, kMark);
   Wrap<kLayer>(driver::cuGraphLaunch, kMark);
@@ -73,11 +72,22 @@ void ReportError(cudaError_t error) noexcept {
   if (const Host* host = chosen_host) host->report_error(error);
 }
 
+// The shim explains the driver's errors itself, but in a child no call gets as far as the driver.
+void ExplainError(const char* function, cudaError_t error) noexcept {
+  if (chosen_host == &kThisHost || IsForkedChild()) refusals::ExplainError(function, error);
+}
+
 void ReportRefusedLaunch(const char* kernel, const CUlaunchConfig& config, Status status) {
+  if (status == cudaErrorInvalidConfiguration) refusals::ExplainShape(kernel, config);
   const trace::Hooks* recorder = record::Recorder();
   if (recorder == nullptr) return;
   const trace::KnownKernel* known = recorder->define_kernel(kernel, "", {});
   recorder->end_launch(recorder->begin_launch(), known, config, nullptr, false, status.code());
+}
+
+// Nearly all calls of a framework are such queries, and they never block.
+void ReportCallStart(const char* name) noexcept {
+  if (!std::string_view(name).starts_with("cudaGet")) record::Recorder()->call_started(name);
 }
 
 void ReportCall(uint64_t start, const char* name, std::string_view arguments, cudaError_t result) {

@@ -21,6 +21,9 @@ void DescribeKernel(const KernelDescription& description);
 // An error that the program is about to be given.
 void ReportError(cudaError_t error) noexcept;
 
+// Says why that function of the runtime has failed, if the cause is one of the usual ones.
+void ExplainError(const char* function, cudaError_t error) noexcept;
+
 // A launch that the runtime has refused without a driver call.
 void ReportRefusedLaunch(const char* kernel, const CUlaunchConfig& config, Status status);
 
@@ -29,6 +32,7 @@ inline constinit std::atomic<bool> wants_calls{false};
 inline constinit std::atomic<bool> wants_steps{false};
 
 // A call of the runtime's API. `start` is from trace::Now, and trace/value.h encodes `arguments`.
+void ReportCallStart(const char* name) noexcept;
 void ReportCall(uint64_t start, const char* name, std::string_view arguments, cudaError_t result);
 
 // A step on the way from a kernel's registration to its launch.

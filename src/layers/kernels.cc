@@ -34,6 +34,7 @@ std::span<KernelRecord::OnDevice> OnDevices(const KernelRecord& record) {
 void ForgetDescription(KernelRecord& record) {
   record.described = false;
   record.context = nullptr;
+  record.was_launched = false;
   for (KernelRecord::OnDevice& here : OnDevices(record)) here.image = nullptr;
 }
 
@@ -59,6 +60,7 @@ class KernelTable {
     if (record.name.exchange(kept_name) != kept_name) ForgetDescription(record);
     // Even under the same name, it may be another kernel with other parameters.
     for (KernelRecord::OnDevice& here : OnDevices(record)) here.traced = nullptr;
+    record.journal_text = 0;
     record.in_library = in_library;
     record.checked_at = checked_at;
     return record;
@@ -181,10 +183,11 @@ void KeepDescription(const KernelDescription& description) {
 void ForgetKernel(const void* handle) { KernelTable::Get().Remove(handle); }
 
 // Before CUDA 13.2 the driver has no call for their number: it refuses the index after the last.
-std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel) {
+std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel,
+                                                           size_t count) {
   CUfunction handle = kernel.handle;
   std::vector<image::Parameter> parameters;
-  while (true) {
+  while (parameters.size() < count) {
     size_t offset = 0;
     size_t size = 0;
     const Status status =
@@ -195,6 +198,7 @@ std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& k
     if (!status.ok()) return std::nullopt;
     parameters.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(size)});
   }
+  return parameters;
 }
 
 }  // namespace mycudart::layers

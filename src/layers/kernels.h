@@ -30,6 +30,9 @@ struct alignas(64) KernelRecord {
   std::atomic<bool> in_library{false};     // Whether the handle is a CUkernel.
   std::atomic<uint64_t> checked_at{0};     // The count of unloads when the name was last right.
 
+  std::atomic<uint32_t> journal_text{0};  // Once it has been launched, or put into a graph.
+  std::atomic<bool> was_launched{false};
+
   // From KernelDescription.
   std::atomic<bool> described{false};
   std::atomic<CUcontext> context{nullptr};
@@ -66,7 +69,8 @@ void KeepDescription(const KernelDescription& description);
 // Gives up the handle's record, if it has one.
 void ForgetKernel(const void* handle);
 
-// Nothing, if the driver will not tell.
-std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel);
+// Nothing, if the driver will not tell. Without their `count`, this ends with a refused query.
+std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel,
+                                                           size_t count = SIZE_MAX);
 
 }  // namespace mycudart::layers

@@ -33,6 +33,9 @@ class Memory {
   }
   bool IsPinned() const { return known_ && type_ == CU_MEMORYTYPE_HOST; }
   bool IsOnDevice() const { return known_ && type_ == CU_MEMORYTYPE_DEVICE; }
+  // Of its allocation. The size is 0 if it is in none.
+  size_t size() const { return Left(range_) != 0 ? range_.size : 0; }
+  size_t offset() const { return address_ - range_.start; }
   int device() const { return device_; }
 
   // Whether the driver would let the current context use `count` bytes from here. They may lie in

@@ -6,7 +6,6 @@ DRIVER_FUNCTION(cuDeviceGetHostAtomicCapabilities, 13000);
 DRIVER_FUNCTION(cuDeviceGetP2PAtomicCapabilities, 13000);
 DRIVER_FUNCTION(cuLogsCurrent, 12090);
 DRIVER_FUNCTION(cuLogsDumpToFile, 12090);
-DRIVER_FUNCTION(cuLogsDumpToMemory, 12090);
 DRIVER_FUNCTION(cuLogsRegisterCallback, 12090);
 DRIVER_FUNCTION(cuLogsUnregisterCallback, 12090);
 DRIVER_FUNCTION(cuMemDiscardAndPrefetchBatchAsync, 13000);
@@ -195,7 +194,7 @@ MYCUDART_EXPORT cudaError_t cudaLogsDumpToFile(cudaLogIterator* iterator, const 
 MYCUDART_EXPORT cudaError_t cudaLogsDumpToMemory(cudaLogIterator* iterator, char* buffer,
                                                  size_t* size, unsigned flags) {
   return Entry<Needs::kDriver>(Args(iterator, buffer, size, flags), [=] {
-    return driver::for13::cuLogsDumpToMemory(iterator, buffer, size, flags);
+    return driver::cuLogsDumpToMemory(iterator, buffer, size, flags);
   });
 }
 

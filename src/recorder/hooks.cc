@@ -38,6 +38,10 @@ void Write(uint64_t clock, const auto& record) noexcept {
   Guarded([&] { the_recorder->Write(clock, record); });
 }
 
+void WriteIfRecording(const auto& record) noexcept {
+  if (!the_recorder->settings().output.empty()) Write(Now(), record);
+}
+
 // CUPTI sees everybody's memory, ours included.
 void WriteUnlessCupti(uint64_t clock, const auto& record) noexcept {
   if (!IsCuptiWatching()) Write(clock, record);
@@ -103,6 +107,9 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           },
       .enter_launch = EnterLaunch,
       .leave_launch = LeaveLaunch,
+      .call_started =
+          [](std::string_view name) noexcept { WriteIfRecording(trace::CallStart{name}); },
+      .call_ended = []() noexcept { WriteIfRecording(trace::CallEnd{}); },
   };
 }
 
@@ -120,7 +127,7 @@ trace::Hooks ForOlderRuntimes(trace::Hooks hooks) {
 
 using mycudart::trace::Hooks;
 
-[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks3() noexcept {
+[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks4() noexcept {
   using namespace mycudart::recorder;
   Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;
@@ -132,8 +139,12 @@ using mycudart::trace::Hooks;
   return &hooks;
 }
 
+extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks3() noexcept {
+  return mycudartTraceHooks4();
+}
+
 extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks2() noexcept {
-  const Hooks* newest = mycudartTraceHooks3();
+  const Hooks* newest = mycudartTraceHooks4();
   if (newest == nullptr) return nullptr;
   static const Hooks hooks = mycudart::recorder::ForOlderRuntimes(*newest);
   return &hooks;

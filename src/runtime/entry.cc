@@ -48,13 +48,14 @@ cudaError_t RefuseUndocumented(const char* name) {
 cudaError_t internal::RunSlowPath(Needs needs, Body body, const char* name, Encoder encode) {
   layers::Attach();  // In case this call comes before our constructors.
   const uint64_t start = trace::Now();
+  if (layers::wants_calls) layers::ReportCallStart(name);
   const Status status = Run(Needs::kStart, [&]() -> Status {
     RETURN_IF_ERROR(Prepare(needs));
     RETURN_IF_ERROR(body());
     if (needs == Needs::kDriver) LoadEagerly();  // The body may have made the first context.
     return cudaSuccess;
   });
-  const cudaError_t error = status.ok() ? cudaSuccess : HandleFailure(status, needs, body);
+  const cudaError_t error = status.ok() ? cudaSuccess : HandleFailure(status, needs, body, name);
   if (layers::wants_calls) {
     Run(Needs::kStart, [&] {
       layers::ReportCall(start, name, encode(error == cudaSuccess), error);
@@ -64,13 +65,15 @@ cudaError_t internal::RunSlowPath(Needs needs, Body body, const char* name, Enco
   return error;
 }
 
-cudaError_t internal::HandleFailure(Status status, Needs needs, Body body) {
+cudaError_t internal::HandleFailure(Status status, Needs needs, Body body, const char* name) {
   if (status == cudaErrorContextIsDestroyed && needs != Needs::kStart &&
       needs != Needs::kNamedContext) {
     status = Run(Needs::kDriver, ReviveContext);
     if (status.ok()) status = Run(needs, body);
   }
-  return status.ok() ? cudaSuccess : RecordError(status.code());
+  if (status.ok()) return cudaSuccess;
+  layers::ExplainError(name, status.code());
+  return RecordError(status.code());
 }
 
 cudaError_t internal::ToError(const std::exception& exception) {

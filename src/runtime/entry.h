@@ -60,7 +60,7 @@ using Body = absl::FunctionRef<Status()>;
 using Encoder = absl::FunctionRef<std::string(bool succeeded)>;
 
 [[gnu::cold]] cudaError_t RunSlowPath(Needs needs, Body body, const char* name, Encoder encode);
-[[gnu::cold]] cudaError_t HandleFailure(Status status, Needs needs, Body body);
+[[gnu::cold]] cudaError_t HandleFailure(Status status, Needs needs, Body body, const char* name);
 [[gnu::cold]] cudaError_t ToError(const std::exception& exception);
 
 // Not catch (...): pthread_cancel unwinds through here, and must not be stopped.
@@ -85,7 +85,7 @@ template <Needs needs = Needs::kContext, typename Body>
   const Status status = internal::Run(needs, body);
   if (status.ok()) [[likely]]
     return cudaSuccess;
-  return internal::HandleFailure(status, needs, Body(body));
+  return internal::HandleFailure(status, needs, Body(body), args.name);
 }
 
 // The stream that a _ptsz function means by `stream`.

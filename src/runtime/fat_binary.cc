@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/mapping.h"
 #include "driver/architecture.h"
+#include "driver/slow_load.h"
 #include "image/contents.h"
 #include "runtime/context.h"
 #include "runtime/device.h"
@@ -209,12 +210,16 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
     const bool has_state = image::HasState(contents);
     const bool as_library = form == Form::kLibrary || has_state || opaque;
     Narrate(step::Load, chooser.sought(), chosen, has_state, as_library);
+    const LoadTimer timer;
     const Status status =
         as_library
             ? LoadLibrary(chooser, gpu, chosen, std::move(image), look_up, code, &failure->jit_log)
             : LoadModule(chosen, image.bytes(), look_up, code, &failure->jit_log);
 
     if (code->module != nullptr) devices_.Get()[device].in_module = chosen.target;
+    if (const std::string time = timer.SlowTime();
+        status.ok() && !time.empty() && chosen.target.kind == image::Kind::kPtx)
+      ExplainSlowCompile(time, wrapper_, gpu);
     if (status.ok()) WarnOfNewerToolkit(contents.toolkit, wrapper_);
     if (!status.ok()) Narrate(step::Refusal, chooser.sought(), status);
 

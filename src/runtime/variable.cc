@@ -1,5 +1,7 @@
 #include "runtime/variable.h"
 
+#include "base/cause.h"
+#include "base/text.h"
 #include "driver/functions.h"
 #include "driver/mirror.h"
 #include "major/major.h"
@@ -28,7 +30,15 @@ Status Find(const Variable& variable, IfAbsent if_absent, DeviceRange* range) {
 
 Status GetVariable(const void* symbol, DeviceRange* range) {
   const Variable* variable = FindVariable(symbol);
-  if (variable == nullptr) return cudaErrorInvalidSymbol;
+  if (variable == nullptr) {
+    static constinit Cause cause;
+    cause.Say("", [=] {
+      return Concat(DescribeAddress(Address(symbol)),
+                    " is not a __device__, __constant__ or __managed__ variable. Pass the variable "
+                    "itself: not its name as a string, its address, or a member of it");
+    });
+    return cudaErrorInvalidSymbol;
+  }
   const Status status = Find(*variable, IfAbsent::kFail, range);
   return status == cudaErrorSymbolNotFound ? major::kMissingVariable : status;
 }
@@ -36,7 +46,15 @@ Status GetVariable(const void* symbol, DeviceRange* range) {
 Status GetVariableSlice(const void* symbol, size_t offset, size_t count, void** address) {
   DeviceRange range;
   RETURN_IF_ERROR(GetVariable(symbol, &range));
-  if (offset > range.size || count > range.size - offset) return cudaErrorInvalidValue;
+  if (offset > range.size || count > range.size - offset) {
+    static constinit Cause cause;
+    cause.Say("", [&] {
+      return Concat("a copy of ", Count(count, "byte", "bytes"), " at offset ", WithCommas(offset),
+                    " overruns a device variable of ", WithCommas(range.size),
+                    ". Check the size and the offset, which are in bytes");
+    });
+    return cudaErrorInvalidValue;
+  }
   *address = Pointer(range.address + offset);
   return cudaSuccess;
 }

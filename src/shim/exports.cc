@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "base/libc_dlsym.h"
+#include "base/text.h"
 #include "driver/barrier.h"
 #include "shim/stubs.h"
 
@@ -26,8 +27,16 @@ struct Binding {
   std::atomic<void*> real{nullptr};
   std::atomic<void*> wrapper{nullptr};
   std::atomic<bool> needs_barrier{true};
+  std::atomic<bool> is_watched{true};
+  layers::CallLabel label;
 };
 constinit std::array<Binding, kExports + kSpareStubs> bindings;
+
+bool IsLaunch(std::string_view name) {
+  name = BaseName(name);
+  return name.starts_with("cuLaunchKernel") || name == "cuLaunchCooperativeKernel" ||
+         name == "cuGraphLaunch";
+}
 
 }  // namespace
 
@@ -41,6 +50,11 @@ bool NeedsBarrier(size_t number) {
   return bindings[number].needs_barrier.load(std::memory_order_relaxed);
 }
 
+layers::CallLabel* LabelIfWatched(size_t number) {
+  Binding& binding = bindings[number];
+  return binding.is_watched.load(std::memory_order_relaxed) ? &binding.label : nullptr;
+}
+
 const char* NameOf(size_t number) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): it is a literal.
   return number < kExports ? kNames[number].data() : "functions newer than the shim";
@@ -50,6 +64,7 @@ void BindExports(void* driver) {
   for (size_t i = 0; i < kExports; ++i) {
     bindings[i].real = LibcDlsym()(driver, NameOf(i));
     if (!driver::NeedsBarrier(kNames[i])) bindings[i].needs_barrier = false;
+    bindings[i].is_watched = driver::NeedsBarrier(kNames[i]) && !IsLaunch(kNames[i]);
   }
 }
 

@@ -9,6 +9,8 @@
 #include <optional>
 #include <string_view>
 
+#include "layers/host.h"
+
 namespace mycudart::shim {
 
 // Exports go by their numbers.
@@ -33,5 +35,8 @@ void* ExportFor(void* real);
 
 // A stub for a function that has no export, so that it passes the barrier. Null if none is left.
 void* SpareStubFor(void* real);
+
+// Null for a call that cannot block, and for a launch, which the layers watch themselves.
+layers::CallLabel* LabelIfWatched(size_t number);
 
 }  // namespace mycudart::shim

@@ -1,5 +1,6 @@
 #include "shim/shim.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <dlfcn.h>
 
 #include <bit>
@@ -44,6 +45,7 @@ bool CanHostLayers() {
 // If the layers cannot start, the shim only forwards.
 CUresult Init(unsigned flags) {
   const CUresult result = reinterpret_cast<PFN_cuInit_v2000>(Real("cuInit"))(flags);
+  driver::WarnOfSanitizer(result);
   if (result != CUDA_SUCCESS || has_layers || settings::kShim.IsOff()) return result;
   Guarded([] {
     if (CanHostLayers() && layers::StartLayers(Redirect).ok()) has_layers = true;
@@ -104,11 +106,16 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
   if (RealDriver() == nullptr) return CUDA_ERROR_NO_DEVICE;
   auto* target = reinterpret_cast<AnyFunction*>(Target(index));
   if (target == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
+  layers::CallLabel* label = has_layers ? LabelIfWatched(index) : nullptr;
+  if (label != nullptr) layers::BeginCall(NameOf(index), *label);
+  const absl::Cleanup end_call = [=] {
+    if (label != nullptr) layers::EndCall(*label);
+  };
   const auto wait = driver::barrier.load(std::memory_order_acquire);
   if (wait != nullptr && NeedsBarrier(index)) wait(NameOf(index));
   const CUresult result = target(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y);
-  if (result != CUDA_SUCCESS && has_layers)
-    layers::kThisHost.report_error(static_cast<cudaError_t>(result));
+  if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY && has_layers)
+    layers::ReportDriverError(NameOf(index), result);
   return result;
 }
 

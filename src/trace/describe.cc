@@ -28,6 +28,23 @@ std::string ResultName(uint64_t result) {
   return ErrorName(static_cast<cudaError_t>(result & 0x7fff));
 }
 
+std::string Dimensions(const auto& d) { return DescribeShape(d[0], d[1], d[2]); }
+
+std::string DescribeBytes(std::string_view bytes, bool full) {
+  const bool cut = !full && bytes.size() > kShortBytes;
+  std::string text = "{";
+  for (const char byte : bytes.substr(0, cut ? kShortBytes : bytes.size())) {
+    text += Concat(text.size() > 1 ? " " : "", Hex(byte));
+  }
+  return text + (cut ? Concat(" ... ", bytes.size(), " bytes}") : "}");
+}
+
+std::string DescribeTime(uint64_t nanoseconds) {
+  char time[32];
+  std::snprintf(time, sizeof time, "%10.3fms  ", static_cast<double>(nanoseconds) / 1e6);
+  return time;
+}
+
 class Describer {
  public:
   Describer(const Event& event, ProcessModel& process, const View& view)
@@ -79,8 +96,6 @@ class Describer {
   std::string operator()(const auto& /*bookkeeping*/) const { return {}; }
 
  private:
-  static std::string Dimensions(const auto& d) { return DescribeShape(d[0], d[1], d[2]); }
-
   static std::string Device(const Submission& launch, std::string_view before) {
     return launch.device_plus_one != 0 ? Concat(before, "device ", launch.device_plus_one - 1) : "";
   }
@@ -94,7 +109,7 @@ class Describer {
   }
 
   std::string Arguments(const ProcessModel::Kernel& kernel, std::string_view bytes) {
-    if (!kernel.has_layout) return bytes.empty() ? "?" : Bytes(bytes);
+    if (!kernel.has_layout) return bytes.empty() ? "?" : DescribeBytes(bytes, view_.full);
     std::string text;
     for (const Signature::Parameter& parameter : kernel.signature.parameters) {
       if (parameter.size > bytes.size()) return text + "?";
@@ -107,37 +122,11 @@ class Describer {
   }
 
   std::string Value(Type type, std::string_view bytes) {
-    if (type == Type::kText) return Concat("\"", bytes, "\"");
-    if (type == Type::kDim3) return Dimensions(As<std::array<uint32_t, 3>>(bytes));
-    if (bytes.empty() || bytes.size() > sizeof(uint64_t)) return Bytes(bytes);
-    const auto bits = As<uint64_t>(bytes);
-    const size_t unused_bits = 64 - 8 * bytes.size();
-    switch (type) {
-      case Type::kSigned:
-        return Concat(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
-      case Type::kUnsigned:
-        return Concat(bits);
-      case Type::kFloat:
-        return bytes.size() == sizeof(float) ? Exactly(As<float>(bytes))
-                                             : Exactly(As<double>(bytes));
-      case Type::kBool:
-        return bits != 0 ? "true" : "false";
-      case Type::kPointer:
-        return process_.Pointer(bits, StartOf(event_));
-      case Type::kStream:
-        return process_.Stream(bits);
-      default:
-        return Bytes(bytes);
-    }
-  }
-
-  std::string Bytes(std::string_view bytes) const {
-    const bool cut = !view_.full && bytes.size() > kShortBytes;
-    std::string text = "{";
-    for (const char byte : bytes.substr(0, cut ? kShortBytes : bytes.size())) {
-      text += Concat(text.size() > 1 ? " " : "", Hex(byte));
-    }
-    return text + (cut ? Concat(" ... ", bytes.size(), " bytes}") : "}");
+    const bool is_word = !bytes.empty() && bytes.size() <= sizeof(uint64_t);
+    if (is_word && type == Type::kPointer)
+      return process_.Pointer(As<uint64_t>(bytes), StartOf(event_));
+    if (is_word && type == Type::kStream) return process_.Stream(As<uint64_t>(bytes));
+    return DescribeValue(type, bytes, view_.full);
   }
 
   const Event& event_;
@@ -146,6 +135,26 @@ class Describer {
 };
 
 }  // namespace
+
+std::string DescribeValue(Type type, std::string_view bytes, bool full) {
+  if (type == Type::kText) return Concat("\"", bytes, "\"");
+  if (type == Type::kDim3) return Dimensions(As<std::array<uint32_t, 3>>(bytes));
+  if (bytes.empty() || bytes.size() > sizeof(uint64_t)) return DescribeBytes(bytes, full);
+  const auto bits = As<uint64_t>(bytes);
+  const size_t unused_bits = 64 - 8 * bytes.size();
+  switch (type) {
+    case Type::kSigned:
+      return Concat(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
+    case Type::kUnsigned:
+      return Concat(bits);
+    case Type::kFloat:
+      return bytes.size() == sizeof(float) ? Exactly(As<float>(bytes)) : Exactly(As<double>(bytes));
+    case Type::kBool:
+      return bits != 0 ? "true" : "false";
+    default:
+      return DescribeBytes(bytes, full);
+  }
+}
 
 std::string DescribeDuration(uint64_t nanoseconds) {
   if (nanoseconds < 1000) return Concat(nanoseconds, "ns");
@@ -166,15 +175,20 @@ std::string Describe(const Event& event, ProcessModel& process, const View& view
   return std::visit(Describer(event, process, view), event.record);
 }
 
+std::string DescribeOpenCall(const OpenCalls::Entry& call) {
+  return Concat(DescribeTime(call.time), Printable(call.names.front()), " never returned",
+                call.names.size() > 1 ? " from " + Printable(call.names.back()) : "", "  [pid ",
+                call.process, ", thread ", call.thread, "]\n");
+}
+
 std::string LineFormatter::Format(const Event& event) {
   ProcessModel& process = processes_[event.process];
   process.Apply(event, view_);
   const std::string text = Describe(event, process, view_);
   if (text.empty()) return {};
   if (first_process_ == 0) first_process_ = event.process;
-  char time[32];
-  std::snprintf(time, sizeof time, "%10.3fms  ", static_cast<double>(StartOf(event)) / 1e6);
-  return Concat(time, event.process != first_process_ ? Concat("[pid ", event.process, "] ") : "",
+  return Concat(DescribeTime(StartOf(event)),
+                event.process != first_process_ ? Concat("[pid ", event.process, "] ") : "",
                 Printable(text), "\n");
 }
 

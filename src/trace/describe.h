@@ -2,6 +2,7 @@
 #pragma once
 #include <string>
 
+#include "trace/open_calls.h"
 #include "trace/process_model.h"
 
 namespace mycudart::trace {
@@ -9,8 +10,14 @@ namespace mycudart::trace {
 // "840ns", "3.21us", "12.4ms", "1.50s".
 std::string DescribeDuration(uint64_t nanoseconds);
 
+// An argument. Pointers and streams, which only a process's history can name, come as bytes.
+std::string DescribeValue(Type type, std::string_view bytes, bool full);
+
 // Empty if the view does not show the event.
 std::string Describe(const Event& event, ProcessModel& process, const View& view);
+
+// A line with its newline.
+std::string DescribeOpenCall(const OpenCalls::Entry& call);
 
 // Turns events into the lines of a trace, live or from a recording.
 class LineFormatter {

@@ -65,10 +65,14 @@ struct Hooks {
   // recorded, whoever reports it. `report` is null if there is nothing to record at all.
   uint64_t (*enter_launch)() noexcept;  // Returns the `start` to pass on.
   void (*leave_launch)(uint64_t start, const LaunchReport* report, int result) noexcept;
+
+  // From version 4 on. Either `called` or call_ended follows call_started.
+  void (*call_started)(std::string_view name) noexcept;
+  void (*call_ended)() noexcept;
 };
 
 }  // namespace mycudart::trace
 
 // Starts the recorder, the first time. Null if there is nothing to record to. A program may have an
 // older runtime linked in, so Hooks only grows, and each version has a name here.
-extern "C" const mycudart::trace::Hooks* mycudartTraceHooks3() noexcept;
+extern "C" const mycudart::trace::Hooks* mycudartTraceHooks4() noexcept;

@@ -114,9 +114,20 @@ struct GpuSpan {
   auto Fields() { return std::tie(kernel, start, duration, device, stream); }
 };
 
+// These tell which calls never returned. A CallEnd, or a Call of the same name, ends the thread's
+// latest CallStart.
+struct CallStart {
+  std::string_view name;
+  auto Fields() { return std::tie(name); }
+};
+
+struct CallEnd {
+  auto Fields() { return std::tie(); }
+};
+
 // A record's type is stored as its index here, so new ones go at the end.
 using Record = std::variant<Process, KernelDefinition, Launch, GraphLaunch, Allocation, Free,
-                            ContextEnd, Call, Note, GpuSpan>;
+                            ContextEnd, Call, Note, GpuSpan, CallStart, CallEnd>;
 
 struct Event {
   uint32_t process = 0;

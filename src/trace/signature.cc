@@ -86,18 +86,75 @@ std::string WithoutArgumentsBelow(std::string_view name, int kept_depth) {
   return text;
 }
 
+// The name, and the types of the parameters. A kernel without any has one, which is empty.
+std::pair<std::string_view, std::vector<std::string_view>> Split(const std::string& mangled,
+                                                                 std::string_view demangled) {
+  const size_t list = demangled != mangled ? FindParameterList(demangled) : std::string_view::npos;
+  if (list == std::string_view::npos) return {demangled, {}};
+  std::string_view name = demangled.substr(0, list);
+  if (name.starts_with("void ")) name.remove_prefix(5);
+  return {name, SplitAtCommas(demangled.substr(list + 1, demangled.size() - list - 2))};
+}
+
+bool IsInWord(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
+
+// "at::native::(anonymous namespace)::f<c10::Half>" becomes "f<Half>".
+std::string WithoutNamespaces(std::string_view name) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  std::string text;
+  while (!name.empty()) {
+    const size_t word = std::ranges::find_if_not(name, IsInWord) - name.begin();
+    if (name.starts_with(kAnonymous)) {
+      name.remove_prefix(kAnonymous.size());
+    } else if (word != 0 && name.substr(word).starts_with("::")) {
+      name.remove_prefix(word + 2);
+    } else {
+      text += name.substr(0, std::max<size_t>(word, 1));
+      name.remove_prefix(std::max<size_t>(word, 1));
+    }
+  }
+  return text;
+}
+
+// Up to and with the bracket that closes the first one.
+size_t GroupLength(std::string_view text) {
+  int depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    depth += Nesting(text[i]);
+    if (depth == 0) return i + 1;
+  }
+  return text.size();
+}
+
+// Each name of a type or function, once. Left out are numbers, the standard library's templates,
+// and the parameters of a function in which a lambda was defined.
+std::vector<std::string_view> TellingWords(std::string_view text) {
+  constexpr std::string_view kDull[] = {"lambda", "operator", "const",   "void",
+                                        "true",   "false",    "unsigned"};
+  constexpr size_t kMostWords = 8;
+  std::vector<std::string_view> words;
+  for (std::string_view word; !text.empty() && words.size() < kMostWords;) {
+    if (text.starts_with("std::")) {
+      text.remove_prefix(std::min(text.find_first_of("<>,)"), text.size()));
+      if (text.starts_with('<')) text.remove_prefix(GroupLength(text));
+    } else if (text.starts_with('(') && word != "lambda") {
+      text.remove_prefix(GroupLength(text));
+    } else {
+      word = {text.begin(), std::ranges::find_if_not(text, IsInWord)};
+      text.remove_prefix(std::max<size_t>(word.size(), 1));
+      const bool tells = !word.empty() && (word[0] < '0' || word[0] > '9') &&
+                         !text.starts_with("::") && std::ranges::count(kDull, word) == 0;
+      if (tells && std::ranges::count(words, word) == 0) words.push_back(word);
+    }
+  }
+  return words;
+}
+
 }  // namespace
 
 Signature ReadSignature(const std::string& mangled, std::span<const uint32_t> sizes) {
   const std::string demangled = Demangle(mangled);
-  std::string_view name = demangled;
-  std::vector<std::string_view> types;
-  const size_t list = demangled != mangled ? FindParameterList(name) : std::string_view::npos;
-  if (list != std::string_view::npos) {
-    types = SplitAtCommas(name.substr(list + 1, name.size() - list - 2));
-    name = name.substr(0, list);
-    if (name.starts_with("void ")) name.remove_prefix(5);
-  }
+  const auto [name, types] = Split(mangled, demangled);
   Signature signature{std::string(name), {}};
   for (size_t i = 0; i < sizes.size(); ++i) {
     signature.parameters.push_back(types.size() == sizes.size()
@@ -112,6 +169,27 @@ std::string Shorten(std::string_view name) {
   for (int depth = 2; depth >= 0 && text.size() > kShortName; --depth)
     text = WithoutArgumentsBelow(name, depth);
   return text.size() > 2 * kShortName ? text.substr(0, 2 * kShortName) + "..." : text;
+}
+
+std::string Abbreviate(std::string_view name) {
+  std::string text = WithoutNamespaces(name);
+  if (const size_t open = name.find('<'); text.size() > kShortName && open < name.size()) {
+    text = WithoutNamespaces(name.substr(0, open + 1));
+    for (const std::string_view word : TellingWords(name.substr(open))) {
+      const bool fits = text.size() + word.size() < kShortName * 3 / 2;
+      text += Concat(text.ends_with('<') ? "" : ", ", fits ? word : "...");
+      if (!fits) break;
+    }
+    text += text.ends_with('<') ? "...>" : ">";
+  }
+  return text.size() > 2 * kShortName ? text.substr(0, 2 * kShortName) + "..." : text;
+}
+
+std::optional<size_t> CountParameters(const std::string& mangled) {
+  const std::string demangled = Demangle(mangled);
+  const std::vector<std::string_view> types = Split(mangled, demangled).second;
+  if (types.empty()) return std::nullopt;
+  return types.size() - std::ranges::count(types, "");
 }
 
 bool NameMatches(const std::string& mangled, const std::string& pattern) {

@@ -1,5 +1,6 @@
 // A kernel's name and parameter types, as far as its mangled name tells them.
 #pragma once
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,13 @@ Signature ReadSignature(const std::string& mangled, std::span<const uint32_t> si
 
 // A long name with its template arguments left out, the innermost first.
 std::string Shorten(std::string_view name);
+
+// A name without its namespaces. If that is still long, only the words that tell it from its
+// siblings are kept of its template arguments: "elementwise_kernel<MulFunctor, float>".
+std::string Abbreviate(std::string_view name);
+
+// How many parameters it has. Nothing, if the name does not tell.
+std::optional<size_t> CountParameters(const std::string& mangled);
 
 // Whether `pattern` is part of the kernel's mangled or demangled name, in any letter case.
 bool NameMatches(const std::string& mangled, const std::string& pattern);

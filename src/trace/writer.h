@@ -46,8 +46,8 @@ class Appender {
   class Spare;
 
   void AppendFields(Recording& recording, uint64_t type, uint64_t time, const auto& fields) {
-    const size_t most_in_fields =
-        std::apply([](const auto&... field) { return (MostBytes(field) + ...); }, fields);
+    const size_t most_in_fields = std::apply(
+        [](const auto&... field) { return (MostBytes(field) + ... + size_t{0}); }, fields);
     const size_t most = MostBytes(type) + MostBytes(time) + MostBytes(0) + most_in_fields;
     if (static_cast<size_t>(end_ - next_) < most && !Renew(recording, most)) return;
     // A chunk is in the order of time, also if a call's record begins before the one ahead of it.
@@ -59,7 +59,7 @@ class Appender {
     char* const length = next;
     Put(next, most_in_fields);
     char* const start = next;
-    std::apply([&next](const auto&... field) { (Put(next, field), ...); }, fields);
+    std::apply([&](const auto&... field) { (Put(next, field), ...); }, fields);
     Overwrite({length, start}, next - start);
     Commit(next);
   }

@@ -1,6 +1,7 @@
 // For tests of the shipped runtime on the dry-run driver. Each needs IN_OWN_PROCESS.
 #pragma once
 #include "dryrun/control.h"
+#include "image/container.h"
 #include "support/cuda.h"
 #include "support/fixtures.h"
 #include "support/registered.h"
@@ -27,6 +28,22 @@ inline std::string StderrOf(const std::function<void()>& action) {
   testing::internal::CaptureStderr();
   action();
   return testing::internal::GetCapturedStderr();
+}
+
+// The lines of a fault report that list launches, without their indent.
+inline Words Suspects(const std::string& report) {
+  Words suspects;
+  std::istringstream lines(report);
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("   ")) suspects.push_back(line.substr(line.find_first_not_of(' ')));
+  }
+  return suspects;
+}
+
+inline std::string PtxContainer(const std::string& ptx) {
+  const std::string entry = image::WriteEntry({image::Kind::kPtx, 75}, ptx + '\0');
+  const image::Bytes entries[] = {entry};
+  return image::WriteContainer(entries);
 }
 
 // Makes the next call of a driver function fail.

@@ -17,7 +17,8 @@ class Scenario {
       const std::string before = std::exchange(last_, function);
       if (!armed_ || IsCleanUp(function) || left_-- != 0) return CUDA_SUCCESS;
       failed_ = function;
-      after_look_up_ = before.ends_with("GetFunction") || before == "cuLibraryGetModule";
+      after_look_up_ = before.ends_with("GetFunction") || before == "cuLibraryGetModule" ||
+                       before.ends_with("Alloc");
       return CUDA_ERROR_OUT_OF_MEMORY;
     });
   }
@@ -32,12 +33,15 @@ class Scenario {
     armed_ = false;
     SCOPED_TRACE(std::string(name) + ", failing " + failed_);
     // If a launch cannot get the current context's id, it takes the long way to a context. And the
-    // layers can do without the answers to what they ask around a look-up, a synchronisation and
-    // a reset.
+    // layers can do without the answers to what they ask around a look-up, an allocation, a
+    // synchronisation, a reset and a stream's first launch.
     const std::string_view step = name;
     const bool may_go_on =
-        failed_ == "cuCtxGetId" || (failed_ == "cuCtxGetCurrent" && after_look_up_) ||
-        (failed_ == "cuCtxGetCurrent" && step.starts_with("cudaStreamSynchronize")) ||
+        failed_ == "cuCtxGetId" || failed_ == "cuStreamGetCtx" ||
+        (failed_ == "cuCtxGetCurrent" && after_look_up_) ||
+        (failed_ == "cuCtxGetCurrent" &&
+         (step.starts_with("cudaStreamSynchronize") || step.ends_with("ToHost)") ||
+          step.find(".Launch(") < step.size())) ||
         (failed_ == "cuDevicePrimaryCtxGetState" && step.starts_with("cudaDeviceReset"));
     if (failed_.empty() || (may_go_on && error == cudaSuccess)) {
       EXPECT_OK(error);

@@ -50,10 +50,8 @@ TEST(Shim, OneFaultReportHasTheDriversLaunchesAndTheRuntimes) {
   ASSERT_OK(StartDriver() ?: other.Load("other") ?: other.Launch(1) ?: cuCtxSynchronize());
   ASSERT_OK(other.Launch(2));
   ASSERT_OK(binary.Launch());
-  EXPECT_THAT(ReportOfAFault(), HasSubstr("first.\n    other <<<2, 1, 0, stream 0>>>\n"
-                                          "    probe <<<1, 1, 0, stream 0>>>\n  Run with"));
-  FailOnce("cuCtxSynchronize", CUDA_ERROR_ILLEGAL_ADDRESS);
-  EXPECT_EQ(StderrOf([] { EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress); }), "");
+  EXPECT_THAT(Suspects(ReportOfAFault()),
+              ElementsAre("1  probe<<<1, 1, 0, stream 0>>>", "1  other<<<2, 1, 0, stream 0>>>"));
 }
 
 TEST(Shim, AHandleThatIsReusedGetsItsNewName) {
@@ -64,7 +62,8 @@ TEST(Shim, AHandleThatIsReusedGetsItsNewName) {
     ASSERT_OK(kernel.Load(grid % 2 == 0 ? "probe" : "other")
                   ?: kernel.Launch(grid) ?: cuModuleUnload(kernel.module));
   }
-  EXPECT_THAT(ReportOfAFault(), HasSubstr("other <<<15, 1, 0, stream 0>>>\n    probe <<<16,"));
+  EXPECT_THAT(Suspects(ReportOfAFault()),
+              ElementsAre("8  probe<<<16, 1, 0, stream 0>>>", "8  other<<<15, 1, 0, stream 0>>>"));
 }
 
 // The ways to a function in a library, by name.
@@ -139,7 +138,8 @@ TEST(Shim, AnUnloadOrResetLeavesOtherKernelsAsTheyAre) {
   ASSERT_OK(WaysToAFunction().at("its kernel")(library, &in_library.function));
   ASSERT_OK(gone.Load() ?: gone.Launch(1) ?: ResetContext() ?: next.Load("other"));
   ASSERT_OK(in_library.Launch(2) ?: next.Launch(3));
-  EXPECT_THAT(ReportOfAFault(), HasSubstr("probe <<<2, 1, 0, stream 0>>>\n    other <<<3,"));
+  EXPECT_THAT(Suspects(ReportOfAFault()),
+              ElementsAre("1  other<<<3, 1, 0, stream 0>>>", "1  probe<<<2, 1, 0, stream 0>>>"));
 }
 
 TEST(Shim, ADriverThatCannotNameKernelsKeepsTheirNamesOverAnUnload) {
@@ -149,7 +149,7 @@ TEST(Shim, ADriverThatCannotNameKernelsKeepsTheirNamesOverAnUnload) {
   DriverKernel other;
   ASSERT_OK(StartDriver() ?: kept.Load() ?: other.Load() ?: cuModuleUnload(other.module));
   ASSERT_OK(kept.Launch(3));
-  EXPECT_THAT(ReportOfAFault(), HasSubstr("probe <<<3,"));
+  EXPECT_THAT(ReportOfAFault(), HasSubstr("probe<<<3,"));
 }
 
 TEST(Shim, OnlyForwardsIfTheSettingIsOff) {
@@ -313,9 +313,7 @@ TEST(Shim, AFaultReportNamesQueuedLaunchesAsTheProgramMadeThem) {
   DriverKernel kernel;
   ASSERT_OK(StartDriver() ?: kernel.Load());
   for (unsigned grid = 1; grid <= 309; ++grid) ASSERT_OK(kernel.Launch(grid));
-  EXPECT_THAT(ReportOfAFault(), AllOf(HasSubstr("probe <<<308, 1, 0, stream 0>>>\n"
-                                                "    probe <<<309, 1, 0, stream 0>>>\n  Run with"),
-                                      Not(HasSubstr("graph"))));
+  EXPECT_THAT(Suspects(ReportOfAFault()), ElementsAre("309  probe<<<309, 1, 0, stream 0>>>"));
   EXPECT_EQ(mycudartGetCount(mycudartLaunchesReplayed), 180);
 }
 

@@ -13,6 +13,15 @@ Outcome Doctor(const Words& settings, const std::string& driver_folder = kDryRun
   return Execute({kCommand, "doctor"}, Words{LibraryPath({driver_folder})} + settings);
 }
 
+TEST(DoctorCommand, SaysIfTheJitCacheCannotBeWritten) {
+  const TemporaryFolder folder;
+  std::ofstream(folder / "file") << "text";
+  EXPECT_THAT(Doctor({"CUDA_CACHE_PATH=" + folder / "file/cache"}).out,
+              HasSubstr("cannot be written"));
+  EXPECT_THAT(Doctor({"CUDA_CACHE_PATH=" + folder / "new/cache"}).out,
+              Not(HasSubstr("cannot be written")));
+}
+
 TEST(DoctorCommand, ReportsEachGpuAndWhatFitsIt) {
   const Outcome outcome = Doctor({"MYCUDART_DRYRUN_GPUS=86,120"});
   EXPECT_EQ(outcome.status, 0);

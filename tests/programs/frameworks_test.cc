@@ -44,7 +44,7 @@ TEST_P(Framework, GivesTheSameBitsAndGetsEachLayer) {
   const size_t report = traced.err.find("mycudart: the GPU has faulted");
   ASSERT_EQ(report != std::string::npos, scenario.can_fault) << traced;
   if (scenario.can_fault) {
-    EXPECT_THAT(traced.err.substr(report), testing::ContainsRegex("twice[^\n]* <<<1, "));
+    EXPECT_THAT(traced.err.substr(report), testing::ContainsRegex("twice[^\n]*<<<1, "));
   }
   std::cout << traced.err.substr(0, 3000);
 }

@@ -272,14 +272,14 @@ TEST_F(Shimmed, OnAGpuAProgramOfTheDriverApiIsTracedAndToldOfItsFault) {
   const Outcome traced = Execute({kCommand, "trace", kDriverOnly, kProbeImage});
   EXPECT_EQ(traced.out, "90 0\n");
   EXPECT_EQ(WithoutThePointer(Lines(traced.err)), LaunchesOfDriverOnly());
-  EXPECT_THAT(Run({kDriverOnly, kProbeImage, "fault"}).err, HasSubstr("probe <<<1, 1, 0,"));
+  EXPECT_THAT(Run({kDriverOnly, kProbeImage, "fault"}).err, HasSubstr("probe<<<1, 1, 0,"));
 }
 
 TEST_F(Shimmed, OnAGpuADefaultBuildIsToldOfItsFault) {
   SKIP_WITHOUT_GPU();
   const Outcome outcome = Run({MYCUDART_BUILD_DIR "/tests/traced_default", "fault"});
   EXPECT_EQ(outcome.out, "cudaErrorIllegalAddress\n");
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("crash(int*) <<<2, 32, 0,"), Not(HasSubstr("plain"))));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("crash<<<2, 32, 0,"), Not(HasSubstr("plain"))));
 }
 
 TEST_F(Shimmed, OnAGpuADefaultBuildIsToldWhyItCannotLoad) {

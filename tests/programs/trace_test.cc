@@ -78,7 +78,8 @@ TEST_F(Tracing, WorksFromTheEnvironmentAsPeopleTypeIt) {
       OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0", "LD_PRELOAD=libmycudart.so"};
   EXPECT_EQ(Lines(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=1\r"}).err),
             ExpectedLines("  PTX compute_75 on device 0"));
-  EXPECT_EQ(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Off"}).err, "");
+  EXPECT_EQ(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Off", "MYCUDART_LOG=off"}).err,
+            "");
   EXPECT_THAT(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Calls, cals"}).err,
               AllOf(HasSubstr("cudaMalloc("), HasSubstr("MYCUDART_TRACE has \"cals\"")));
   Execute({kOurs}, environment + Words{"MYCUDART_TRACE=1", "MYCUDART_TRACE_OUTPUT=" + file_});
@@ -297,10 +298,11 @@ TEST(Fault, OnAGpuTheSuspectsOrTheCulpritAreNamed) {
   const Outcome outcome = Execute({kOurs, "fault"});
   EXPECT_EQ(outcome.out, "cudaErrorIllegalAddress\n");
   EXPECT_THAT(outcome.err,
-              AllOf(HasSubstr("suspects"), HasSubstr("crash(int*) <<<2, 32, 0, stream 0>>>"),
-                    HasSubstr("step("), Not(HasSubstr("plain"))));
-  EXPECT_THAT(Execute({kOurs, "fault"}, {"CUDA_LAUNCH_BLOCKING=1"}).err,
-              AllOf(HasSubstr("This launch caused it:\n    crash(int*)"), Not(HasSubstr("step("))));
+              AllOf(HasSubstr("suspects"), HasSubstr("crash<<<2, 32, 0, stream 0>>>(int* null)"),
+                    HasSubstr("step<"), Not(HasSubstr("plain"))));
+  EXPECT_THAT(
+      Execute({kOurs, "fault"}, {"CUDA_LAUNCH_BLOCKING=1"}).err,
+      AllOf(HasSubstr("This launch caused it:\n        1  crash<"), Not(HasSubstr("step<"))));
   std::cout << outcome.err;
 }
 

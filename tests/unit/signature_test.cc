@@ -24,6 +24,27 @@ TEST(Signature, SplitsATemplatesNameFromItsParameters) {
                                                 FieldsAre("int* const*", Type::kPointer, 8)));
 }
 
+TEST(Signature, CountsParametersOnlyIfTheNameTells) {
+  EXPECT_EQ(CountParameters("_Z1kv"), 0);
+  EXPECT_EQ(CountParameters("_Z1kPfSt4pairIifE"), 2);
+  EXPECT_EQ(CountParameters("_Z1kIJEEviDpT_"), 1);
+  EXPECT_EQ(CountParameters("plain"), std::nullopt);
+}
+
+TEST(Signature, AbbreviationsKeepWhatTellsKernelsApart) {
+  EXPECT_EQ(Abbreviate("ns::(anonymous namespace)::scatter<c10::Half, 4>"), "scatter<Half, 4>");
+  EXPECT_EQ(
+      Abbreviate("at::native::vectorized_elementwise_kernel<4, at::native::AUnaryFunctor<float, "
+                 "float, float, at::native::binary_internal::MulFunctor<float> >, "
+                 "std::array<char*, 2ul> >"),
+      "vectorized_elementwise_kernel<AUnaryFunctor, float, MulFunctor>");
+  EXPECT_EQ(
+      Abbreviate("at::native::vectorized_elementwise_kernel<4, at::native::sin_kernel_cuda(at::"
+                 "TensorIteratorBase&)::{lambda()#2}::operator()() const::{lambda(c10::"
+                 "BFloat16)#1}, std::array<char*, 2ul> >"),
+      "vectorized_elementwise_kernel<sin_kernel_cuda, BFloat16>");
+}
+
 TEST(Signature, ATypeThatDisagreesWithTheImageIsInDoubt) {
   EXPECT_THAT(Read("_Z1kPfl", {4, 4}).parameters,
               ElementsAre(FieldsAre("", Type::kBytes, 4), FieldsAre("", Type::kBytes, 4)));

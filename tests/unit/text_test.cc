@@ -16,5 +16,18 @@ TEST(Text, TrimRemovesLineEndings) {
   EXPECT_EQ(Trim(" \t"), "");
 }
 
+TEST(Text, SizesHaveOneDecimalAtMost) {
+  EXPECT_EQ(DescribeSize(0), "0 B");
+  EXPECT_EQ(DescribeSize(4 << 20), "4 MiB");
+  EXPECT_EQ(DescribeSize(1536), "1.5 KiB");
+  EXPECT_EQ(DescribeSize(UINT64_MAX), "16 EiB");
+}
+
+TEST(Text, AShellWordIsQuotedIfItHasTo) {
+  EXPECT_EQ(ShellWord("./a-1"), "./a-1");
+  EXPECT_EQ(ShellWord(""), "''");
+  EXPECT_EQ(ShellWord("it's $x"), R"('it'\''s $x')");
+}
+
 }  // namespace
 }  // namespace mycudart

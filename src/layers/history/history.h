@@ -1,5 +1,5 @@
-// The history layer: keeps the last few launches, so that a device fault can be traced to its
-// suspects.
+// The history layer: keeps the journal (journal/layout.h), so that a fault or a hang can be traced
+// to its launches.
 #pragma once
 #include <driver_types.h>
 
@@ -10,5 +10,7 @@ void Start(bool blocking);
 
 // Explains the first device fault of the process, and ignores any other error.
 void ReportError(cudaError_t error) noexcept;
+
+bool HasUnfinishedLaunches();
 
 }  // namespace mycudart::layers::history

@@ -36,7 +36,7 @@ Graphs::Graph::~Graph() {
   unsigned long long id = 0;
   if (!driver::cuCtxGetId(target_.context, &id).ok() || id != target_.context_id) return;
   const OutsideCaptures outside_captures;
-  if (executable_ != nullptr) driver::cuGraphExecDestroy(executable_).IgnoreError();
+  if (executable_ != nullptr) driver::cuGraphExecDestroy.Unwrapped(executable_).IgnoreError();
   if (graph_ != nullptr) driver::cuGraphDestroy(graph_).IgnoreError();
 }
 
@@ -55,7 +55,7 @@ Status Graphs::Graph::Build(Sequence sequence, Unpacker& unpacker) {
       RETURN_IF_ERROR(driver::cuGraphKernelNodeSetAttribute(last, attribute.id, &attribute.value));
     }
   }
-  return driver::cuGraphInstantiateWithFlags(&executable_, graph_, 0);
+  return driver::cuGraphInstantiateWithFlags.Unwrapped(&executable_, graph_, 0);
 }
 
 bool Graphs::Graph::Fits(Sequence sequence) const {
@@ -68,7 +68,8 @@ bool Graphs::Graph::Fits(Sequence sequence) const {
 Status Graphs::Graph::Launch(Sequence sequence, Unpacker& unpacker) {
   for (size_t i = 0; i < nodes_.size(); ++i) {
     const CUDA_KERNEL_NODE_PARAMS node = unpacker.Node(*sequence[i]);
-    RETURN_IF_ERROR(driver::cuGraphExecKernelNodeSetParams(executable_, nodes_[i].handle, &node));
+    RETURN_IF_ERROR(
+        driver::cuGraphExecKernelNodeSetParams.Unwrapped(executable_, nodes_[i].handle, &node));
   }
   return driver::cuGraphLaunch.Unwrapped(executable_, target_.stream);
 }

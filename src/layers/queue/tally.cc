@@ -24,21 +24,11 @@ constexpr std::array<const char*, static_cast<size_t>(Verdict::kCount)> kReasons
     "CPUs were busy",
     "waits for the queue cost more than it gained"};
 
-std::string WithCommas(uint64_t number) {
-  std::string text = Concat(number);
-  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  return text;
-}
-
-std::string Counted(uint64_t number, const char* one, const char* many) {
-  return Concat(WithCommas(number), " ", number == 1 ? one : many);
-}
-
 }  // namespace
 
 void Tally::CountWait(std::string_view function) {
   const std::scoped_lock lock(mutex_);
-  Guarded([&] { ++waits_[function.substr(0, function.find('_'))]; });  // Without "_v2" or "_ptsz".
+  Guarded([&] { ++waits_[BaseName(function)]; });
 }
 
 void Tally::Print() {
@@ -47,9 +37,9 @@ void Tally::Print() {
   const uint64_t passed = std::accumulate(passed_.begin(), passed_.end(), uint64_t{0});
   if (queued + passed + staged == 0) return;
   Log(LogLevel::kError,
-      Concat("queued ", WithCommas(queued), " of ", Counted(queued + passed, "launch", "launches"),
+      Concat("queued ", WithCommas(queued), " of ", Count(queued + passed, "launch", "launches"),
              ", replayed ", WithCommas(counters[mycudartLaunchesReplayed]),
-             " of those in graphs, and staged ", Counted(staged, "copy", "copies")));
+             " of those in graphs, and staged ", Count(staged, "copy", "copies")));
 
   std::string line;
   if (passed != 0) {
@@ -61,12 +51,12 @@ void Tally::Print() {
   for (const auto& [function, count] : waits_) waits += count;
   if (waits != 0) {
     const auto most = std::ranges::max_element(waits_, {}, [](auto& wait) { return wait.second; });
-    line += Concat(line.empty() ? "" : "; ", Counted(waits, "wait", "waits"),
+    line += Concat(line.empty() ? "" : "; ", Count(waits, "wait", "waits"),
                    " for the queue, most by ", most->first);
   }
   if (!line.empty()) Log(LogLevel::kError, line);
   for (const auto& [function, count] : waits_)
-    Log(LogLevel::kInfo, Concat("  ", Counted(count, "wait", "waits"), " by ", function));
+    Log(LogLevel::kInfo, Concat("  ", Count(count, "wait", "waits"), " by ", function));
 }
 
 }  // namespace mycudart::layers::queue

@@ -3,6 +3,7 @@
 #include "base/driver_users.h"
 #include "base/guarded.h"
 #include "base/text.h"
+#include "layers/allocations.h"
 #include "layers/caller.h"
 #include "layers/captures.h"
 #include "layers/families.h"
@@ -92,48 +93,18 @@ void RecordLaunches() {
   WrapShapedCopies<kLayer>(kHide);
 }
 
-// `context` is the one that the memory goes with, if any.
-void Allocated(const auto* address, size_t size, CUcontext context) {
-  if (size != 0) Recorder()->allocated(reinterpret_cast<void*>(*address), size, context);
-}
-
-// A free counts from before it, since another thread may be given the address at once.
-CUresult Free(auto next, auto address, auto... rest) {
-  const uint64_t start = trace::Now();
-  const CUresult result = next(address, rest...);
-  if (result == CUDA_SUCCESS && address) Recorder()->freed(start, reinterpret_cast<void*>(address));
-  return result;
-}
-
 void RecordMemory() {
-  constexpr auto kInContext = [](auto next, auto* address, size_t size, auto... rest) {
-    const CUresult result = next(address, size, rest...);
-    if (result == CUDA_SUCCESS) Allocated(address, size, CurrentContext());
-    return result;
-  };
-  Wrap<kLayer>(driver::cuMemAlloc, kInContext);
-  Wrap<kLayer>(driver::cuMemAllocManaged, kInContext);
-  Wrap<kLayer>(driver::cuMemAllocHost, kInContext);
-  Wrap<kLayer>(driver::cuMemHostAlloc, kInContext);
-  Wrap<kLayer>(driver::cuMemAllocPitch, [](auto next, CUdeviceptr* address, size_t* pitch,
-                                           size_t width, size_t rows, unsigned element) {
-    const CUresult result = next(address, pitch, width, rows, element);
-    if (result == CUDA_SUCCESS) Allocated(address, *pitch * rows, CurrentContext());
+  AfterAllocations<kLayer>([](CUresult /*result*/, const NewMemory& memory) {
+    if (memory.address != 0)
+      Recorder()->allocated(Pointer(memory.address), memory.size, memory.context);
+  });
+  // A free counts from before it, since another thread may be given the address at once.
+  WrapFrees<kLayer>([](const auto& call, uint64_t address, CUstream /*stream*/) {
+    const uint64_t start = trace::Now();
+    const CUresult result = call();
+    if (result == CUDA_SUCCESS && address != 0) Recorder()->freed(start, Pointer(address));
     return result;
   });
-  constexpr auto kInPool = [](auto next, auto /*meant*/, auto* address, size_t size, auto... rest) {
-    const CUresult result = next(address, size, rest...);
-    if (result == CUDA_SUCCESS) Allocated(address, size, /*context=*/nullptr);
-    return result;
-  };
-  WrapTwins<kLayer>(driver::cuMemAllocAsync, driver::cuMemAllocAsync_ptsz, kInPool);
-  WrapTwins<kLayer>(driver::cuMemAllocFromPoolAsync, driver::cuMemAllocFromPoolAsync_ptsz, kInPool);
-
-  constexpr auto kFree = [](auto... args) { return Free(args...); };
-  Wrap<kLayer>(driver::cuMemFree, kFree);
-  Wrap<kLayer>(driver::cuMemFreeHost, kFree);
-  WrapTwins<kLayer>(driver::cuMemFreeAsync, driver::cuMemFreeAsync_ptsz,
-                    [](auto next, auto /*meant*/, auto... args) { return Free(next, args...); });
   AfterContextEnds<kLayer>([](CUcontext context) { Recorder()->context_ended(context); });
 }
 

@@ -93,7 +93,7 @@ class CopyGraph {
   CopyGraph& operator=(const CopyGraph&) = delete;
 
   ~CopyGraph() {
-    if (executable_ != nullptr) driver::cuGraphExecDestroy(executable_).IgnoreError();
+    if (executable_ != nullptr) driver::cuGraphExecDestroy.Unwrapped(executable_).IgnoreError();
     if (graph_ != nullptr) driver::cuGraphDestroy(graph_).IgnoreError();
     if (done_ != nullptr) driver::cuEventDestroy(done_).IgnoreError();
   }

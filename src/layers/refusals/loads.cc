@@ -1,84 +1,21 @@
-#include "layers/load_errors/load_errors.h"
-
-#include <algorithm>
+// Images that cannot be loaded. The driver loads lazily, so that may show only at their first use.
 #include <span>
-#include <unordered_map>
-#include <utility>
 
-#include "base/guarded.h"
-#include "base/loaded_object.h"
-#include "base/log.h"
-#include "base/mapping.h"
 #include "driver/jit_options.h"
 #include "driver/load_failure.h"
 #include "driver/streams.h"
 #include "layers/caller.h"
-#include "layers/families.h"
-#include "layers/kernels.h"
+#include "layers/refusals/libraries.h"
+#include "layers/refusals/wrappers.h"
 
-namespace mycudart::layers::load_errors {
+namespace mycudart::layers::refusals {
 namespace {
-
-constexpr Layer kLayer = Layer::kLoadErrors;
 
 // A program that tries one image after another must not fill the terminal.
 constexpr int kMostMessages = 4;
 
 // In eager mode NVIDIA's runtime loads every image, whether or not the program will use it.
 constinit std::atomic<bool> loads_everything{false};
-
-// Where a library came from. The driver loads lazily, so it may fail long after.
-struct Source {
-  const void* image = nullptr;
-  bool preserved = false;  // Whether the program has promised to keep the image.
-  bool works = false;
-  bool explained = false;
-};
-
-class Libraries {
- public:
-  static Libraries& Get() {
-    static auto* const libraries = new Libraries;
-    return *libraries;
-  }
-
-  void Add(CUlibrary library, Source source) {
-    const std::scoped_lock lock(mutex_);
-    sources_[library] = source;
-  }
-
-  void Remove(CUlibrary library) {
-    const std::scoped_lock lock(mutex_);
-    sources_.erase(library);
-  }
-
-  void NoteWorking(CUlibrary library) {
-    const std::scoped_lock lock(mutex_);
-    if (const auto found = sources_.find(library); found != sources_.end())
-      found->second.works = true;
-  }
-
-  // Whether another image of the same program or shared library has been loaded.
-  bool HasWorkingNeighbour(const void* image) {
-    const auto file = FindObject([=](const auto& o) { return ReadableBytesAt(o, image) != 0; });
-    const std::scoped_lock lock(mutex_);
-    return file && std::ranges::any_of(sources_, [&](const auto& entry) {
-             return entry.second.works && ReadableBytesAt(*file, entry.second.image) != 0;
-           });
-  }
-
-  // Nothing if it is our runtime's, or has been explained.
-  std::optional<Source> TakeToExplain(CUlibrary library) {
-    const std::scoped_lock lock(mutex_);
-    const auto found = sources_.find(library);
-    if (found == sources_.end() || std::exchange(found->second.explained, true)) return {};
-    return found->second;
-  }
-
- private:
-  std::mutex mutex_;
-  std::unordered_map<CUlibrary, Source> sources_;
-};
 
 // The program's own call may have asked for no log, so the PTX is compiled again.
 std::string GetCompilerLog(const void* image) {
@@ -116,17 +53,7 @@ void ExplainLibrary(CUlibrary library, const char* name, Status status) {
   if (loads_everything && name == nullptr) return;
   const std::optional<Source> source = Libraries::Get().TakeToExplain(library);
   if (!source) return;
-  const bool still_there = source->preserved || !FindMapping(source->image).file.empty();
-  Explain(still_there ? source->image : nullptr, name, status);
-}
-
-void ExplainKernel(CUfunction handle, Status status) {
-  const KernelRecord* kernel = FindKernelRecord(handle);
-  CUlibrary library = nullptr;
-  if (kernel != nullptr && kernel->in_library &&
-      driver::cuKernelGetLibrary(&library, reinterpret_cast<CUkernel>(handle)).ok()) {
-    ExplainLibrary(library, kernel->name, status);
-  }
+  Explain(source->HasImage() ? source->image : nullptr, name, status);
 }
 
 // Returns `result`, after calling `explain` if it is the fault of the code.
@@ -136,15 +63,14 @@ CUresult IfUnloadable(CUresult result, const auto& explain) {
   return result;
 }
 
-void WrapLoads() {
+void WrapImageLoads() {
   constexpr auto kFromMemory = [](auto next, CUmodule* module, const void* image, auto... rest) {
     const CUresult result = next(module, image, rest...);
     if (this_caller == Caller::kRuntime) return result;
     return IfUnloadable(result, [=] { Explain(image, nullptr, result); });
   };
-  Wrap<kLayer>(driver::cuModuleLoadData, kFromMemory);
-  Wrap<kLayer>(driver::cuModuleLoadDataEx, kFromMemory);
-  Wrap<kLayer>(driver::cuModuleLoadFatBinary, kFromMemory);
+  WrapEach<kLayer>(kFromMemory, driver::cuModuleLoadData, driver::cuModuleLoadDataEx,
+                   driver::cuModuleLoadFatBinary);
   Wrap<kLayer>(driver::cuModuleLoad, [](auto next, CUmodule* module, const char* path) {
     const CUresult result = next(module, path);
     return IfUnloadable(result, [=] { Explain(nullptr, path, result); });
@@ -198,21 +124,22 @@ void WrapFirstUses() {
   Wrap<kLayer>(driver::cuKernelGetFunction, [](auto next, CUfunction* function, CUkernel kernel) {
     const CUresult result = next(function, kernel);
     return IfUnloadable(result,
-                        [=] { ExplainKernel(reinterpret_cast<CUfunction>(kernel), result); });
-  });
-  WrapKernelLaunches<kLayer>([](const auto& call, const KernelLaunch& launch) {
-    const CUresult result = call();
-    return IfUnloadable(result, [&] { ExplainKernel(launch.function, result); });
+                        [=] { ExplainUnloadable(reinterpret_cast<CUfunction>(kernel), result); });
   });
 }
 
 }  // namespace
 
-void Start() {
+void ExplainUnloadable(CUfunction kernel, Status status) {
+  const KernelRecord* record = FindKernelRecord(kernel);
+  if (record != nullptr) ExplainLibrary(LibraryOf(*record), record->name, status);
+}
+
+void WrapLoads() {
   CUmoduleLoadingMode mode{};
   loads_everything = driver::cuModuleGetLoadingMode(&mode).ok() && mode == CU_MODULE_EAGER_LOADING;
-  WrapLoads();
+  WrapImageLoads();
   WrapFirstUses();
 }
 
-}  // namespace mycudart::layers::load_errors
+}  // namespace mycudart::layers::refusals

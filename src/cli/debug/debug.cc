@@ -1,0 +1,49 @@
+// mycudart debug
+#include <CLI/CLI.hpp>
+
+#include "base/settings.h"
+#include "cli/debug/job.h"
+#include "cli/program.h"
+
+namespace mycudart::cli {
+namespace {
+
+void Debug(const DebugOptions& options, const std::vector<std::string>& command) {
+  if (!(options.hang_seconds > 0 && options.timeout_seconds.value_or(1) > 0))
+    throw Failure(Concat("--timeout, --hang-after and ", settings::kHangSeconds.name,
+                         " take a number of seconds above 0"),
+                  2);
+  if (!PrepareToRun(command.front()))
+    throw Failure("debug needs a driver and the shim. `mycudart doctor` says what is missing", 2);
+  if (const int status = RunJob(options, command)) throw CLI::RuntimeError(status);
+}
+
+}  // namespace
+
+void AddDebug(CLI::App& app) {
+  CLI::App* command = app.add_subcommand(
+      "debug", "Run a program, and name the kernel and line of a fault or a hang");
+  command->footer(
+      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
+      "  mycudart debug ./app\n"
+      "  mycudart debug --timeout 600 torchrun --nproc-per-node 8 train.py\n"
+      "  mycudart debug --json -o fault.json python train.py");
+  const auto options = std::make_shared<DebugOptions>();
+  command
+      ->add_option("--hang-after", options->hang_seconds, "Report a call that blocks for this long")
+      ->type_name("SECONDS")
+      ->envname(settings::kHangSeconds.name)
+      ->capture_default_str();
+  command
+      ->add_option("--timeout", options->timeout_seconds,
+                   "End the job once a call has blocked for this long")
+      ->type_name("SECONDS");
+  command->add_option("-o,--output", options->output, "Keep the reports in this file")
+      ->type_name("FILE");
+  command->add_flag("--json", options->json, "Write that file as JSON");
+  AddFastOption(*command);
+  TakeProgram(*command,
+              [options](const std::vector<std::string>& words) { Debug(*options, words); });
+}
+
+}  // namespace mycudart::cli

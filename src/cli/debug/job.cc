@@ -1,0 +1,219 @@
+#include "cli/debug/job.h"
+
+#include <poll.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <filesystem>
+#include <list>
+
+#include "base/settings.h"
+#include "cli/debug/journal_file.h"
+#include "cli/debug/watched_process.h"
+#include "cli/program.h"
+#include "journal/debug_folder.h"
+
+namespace mycudart::cli {
+namespace {
+
+using Seconds = WatchedProcess::Seconds;
+
+constexpr int kTimedOut = 124;  // As timeout(1) has it.
+
+int OrFail(int result, std::string_view what) {
+  if (result < 0) throw Failure(Concat("cannot ", what, ": ", std::strerror(errno)));
+  return result;
+}
+
+// See journal/debug_folder.h.
+class DebugFolder {
+ public:
+  DebugFolder() : path_(absolute(std::filesystem::temp_directory_path()) / "mycudart-XXXXXX") {
+    // The driver would take a % for a placeholder.
+    if (journal::SocketIn(path_).sun_path[0] == '\0' || path_.find('%') < path_.size())
+      throw Failure("set TMPDIR to a path of at most 80 bytes, and without a %", 2);
+    OrFail(mkdtemp(path_.data()) != nullptr ? 0 : -1, "make a folder like " + path_);
+  }
+  DebugFolder(const DebugFolder&) = delete;
+  DebugFolder& operator=(const DebugFolder&) = delete;
+  ~DebugFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path_, ignored);
+  }
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+};
+
+int Listen(const std::string& folder) {
+  const int listener =
+      OrFail(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
+  const int yes = 1;
+  const sockaddr_un address = journal::SocketIn(folder);
+  setsockopt(listener, SOL_SOCKET, SO_PASSCRED, &yes, sizeof yes);
+  OrFail(bind(listener, reinterpret_cast<const sockaddr*>(&address), sizeof address),
+         "make a socket in " + folder);
+  return listener;
+}
+
+// Without its memory, a dump takes under a second. It has the kernel's arguments all the same.
+void AskForDumps(const std::string& folder, bool on_request) {
+  setenv("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "1", 1);
+  setenv("CUDA_COREDUMP_FILE", journal::DumpIn(folder, "%p").c_str(), 1);
+  setenv("CUDA_COREDUMP_GENERATION_FLAGS",
+         "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,"
+         "skip_constbank_memory",
+         1);
+  if (!on_request) return;
+  setenv("CUDA_ENABLE_USER_TRIGGERED_COREDUMP", "1", 1);
+  setenv("CUDA_COREDUMP_PIPE", journal::PipeIn(folder, "%p").c_str(), 1);
+}
+
+class Job {
+ public:
+  explicit Job(const DebugOptions& options)
+      : options_(options), reports_(options.output, options.json) {}
+
+  int Run(const std::vector<std::string>& command) {
+    Start(command);
+    const Seconds timeout(options_.timeout_seconds.value_or(INFINITY));
+    bool has_timed_out = false;
+    while (!status_ && !has_timed_out)
+      has_timed_out = Poll(std::min(Seconds(options_.hang_seconds), timeout)) >= timeout;
+    if (has_timed_out) {
+      Say("ending the job, which has been blocked for longer than --timeout");
+      for (WatchedProcess& process : processes_) process.RequestDump();
+    }
+    Receive();
+    PollWhile(Seconds(60),
+              [&] { return std::ranges::any_of(processes_, &WatchedProcess::IsDumping); });
+    if (has_timed_out) EndAll();
+    for (WatchedProcess& process : processes_) {
+      process.Conclude();
+      has_faulted_ |= process.has_faulted();
+    }
+    NoteUnclaimedDumps();
+    reports_.Finish();
+    if (has_timed_out) return kTimedOut;
+    return status_ == 0 && has_faulted_ ? 1 : status_.value_or(1);
+  }
+
+ private:
+  void Start(const std::vector<std::string>& command) {
+    settings::kDebugFolder.Set(folder_.path());
+    AskForDumps(folder_.path(), options_.timeout_seconds.has_value());
+    sigset_t handled;
+    sigset_t before;
+    sigemptyset(&handled);
+    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
+      sigaddset(&handled, signal);
+    sigprocmask(SIG_BLOCK, &handled, &before);
+    signals_ = OrFail(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "watch signals");
+    const sighandler_t inherited =
+        std::signal(SIGCHLD, SIG_DFL);  // If ignored, it gives no status.
+    root_ = OrFail(fork(), "start a process");
+    if (root_ != 0) return;
+    std::signal(SIGCHLD, inherited);
+    sigprocmask(SIG_SETMASK, &before, nullptr);
+    try {
+      Become(command);
+    } catch (const Failure& failure) {
+      Say(failure.what());
+      _exit(failure.status());
+    }
+  }
+
+  // Returns for how long the oldest call of the job has blocked.
+  Seconds Poll(Seconds patience) {
+    std::array<pollfd, 2> files = {{{signals_, POLLIN, 0}, {listener_, POLLIN, 0}}};
+    poll(files.data(), files.size(), /*timeout=*/100);
+    for (signalfd_siginfo signal{}; read(signals_, &signal, sizeof signal) > 0;) {
+      // What the terminal sends reaches the program by itself.
+      const auto number = static_cast<int>(signal.ssi_signo);
+      if (!status_ && signal.ssi_code <= 0 && number != SIGPIPE) kill(root_, number);
+    }
+    if (int status = 0; !status_ && waitpid(root_, &status, WNOHANG) == root_)
+      status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    Receive();
+    Seconds longest{};
+    processes_.remove_if([&](WatchedProcess& process) {
+      const bool had_ended = process.HasEnded();
+      longest = std::max(longest, process.Check(patience));
+      has_faulted_ |= process.has_faulted();
+      return had_ended;
+    });
+    return longest;
+  }
+
+  void PollWhile(Seconds most, const auto& condition) {
+    const auto end = std::chrono::steady_clock::now() + most;
+    while (condition() && std::chrono::steady_clock::now() < end) Poll(Seconds(INFINITY));
+  }
+
+  // Takes on the processes that have sent their journals.
+  void Receive() {
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred)) + CMSG_SPACE(sizeof(int))>
+        control{};
+    while (true) {
+      msghdr message{};
+      message.msg_control = control.data();
+      message.msg_controllen = control.size();
+      if (recvmsg(listener_, &message, MSG_CMSG_CLOEXEC) < 0) return;
+      ucred sender{};
+      int file = -1;
+      for (cmsghdr* part = CMSG_FIRSTHDR(&message); part != nullptr;
+           part = CMSG_NXTHDR(&message, part)) {
+        if (part->cmsg_type == SCM_CREDENTIALS)
+          std::memcpy(&sender, CMSG_DATA(part), sizeof sender);
+        if (part->cmsg_type == SCM_RIGHTS) std::memcpy(&file, CMSG_DATA(part), sizeof file);
+      }
+      if (auto journal = MapJournal(file)) {
+        processes_.emplace_back(sender.pid, std::move(journal), folder_.path(), reports_);
+      } else {
+        Say(Concat("process ", sender.pid,
+                   " cannot be watched: it may have another release's shim"));
+      }
+      close(file);
+    }
+  }
+
+  void EndAll() {
+    for (const int signal : {SIGTERM, SIGKILL}) {
+      if (!status_) kill(root_, signal);
+      for (const WatchedProcess& process : processes_) process.Kill(signal);
+      PollWhile(Seconds(3), [&] { return !status_ || !processes_.empty(); });
+    }
+  }
+
+  // A child that has lost the shim still has the driver's variables.
+  void NoteUnclaimedDumps() {
+    std::error_code gone;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_.path(), gone)) {
+      if (entry.path().extension() != ".dump") continue;
+      has_faulted_ = true;
+      Say(Concat("the GPU has faulted in process ", entry.path().stem().native(),
+                 ", which ran without the shim"));
+    }
+  }
+
+  const DebugOptions& options_;
+  ReportFile reports_;
+  DebugFolder folder_;
+  int listener_ = Listen(folder_.path());
+  int signals_ = -1;
+  pid_t root_ = 0;
+  std::optional<int> status_;  // The root's, once it has ended.
+  std::list<WatchedProcess> processes_;
+  bool has_faulted_ = false;
+};
+
+}  // namespace
+
+int RunJob(const DebugOptions& options, const std::vector<std::string>& command) {
+  return Job(options).Run(command);
+}
+
+}  // namespace mycudart::cli

@@ -1,0 +1,27 @@
+// Where the reports of `mycudart debug` go: to stderr, and to a file.
+#pragma once
+#include "cli/debug/reports.h"
+
+namespace mycudart::cli {
+
+class ReportFile {
+ public:
+  // It is made with the first report. Throws Failure if it would replace anything but a report.
+  ReportFile(std::string name, bool is_json);
+
+  void Add(const Account& account);
+
+  // Says where the reports are, if there are any.
+  void Finish() const;
+
+ private:
+  void Write();
+
+  std::string name_;
+  bool is_json_;
+  bool is_written_ = false;
+  std::string text_;
+  nlohmann::ordered_json reports_;
+};
+
+}  // namespace mycudart::cli

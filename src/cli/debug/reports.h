@@ -1,0 +1,46 @@
+// What `mycudart debug` and `status` say. docs/debug.md describes the JSON.
+#pragma once
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "cli/debug/sites.h"
+#include "dump/core_dump.h"
+#include "journal/launches.h"
+
+namespace mycudart::cli {
+
+struct Account {
+  // `line` is escaped for a terminal.
+  void AddLine(std::string_view line) { text += "\n  " + Printable(line); }
+
+  std::string text;  // Without a newline at its end.
+  nlohmann::ordered_json data;
+};
+
+class Reporter {
+ public:
+  Reporter(const journal::Journal& journal, Sites& sites) : snapshot_(journal), sites_(sites) {}
+
+  // The fault that a dump shows, or the kernels that were running.
+  std::vector<Account> OfDump(const dump::CoreDump& dump);
+
+  // `why` there is no dump.
+  Account OfSuspects(const std::string& why);
+
+  Account OfBlockedCall(const journal::OpenCall& call, std::optional<double> seconds);
+  Account OfShortage();
+  Account OfStatus(const std::vector<journal::OpenCall>& calls);
+
+ private:
+  Account Begin(const char* kind, const std::string& headline) const;
+  void AddLaunch(Account& account, const dump::Stop& stop, std::string* node);
+  void AddGroups(Account& account, std::vector<journal::Group> groups, std::string_view what);
+  void AddMemory(Account& account, journal::Time time);
+
+  journal::Snapshot snapshot_;
+  Sites& sites_;
+};
+
+std::string ToText(const nlohmann::ordered_json& json);
+
+}  // namespace mycudart::cli

@@ -1,0 +1,111 @@
+#include "cli/debug/watched_process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/mapped_file.h"
+#include "journal/debug_folder.h"
+
+namespace mycudart::cli {
+
+WatchedProcess::WatchedProcess(pid_t id, std::shared_ptr<const journal::Journal> journal,
+                               std::string folder, ReportFile& reports)
+    : pidfd_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))),
+      was_gone_(pidfd_ < 0 && errno == ESRCH),
+      journal_(std::move(journal)),
+      folder_(std::move(folder)),
+      reports_(reports) {}
+
+WatchedProcess::~WatchedProcess() { close(pidfd_); }
+
+WatchedProcess::Seconds WatchedProcess::Check(Seconds patience) {
+  if (journal::Get(journal_->header.shortage.time) != 0 && !std::exchange(was_short_, true))
+    reports_.Add(Reporter(*journal_, sites_).OfShortage());
+  const bool has_ended = HasEnded();
+  if (has_ended || journal::Get(journal_->header.fault) != 0) Conclude();
+  if (has_ended || IsDumpGrowing()) return {};
+
+  const auto now = std::chrono::steady_clock::now();
+  const auto before = std::exchange(blocked_, {});
+  Seconds longest{};
+  for (const journal::OpenCall& call : journal::ReadOpenCalls(*journal_)) {
+    const auto known = before.find({call.thread, call.identity});
+    Blocked& blocked = blocked_[{call.thread, call.identity}] =
+        known != before.end() ? known->second : Blocked{now};
+    const Seconds waited = now - blocked.since;
+    longest = std::max(longest, waited);
+    if (waited >= patience && !std::exchange(blocked.is_reported, true))
+      reports_.Add(Reporter(*journal_, sites_).OfBlockedCall(call, waited.count()));
+  }
+  return longest;
+}
+
+void WatchedProcess::RequestDump() {
+  if (blocked_.empty()) return;
+  const std::string path = journal::PipeIn(folder_, journal::Get(journal_->header.process));
+  const int pipe = open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+  is_dump_requested_ = write(pipe, "1", 1) == 1;
+  close(pipe);
+  if (!is_dump_requested_)
+    Say("the driver takes no request for a GPU core dump here, so the line that the GPU is at is "
+        "not known");
+}
+
+bool WatchedProcess::IsDumping() const {
+  return !is_concluded_ && !HasEnded() && (is_dump_requested_ || IsDumpGrowing());
+}
+
+void WatchedProcess::Conclude() {
+  if (std::exchange(is_concluded_, true)) return;
+  if (access(DumpPath().c_str(), F_OK) == 0) {
+    ReportDump();
+    unlink(DumpPath().c_str());
+  } else if (is_dump_requested_) {
+    Say("the driver wrote no GPU core dump, so the line that the GPU was at is not known");
+  } else if (journal::Get(journal_->header.fault) != 0) {
+    has_faulted_ = true;
+    reports_.Add(Reporter(*journal_, sites_).OfSuspects("The driver wrote no GPU core dump"));
+  }
+}
+
+void WatchedProcess::ReportDump() {
+  has_faulted_ = !is_dump_requested_;
+  Reporter reporter(*journal_, sites_);
+  std::string why = "The GPU core dump shows no kernel";
+  try {
+    const dump::CoreDump dump = dump::ReadCoreDump(MappedFile(DumpPath()).bytes());
+    if (!dump.exception.empty() || is_dump_requested_) {
+      for (const Account& account : reporter.OfDump(dump)) reports_.Add(account);
+      if (!dump.stops.empty() && !dump.stops.front().function.empty()) return;
+    }
+  } catch (const std::runtime_error& error) {
+    why = Concat("The GPU core dump cannot be read (", error.what(), ")");
+  }
+  if (is_dump_requested_) return Say(why);
+  reports_.Add(reporter.OfSuspects(why));
+}
+
+void WatchedProcess::Kill(int signal) const {
+  syscall(SYS_pidfd_send_signal, pidfd_, signal, nullptr, 0);
+}
+
+bool WatchedProcess::HasEnded() const {
+  pollfd ended{pidfd_, POLLIN, 0};
+  return was_gone_ || poll(&ended, 1, 0) == 1;
+}
+
+// Meanwhile the process's calls block, which is no hang.
+bool WatchedProcess::IsDumpGrowing() const {
+  struct stat status{};
+  return stat(DumpPath().c_str(), &status) == 0 && time(nullptr) - status.st_mtime < 30;
+}
+
+std::string WatchedProcess::DumpPath() const {
+  return journal::DumpIn(folder_, journal::Get(journal_->header.process));
+}
+
+}  // namespace mycudart::cli

@@ -1,0 +1,57 @@
+// One process of a job under `mycudart debug`, which has started CUDA and sent its journal.
+#pragma once
+#include <chrono>
+
+#include "cli/debug/report_file.h"
+
+namespace mycudart::cli {
+
+class WatchedProcess {
+ public:
+  using Seconds = std::chrono::duration<double>;
+
+  WatchedProcess(pid_t id, std::shared_ptr<const journal::Journal> journal, std::string folder,
+                 ReportFile& reports);
+  WatchedProcess(const WatchedProcess&) = delete;
+  WatchedProcess& operator=(const WatchedProcess&) = delete;
+  ~WatchedProcess();
+
+  // Reports what has newly happened, and each call once it has blocked for `patience`. Returns for
+  // how long its oldest call has.
+  Seconds Check(Seconds patience);
+
+  // Has the driver dump the GPU, which ends the process. Only if a thread is waiting in the driver.
+  void RequestDump();
+  bool IsDumping() const;
+
+  // For the end of the process, or of the job.
+  void Conclude();
+
+  void Kill(int signal) const;
+  bool HasEnded() const;
+  bool has_faulted() const { return has_faulted_; }
+
+ private:
+  struct Blocked {
+    std::chrono::steady_clock::time_point since;
+    bool is_reported = false;
+  };
+
+  std::string DumpPath() const;
+  bool IsDumpGrowing() const;
+  void ReportDump();
+
+  int pidfd_;
+  bool was_gone_;
+  std::shared_ptr<const journal::Journal> journal_;
+  std::string folder_;
+  ReportFile& reports_;
+  Sites sites_;
+  std::map<std::pair<uint32_t, uint64_t>, Blocked> blocked_;  // By thread and identity.
+  bool was_short_ = false;
+  bool is_dump_requested_ = false;
+  bool is_concluded_ = false;
+  bool has_faulted_ = false;
+};
+
+}  // namespace mycudart::cli

@@ -1,0 +1,153 @@
+#include "journal/launches.h"
+
+#include <algorithm>
+
+#include "trace/describe.h"
+
+namespace mycudart::journal {
+namespace {
+
+constexpr size_t kLineWidth = 120;
+
+uint64_t WordAt(std::string_view bytes, size_t offset) {
+  uint64_t word = 0;
+  bytes.copy(reinterpret_cast<char*>(&word), sizeof word, offset);
+  return word;
+}
+
+// Calls visit(index, address, is_declared) for each pointer, and for each word of an argument that
+// may hold pointers.
+void ForEachAddress(const Pending& launch, const auto& visit) {
+  if (!launch.arguments) return;
+  for (size_t i = 0; i < launch.arguments->size(); ++i) {
+    const std::string& bytes = (*launch.arguments)[i];
+    const trace::Type type = launch.kernel->signature.parameters[i].type;
+    if (type != trace::Type::kPointer && type != trace::Type::kBytes) continue;
+    for (size_t offset = 0; offset + 8 <= bytes.size(); offset += 8)
+      visit(i, WordAt(bytes, offset), type == trace::Type::kPointer);
+  }
+}
+
+std::string DescribePointer(const Snapshot& snapshot, uint64_t address, Time time) {
+  if (address == 0) return "null";
+  const Block* block = snapshot.FindBlock(address, time);
+  if (block == nullptr) return DescribeAddress(address);
+  const uint64_t offset = address - block->entry.address;
+  return Concat(block->entry.number == 0 ? DescribeAddress(address)
+                : offset == 0            ? NameBlock(*block)
+                                         : Concat(NameBlock(*block), "+", offset),
+                block->WasFreedAt(time) ? " (freed)" : "");
+}
+
+std::string DescribeArgument(const Snapshot& snapshot, const Pending& launch, size_t index) {
+  const trace::Signature::Parameter& parameter = launch.kernel->signature.parameters[index];
+  const std::string& bytes = (*launch.arguments)[index];
+  const bool is_pointer = parameter.type == trace::Type::kPointer ||
+                          (parameter.type == trace::Type::kBytes && parameter.size == 8 &&
+                           snapshot.FindBlock(WordAt(bytes, 0), launch.time) != nullptr);
+  const std::string value = is_pointer ? DescribePointer(snapshot, WordAt(bytes, 0), launch.time)
+                            : parameter.size > 8
+                                ? Concat("{", parameter.size, " bytes}")
+                                : trace::DescribeValue(parameter.type, bytes, /*full=*/false);
+  return parameter.type_name.empty() ? value
+                                     : Concat(trace::Abbreviate(parameter.type_name), " ", value);
+}
+
+}  // namespace
+
+Suspicion Examine(const Snapshot& snapshot, const Pending& launch) {
+  Suspicion worst;
+  ForEachAddress(launch, [&](size_t index, uint64_t address, bool is_declared) {
+    const auto note = [&](Suspicion::Kind kind, const std::string& what) {
+      if (kind > worst.kind) worst = {kind, Concat("argument ", index + 1, what)};
+    };
+    const Block* block = snapshot.FindBlock(address, launch.time);
+    if (block != nullptr && block->WasFreedAt(launch.time))
+      note(Suspicion::kFreed, Concat(" points into ", NameBlock(*block), ", which was freed"));
+    if (block != nullptr || !is_declared) return;
+    if (address == 0) {
+      note(Suspicion::kNull, " is null");
+    } else if (snapshot.header.lost_allocations == 0) {
+      note(Suspicion::kInNoAllocation, " points into no known allocation");
+    }
+  });
+  return worst;
+}
+
+std::vector<const Block*> BlocksOf(const Snapshot& snapshot, const Pending& launch) {
+  std::vector<const Block*> blocks;
+  ForEachAddress(launch, [&](size_t /*index*/, uint64_t address, bool /*is_declared*/) {
+    const Block* block = snapshot.FindBlock(address, launch.time);
+    if (block != nullptr && std::ranges::count(blocks, block) == 0) blocks.push_back(block);
+  });
+  return blocks;
+}
+
+std::string NameBlock(const Block& block) {
+  return block.entry.number != 0 ? Concat("#", block.entry.number)
+                                 : "the memory at " + DescribeAddress(block.entry.address);
+}
+
+std::string DescribeLaunch(const Snapshot& snapshot, const Pending& launch, size_t width) {
+  const std::string stream = snapshot.StreamName(launch.stream);
+  if (!launch.shape) return Concat(launch.kernel->name, " on ", stream);
+  const auto& [grid, block, shared_bytes] = *launch.shape;
+  std::string text =
+      Concat(launch.kernel->name, "<<<", DescribeShape(grid[0], grid[1], grid[2]), ", ",
+             DescribeShape(block[0], block[1], block[2]), ", ", shared_bytes, ", ", stream, ">>>");
+  if (!launch.arguments) return text;
+  text += "(";
+  for (size_t i = 0; i < launch.kernel->signature.parameters.size(); ++i) {
+    if (i != 0) text += ", ";
+    const std::string argument =
+        i < launch.arguments->size() ? DescribeArgument(snapshot, launch, i) : "";
+    if (argument.empty() || text.size() + argument.size() > width) return text + "...)";
+    text += argument;
+  }
+  return text + ")";
+}
+
+std::string DescribeNode(const Pending& launch) {
+  return launch.graph != 0 ? Concat("kernel ", launch.node, " of graph ", launch.graph) : "";
+}
+
+std::vector<Group> GroupLaunches(const Snapshot& snapshot,
+                                 const std::function<bool(const Pending&)>& is_wanted) {
+  std::map<std::pair<std::string_view, Suspicion::Kind>, Group> by_kernel;
+  for (const Pending& launch : snapshot.pending) {
+    if (!is_wanted(launch)) continue;
+    Suspicion suspicion = Examine(snapshot, launch);
+    Group& group = by_kernel[{launch.kernel->name, suspicion.kind}];
+    group = {group.count + launch.count, group.earliest ?: &launch, &launch, std::move(suspicion)};
+  }
+  std::vector<Group> groups;
+  groups.reserve(by_kernel.size());
+  for (auto& [key, group] : by_kernel) groups.push_back(std::move(group));
+  std::ranges::sort(groups, std::greater(), [](const Group& group) {
+    return std::pair(group.suspicion.kind, group.latest);
+  });
+  return groups;
+}
+
+uint64_t CountLaunches(std::span<const Group> groups) {
+  uint64_t count = 0;
+  for (const Group& group : groups) count += group.count;
+  return count;
+}
+
+std::string ListGroups(const Snapshot& snapshot, std::span<const Group> groups,
+                       const DescribeSite& describe_site) {
+  std::string text;
+  for (const auto& [count, earliest, latest, suspicion] : groups) {
+    const std::string site = describe_site(latest->site, latest->kernel->mangled);
+    std::string line = Concat(PadLeft(WithCommas(count), 9), "  ",
+                              DescribeLaunch(snapshot, *latest, kLineWidth - 11));
+    if (latest->graph != 0) line += ", " + DescribeNode(*latest);
+    if (!site.empty()) line += ", from " + site;
+    if (suspicion.kind != Suspicion::kNone) line += Concat("  [", suspicion.text, "]");
+    text += "\n" + Printable(line);
+  }
+  return text;
+}
+
+}  // namespace mycudart::journal

@@ -1,0 +1,160 @@
+// The journal: what a process has launched, allocated and is waiting for. The history layer writes
+// it, and it is read after a fault, or from another process by `mycudart debug` and `status`. So it
+// is one block of plain data, in which zero bytes are a valid start and nobody takes a lock.
+#pragma once
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstdint>
+
+namespace mycudart::journal {
+
+// The journal's clock ticks at each wait for the GPU, allocation and free, starting from 1.
+using Time = uint64_t;
+inline constexpr Time kInCall = UINT64_MAX;
+
+// An offset in Journal::texts, or 0 for none. A word with the size comes first, and then the bytes.
+using Text = uint32_t;
+
+inline constexpr size_t kArgumentWords = 24;
+
+// Of a kernel, or of a graph.
+struct alignas(64) Launch {
+  uint64_t number;  // From 1. It is 0 while the slot is filled in, and if the driver refuses.
+  Time time;        // When the call returned. Until then there are no arguments.
+  Text kernel;      // A count of parameters or -1, the offset and size of each, and the name.
+  uint32_t graph;   // Its number, or 0 for a kernel.
+  uint32_t stream;  // An index into Journal::streams.
+  Text site;        // See site.h.
+  uint32_t thread;
+  uint32_t shared_bytes;
+  std::array<uint32_t, 3> grid;
+  std::array<uint32_t, 3> block;
+
+  // As many as fit, each in words of its own. A graph's launch has these in their place:
+  enum GraphWord : uint8_t { kFirstNode, kNodesKept, kNodesLeftOut };
+  std::array<uint64_t, kArgumentWords> arguments;
+};
+
+// Stands for the launches of one kernel or graph in one stream that had not finished when their
+// slots were needed again.
+struct Backlog {
+  static constexpr uint64_t KeyOf(Text kernel, uint32_t graph, uint32_t stream) {
+    return uint64_t{graph != 0 ? graph : kernel} << 32 | stream << 2 | (graph != 0 ? 3 : 1);
+  }
+  uint32_t subject() const { return key >> 32; }
+  uint32_t stream() const { return static_cast<uint32_t>(key) >> 2; }
+  bool is_graph() const { return (key & 2) != 0; }
+
+  uint64_t key;
+  uint64_t count;
+  Time time;                      // The rest is of the latest.
+  std::array<uint64_t, 3> graph;  // See Launch::GraphWord.
+};
+
+// The first stands for all that the table has no room for.
+struct Stream {
+  static constexpr uint64_t kPerThread = UINT64_MAX;
+  uint64_t number;  // As in a trace.
+  uint64_t context;
+  Time finished;  // Launches with an earlier time have finished.
+};
+
+struct Allocation {
+  uint64_t address;
+  uint64_t size;    // 0 while the entry is filled in.
+  uint64_t number;  // As in a trace, or 0 for the kinds that a trace leaves out.
+  Time allocated;
+  Time freed;  // 0 while it is live.
+  Text site;
+  Text free_site;
+  uint64_t takes_device_memory;
+};
+
+// A driver call that has not returned, other than a launch.
+struct alignas(64) Call {
+  uint32_t thread;  // 0 if the slot is free.
+  Text function;    // 0 while the slot is filled in.
+  Text site;
+  uint32_t stream;   // An index, if the call waits for just one. Or else 0.
+  uint64_t context;  // If it waits for all of one.
+  uint64_t start;    // In nanoseconds of CLOCK_MONOTONIC.
+};
+
+// An allocation that the driver had no memory for.
+struct Shortage {
+  Time time;
+  uint64_t size;
+  uint64_t site;
+};
+
+struct Header {
+  static constexpr uint64_t kVersion = 1;  // To be raised with any change to this file.
+  uint64_t version;
+  uint64_t process;
+  uint64_t name;  // A Text.
+  uint64_t sees_all_calls;
+  uint64_t fault;          // The first that a call has returned.
+  Shortage shortage;       // The first.
+  uint64_t lost_launches;  // That even the backlog had no room for.
+  uint64_t lost_allocations;
+
+  // How many there have been.
+  uint64_t nodes;
+  uint64_t streams;
+  uint64_t allocations;  // Of entries, which are used again.
+  uint64_t text_bytes;
+  uint64_t has_backlog;
+  alignas(64) Time clock;
+  alignas(64) uint64_t launches;
+};
+
+// Only the pages that are touched take memory.
+struct Journal {
+  static constexpr const char* kFileName = "mycudart-journal";
+
+  Header header;
+  std::array<Stream, 1024> streams;
+  std::array<Call, 256> calls;
+  std::array<Launch, 4096> launches;  // A ring, by number.
+  std::array<Launch, 32768> nodes;    // The same, of the kernels of graphs that were launched.
+  std::array<Backlog, 16384> backlog;
+  std::array<Allocation, 65536> allocations;
+  std::array<uint64_t, 2 << 20> texts;
+};
+
+// Every access to a journal goes through these. On x86 they are plain moves.
+template <typename T>
+T Get(const T& field) {
+  return std::atomic_ref(const_cast<T&>(field)).load(std::memory_order_acquire);
+}
+
+template <typename T>
+void Put(T& field, std::type_identity_t<T> value) {
+  std::atomic_ref(field).store(value, std::memory_order_release);
+}
+
+inline uint64_t Increment(uint64_t& field) { return ++std::atomic_ref(field); }
+
+using Word [[gnu::may_alias]] = uint64_t;
+
+// A whole record, which may change meanwhile.
+template <typename T>
+T Copy(const T& record) {
+  std::array<uint64_t, sizeof(T) / sizeof(uint64_t)> words{};
+  for (size_t i = 0; i < words.size(); ++i)
+    words[i] = __atomic_load_n(reinterpret_cast<const Word*>(&record) + i, __ATOMIC_ACQUIRE);
+  return std::bit_cast<T>(words);
+}
+
+// Word by word, from the first.
+template <typename T>
+void Overwrite(T& record, const T& value) {
+  const auto* words = reinterpret_cast<const Word*>(&value);
+  for (size_t i = 0; i < sizeof(T) / sizeof(Word); ++i)
+    __atomic_store_n(reinterpret_cast<Word*>(&record) + i, words[i], __ATOMIC_RELEASE);
+}
+
+constexpr size_t WordsFor(size_t bytes) { return (bytes + 7) / 8; }
+
+}  // namespace mycudart::journal

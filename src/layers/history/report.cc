@@ -1,0 +1,92 @@
+#include "layers/history/report.h"
+
+#include <cstdio>
+#include <memory>
+
+#include "base/errors.h"
+#include "base/guarded.h"
+#include "base/log.h"
+#include "journal/launches.h"
+#include "layers/chain.h"
+#include "layers/history/storage.h"
+
+namespace mycudart::layers::history {
+namespace {
+
+constexpr size_t kGroupsOnScreen = 16;
+
+using File = std::unique_ptr<FILE, int (*)(FILE*)>;
+
+// As the user would type it again, unless it is long.
+std::string CommandLine() {
+  std::string words(200, '\0');
+  const File file(std::fopen("/proc/self/cmdline", "re"), std::fclose);
+  const size_t size = file ? std::fread(words.data(), 1, words.size(), file.get()) : 0;
+  if (size == 0 || size == words.size()) return " PROGRAM ARGS";
+  std::string line;
+  for (const char* word = words.data(); word < words.data() + size; word += std::strlen(word) + 1)
+    line += " " + ShellWord(word);
+  return Printable(line);
+}
+
+// The fault may not come again, so the whole list goes to a file.
+std::string KeepWholeList(const std::string& list) {
+  std::string path = Concat(std::getenv("TMPDIR") ?: "/tmp", "/mycudart-suspects-XXXXXX");
+  const File file(fdopen(mkstemp(path.data()), "w"), std::fclose);
+  if (file && std::fputs(list.c_str(), file.get()) >= 0 && std::fflush(file.get()) == 0)
+    return "All are listed in " + Printable(path);
+  return "MYCUDART_LOG=info lists them all";
+}
+
+std::string ListSuspects(const journal::Snapshot& snapshot, bool is_certain) {
+  const std::vector<journal::Group> groups =
+      GroupLaunches(snapshot, [](const journal::Pending& /*launch*/) { return true; });
+  const auto list = [&](std::span<const journal::Group> some) {
+    return ListGroups(snapshot, some, journal::PythonLineOnly);
+  };
+  const uint64_t count = CountLaunches(groups) + snapshot.unnamed;
+  if (count == 0) return "Every launch was seen to finish, so none is a suspect.";
+  if (count == 1 && is_certain && snapshot.unnamed == 0)
+    return "This launch caused it:" + list(groups);
+
+  const size_t shown =
+      IsLogged(LogLevel::kInfo) ? groups.size() : std::min(groups.size(), kGroupsOnScreen);
+  const auto rest = std::span(groups).subspan(shown);
+  std::string text = Concat("Kernels run asynchronously, so these are only suspects: ",
+                            Count(count, "launch was", "launches were"),
+                            " not seen to finish. By kernel, with the latest of each:",
+                            list(std::span(groups).first(shown)));
+  if (!rest.empty()) {
+    text += Concat("\n  Left out: ", Count(CountLaunches(rest), "launch", "launches"), " of ",
+                   Count(rest.size(), "more kernel", "more kernels"), ". ",
+                   KeepWholeList(list(groups).substr(1) + "\n"));
+  }
+  if (snapshot.unnamed != 0) {
+    text += Concat("\n  Left out: ", Count(snapshot.unnamed, "launch or node", "launches or nodes"),
+                   " of unknown kernels, such as those in a conditional node.");
+  }
+  return text;
+}
+
+std::string Advice(bool has_culprit) {
+  return Concat(
+      SeesAllCalls() ? "" : "Launches that bypass this runtime, as cuBLAS's do, were not seen.\n  ",
+      has_culprit ? "For its line" : "To name the one", ", run: mycudart debug", CommandLine());
+}
+
+}  // namespace
+
+void ReportFault(cudaError_t fault, bool is_certain) noexcept {
+  uint64_t none = 0;
+  if (!std::atomic_ref(TheJournal().header.fault).compare_exchange_strong(none, fault)) return;
+  Guarded([&] {
+    if (IsDebugging() || !IsLogged(LogLevel::kError)) return;  // `mycudart debug` says it better.
+    const journal::Snapshot snapshot(TheJournal());
+    const std::string suspects = ListSuspects(snapshot, is_certain);
+    Log(LogLevel::kError, Concat("the GPU has faulted in ", Printable(snapshot.ProcessName()), ": ",
+                                 ErrorText(fault), " (", static_cast<int>(fault), ")\n  ", suspects,
+                                 "\n  ", Advice(suspects.starts_with("This"))));
+  });
+}
+
+}  // namespace mycudart::layers::history

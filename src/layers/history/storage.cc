@@ -1,0 +1,103 @@
+#include "layers/history/storage.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <cstring>
+#include <mutex>
+#include <unordered_map>
+#include <utility>
+
+#include "base/log.h"
+#include "base/no_cancel.h"
+#include "base/settings.h"
+#include "journal/debug_folder.h"
+#include "layers/chain.h"
+
+namespace mycudart::layers::history {
+namespace {
+
+using journal::Journal;
+
+// As a variable, it goes away with a plug-in that has the static runtime.
+alignas(4096) constinit Journal private_journal{};
+
+// In a file without a name, which `mycudart status` finds among the process's descriptors.
+Journal* MapSharedJournal(int* file) {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < sizeof(Journal)) return nullptr;
+  const int first = memfd_create(Journal::kFileName, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  // If the program has closed its standard streams, what it prints must not land in here.
+  *file = fcntl(first, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  close(first);
+  const bool is_ready = fchmod(*file, S_IRUSR | S_IWUSR) == 0 &&
+                        ftruncate(*file, sizeof(Journal)) == 0 &&
+                        fcntl(*file, F_ADD_SEALS, F_SEAL_SHRINK) == 0;
+  void* start = is_ready
+                    ? mmap(nullptr, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_SHARED, *file, 0)
+                    : MAP_FAILED;
+  if (start != MAP_FAILED) return static_cast<Journal*>(start);
+  close(std::exchange(*file, -1));
+  return nullptr;
+}
+
+// `mycudart debug` reads the journal after the driver has aborted this process.
+void SendToDebug(int file) {
+  sockaddr_un address = journal::SocketIn(std::getenv(settings::kDebugFolder.name));
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof file)> control{};
+  const cmsghdr header{CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
+  std::memcpy(control.data(), &header, sizeof header);
+  std::memcpy(control.data() + CMSG_LEN(0), &file, sizeof file);
+  const msghdr message{&address, sizeof address, nullptr, 0, control.data(), control.size(), 0};
+  const int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  internal::debugging = TEMP_FAILURE_RETRY(sendmsg(sender, &message, MSG_NOSIGNAL)) >= 0;
+  if (!IsDebugging())
+    Log(LogLevel::kError, Concat("cannot reach `mycudart debug`: ", std::strerror(errno)));
+  close(sender);
+}
+
+}  // namespace
+
+void OpenJournal() {
+  const NoCancel no_cancel;
+  // Nothing that is called under it takes the dynamic linker's lock.
+  static constinit std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  if (internal::the_journal != nullptr) return;
+  int file = -1;
+  Journal* journal = (SeesAllCalls() ? MapSharedJournal(&file) : nullptr) ?: &private_journal;
+  madvise(journal, sizeof *journal, MADV_NOHUGEPAGE);
+  internal::the_journal = journal;
+  journal::Header& header = journal->header;
+  Put(header.process, getpid());
+  Put(header.sees_all_calls, SeesAllCalls());
+  Put(header.clock, 1);
+  Put(header.streams, 1);
+  Put(header.text_bytes, 8);
+  Put(header.name, Keep(program_invocation_short_name));
+  Put(header.version, journal::Header::kVersion);
+  if (file >= 0 && !settings::kDebugFolder.Value().empty()) SendToDebug(file);
+}
+
+journal::Text Keep(std::string_view bytes) noexcept try {
+  static constinit std::mutex mutex;
+  static auto* const kept = new std::unordered_map<std::string_view, journal::Text>;
+  const std::scoped_lock lock(mutex);
+  if (const auto found = kept->find(bytes); found != kept->end()) return found->second;
+  Journal& journal = TheJournal();
+  const size_t first = Get(journal.header.text_bytes) / 8;
+  const size_t end = first + 1 + journal::WordsFor(bytes.size());
+  if (end > journal.texts.size()) return 0;
+  Put(journal.texts[first], bytes.size());
+  char* copy = reinterpret_cast<char*>(journal.texts.data() + first + 1);
+  bytes.copy(copy, bytes.size());
+  Put(journal.header.text_bytes, 8 * end);
+  return (*kept)[{copy, bytes.size()}] = 8 * first;
+} catch (const std::bad_alloc&) {
+  return 0;
+}
+
+}  // namespace mycudart::layers::history

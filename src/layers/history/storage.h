@@ -1,0 +1,43 @@
+// This process's journal, and what all its writers share.
+#pragma once
+#include <unistd.h>
+
+#include <string_view>
+
+#include "journal/layout.h"
+
+namespace mycudart::layers::history {
+
+using journal::Get;
+using journal::Put;
+
+namespace internal {
+inline constinit std::atomic<journal::Journal*> the_journal{nullptr};
+inline constinit std::atomic<bool> debugging{false};
+}  // namespace internal
+
+// To be called before the rest, by any number of threads. Under the shim, other processes of the
+// same user can read the journal.
+void OpenJournal();
+
+inline journal::Journal& TheJournal() {
+  return *internal::the_journal.load(std::memory_order_acquire);
+}
+
+// Whether `mycudart debug` watches this process.
+inline bool IsDebugging() { return internal::debugging.load(std::memory_order_relaxed); }
+
+inline journal::Time Now() { return Get(TheJournal().header.clock); }
+inline journal::Time Tick() { return journal::Increment(TheJournal().header.clock); }
+
+// The same bytes are kept once. 0 if the journal is full.
+journal::Text Keep(std::string_view bytes) noexcept;
+
+inline uint32_t ThisThread() {
+  static constinit thread_local uint32_t id = 0;
+  if (id == 0) [[unlikely]]
+    id = gettid();
+  return id;
+}
+
+}  // namespace mycudart::layers::history

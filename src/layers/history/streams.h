@@ -1,0 +1,70 @@
+// The journal's table of streams, which says how far each is known to have got.
+#pragma once
+#include <vector>
+
+#include "driver/mirror.h"
+#include "driver/streams.h"
+#include "layers/devices.h"
+#include "layers/history/storage.h"
+
+namespace mycudart::layers::history {
+
+struct alignas(64) StreamRecord {
+  uint32_t index() const;
+  bool HasUnfinished() const { return latest >= Get(TheJournal().streams[index()].finished); }
+
+  std::atomic<uint64_t> key{0};          // 0 once the stream is gone.
+  std::atomic<journal::Time> latest{0};  // Of a launch.
+};
+
+namespace internal {
+
+inline constinit std::array<StreamRecord, std::tuple_size_v<decltype(journal::Journal::streams)>>
+    stream_records;
+inline constinit std::array<std::atomic<uint16_t>, 256> stream_cache{};
+
+// A default stream's handle is the same in every context, and a per-thread one's in every thread.
+inline uint64_t KeyOf(CUstream stream, CUcontext current) {
+  if (!IsDefaultStream(stream)) return Address(stream);
+  const uint64_t context = Address(current ?: CurrentContext());
+  return stream != CU_STREAM_PER_THREAD ? context | 2
+                                        : (context ^ uint64_t{ThisThread()} << 40) | 1;
+}
+
+inline std::atomic<uint16_t>& CacheSlot(uint64_t key) {
+  return stream_cache[key * 0x9E3779B97F4A7C15 >> 56];
+}
+
+inline StreamRecord* FindCached(uint64_t key) {
+  StreamRecord& record = stream_records[CacheSlot(key).load(std::memory_order_acquire)];
+  return record.key.load(std::memory_order_acquire) == key ? &record : nullptr;
+}
+
+[[gnu::cold]] StreamRecord& FindOrAddStream(CUstream stream, uint64_t key) noexcept;
+
+}  // namespace internal
+
+inline uint32_t StreamRecord::index() const { return this - internal::stream_records.data(); }
+
+// For a launch, which gives a new stream its number. `current` is the thread's context, or null.
+inline StreamRecord& UseStream(CUstream stream, CUcontext current = nullptr) {
+  const uint64_t key = internal::KeyOf(stream, current);
+  StreamRecord* record = internal::FindCached(key);
+  return record != nullptr ? *record : internal::FindOrAddStream(stream, key);
+}
+
+// Null if nothing has been launched there.
+StreamRecord* FindStream(CUstream stream);
+
+// Launches with an earlier time have finished.
+void FinishStream(const StreamRecord& stream, journal::Time time);
+void FinishContext(CUcontext context, journal::Time time);
+
+// The handle may now come to stand for another.
+void ForgetStream(CUstream stream);
+void ForgetContext(CUcontext context);
+
+// The contexts that have launches that were not seen to finish.
+std::vector<CUcontext> BusyContexts();
+
+}  // namespace mycudart::layers::history

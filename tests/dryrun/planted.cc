@@ -1,0 +1,66 @@
+// No tests, but programs with a planted problem, which tests/programs/debug_test.cc runs.
+#include <csignal>
+#include <thread>
+
+#include "dryrun/dryrun_test.h"
+
+namespace mycudart::test {
+namespace {
+
+// Leaves one launch unfinished in a stream, and one in stream 0, and waits for the first.
+void WaitForStream(const std::function<CUresult()>& in_place_of_waiting) {
+  const Registered binary(Fixture("plain"), {.kernels = {"probe", "other"}});
+  void* data = nullptr;
+  void* arguments[] = {static_cast<void*>(&data)};
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaMalloc(&data, 3 << 20));
+  ASSERT_OK(cudaStreamCreate(&stream));
+  ASSERT_OK(binary.Launch(data, stream));
+  ASSERT_OK(cudaLaunchKernel(binary["other"], 1, 1, arguments, 0, nullptr));
+  dryrun::SetHook([&](std::string_view call) {
+    return call == "cuStreamSynchronize" ? in_place_of_waiting() : CUDA_SUCCESS;
+  });
+  cudaStreamSynchronize(stream);
+  dryrun::SetHook(nullptr);
+}
+
+CUresult Sleep(int milliseconds) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(milliseconds));
+  return CUDA_SUCCESS;
+}
+
+TEST(DISABLED_Planted, IgnoredFault) {
+  WaitForStream([] { return CUDA_ERROR_ILLEGAL_ADDRESS; });
+  cudaDeviceReset();
+}
+
+TEST(DISABLED_Planted, ShortHang) {
+  WaitForStream([] { return Sleep(1200); });
+}
+
+TEST(DISABLED_Planted, LongHang) {
+  WaitForStream([] { return Sleep(30'000); });
+}
+
+TEST(DISABLED_Planted, BlockedLaunch) {
+  const Registered binary(Fixture("plain"));
+  dryrun::SetHook(
+      [](std::string_view call) { return Sleep(call == "cuLaunchKernelEx" ? 30'000 : 0); });
+  binary.Launch();
+}
+
+TEST(DISABLED_Planted, Killed) {
+  WaitForStream([] { return static_cast<CUresult>(raise(SIGKILL)); });
+}
+
+TEST(DISABLED_Planted, AskedForItsStatus) {
+  WaitForStream([] {
+    const Outcome status =
+        Execute({MYCUDART_BUILD_DIR "/bin/mycudart", "status", std::to_string(getpid())});
+    std::cerr << status.out << status.err;
+    return CUDA_SUCCESS;
+  });
+}
+
+}  // namespace
+}  // namespace mycudart::test

@@ -6,7 +6,6 @@
 #include <atomic>
 #include <cstdlib>
 
-#include "base/cause.h"
 #include "base/guarded.h"
 #include "base/libc_dlsym.h"
 #include "base/log.h"
@@ -78,24 +77,19 @@ Status Load(std::string* why) {
 
   const Status status = Initialise();
   if (status.ok()) return status;
-  *why = WhyInitFailed(status);
-  if (dlsym(library, "mycudartLayers1") == nullptr)
-    WarnOfSanitizer(status.result());  // Or the shim has.
-  dlerror();
+  const bool has_shim = dlsym(library, "mycudartLayers1") != nullptr;
+  if (!IsSanitizersFault(status.result())) {
+    *why = WhyInitFailed(status);
+  } else {
+    *why = has_shim ? "" : kSanitizerRemedy;  // The shim has said it.
+  }
   return status;
 }
 
-void WarnOfSanitizer(CUresult init) noexcept {
-  static constinit Cause cause;
-  if (init != CUDA_ERROR_OUT_OF_MEMORY) return;
+bool IsSanitizersFault(CUresult init) {
   const bool has_sanitizer = dlsym(RTLD_DEFAULT, "__asan_init") != nullptr;
   dlerror();  // The program must not find the error of a look-up of ours.
-  if (!has_sanitizer) return;
-  cause.Say("", [] {
-    return "the driver cannot start, because AddressSanitizer protects addresses that it needs. "
-           "Set "
-           "ASAN_OPTIONS=protect_shadow_gap=0";
-  });
+  return has_sanitizer && init == CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 bool Adopt(void* library) {

@@ -26,7 +26,10 @@ inline constexpr auto kLacking = static_cast<CUresult>(cudaErrorCallRequiresNewe
 CUresult Lookup(const char* name, int version, cuuint64_t flags, void** function);
 void ReportLacking(const char* name, int version) noexcept;
 
-// Says so, if AddressSanitizer is why cuInit has given that result.
-void WarnOfSanitizer(CUresult init) noexcept;
+// Whether AddressSanitizer is why cuInit has given that result.
+bool IsSanitizersFault(CUresult init);
+inline constexpr const char* kSanitizerRemedy =
+    "the driver cannot start, because AddressSanitizer protects addresses that it needs. Set "
+    "ASAN_OPTIONS=protect_shadow_gap=0";
 
 }  // namespace mycudart::driver

@@ -2,7 +2,10 @@
 
 #include <elfutils/libdw.h>
 
+#include <algorithm>
 #include <memory>
+#include <optional>
+#include <ranges>
 
 #include "image/elf_file.h"
 
@@ -12,18 +15,58 @@ namespace {
 constexpr unsigned char kIsKernel = 0x10;  // In a symbol's st_other.
 constexpr size_t kMostInlinings = 32;
 
-// The last row at or before `pc`, unless that ends a sequence.
-Dwarf_Line* FindRow(Dwarf_Lines* lines, size_t count, uint64_t pc) {
-  Dwarf_Line* found = nullptr;
-  for (size_t i = 0; i < count; ++i) {
-    Dwarf_Line* row = dwarf_onesrcline(lines, i);
-    Dwarf_Addr address = 0;
-    bool is_end = false;
-    if (dwarf_lineaddr(row, &address) != 0 || address > pc) break;
-    found = dwarf_lineendsequence(row, &is_end) == 0 && !is_end ? row : nullptr;
+// One of libdw's line tables, whose rows it has sorted by address.
+class LineTable {
+ public:
+  LineTable(Dwarf_Lines* lines, size_t count) : lines_(lines), count_(count) {}
+
+  // The row of that instruction, and then those at which it was inlined.
+  std::vector<Dwarf_Line*> RowsAt(uint64_t pc) const {
+    size_t first = 0;  // Of its sequence.
+    size_t end = 0;
+    for (; end < count_ && AddressOf(end) <= pc; ++end) {
+      if (bool is_end = false; dwarf_lineendsequence(Row(end), &is_end) == 0 && is_end)
+        first = end + 1;
+    }
+    if (first == end) return {};
+    std::vector<Dwarf_Line*> rows = {Row(end - 1)};
+    const std::optional<size_t> shift = FindShift(first, end);
+    for (size_t row = end - 1; shift && CallerOf(row) && rows.size() < kMostInlinings;) {
+      const size_t caller = CallerOf(row).value_or(0) + *shift;
+      if (caller < first || caller >= row) return {rows.front()};
+      rows.push_back(Row(row = caller));
+    }
+    return rows;
   }
-  return found;
-}
+
+ private:
+  Dwarf_Line* Row(size_t index) const { return dwarf_onesrcline(lines_, index); }
+
+  uint64_t AddressOf(size_t index) const {
+    Dwarf_Addr address = 0;
+    dwarf_lineaddr(Row(index), &address);
+    return address;
+  }
+
+  // An inlined row names its caller's by its index, as it was before the sorting.
+  std::optional<size_t> CallerOf(size_t index) const {
+    Dwarf_Line* caller = dwarf_linecontext(lines_, Row(index));
+    if (caller == nullptr) return std::nullopt;
+    const auto all = std::views::iota(size_t{0}, count_);
+    return *std::ranges::lower_bound(all, caller, {}, [this](size_t some) { return Row(some); });
+  }
+
+  // How far the sorting has moved a sequence. Its first inlined row comes right after its caller's.
+  std::optional<size_t> FindShift(size_t first, size_t end) const {
+    for (size_t row = first + 1; row < end; ++row) {
+      if (const std::optional<size_t> caller = CallerOf(row)) return row - 1 - *caller;
+    }
+    return std::nullopt;
+  }
+
+  Dwarf_Lines* lines_;
+  size_t count_;
+};
 
 }  // namespace
 
@@ -67,8 +110,7 @@ std::vector<std::string> Code::LinesAt(uint64_t pc) const {
   for (Dwarf_Off next = 0;
        places.empty() &&
        dwarf_next_lines(dwarf.get(), next, &next, &unit, nullptr, nullptr, &lines, &count) == 0;) {
-    for (Dwarf_Line* row = FindRow(lines, count, pc);
-         row != nullptr && places.size() < kMostInlinings; row = dwarf_linecontext(lines, row)) {
+    for (Dwarf_Line* row : LineTable(lines, count).RowsAt(pc)) {
       int number = 0;
       const char* file = dwarf_linesrc(row, nullptr, nullptr);
       if (file == nullptr || dwarf_lineno(row, &number) != 0 || number <= 0) break;

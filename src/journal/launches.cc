@@ -46,8 +46,9 @@ std::string DescribeArgument(const Snapshot& snapshot, const Pending& launch, si
                           (parameter.type == trace::Type::kBytes && parameter.size == 8 &&
                            snapshot.FindBlock(WordAt(bytes, 0), launch.time) != nullptr);
   const std::string value = is_pointer ? DescribePointer(snapshot, WordAt(bytes, 0), launch.time)
-                            : parameter.size > 8
-                                ? Concat("{", parameter.size, " bytes}")
+                            : parameter.size > 8 ? Concat("{", parameter.size, " bytes}")
+                            : parameter.type == trace::Type::kBytes
+                                ? DescribeAddress(WordAt(bytes, 0))
                                 : trace::DescribeValue(parameter.type, bytes, /*full=*/false);
   return parameter.type_name.empty() ? value
                                      : Concat(trace::Abbreviate(parameter.type_name), " ", value);

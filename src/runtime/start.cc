@@ -59,7 +59,7 @@ Status Start() {
 
 void ExplainFailedStart() {
   Outcome& known = *outcome;
-  if (known.explained.exchange(true)) return;
+  if (known.explained.exchange(true) || known.why.empty()) return;
   const bool intended = known.status == cudaErrorNoDevice && UserHidEveryGpu();
   Log(intended ? LogLevel::kInfo : LogLevel::kError, known.why);
 }

@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "base/cause.h"
 #include "base/guarded.h"
 #include "base/log.h"
 #include "base/settings.h"
@@ -45,7 +46,8 @@ bool CanHostLayers() {
 // If the layers cannot start, the shim only forwards.
 CUresult Init(unsigned flags) {
   const CUresult result = reinterpret_cast<PFN_cuInit_v2000>(Real("cuInit"))(flags);
-  driver::WarnOfSanitizer(result);
+  if (static constinit Cause cause; result != CUDA_SUCCESS && driver::IsSanitizersFault(result))
+    cause.Say("", [] { return driver::kSanitizerRemedy; });
   if (result != CUDA_SUCCESS || has_layers || settings::kShim.IsOff()) return result;
   Guarded([] {
     if (CanHostLayers() && layers::StartLayers(Redirect).ok()) has_layers = true;

@@ -8,7 +8,7 @@ using namespace mycudart;
 // The last argument is the corpus's folder, which gets some dumps to start from.
 extern "C" int LLVMFuzzerInitialize(const int* argc, char*** argv) {
   const std::string folder = (*argv)[*argc - 1];
-  std::ofstream(folder + "/fault") << test::MadeUpDump().Write();
+  std::ofstream(folder + "/fault") << test::MadeUpDump{.is_inlined = true}.Write();
   std::ofstream(folder + "/exited") << test::MadeUpDump{.has_exited = true}.Write();
   std::ofstream(folder + "/running") << test::MadeUpDump{.exception = 0}.Write();
   return 0;

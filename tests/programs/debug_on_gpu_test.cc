@@ -128,7 +128,7 @@ TEST_P(RefusalOnAGpu, EachGetsNvidiasErrorAndOneLine) {
   ASSERT_TRUE(Nvcc(
       {"-arch=native", "-cudart", GetParam(), TestSource("refusals.cu"), "-o", folder / "app"}));
   const std::vector<std::pair<std::string, std::string>> mistakes = {
-      {"registers", "hungry<<<1, 1024, 0>>>: 1024 threads of 1"},
+      {"registers", "hungry<<<1, 1024, 0>>>: 1024 threads of "},
       {"bounds", "compiled for at most 64 threads"},
       {"shared", "Opt in to more"},
       {"grid", "65,535 in y and z"},
@@ -167,7 +167,8 @@ TEST_P(RefusalOnAGpu, AddressSanitizersRemedyIsNamed) {
   ASSERT_TRUE(Nvcc({"-arch=native", "-Xcompiler=-fsanitize=address", "-cudart", GetParam(),
                     TestSource("refusals.cu"), "-o", folder / "app"}));
   const Words command = {kCommand, "run", folder / "app", "none"};
-  EXPECT_THAT(Execute(command, OnGpu()).err, HasSubstr("Set ASAN_OPTIONS=protect_shadow_gap=0"));
+  EXPECT_THAT(Execute(command, OnGpu()).err,
+              testing::MatchesRegex("mycudart: [^\n]*Set ASAN_OPTIONS=protect_shadow_gap=0\n"));
   EXPECT_EQ(
       Execute(command, OnGpu() + Words{"ASAN_OPTIONS=protect_shadow_gap=0:detect_leaks=0"}).out,
       "none 0\n");

@@ -66,14 +66,23 @@ struct MadeUpDump {
   bool has_trapped = false;
   bool has_exited = false;
   bool has_lines = true;
-  size_t extra_bytes = 0;  // In each row, as a newer driver would have.
+  bool is_inlined = false;  // Line 41 then calls line 50, which calls line 60.
+  size_t extra_bytes = 0;   // In each row, as a newer driver would have.
 
-  static std::string LineTable() {
+  // DWARF 2, as ptxas writes it.
+  std::string LineTable() const {
     using namespace std::string_literals;
-    // DWARF 2 with no standard opcodes' lengths to speak of, no folders and one file.
     const std::string header = "\1\1\xfb\x0e\x0a\0\1\1\1\1\0\0\0\1\0scatter.cu\0\0\0\0\0"s;
+    const auto start = [](uint64_t address) { return "\0\x09\2"s + Raw(address); };
+    const auto row = [](char more_lines) { return "\3"s + more_lines + "\1"; };
+    const auto inlined_at = [](char row_from_one) { return "\0\3\x90"s + row_from_one + '\0'; };
+    const std::string advance = "\2\x80\2";
+    const std::string end = advance + "\0\1\1"s;
+    // The kernel that is not loaded comes last here, but first by its address.
     const std::string program =
-        "\0\x09\2"s + Raw(kEntry) + "\3\x27\1" + "\2\x80\2\3\1\1" + "\2\x80\2\0\1\1"s;
+        start(kEntry) + row(39) + advance + row(1) +
+        (is_inlined ? inlined_at(2) + row(9) + inlined_at(3) + row(10) : "") + end + start(0) +
+        row(2) + row(1) + row(1) + end;
     const std::string unit = "\2\0"s + Raw<uint32_t>(header.size()) + header + program;
     return Raw<uint32_t>(unit.size()) + unit;
   }

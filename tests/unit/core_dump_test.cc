@@ -52,6 +52,11 @@ TEST(CoreDump, ACubinWithoutLineInformationGivesNoLine) {
   EXPECT_THAT(ReadBack({.has_lines = false}).stops.at(0).lines, IsEmpty());
 }
 
+TEST(CoreDump, AnInlinedLineComesWithItsCallers) {
+  EXPECT_THAT(ReadBack({.is_inlined = true}).stops.at(0).lines,
+              ElementsAre("scatter.cu:60", "scatter.cu:50", "scatter.cu:41"));
+}
+
 TEST(CoreDump, ATrapHasNoExceptionCode) {
   EXPECT_EQ(ReadBack({.exception = 0, .has_trapped = true}).exception, "trap");
 }

@@ -12,21 +12,29 @@ Gate::Duration Gate::Now() {
   return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
 }
 
-bool Gate::IsWorthWaking() {
+Gate::Gate() {
+  timespec tick{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  calls_of_a_loop_ = static_cast<int>(Duration(tick.tv_nsec) / std::chrono::microseconds(6));
+}
+
+Verdict Gate::CheckWaking() {
   constexpr int kCallsToWake = 8;
   constexpr auto kCpusStayAsTheyAre = std::chrono::milliseconds(50);
   const Duration now = Now();
   if (tick_.exchange(now) != now) calls_in_tick_ = 0;
-  if (++calls_in_tick_ != kCallsToWake) return false;
-  if (now < cpus_known_until_.load()) return true;
-  // The caller's own CPU is one of each.
-  const bool has_one = AllowedCpus() < 2;
-  if (has_one || IdleCpus() < 2) {
-    Pause(kCpusStayAsTheyAre, has_one ? Verdict::kOneCpu : Verdict::kBusyCpus);
-    return false;
+  const int calls = ++calls_in_tick_;
+  if (calls == kCallsToWake && now >= cpus_known_until_.load()) {
+    // The caller's own CPU is one of each.
+    if (AllowedCpus() < 2) {
+      Pause(kCpusStayAsTheyAre, Verdict::kOneCpu);
+      return Verdict::kOneCpu;
+    }
+    are_cpus_busy_ = IdleCpus() < 2;
+    cpus_known_until_ = now + kCpusStayAsTheyAre;
   }
-  cpus_known_until_ = now + kCpusStayAsTheyAre;
-  return true;
+  if (calls == (are_cpus_busy_ ? calls_of_a_loop_ : kCallsToWake)) return Verdict::kQueued;
+  return are_cpus_busy_ ? Verdict::kBusyCpus : Verdict::kSparse;
 }
 
 }  // namespace mycudart::layers::queue

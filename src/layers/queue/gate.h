@@ -10,6 +10,8 @@ namespace mycudart::layers::queue {
 // Any thread may use it. Its answers affect only speed, so its races are harmless.
 class Gate {
  public:
+  Gate();
+
   // kQueued, unless it is paused.
   Verdict Check() {
     const Duration until = paused_until_.load(std::memory_order_relaxed);
@@ -24,9 +26,10 @@ class Gate {
     paused_until_ = Now() + duration;
   }
 
-  // To be asked for each call that finds the worker asleep. It is worth waking once calls come
-  // close together and it can have a CPU to itself.
-  bool IsWorthWaking();
+  // To be asked for each call that finds the worker asleep. kQueued if it is worth waking: calls
+  // come close together and it can have a CPU to itself. A loop that does nothing but launch gains
+  // from graphs even on busy CPUs.
+  Verdict CheckWaking();
 
  private:
   using Duration = std::chrono::nanoseconds;
@@ -47,6 +50,8 @@ class Gate {
   std::atomic<Duration> tick_{};
   std::atomic<int> calls_in_tick_{0};
   std::atomic<Duration> cpus_known_until_{};
+  std::atomic<bool> are_cpus_busy_{false};
+  int calls_of_a_loop_;  // In a tick.
 };
 
 }  // namespace mycudart::layers::queue

@@ -37,9 +37,9 @@ Verdict Queue::Admit(CUstream stream, Target* target) {
   // The worker's per-thread stream is another one.
   if (stream == CU_STREAM_PER_THREAD) return Verdict::kUnsuited;
   if (options_.needs_spare_cpu && ring_.is_asleep()) {
-    // This call does not wait for it to wake.
-    if (gate_.IsWorthWaking() && Locked([&] { return StartWorker(); })) ring_.Wake();
-    return Verdict::kSparse;
+    if (const Verdict verdict = gate_.CheckWaking(); verdict != Verdict::kQueued) return verdict;
+    if (Locked([&] { return StartWorker(); })) ring_.Wake();
+    return Verdict::kSparse;  // This call does not wait for it to wake.
   }
   *target = {Canonical(stream), CurrentContext()};
   const bool suits = target->context != nullptr &&

@@ -73,6 +73,11 @@ inline constexpr std::array kAll = {&kLog,         &kShim,      &kCopyThreads,  
 
 }  // namespace settings
 
+inline const char* TemporaryDirectory() {
+  const char* chosen = std::getenv("TMPDIR");
+  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
+}
+
 // One of NVIDIA's variables, as the driver reads it: only the number 1 counts.
 inline bool IsDriverSwitchOn(const char* name) {
   return std::strtol(std::getenv(name) ?: "", nullptr, 10) == 1;

@@ -36,20 +36,20 @@ struct alignas(64) Launch {
   std::array<uint64_t, kArgumentWords> arguments;
 };
 
-// Stands for the launches of one kernel or graph in one stream that had not finished when their
-// slots were needed again.
+// Stands for the launches in one stream, of one kernel or one version of a graph, that had not
+// finished when their slots were needed again.
 struct Backlog {
-  static constexpr uint64_t KeyOf(Text kernel, uint32_t graph, uint32_t stream) {
-    return uint64_t{graph != 0 ? graph : kernel} << 32 | stream << 2 | (graph != 0 ? 3 : 1);
+  // `subject` is the kernel, or the graph's first node.
+  static constexpr uint64_t KeyOf(uint32_t subject, bool is_graph, uint32_t stream) {
+    return uint64_t{subject} << 32 | stream << 2 | (is_graph ? 3 : 1);
   }
-  uint32_t subject() const { return key >> 32; }
-  uint32_t stream() const { return static_cast<uint32_t>(key) >> 2; }
-  bool is_graph() const { return (key & 2) != 0; }
+  static constexpr uint32_t StreamOf(uint64_t key) { return static_cast<uint32_t>(key) >> 2; }
 
   uint64_t key;
   uint64_t count;
-  Time time;                      // The rest is of the latest.
-  std::array<uint64_t, 3> graph;  // See Launch::GraphWord.
+  Time time;  // Of the latest.
+  uint64_t graph;
+  std::array<uint64_t, 3> words;  // See Launch::GraphWord.
 };
 
 // The first stands for all that the table has no room for.
@@ -58,6 +58,8 @@ struct Stream {
   uint64_t number;  // As in a trace.
   uint64_t context;
   Time finished;  // Launches with an earlier time have finished.
+  uint64_t lost;  // Launches that even the backlog had no room for.
+  Time last_lost;
 };
 
 struct Allocation {
@@ -92,11 +94,9 @@ struct Header {
   static constexpr uint64_t kVersion = 1;  // To be raised with any change to this file.
   uint64_t version;
   uint64_t process;
-  uint64_t name;  // A Text.
-  uint64_t sees_all_calls;
-  uint64_t fault;          // The first that a call has returned.
-  Shortage shortage;       // The first.
-  uint64_t lost_launches;  // That even the backlog had no room for.
+  uint64_t name;      // A Text.
+  uint64_t fault;     // The first that a call has returned.
+  Shortage shortage;  // The latest. Its time is 0 once as much has been allocated after all.
   uint64_t lost_allocations;
 
   // How many there have been.

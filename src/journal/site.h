@@ -15,9 +15,15 @@ struct Frame {
   uint64_t address = 0;  // Of the call, as the file was linked.
 };
 
-// No path has a null character, so that begins each part.
-inline void AppendFrame(std::string& site, const Frame& frame) {
-  site += Concat(std::string(1, '\0'), frame.file, std::string(1, '\0'), frame.address);
+// No path has a null character, so that begins each part. A file is left out if it comes again.
+inline std::string SiteOf(const std::vector<Frame>& frames) {
+  const std::string null(1, '\0');
+  std::string site;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    const bool is_same = i != 0 && frames[i].file == frames[i - 1].file;
+    site += Concat(null, is_same ? "" : frames[i].file, null, frames[i].address);
+  }
+  return site;
 }
 
 // The innermost first. None for a Python line.
@@ -26,6 +32,7 @@ inline std::vector<Frame> FramesOf(const std::string& site) {
   for (size_t start = 0; start < site.size() && site[start] == '\0';) {
     Frame& frame = frames.emplace_back(Frame{site.c_str() + start + 1});
     start = std::min(start + frame.file.size() + 2, site.size());
+    if (frame.file.empty() && frames.size() > 1) frame.file = frames[frames.size() - 2].file;
     frame.address = std::strtoull(site.c_str() + start, nullptr, 10);
     start = site.find('\0', start);
   }

@@ -41,7 +41,7 @@ Kernel ReadKernel(const std::string& text) {
       sizes.push_back(parameter.size);
     }
   }
-  kernel.mangled = used < text.size() ? text.substr(used) : "(unknown kernel)";
+  kernel.mangled = used < text.size() ? text.substr(used) : Kernel::kUnknown;
   kernel.signature = trace::ReadSignature(kernel.mangled, sizes);
   kernel.name = trace::Abbreviate(kernel.signature.name);
   return kernel;
@@ -72,13 +72,13 @@ class LaunchReader {
   }
 
   void ReadBacklog(const Backlog& row) {
-    if (row.key == 0 || row.count == 0 || !IsPending(row.stream(), row.time)) return;
     Pending pending;
     pending.count = row.count;
     pending.time = row.time;
-    pending.stream = row.stream();
-    if (row.is_graph()) return AddReplays(row.graph, row.subject(), std::move(pending));
-    pending.kernel = FindKernel(row.subject());
+    pending.stream = Backlog::StreamOf(row.key);
+    if (row.key == 0 || row.count == 0 || !IsPending(pending.stream, row.time)) return;
+    if (row.graph != 0) return AddReplays(row.words, row.graph, std::move(pending));
+    pending.kernel = FindKernel(row.key >> 32);
     snapshot_.pending.push_back(std::move(pending));
   }
 
@@ -176,10 +176,11 @@ std::vector<OpenCall> ReadOpenCalls(const Journal& journal) {
 Snapshot::Snapshot(const Journal& journal)
     : header(Copy(journal.header)),
       name(ReadText(journal, header.name)),
-      shortage_site(ReadText(journal, Get(journal.header.shortage.site))),
-      unnamed(header.lost_launches) {
-  for (const Stream& stream : Used(journal.streams, journal.header.streams))
-    streams.push_back(Copy(stream));
+      shortage_site(ReadText(journal, Get(journal.header.shortage.site))) {
+  for (const Stream& stream : Used(journal.streams, journal.header.streams)) {
+    const Stream& copy = streams.emplace_back(Copy(stream));
+    if (copy.last_lost >= copy.finished) unnamed += copy.lost;
+  }
   LaunchReader(journal, *this).ReadAll();
 
   for (const Allocation& slot : Used(journal.allocations, journal.header.allocations)) {
@@ -206,9 +207,8 @@ std::string Snapshot::StreamName(uint32_t index) const {
 }
 
 bool Snapshot::IsAwaited(const Pending& launch, const OpenCall& call) const {
-  if (launch.stream == 0) return true;
   if (call.stream != 0) return launch.stream == call.stream;
-  return call.context == 0 || streams[launch.stream].context == call.context;
+  return call.context != 0 && streams[launch.stream].context == call.context;
 }
 
 const Block* Snapshot::FindBlock(uint64_t address, Time time) const {

@@ -14,6 +14,8 @@
 namespace mycudart::journal {
 
 struct Kernel {
+  static constexpr const char* kUnknown = "(unknown kernel)";
+
   std::string mangled;
   std::string name;  // A short one.
   std::optional<std::vector<image::Parameter>> layout;
@@ -69,6 +71,8 @@ struct Snapshot {
 
   std::string ProcessName() const;  // "process 812 (python)".
   std::string StreamName(uint32_t index) const;
+
+  // Whether the call is sure to wait for that launch.
   bool IsAwaited(const Pending& launch, const OpenCall& call) const;
 
   // What had that address at that time, or else what had it last before. Null if nothing had.

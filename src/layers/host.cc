@@ -52,7 +52,7 @@ Status StartLayers(Redirect redirect) {
     queue::Forbid("a trace with --gpu-time, or without the shim, needs launches one by one");
   queue::Start();
   history::Start(blocking);
-  refusals::Start(history::HasUnfinishedLaunches);
+  RETURN_IF_ERROR(refusals::Start(history::IsGpuBusy));
   if (tracing) record::Start();
   return cudaSuccess;
 }

@@ -89,7 +89,9 @@ std::string WithoutArgumentsBelow(std::string_view name, int kept_depth) {
 // The name, and the types of the parameters. A kernel without any has one, which is empty.
 std::pair<std::string_view, std::vector<std::string_view>> Split(const std::string& mangled,
                                                                  std::string_view demangled) {
-  const size_t list = demangled != mangled ? FindParameterList(demangled) : std::string_view::npos;
+  const bool is_mangled = demangled != mangled;
+  if (is_mangled && demangled.ends_with(") const")) demangled.remove_suffix(6);
+  const size_t list = is_mangled ? FindParameterList(demangled) : std::string_view::npos;
   if (list == std::string_view::npos) return {demangled, {}};
   std::string_view name = demangled.substr(0, list);
   if (name.starts_with("void ")) name.remove_prefix(5);

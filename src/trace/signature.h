@@ -29,6 +29,10 @@ std::string Shorten(std::string_view name);
 // siblings are kept of its template arguments: "elementwise_kernel<MulFunctor, float>".
 std::string Abbreviate(std::string_view name);
 
+inline std::string ShortName(const std::string& mangled) {
+  return Abbreviate(ReadSignature(mangled, {}).name);
+}
+
 // How many parameters it has. Nothing, if the name does not tell.
 std::optional<size_t> CountParameters(const std::string& mangled);
 

@@ -109,6 +109,58 @@ TEST(Fault, EachWayOfSeeingAStreamFinishClearsIt) {
   EXPECT_THAT(Surface(), HasSubstr("none is a suspect."));
 }
 
+TEST(Fault, AnEventClearsWhatCameBeforeItsLatestRecordOnly) {
+  IN_OWN_PROCESS();
+  const Registered binary(Fixture("plain"));
+  cudaStream_t stream = NewStream();
+  cudaEvent_t event = nullptr;
+  ASSERT_OK(cudaEventCreate(&event));
+  LaunchWithGrid(binary, 1, stream);
+  ASSERT_OK(cudaEventRecord(event, stream));
+  LaunchWithGrid(binary, 2, stream);
+  ASSERT_OK(cudaEventSynchronize(event));
+  ASSERT_OK(cudaEventRecord(event, stream));
+  ASSERT_OK(cudaEventRecord(event, NewStream()));
+  ASSERT_OK(cudaEventSynchronize(event));
+  EXPECT_THAT(Suspects(Surface()), ElementsAre("1  probe<<<2, 1, 0, stream 1>>>"));
+}
+
+TEST(Fault, ALaunchThatLosesItsSlotWhileItIsBlockedIsASuspectUntilItFinishes) {
+  IN_OWN_PROCESS();
+  const Typed typed;
+  const auto launch_while_overtaken = [&](cudaStream_t stream) {
+    dryrun::SetHook(
+        [&, is_first = std::make_shared<std::atomic<bool>>(true)](std::string_view call) {
+          if (call != "cuLaunchKernelEx" || !is_first->exchange(false)) return CUDA_SUCCESS;
+          std::thread([&] {
+            for (int i = 0; i < 5000; ++i) typed.Scale(nullptr, 0, cudaStreamPerThread);
+            EXPECT_OK(cudaStreamSynchronize(cudaStreamPerThread));
+          }).join();
+          return CUDA_SUCCESS;
+        });
+    typed.Packed(nullptr, stream);
+  };
+  launch_while_overtaken(nullptr);
+  ASSERT_OK(cudaStreamSynchronize(nullptr));
+  launch_while_overtaken(NewStream());
+  EXPECT_THAT(Suspects(Surface()), ElementsAre("1  packed on stream 1"));
+}
+
+TEST(Fault, AGraphsOldKernelOutlastsAnyNumberOfReplaysOfItsSuccessor) {
+  IN_OWN_PROCESS();
+  const Typed typed;
+  const auto replay = [&](int times, const std::function<void(cudaStream_t)>& launch) {
+    cudaGraphExec_t executable = nullptr;
+    ASSERT_OK(cudaGraphInstantiate(&executable, Capture(launch)));
+    while (times-- > 0) ASSERT_OK(cudaGraphLaunch(executable, nullptr));
+    ASSERT_OK(cudaGraphExecDestroy(executable));
+  };
+  replay(1, [&](cudaStream_t stream) { typed.Packed(nullptr, stream); });
+  replay(5000, [&](cudaStream_t stream) { typed.Scale(nullptr, 0, stream); });
+  EXPECT_THAT(Suspects(Surface()),
+              ElementsAre(testing::StartsWith("5,000  scale"), testing::StartsWith("1  packed")));
+}
+
 TEST(Fault, AWaitClearsNeitherAnotherContextNorAnotherThreadNorADestroyedStream) {
   IN_OWN_PROCESS("MYCUDART_DRYRUN_GPUS=90,90");
   const Registered binary(Fixture("plain"));

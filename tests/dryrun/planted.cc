@@ -1,5 +1,6 @@
 // No tests, but programs with a planted problem, which tests/programs/debug_test.cc runs.
 #include <csignal>
+#include <fstream>
 #include <thread>
 
 #include "dryrun/dryrun_test.h"
@@ -17,6 +18,7 @@ void WaitForStream(const std::function<CUresult()>& in_place_of_waiting) {
   ASSERT_OK(cudaStreamCreate(&stream));
   ASSERT_OK(binary.Launch(data, stream));
   ASSERT_OK(cudaLaunchKernel(binary["other"], 1, 1, arguments, 0, nullptr));
+  usleep(60'000);  // Or a long wait would be put down to the last load.
   dryrun::SetHook([&](std::string_view call) {
     return call == "cuStreamSynchronize" ? in_place_of_waiting() : CUDA_SUCCESS;
   });
@@ -32,6 +34,27 @@ CUresult Sleep(int milliseconds) {
 TEST(DISABLED_Planted, IgnoredFault) {
   WaitForStream([] { return CUDA_ERROR_ILLEGAL_ADDRESS; });
   cudaDeviceReset();
+}
+
+TEST(DISABLED_Planted, LateFault) {
+  WaitForStream([] {
+    std::ofstream("started") << "";
+    Sleep(500);
+    return CUDA_ERROR_ILLEGAL_ADDRESS;
+  });
+}
+
+TEST(DISABLED_Planted, FaultAfterWait) {
+  ASSERT_OK(Registered(Fixture("plain")).Launch());
+  FailOnce("cuEventQuery", CUDA_ERROR_ILLEGAL_ADDRESS);
+  std::cerr << "the wait gave " + std::to_string(cudaDeviceSynchronize()) + "\n";
+}
+
+TEST(DISABLED_Planted, CuredShortage) {
+  void* data = nullptr;
+  FailOnce("cuMemAlloc", CUDA_ERROR_OUT_OF_MEMORY);
+  ASSERT_EQ(cudaMalloc(&data, 8), cudaErrorMemoryAllocation);
+  ASSERT_OK(cudaMalloc(&data, 8));
 }
 
 TEST(DISABLED_Planted, ShortHang) {

@@ -75,6 +75,8 @@ TEST(Refusal, TheCallThatBreaksACaptureIsNamedAndThoseAfterItAreNot) {
   FailOnce("cuStreamSynchronize", CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   EXPECT_THAT(StderrOf([] { cudaStreamSynchronize(nullptr); }),
               IsOneLineWith("StreamSynchronize has broken a stream capture", "Move it"));
+  FailOnce("cuStreamSynchronize", CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
+  EXPECT_THAT(StderrOf([] { cudaStreamSynchronize(nullptr); }), IsOneLineWith("legacy stream"));
   FailOnce("cuCtxSynchronize", CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   EXPECT_EQ(StderrOf([] { cudaDeviceSynchronize(); }), "");
 }
@@ -137,6 +139,20 @@ TEST(Stall, ALoadBehindUnfinishedKernelsIsSaidAndAnyOtherIsNot) {
   EXPECT_THAT(
       StderrOf([&] { EXPECT_OK(cudaLaunchKernel(binary["other"], 1, 1, arguments, 0, nullptr)); }),
       IsOneLineWith("loading other took", "CUDA_MODULE_LOADING=EAGER"));
+}
+
+TEST(Stall, ALongWaitIsSaidOnlyAfterALoadBesideAnotherStreamsKernels) {
+  IN_OWN_PROCESS();
+  const Registered first(Fixture("plain"));
+  const Registered second(Fixture("plain"), {.kernels = {"other"}});
+  cudaStream_t stream = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream));
+  Delay("cuCtxSynchronize");
+  EXPECT_EQ(StderrOf([&] { EXPECT_OK(first.Launch() ?: cudaDeviceSynchronize()); }), "");
+  EXPECT_THAT(StderrOf([&] {
+                EXPECT_OK(first.Launch() ?: second.Launch(nullptr, stream) ?: cudaDeviceSynchronize());
+              }),
+              IsOneLineWith("after loading other", "CUDA_MODULE_LOADING=EAGER"));
 }
 
 }  // namespace

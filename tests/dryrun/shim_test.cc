@@ -367,7 +367,7 @@ TEST(Shim, ThreadsStartItTogetherAndAChildGetsNoLayers) {
 
   // The history asks for the context of a launch, but not in a child.
   DriverKernel kernel;
-  ASSERT_OK(StartDriver() ?: kernel.Load());
+  ASSERT_OK(StartDriver() ?: kernel.Load() ?: kernel.Launch(1));
   if (fork() == 0) _exit(CallsOf("cu", [&] { kernel.Launch(1); }).size() == 1 ? 0 : 1);
   int status = -1;
   wait(&status);

@@ -54,6 +54,8 @@ INSTANTIATE_TEST_SUITE_P(
         Plant{"repeated", 700, "only this one has", "scatter<float>", "scatter"},
         Plant{"graph", 700, "in scatter<float>, kernel 2 of graph 1", "scatter<float>", "scatter"},
         Plant{"brief", 700, "illegal address in brief", "brief", "brief"},
+        Plant{"aside", 700, "illegal address in brief", "brief", "brief"},
+        Plant{"event", 700, "illegal address in brief", "brief", "brief"},
         Plant{"misaligned", 716, "misaligned address in scatter<float>", "scatter<float>",
               "scatter"},
         Plant{"assertion", 710, "failed assertion in check, block (0,0,0) thread (0,0,0)", "check",
@@ -139,7 +141,7 @@ TEST_P(RefusalOnAGpu, EachGetsNvidiasErrorAndOneLine) {
       {"event", "must have been recorded"},
       {"capture", "StreamSynchronize has broken a stream capture"},
       {"fork", "was forked after CUDA had started"},
-      {"lazy", "loading release took"}};
+      {"lazy", "loading release"}};
   Words command = {folder / "app"};
   for (const auto& [name, line] : mistakes) command.push_back(name);
   const Outcome outcome = Execute(Words{kCommand, "run"} + command, OnGpu());

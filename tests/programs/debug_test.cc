@@ -1,6 +1,7 @@
 // mycudart debug and status on the dry-run driver, with core dumps that are made up.
 #include "programs/debug.h"
 
+#include <csignal>
 #include <fstream>
 
 #include "support/made_up_dump.h"
@@ -110,12 +111,15 @@ TEST_F(Debug, WithoutAReadableDumpItSaysSoAndListsTheSuspects) {
 TEST_F(Debug, ABlockedCallIsReportedOnceWithWhatItWaitsForAndTheJobGoesOn) {
   const Outcome outcome = Planted({"debug"}, "ShortHang", {"MYCUDART_HANG_SECONDS=0.3"});
   EXPECT_EQ(outcome.status, 0);
-  EXPECT_THAT(outcome.err, testing::MatchesRegex("mycudart: thread [0-9]+ of process [^\n]* has "
-                                                 "been in cuStreamSynchronize for [0-9.]+ s\n"
-                                                 "  called from WaitForStream\n"
-                                                 "  1 launch that it waits for, oldest first:\n"
-                                                 " +1  probe<<<[^\n]*\n"
-                                                 "mycudart: the report is also in [^\n]*\n"));
+  EXPECT_THAT(
+      outcome.err,
+      testing::MatchesRegex("mycudart: thread [0-9]+ of process [^\n]* has "
+                            "been in cuStreamSynchronize for [0-9.]+ s\n"
+                            "  called from WaitForStream\n"
+                            "  1 launch that it waits for, oldest first:\n"
+                            " +1  probe<<<[^\n]*\n"
+                            "  1 launch that it may wait for, oldest first:\n +1  other<<<[^\n]*\n"
+                            "mycudart: the report is also in [^\n]*\n"));
 }
 
 TEST_F(Debug, ATimeoutEndsAJobThatIsBlockedInAWaitOrALaunch) {
@@ -125,6 +129,42 @@ TEST_F(Debug, ATimeoutEndsAJobThatIsBlockedInAWaitOrALaunch) {
     EXPECT_EQ(outcome.status, 124);
     EXPECT_THAT(outcome.err, AllOf(HasSubstr(call), HasSubstr("no request for a GPU core dump")));
   }
+}
+
+TEST_F(Debug, ATimeoutAlsoEndsProcessesThatUseNoCuda) {
+  const Outcome outcome = Planted(
+      {"debug", "--timeout", "0.3", "sh", "-c", R"((sleep 30 & echo $! > pid); "$@")", "sh"},
+      "LongHang");
+  EXPECT_EQ(outcome.status, 124);
+  EXPECT_NE(kill(std::stoi(ReadFile(folder / "pid")), 0), 0);
+}
+
+TEST_F(Debug, AProcessThatOutlastsItsParentIsStillWatched) {
+  const Outcome outcome =
+      Planted({"debug", "sh", "-c", R"("$@" & until [ -e started ]; do sleep 0.02; done)", "sh"},
+              "LateFault");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("the GPU has faulted"));
+}
+
+TEST_F(Debug, AFaultThatShowsOnlyAfterAWaitHasSucceededIsThatWaitsError) {
+  const Outcome outcome = Planted({"debug"}, "FaultAfterWait");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("the wait gave 700"), HasSubstr("probe<<<")));
+}
+
+TEST_F(Debug, AProcessThatCannotBeWatchedSaysSoAndItsFaultStillFailsTheJob) {
+  const Outcome outcome =
+      Planted({"debug", "sh", "-c", R"(ulimit -f 1000; "$@")", "sh"}, "IgnoredFault");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("cannot watch process"), HasSubstr("probe<<<")));
+}
+
+TEST_F(Debug, AHealthyRunEmptiesAnOlderReport) {
+  Planted({"debug", "--json", "-o", "r"}, "IgnoredFault");
+  EXPECT_EQ(nlohmann::json::parse(ReadFile(folder / "r")).at("reports").size(), 1);
+  Planted({"debug", "--json", "-o", "r"}, "CuredShortage");
+  EXPECT_EQ(nlohmann::json::parse(ReadFile(folder / "r")).at("reports").size(), 0);
 }
 
 TEST_F(Debug, RunningOutOfMemoryListsWhatHoldsItByLine) {
@@ -188,7 +228,7 @@ TEST_F(Debug, StatusShowsALiveProcessAndLeavesNothing) {
               AllOf(HasSubstr("3 MiB  WaitForStream"), HasSubstr("called from WaitForStream")));
   EXPECT_THAT(Files(), IsEmpty());
   EXPECT_THAT(Command({"status", std::to_string(getpid())}).err,
-              HasSubstr("has not started CUDA under"));
+              HasSubstr("nor any below it has started CUDA"));
   EXPECT_THAT(Command({"status", "-5"}).status, testing::Ne(0));
 }
 

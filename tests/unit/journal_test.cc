@@ -9,11 +9,10 @@ namespace mycudart::journal {
 namespace {
 
 TEST(Journal, NativeFramesComeBackAsTheyWereWritten) {
-  std::string site;
-  AppendFrame(site, {"/my files/a:1", 4096});
-  AppendFrame(site, {"", 7});
-  EXPECT_THAT(FramesOf(site), testing::ElementsAre(testing::FieldsAre("/my files/a:1", 4096),
-                                                   testing::FieldsAre("", 7)));
+  using testing::FieldsAre;
+  EXPECT_THAT(FramesOf(SiteOf({{"/my files/a:1", 4096}, {"/my files/a:1", 7}, {"b", 0}})),
+              testing::ElementsAre(FieldsAre("/my files/a:1", 4096), FieldsAre("/my files/a:1", 7),
+                                   FieldsAre("b", 0)));
   EXPECT_THAT(FramesOf("train.py:88"), testing::IsEmpty());
 }
 

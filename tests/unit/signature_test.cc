@@ -32,6 +32,7 @@ TEST(Signature, CountsParametersOnlyIfTheNameTells) {
 }
 
 TEST(Signature, AbbreviationsKeepWhatTellsKernelsApart) {
+  EXPECT_EQ(ShortName("_ZNK5Model4StepEi"), "Step");
   EXPECT_EQ(Abbreviate("ns::(anonymous namespace)::scatter<c10::Half, 4>"), "scatter<Half, 4>");
   EXPECT_EQ(
       Abbreviate("at::native::vectorized_elementwise_kernel<4, at::native::AUnaryFunctor<float, "

@@ -91,6 +91,10 @@ std::string DescribeDoubt(const Candidates& found, const dump::Stop& stop) {
 // Only what all the candidates agree on is stated as a fact.
 void Reporter::AddLaunch(Account& account, const dump::Stop& stop, std::string* node) {
   const Candidates found = FindCandidates(snapshot_, stop);
+  const bool has_unnamed =
+      snapshot_.unnamed != 0 || std::ranges::any_of(snapshot_.pending, [](const Pending& launch) {
+        return launch.kernel->mangled == journal::Kernel::kUnknown;
+      });
   const auto nodes = Distinct(found.launches, journal::DescribeNode);
   const auto calls = Distinct(found.launches, [&](const Pending& launch) {
     return DescribeLaunch(snapshot_, launch, kLaunchWidth);
@@ -112,7 +116,10 @@ void Reporter::AddLaunch(Account& account, const dump::Stop& stop, std::string* 
                            some_are_unknown ? ", or a place that is not known" : ""));
   }
   account.data["launched_from"] = sites;
-  if (const std::string doubt = DescribeDoubt(found, stop); !doubt.empty()) account.AddLine(doubt);
+  if (has_unnamed) account.AddLine("it may also be among the launches whose kernels are not known");
+  if (const std::string doubt = DescribeDoubt(found, stop);
+      !doubt.empty() && (found.in_flight != 0 || !has_unnamed))
+    account.AddLine(doubt);
   account.data["launches_in_flight"] = found.in_flight;
   account.data["launches_matching"] = found.matching;
 
@@ -140,7 +147,7 @@ std::vector<Account> Reporter::OfDump(const dump::CoreDump& dump) {
   std::vector<Account> accounts;
   for (const dump::Stop& stop : dump.stops) {
     Account& account = accounts.emplace_back(Begin(is_fault ? "fault" : "stuck", ""));
-    const std::string name = trace::Abbreviate(trace::ReadSignature(stop.function, {}).name);
+    const std::string name = trace::ShortName(stop.function);
     if (is_fault) account.data["exception"] = dump.exception;
     account.data["kernel"] = name;
     account.data["kernel_in_full"] = Demangle(stop.function);

@@ -1,6 +1,7 @@
 #include "cli/debug/job.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
@@ -9,6 +10,7 @@
 #include <list>
 
 #include "base/settings.h"
+#include "cli/debug/descendants.h"
 #include "cli/debug/journal_file.h"
 #include "cli/debug/watched_process.h"
 #include "cli/program.h"
@@ -29,11 +31,13 @@ int OrFail(int result, std::string_view what) {
 // See journal/debug_folder.h.
 class DebugFolder {
  public:
-  DebugFolder() : path_(absolute(std::filesystem::temp_directory_path()) / "mycudart-XXXXXX") {
+  DebugFolder()
+      : path_(std::filesystem::absolute(Concat(TemporaryDirectory(), "/mycudart-XXXXXX"))) {
     // The driver would take a % for a placeholder.
     if (journal::SocketIn(path_).sun_path[0] == '\0' || path_.find('%') < path_.size())
       throw Failure("set TMPDIR to a path of at most 80 bytes, and without a %", 2);
-    OrFail(mkdtemp(path_.data()) != nullptr ? 0 : -1, "make a folder like " + path_);
+    OrFail(mkdtemp(path_.data()) != nullptr ? 0 : -1,
+           Concat("make a folder in ", TemporaryDirectory(), " (TMPDIR names another place)"));
   }
   DebugFolder(const DebugFolder&) = delete;
   DebugFolder& operator=(const DebugFolder&) = delete;
@@ -81,7 +85,8 @@ class Job {
     Start(command);
     const Seconds timeout(options_.timeout_seconds.value_or(INFINITY));
     bool has_timed_out = false;
-    while (!status_ && !has_timed_out)
+    // A process that uses CUDA may outlast the one that started it.
+    while (!has_timed_out && (!status_ || (!processes_.empty() && !is_interrupted_)))
       has_timed_out = Poll(std::min(Seconds(options_.hang_seconds), timeout)) >= timeout;
     if (has_timed_out) {
       Say("ending the job, which has been blocked for longer than --timeout");
@@ -114,6 +119,8 @@ class Job {
     signals_ = OrFail(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "watch signals");
     const sighandler_t inherited =
         std::signal(SIGCHLD, SIG_DFL);  // If ignored, it gives no status.
+    if (options_.timeout_seconds)
+      prctl(PR_SET_CHILD_SUBREAPER, 1);  // So that EndAll finds orphans.
     root_ = OrFail(fork(), "start a process");
     if (root_ != 0) return;
     std::signal(SIGCHLD, inherited);
@@ -130,13 +137,12 @@ class Job {
   Seconds Poll(Seconds patience) {
     std::array<pollfd, 2> files = {{{signals_, POLLIN, 0}, {listener_, POLLIN, 0}}};
     poll(files.data(), files.size(), /*timeout=*/100);
-    for (signalfd_siginfo signal{}; read(signals_, &signal, sizeof signal) > 0;) {
-      // What the terminal sends reaches the program by itself.
-      const auto number = static_cast<int>(signal.ssi_signo);
-      if (!status_ && signal.ssi_code <= 0 && number != SIGPIPE) kill(root_, number);
+    for (signalfd_siginfo signal{}; read(signals_, &signal, sizeof signal) > 0;) PassOn(signal);
+    int status = 0;
+    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (child == root_)
+        status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     }
-    if (int status = 0; !status_ && waitpid(root_, &status, WNOHANG) == root_)
-      status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
     Receive();
     Seconds longest{};
     processes_.remove_if([&](WatchedProcess& process) {
@@ -146,6 +152,16 @@ class Job {
       return had_ended;
     });
     return longest;
+  }
+
+  void PassOn(const signalfd_siginfo& signal) {
+    const auto number = static_cast<int>(signal.ssi_signo);
+    if (number == SIGCHLD || number == SIGPIPE) return;
+    is_interrupted_ |= status_.has_value();
+    // The terminal's signals reach the program by themselves, but for a session's leader's hang-up.
+    const bool is_ours_alone =
+        signal.ssi_code != SI_KERNEL || (number == SIGHUP && getsid(0) == getpid());
+    if (!status_ && is_ours_alone) kill(root_, number);
   }
 
   void PollWhile(Seconds most, const auto& condition) {
@@ -171,6 +187,8 @@ class Job {
         if (part->cmsg_type == SCM_RIGHTS) std::memcpy(&file, CMSG_DATA(part), sizeof file);
       }
       if (auto journal = MapJournal(file)) {
+        // After an exec.
+        processes_.remove_if([&](const WatchedProcess& old) { return old.id() == sender.pid; });
         processes_.emplace_back(sender.pid, std::move(journal), folder_.path(), reports_);
       } else {
         Say(Concat("process ", sender.pid,
@@ -182,20 +200,19 @@ class Job {
 
   void EndAll() {
     for (const int signal : {SIGTERM, SIGKILL}) {
-      if (!status_) kill(root_, signal);
-      for (const WatchedProcess& process : processes_) process.Kill(signal);
-      PollWhile(Seconds(3), [&] { return !status_ || !processes_.empty(); });
+      for (const pid_t process : DescendantsOf(getpid())) kill(process, signal);
+      PollWhile(Seconds(3), [] { return !DescendantsOf(getpid()).empty(); });
     }
   }
 
-  // A child that has lost the shim still has the driver's variables.
+  // A child that has lost the shim, say, still has the driver's variables.
   void NoteUnclaimedDumps() {
     std::error_code gone;
     for (const auto& entry : std::filesystem::directory_iterator(folder_.path(), gone)) {
       if (entry.path().extension() != ".dump") continue;
       has_faulted_ = true;
       Say(Concat("the GPU has faulted in process ", entry.path().stem().native(),
-                 ", which ran without the shim"));
+                 ", which could not be watched"));
     }
   }
 
@@ -208,12 +225,22 @@ class Job {
   std::optional<int> status_;  // The root's, once it has ended.
   std::list<WatchedProcess> processes_;
   bool has_faulted_ = false;
+  bool is_interrupted_ = false;
 };
 
 }  // namespace
 
 int RunJob(const DebugOptions& options, const std::vector<std::string>& command) {
-  return Job(options).Run(command);
+  const int status = Job(options).Run(command);
+  // A shell's loop stops at Ctrl-C only if the command has died of it.
+  if (status == 128 + SIGINT) {
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    raise(SIGINT);
+    sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+  }
+  return status;
 }
 
 }  // namespace mycudart::cli

@@ -16,17 +16,25 @@ constexpr std::string_view kJsonStart = "{\n  \"mycudart_debug\"";
 }  // namespace
 
 ReportFile::ReportFile(std::string name, bool is_json) : name_(std::move(name)), is_json_(is_json) {
-  if (name_.empty()) name_ = Concat("mycudart-debug-", getpid(), is_json ? ".json" : ".txt");
+  const bool is_chosen = !name_.empty();
+  if (!is_chosen) name_ = Concat("mycudart-debug-", getpid(), is_json ? ".json" : ".txt");
   const std::string start = ReadStart(name_, kJsonStart.size());
   if (!IsVacant(name_) && !start.starts_with(kTextStart) && start != kJsonStart)
     throw Failure(
         Concat("-o would overwrite ", name_, ", which is not a report. Choose another name"), 2);
+  if (is_chosen) Write();  // Or an older run's reports would pass for this one's.
 }
 
 void ReportFile::Add(const Account& account) {
   text_ += Concat(kTextStart, account.text, "\n");
   reports_.push_back(account.data);
-  Write();
+  try {
+    Write();
+    is_written_ = true;
+  } catch (const std::system_error& error) {
+    is_written_ = false;
+    Say(error.what());
+  }
   std::vector<std::string> lines = absl::StrSplit(account.text, '\n');
   if (is_written_ && lines.size() > kLinesOnScreen + 1) {
     lines[kLinesOnScreen] =
@@ -36,14 +44,10 @@ void ReportFile::Add(const Account& account) {
   std::fputs(Concat(kTextStart, absl::StrJoin(lines, "\n"), "\n").c_str(), stderr);
 }
 
-void ReportFile::Write() try {
-  is_written_ = false;
+void ReportFile::Write() const {
   Replacement(FollowLinks(name_),
               is_json_ ? ToText({{"mycudart_debug", 1}, {"reports", reports_}}) : text_)
       .Commit();
-  is_written_ = true;
-} catch (const std::system_error& error) {
-  Say(error.what());
 }
 
 void ReportFile::Finish() const {

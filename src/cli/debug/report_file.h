@@ -6,7 +6,8 @@ namespace mycudart::cli {
 
 class ReportFile {
  public:
-  // It is made with the first report. Throws Failure if it would replace anything but a report.
+  // Without a name, the file is made with the first report. Throws if the name holds anything but
+  // a report, or cannot be written.
   ReportFile(std::string name, bool is_json);
 
   void Add(const Account& account);
@@ -15,13 +16,13 @@ class ReportFile {
   void Finish() const;
 
  private:
-  void Write();
+  void Write() const;
 
   std::string name_;
   bool is_json_;
   bool is_written_ = false;
   std::string text_;
-  nlohmann::ordered_json reports_;
+  nlohmann::ordered_json reports_ = nlohmann::ordered_json::array();
 };
 
 }  // namespace mycudart::cli

@@ -10,6 +10,8 @@ namespace {
 
 bool AnyLaunch(const journal::Pending& /*launch*/) { return true; }
 
+constexpr const char* kAwaited = "awaited";
+
 struct Holder {
   uint64_t bytes = 0;
   uint64_t count = 0;
@@ -23,14 +25,14 @@ Account Reporter::Begin(const char* kind, const std::string& headline) const {
           {{"kind", kind}, {"process", snapshot_.header.process}, {"program", snapshot_.name}}};
 }
 
-void Reporter::AddGroups(Account& account, std::vector<journal::Group> groups,
-                         std::string_view what) {
+void Reporter::AddGroups(Account& account, const std::vector<journal::Group>& groups,
+                         std::string_view what, const char* field) {
   const uint64_t count = CountLaunches(groups);
   account.AddLine(Concat(Count(count, "launch", "launches"), " ", what, count != 0 ? ":" : ""));
   account.text += ListGroups(snapshot_, groups, std::ref(sites_));
-  if (snapshot_.unnamed != 0)
+  if (snapshot_.unnamed != 0 && field != kAwaited)
     account.AddLine(Concat("and ", WithCommas(snapshot_.unnamed), " of unknown kernels"));
-  auto& launches = account.data["launches"] = nlohmann::json::array();
+  auto& launches = account.data[field] = nlohmann::json::array();
   for (const journal::Group& group : groups) {
     const journal::Pending& latest = *group.latest;
     launches.push_back({{"kernel", latest.kernel->name},
@@ -94,12 +96,21 @@ Account Reporter::OfBlockedCall(const journal::OpenCall& call, std::optional<dou
   account.data.update({{"thread", call.thread}, {"call", call.function}, {"called_from", site}});
   if (seconds) account.data["seconds"] = *seconds;
   if (!site.empty()) account.AddLine("called from " + site);
-  std::vector<journal::Group> groups = GroupLaunches(
-      snapshot_, [&](const journal::Pending& launch) { return snapshot_.IsAwaited(launch, call); });
-  std::ranges::sort(groups, {}, &journal::Group::earliest);
-  const bool is_exact = call.stream != 0 || call.context != 0;
-  AddGroups(account, std::move(groups),
-            is_exact ? "that it waits for, oldest first" : "that it may wait for, oldest first");
+  // The rest count too, since a stream may be waiting for another.
+  const auto oldest_first = [&](bool is_awaited) {
+    std::vector<journal::Group> groups =
+        GroupLaunches(snapshot_, [&](const journal::Pending& launch) {
+          return snapshot_.IsAwaited(launch, call) == is_awaited;
+        });
+    std::ranges::sort(groups, {}, &journal::Group::earliest);
+    return groups;
+  };
+  const std::vector<journal::Group> awaited = oldest_first(true);
+  const std::vector<journal::Group> others = oldest_first(false);
+  account.data[kAwaited] = account.data["launches"] = nlohmann::json::array();
+  if (!awaited.empty()) AddGroups(account, awaited, "that it waits for, oldest first", kAwaited);
+  if (awaited.empty() || !others.empty() || snapshot_.unnamed != 0)
+    AddGroups(account, others, "that it may wait for, oldest first");
   return account;
 }
 

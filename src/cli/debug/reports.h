@@ -34,7 +34,8 @@ class Reporter {
  private:
   Account Begin(const char* kind, const std::string& headline) const;
   void AddLaunch(Account& account, const dump::Stop& stop, std::string* node);
-  void AddGroups(Account& account, std::vector<journal::Group> groups, std::string_view what);
+  void AddGroups(Account& account, const std::vector<journal::Group>& groups, std::string_view what,
+                 const char* field = "launches");
   void AddMemory(Account& account, journal::Time time);
 
   journal::Snapshot snapshot_;

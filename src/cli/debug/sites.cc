@@ -23,8 +23,9 @@ bool IsCudaLibrary(const std::filesystem::path& file) {
        "libcusolver", "libcusparse", "libnccl", "libnpp"});
 }
 
-std::string ShortName(const std::string& mangled) {
-  return trace::Abbreviate(trace::ReadSignature(mangled, {}).name);
+std::string FunctionName(const std::string& mangled) {
+  // The compiler's copies of a function have a suffix, such as ".isra.0".
+  return trace::ShortName(mangled.substr(0, mangled.find('.')));
 }
 
 std::string WithoutTemplate(const std::string& name) { return name.substr(0, name.find('<')); }
@@ -41,7 +42,7 @@ std::string NameOf(Dwarf_Die* function) {
   Dwarf_Attribute attribute{};
   const char* name =
       dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-  return ShortName(name ?: dwarf_diename(function) ?: "");
+  return FunctionName(name ?: dwarf_diename(function) ?: "");
 }
 
 std::string LineOf(const char* file, uint64_t number) {
@@ -91,7 +92,7 @@ std::string Sites::operator()(const std::string& site, const std::string& kernel
 
 std::string Sites::FindCaller(const std::string& site, const std::string& kernel) {
   // nvcc's host stub has the kernel's name, and so may the function that calls it.
-  std::string stub = WithoutTemplate(ShortName(kernel));
+  std::string stub = WithoutTemplate(FunctionName(kernel));
   for (const journal::Frame& frame : journal::FramesOf(site)) {
     if (IsCudaLibrary(frame.file)) continue;
     for (const auto& [function, line] : Resolve(frame)) {
@@ -130,7 +131,7 @@ std::vector<Sites::Place> Sites::Resolve(const journal::Frame& frame) {
     if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
       places.push_back({NameOf(&scope), std::exchange(line, WhereInlined(unit, &scope))});
   }
-  places.push_back({ShortName(dwfl_module_addrname(module, frame.address) ?: ""), line});
+  places.push_back({FunctionName(dwfl_module_addrname(module, frame.address) ?: ""), line});
   return places;
 }
 

@@ -6,6 +6,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <csignal>
+
 #include "cli/commands.h"
 #include "cli/mapped_file.h"
 #include "journal/debug_folder.h"
@@ -14,8 +16,8 @@ namespace mycudart::cli {
 
 WatchedProcess::WatchedProcess(pid_t id, std::shared_ptr<const journal::Journal> journal,
                                std::string folder, ReportFile& reports)
-    : pidfd_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))),
-      was_gone_(pidfd_ < 0 && errno == ESRCH),
+    : id_(id),
+      pidfd_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))),
       journal_(std::move(journal)),
       folder_(std::move(folder)),
       reports_(reports) {}
@@ -23,9 +25,8 @@ WatchedProcess::WatchedProcess(pid_t id, std::shared_ptr<const journal::Journal>
 WatchedProcess::~WatchedProcess() { close(pidfd_); }
 
 WatchedProcess::Seconds WatchedProcess::Check(Seconds patience) {
-  if (journal::Get(journal_->header.shortage.time) != 0 && !std::exchange(was_short_, true))
-    reports_.Add(Reporter(*journal_, sites_).OfShortage());
   const bool has_ended = HasEnded();
+  CheckShortage(has_ended);
   if (has_ended || journal::Get(journal_->header.fault) != 0) Conclude();
   if (has_ended || IsDumpGrowing()) return {};
 
@@ -34,8 +35,8 @@ WatchedProcess::Seconds WatchedProcess::Check(Seconds patience) {
   Seconds longest{};
   for (const journal::OpenCall& call : journal::ReadOpenCalls(*journal_)) {
     const auto known = before.find({call.thread, call.identity});
-    Blocked& blocked = blocked_[{call.thread, call.identity}] =
-        known != before.end() ? known->second : Blocked{now};
+    Trouble& blocked = blocked_[{call.thread, call.identity}] =
+        known != before.end() ? known->second : Trouble{now};
     const Seconds waited = now - blocked.since;
     longest = std::max(longest, waited);
     if (waited >= patience && !std::exchange(blocked.is_reported, true))
@@ -89,13 +90,22 @@ void WatchedProcess::ReportDump() {
   reports_.Add(reporter.OfSuspects(why));
 }
 
-void WatchedProcess::Kill(int signal) const {
-  syscall(SYS_pidfd_send_signal, pidfd_, signal, nullptr, 0);
+// One that lasts half a second, or to the end, has not been cured by trying again.
+void WatchedProcess::CheckShortage(bool is_final) {
+  constexpr int kMostBeforeTheEnd = 2;
+  const auto now = std::chrono::steady_clock::now();
+  const journal::Time time = journal::Get(journal_->header.shortage.time);
+  if (std::exchange(shortage_time_, time) != time) shortage_ = {now};
+  const bool has_lasted =
+      now - shortage_.since > Seconds(0.5) && shortages_reported_ < kMostBeforeTheEnd;
+  if (time == 0 || !(has_lasted || is_final) || std::exchange(shortage_.is_reported, true)) return;
+  ++shortages_reported_;
+  reports_.Add(Reporter(*journal_, sites_).OfShortage());
 }
 
 bool WatchedProcess::HasEnded() const {
   pollfd ended{pidfd_, POLLIN, 0};
-  return was_gone_ || poll(&ended, 1, 0) == 1;
+  return pidfd_ >= 0 ? poll(&ended, 1, 0) == 1 : kill(id_, 0) != 0;
 }
 
 // Meanwhile the process's calls block, which is no hang.

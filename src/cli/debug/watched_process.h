@@ -27,28 +27,31 @@ class WatchedProcess {
   // For the end of the process, or of the job.
   void Conclude();
 
-  void Kill(int signal) const;
+  pid_t id() const { return id_; }
   bool HasEnded() const;
   bool has_faulted() const { return has_faulted_; }
 
  private:
-  struct Blocked {
+  struct Trouble {
     std::chrono::steady_clock::time_point since;
     bool is_reported = false;
   };
 
   std::string DumpPath() const;
   bool IsDumpGrowing() const;
+  void CheckShortage(bool is_final);
   void ReportDump();
 
+  pid_t id_;
   int pidfd_;
-  bool was_gone_;
   std::shared_ptr<const journal::Journal> journal_;
   std::string folder_;
   ReportFile& reports_;
   Sites sites_;
-  std::map<std::pair<uint32_t, uint64_t>, Blocked> blocked_;  // By thread and identity.
-  bool was_short_ = false;
+  std::map<std::pair<uint32_t, uint64_t>, Trouble> blocked_;  // By thread and identity.
+  journal::Time shortage_time_ = 0;
+  Trouble shortage_;
+  int shortages_reported_ = 0;
   bool is_dump_requested_ = false;
   bool is_concluded_ = false;
   bool has_faulted_ = false;

@@ -110,12 +110,14 @@ class AllocationTable {
 CUresult NoteAllocation(CUresult result, const NewMemory& memory, bool is_numbered = false) {
   if (result == CUDA_SUCCESS && memory.size != 0)
     Guarded([&] { AllocationTable::Get().Add(memory, is_numbered); });
-  static constinit std::atomic<bool> was_short{false};
-  if (result == CUDA_ERROR_OUT_OF_MEMORY && memory.is_on_device && !was_short.exchange(true)) {
-    journal::Shortage& shortage = TheJournal().header.shortage;
+  // Allocators free their caches and try again.
+  journal::Shortage& shortage = TheJournal().header.shortage;
+  if (memory.is_on_device && result == CUDA_ERROR_OUT_OF_MEMORY) {
     Put(shortage.size, memory.size);
     Put(shortage.site, FindSite());
     Put(shortage.time, Tick());
+  } else if (memory.is_on_device && result == CUDA_SUCCESS && memory.size >= Get(shortage.size)) {
+    Put(shortage.time, 0);
   }
   return result;
 }
@@ -156,6 +158,9 @@ void WatchOtherMemory() {
   });
   Wrap<kLayer>(driver::cuMemUnmap, [](auto next, CUdeviceptr start, size_t size) {
     return NoteFree([=] { return next(start, size); }, start, size);
+  });
+  Wrap<kLayer>(driver::cuIpcCloseMemHandle, [](auto next, CUdeviceptr start) {
+    return NoteFree([=] { return next(start); }, start);
   });
   Wrap<kLayer>(driver::cuIpcOpenMemHandle, [](auto next, CUdeviceptr* start, auto... rest) {
     const CUresult result = next(start, rest...);

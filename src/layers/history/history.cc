@@ -28,7 +28,7 @@ CUresult Remember(const auto& call, CUstream handle, StreamRecord& stream, const
     entry.Withdraw();
     return result;
   }
-  entry.Complete(after);
+  entry.Complete(before, after);
   if (blocking && result == CUDA_SUCCESS) entry.Withdraw();
   if (blocking && result != CUDA_SUCCESS) ReportFault(Translate(result), /*is_certain=*/true);
   return result;
@@ -88,6 +88,9 @@ void ReportError(cudaError_t error) noexcept {
     ReportFault(error, /*is_certain=*/false);
 }
 
-bool HasUnfinishedLaunches() { return internal::the_journal != nullptr && !BusyContexts().empty(); }
+bool IsGpuBusy(std::optional<CUstream> apart_from) {
+  const StreamRecord* stream = apart_from ? FindStream(*apart_from) : nullptr;
+  return std::ranges::count(BusyContexts(stream), CurrentContext()) != 0;
+}
 
 }  // namespace mycudart::layers::history

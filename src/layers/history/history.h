@@ -1,7 +1,10 @@
 // The history layer: keeps the journal (journal/layout.h), so that a fault or a hang can be traced
 // to its launches.
 #pragma once
+#include <cuda.h>
 #include <driver_types.h>
+
+#include <optional>
 
 namespace mycudart::layers::history {
 
@@ -11,6 +14,7 @@ void Start(bool blocking);
 // Explains the first device fault of the process, and ignores any other error.
 void ReportError(cudaError_t error) noexcept;
 
-bool HasUnfinishedLaunches();
+// Whether the current context has launches that were not seen to finish, apart from one stream's.
+bool IsGpuBusy(std::optional<CUstream> apart_from);
 
 }  // namespace mycudart::layers::history

@@ -36,19 +36,36 @@ Layout AskLayout(const KernelRecord& kernel) {
   return count ? GetParameters(kernel, *count) : std::nullopt;
 }
 
-// Null if the table has no room near where that row belongs.
+journal::Stream& StreamAt(uint32_t index) {
+  return TheJournal().streams[index % TheJournal().streams.size()];
+}
+
+// The row with that key, or else a new one, or else one whose launches have finished. Null if there
+// is none near where it belongs.
 journal::Backlog* FindBacklog(uint64_t key) {
+  constexpr size_t kNear = 32;
   auto& table = TheJournal().backlog;
-  for (size_t i = 0; i < 32; ++i) {
-    journal::Backlog& row = table[((key * 0x9E3779B97F4A7C15 >> 40) + i) % table.size()];
+  for (size_t i = 0; i < 2 * kNear; ++i) {
+    journal::Backlog& row = table[((key * 0x9E3779B97F4A7C15 >> 40) + i % kNear) % table.size()];
     uint64_t found = Get(row.key);
-    if (found == 0 && std::atomic_ref(row.key).compare_exchange_strong(found, key)) {
+    const bool is_free =
+        found == 0 ||
+        (i >= kNear && Get(row.time) < Get(StreamAt(journal::Backlog::StreamOf(found)).finished));
+    if (is_free && std::atomic_ref(row.key).compare_exchange_strong(found, key)) {
+      Put(row.count, 0);
       Put(TheJournal().header.has_backlog, 1);
       return &row;
     }
     if (found == key) return &row;
   }
   return nullptr;
+}
+
+void CountUnfinished(uint64_t& count, journal::Time& latest, journal::Time time,
+                     journal::Time finished) {
+  if (Get(latest) < finished) Put(count, 0);
+  journal::Increment(count);
+  Put(latest, std::max(time, Get(latest)));
 }
 
 }  // namespace
@@ -91,22 +108,20 @@ void PutArguments(journal::Launch& slot, journal::Text kernel, void** arguments,
 }
 
 void LaunchEntry::KeepIfUnfinished(const journal::Launch& old) {
-  journal::Journal& journal = TheJournal();
-  const uint32_t stream = Get(old.stream) % journal.streams.size();
-  const journal::Time finished = Get(journal.streams[stream].finished);
+  journal::Stream& stream = StreamAt(Get(old.stream));
+  const journal::Time finished = Get(stream.finished);
   const journal::Time time = Get(old.time);
-  if (time < finished) return;
+  if (time < finished || time == journal::kInCall) return;  // That call sees to it when it returns.
   const uint32_t graph = Get(old.graph);
-  journal::Backlog* row = FindBacklog(journal::Backlog::KeyOf(Get(old.kernel), graph, stream));
-  if (row == nullptr) {
-    journal::Increment(journal.header.lost_launches);
-    return;
-  }
-  if (Get(row->time) < finished) Put(row->count, 0);
-  journal::Increment(row->count);
-  Put(row->time, std::max(time, Get(row->time)));
-  for (size_t i = 0; graph != 0 && i < row->graph.size(); ++i)
-    Put(row->graph[i], Get(old.arguments[i]));
+  const uint32_t subject =
+      graph != 0 ? Get(old.arguments[journal::Launch::kFirstNode]) : Get(old.kernel);
+  journal::Backlog* row =
+      FindBacklog(journal::Backlog::KeyOf(subject, graph != 0, Get(old.stream)));
+  if (row == nullptr) return CountUnfinished(stream.lost, stream.last_lost, time, finished);
+  CountUnfinished(row->count, row->time, time, finished);
+  Put(row->graph, graph);
+  for (size_t i = 0; graph != 0 && i < row->words.size(); ++i)
+    Put(row->words[i], Get(old.arguments[i]));
 }
 
 }  // namespace mycudart::layers::history

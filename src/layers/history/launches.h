@@ -54,12 +54,18 @@ class LaunchEntry {
   void Withdraw() {
     if (Get(slot_.number) == number_) Put(slot_.number, 0);
   }
-  void Complete(const auto& fill) {
+  void Complete(const auto& fill, const auto& fill_rest) {
     const journal::Time now = Now();
     stream_.latest.store(now, std::memory_order_relaxed);
-    if (Get(slot_.number) != number_) return;
-    fill(slot_);
-    Put(slot_.time, now);
+    if (Get(slot_.number) == number_) [[likely]] {
+      fill_rest(slot_);
+      return Put(slot_.time, now);
+    }
+    journal::Launch displaced{};
+    displaced.time = now;
+    displaced.stream = stream_.index();
+    fill(displaced);
+    KeepIfUnfinished(displaced);
   }
 
  private:

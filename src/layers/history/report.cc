@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/guarded.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "journal/launches.h"
 #include "layers/chain.h"
 #include "layers/history/storage.h"
@@ -31,7 +32,7 @@ std::string CommandLine() {
 
 // The fault may not come again, so the whole list goes to a file.
 std::string KeepWholeList(const std::string& list) {
-  std::string path = Concat(std::getenv("TMPDIR") ?: "/tmp", "/mycudart-suspects-XXXXXX");
+  std::string path = Concat(TemporaryDirectory(), "/mycudart-suspects-XXXXXX");
   const File file(fdopen(mkstemp(path.data()), "w"), std::fclose);
   if (file && std::fputs(list.c_str(), file.get()) >= 0 && std::fflush(file.get()) == 0)
     return "All are listed in " + Printable(path);
@@ -80,7 +81,10 @@ void ReportFault(cudaError_t fault, bool is_certain) noexcept {
   uint64_t none = 0;
   if (!std::atomic_ref(TheJournal().header.fault).compare_exchange_strong(none, fault)) return;
   Guarded([&] {
-    if (IsDebugging() || !IsLogged(LogLevel::kError)) return;  // `mycudart debug` says it better.
+    if (IsWatched()) return;  // `mycudart debug` says it better.
+    // If that command could not watch this process, it still learns of the fault.
+    if (!OwnDumpPath().empty()) File(std::fopen(OwnDumpPath().c_str(), "ae"), std::fclose).reset();
+    if (!IsLogged(LogLevel::kError)) return;
     const journal::Snapshot snapshot(TheJournal());
     const std::string suspects = ListSuspects(snapshot, is_certain);
     Log(LogLevel::kError, Concat("the GPU has faulted in ", Printable(snapshot.ProcessName()), ": ",

@@ -1,5 +1,6 @@
 #include "layers/history/site.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <unwind.h>
 
 #include <filesystem>
@@ -17,6 +18,10 @@ constinit std::atomic<const PythonFrames*> python{nullptr};
 
 // Deep enough to get from the shim through a library such as cuBLAS to its caller.
 using Stack = std::array<uintptr_t, 32>;
+
+// A program with ever new stacks must leave room for the names of its kernels.
+constexpr size_t kQuartersOfTexts = 2;
+constexpr size_t kMostNativeSites = 1 << 15;
 
 constinit std::mutex sites_mutex;
 std::map<Stack, journal::Text>& NativeSites() {
@@ -36,17 +41,17 @@ Stack Unwind() {
 }
 
 std::string DescribeStack(const Stack& stack) {
-  std::string site;
+  std::vector<journal::Frame> frames;
   for (const uintptr_t after_call : stack) {
     const auto* call = reinterpret_cast<const void*>(after_call - 1);
     const auto object = FindObject([=](const auto& o) { return ReadableBytesAt(o, call) != 0; });
     if (!object) break;
     std::error_code gone;
     const char* file = *object->dlpi_name != '\0' ? object->dlpi_name : "/proc/self/exe";
-    journal::AppendFrame(
-        site, {std::filesystem::canonical(file, gone), after_call - 1 - object->dlpi_addr});
+    frames.push_back({std::filesystem::canonical(file, gone), after_call - 1 - object->dlpi_addr});
+    if (gone) frames.back().file = file;
   }
-  return site;
+  return journal::SiteOf(frames);
 }
 
 journal::Text ReadNativeSite() {
@@ -54,11 +59,11 @@ journal::Text ReadNativeSite() {
   std::unique_lock lock(sites_mutex);
   if (const auto found = NativeSites().find(stack); found != NativeSites().end())
     return found->second;
+  if (NativeSites().size() >= kMostNativeSites) return 0;
   lock.unlock();  // Before the dynamic linker's.
-  const journal::Text site = Keep(DescribeStack(stack));
+  const journal::Text site = Keep(DescribeStack(stack), kQuartersOfTexts);
   lock.lock();
-  if (site != 0) NativeSites()[stack] = site;
-  return site;
+  return NativeSites()[stack] = site;
 }
 
 }  // namespace
@@ -74,10 +79,11 @@ void ForgetNativeSites() noexcept {
 
 // In Python, native frames would only show the framework, and take longer than the launch.
 journal::Text ReadSite() noexcept try {
+  const absl::Cleanup keep_errno = [before = errno] { errno = before; };
   const PythonFrames* frames = python.load(std::memory_order_acquire);
   if (frames == nullptr) return ReadNativeSite();
   const std::string line = frames->CurrentLine();
-  return line.empty() ? 0 : Keep(line);
+  return line.empty() ? 0 : Keep(line, kQuartersOfTexts);
 } catch (const std::exception&) {
   return 0;
 }

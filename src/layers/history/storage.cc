@@ -44,19 +44,33 @@ Journal* MapSharedJournal(int* file) {
   return nullptr;
 }
 
-// `mycudart debug` reads the journal after the driver has aborted this process.
+std::string DebugFolder() { return std::getenv(settings::kDebugFolder.name) ?: ""; }
+
+// Returns a socket that is connected to `mycudart debug`, or -1.
+int ConnectToDebug() {
+  const sockaddr_un address = journal::SocketIn(DebugFolder());
+  const int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  if (connect(sender, reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
+    return sender;
+  close(sender);
+  return -1;
+}
+
+// It reads the journal after the driver has aborted this process.
 void SendToDebug(int file) {
-  sockaddr_un address = journal::SocketIn(std::getenv(settings::kDebugFolder.name));
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof file)> control{};
   const cmsghdr header{CMSG_LEN(sizeof file), SOL_SOCKET, SCM_RIGHTS};
   std::memcpy(control.data(), &header, sizeof header);
   std::memcpy(control.data() + CMSG_LEN(0), &file, sizeof file);
-  const msghdr message{&address, sizeof address, nullptr, 0, control.data(), control.size(), 0};
-  const int sender = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  const msghdr message{nullptr, 0, nullptr, 0, control.data(), control.size(), 0};
+  const int sender = ConnectToDebug();
   internal::debugging = TEMP_FAILURE_RETRY(sendmsg(sender, &message, MSG_NOSIGNAL)) >= 0;
-  if (!IsDebugging())
-    Log(LogLevel::kError, Concat("cannot reach `mycudart debug`: ", std::strerror(errno)));
   close(sender);
+  if (IsDebugging()) return;
+  Log(LogLevel::kError,
+      Concat("`mycudart debug` cannot watch process ", getpid(), ", because ",
+             file < 0 ? "it has no shim, or a limit on the size or number of its files"
+                      : "that command has ended"));
 }
 
 }  // namespace
@@ -73,16 +87,21 @@ void OpenJournal() {
   internal::the_journal = journal;
   journal::Header& header = journal->header;
   Put(header.process, getpid());
-  Put(header.sees_all_calls, SeesAllCalls());
   Put(header.clock, 1);
   Put(header.streams, 1);
   Put(header.text_bytes, 8);
   Put(header.name, Keep(program_invocation_short_name));
   Put(header.version, journal::Header::kVersion);
-  if (file >= 0 && !settings::kDebugFolder.Value().empty()) SendToDebug(file);
+  if (!DebugFolder().empty()) SendToDebug(file);
 }
 
-journal::Text Keep(std::string_view bytes) noexcept try {
+std::string OwnDumpPath() {
+  return DebugFolder().empty() ? "" : journal::DumpIn(DebugFolder(), getpid());
+}
+
+bool IsWatched() { return IsDebugging() && close(ConnectToDebug()) == 0; }
+
+journal::Text Keep(std::string_view bytes, size_t quarters) noexcept try {
   static constinit std::mutex mutex;
   static auto* const kept = new std::unordered_map<std::string_view, journal::Text>;
   const std::scoped_lock lock(mutex);
@@ -90,7 +109,7 @@ journal::Text Keep(std::string_view bytes) noexcept try {
   Journal& journal = TheJournal();
   const size_t first = Get(journal.header.text_bytes) / 8;
   const size_t end = first + 1 + journal::WordsFor(bytes.size());
-  if (end > journal.texts.size()) return 0;
+  if (end > journal.texts.size() / 4 * quarters) return 0;
   Put(journal.texts[first], bytes.size());
   char* copy = reinterpret_cast<char*>(journal.texts.data() + first + 1);
   bytes.copy(copy, bytes.size());

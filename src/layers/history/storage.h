@@ -2,6 +2,7 @@
 #pragma once
 #include <unistd.h>
 
+#include <string>
 #include <string_view>
 
 #include "journal/layout.h"
@@ -30,8 +31,15 @@ inline bool IsDebugging() { return internal::debugging.load(std::memory_order_re
 inline journal::Time Now() { return Get(TheJournal().header.clock); }
 inline journal::Time Tick() { return journal::Increment(TheJournal().header.clock); }
 
-// The same bytes are kept once. 0 if the journal is full.
-journal::Text Keep(std::string_view bytes) noexcept;
+// The same bytes are kept once. 0 if they would take the texts past that many quarters of their
+// room.
+journal::Text Keep(std::string_view bytes, size_t quarters = 4) noexcept;
+
+// Where the driver writes a dump under `mycudart debug`.
+std::string OwnDumpPath();
+
+// Whether `mycudart debug` is still there to report.
+bool IsWatched();
 
 inline uint32_t ThisThread() {
   static constinit thread_local uint32_t id = 0;

@@ -89,7 +89,7 @@ void FinishStream(const StreamRecord& stream, journal::Time time) {
 
 void FinishContext(CUcontext context, journal::Time time) {
   for (const StreamRecord& record : StreamsInUse()) {
-    if (Get(EntryOf(record).context) == Address(context)) FinishStream(record, time);
+    if (record.context() == context) FinishStream(record, time);
   }
 }
 
@@ -102,16 +102,15 @@ void ForgetContext(CUcontext context) {
   // After a fault, `mycudart debug` may be yet to read the suspects.
   if (!IsDebugging() || Get(TheJournal().header.fault) == 0) FinishContext(context, Tick());
   for (StreamRecord& record : StreamsInUse()) {
-    if (Get(EntryOf(record).context) == Address(context)) record.key = 0;
+    if (record.context() == context) record.key = 0;
   }
 }
 
-std::vector<CUcontext> BusyContexts() {
+std::vector<CUcontext> BusyContexts(const StreamRecord* apart_from) {
   std::vector<CUcontext> contexts;
   for (const StreamRecord& record : StreamsInUse()) {
-    auto* context = static_cast<CUcontext>(Pointer(Get(EntryOf(record).context)));
-    if (context != nullptr && record.HasUnfinished() && std::ranges::count(contexts, context) == 0)
-      contexts.push_back(context);
+    if (&record == apart_from || record.context() == nullptr || !record.HasUnfinished()) continue;
+    if (std::ranges::count(contexts, record.context()) == 0) contexts.push_back(record.context());
   }
   return contexts;
 }

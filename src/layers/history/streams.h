@@ -1,5 +1,6 @@
 // The journal's table of streams, which says how far each is known to have got.
 #pragma once
+#include <optional>
 #include <vector>
 
 #include "driver/mirror.h"
@@ -12,6 +13,17 @@ namespace mycudart::layers::history {
 struct alignas(64) StreamRecord {
   uint32_t index() const;
   bool HasUnfinished() const { return latest >= Get(TheJournal().streams[index()].finished); }
+
+  CUcontext context() const {
+    return static_cast<CUcontext>(Pointer(Get(TheJournal().streams[index()].context)));
+  }
+
+  // Nothing for a stream that is gone, or is one thread's own. See KeyOf.
+  std::optional<CUstream> handle() const {
+    const uint64_t now = key;
+    if (now == 0 || (now & 1) != 0) return std::nullopt;
+    return (now & 2) != 0 ? nullptr : static_cast<CUstream>(Pointer(now));
+  }
 
   std::atomic<uint64_t> key{0};          // 0 once the stream is gone.
   std::atomic<journal::Time> latest{0};  // Of a launch.
@@ -64,7 +76,7 @@ void FinishContext(CUcontext context, journal::Time time);
 void ForgetStream(CUstream stream);
 void ForgetContext(CUcontext context);
 
-// The contexts that have launches that were not seen to finish.
-std::vector<CUcontext> BusyContexts();
+// The contexts that have launches that were not seen to finish, apart from those in one stream.
+std::vector<CUcontext> BusyContexts(const StreamRecord* apart_from = nullptr);
 
 }  // namespace mycudart::layers::history

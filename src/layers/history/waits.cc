@@ -1,50 +1,28 @@
 #include "layers/history/waits.h"
 
-#include "base/guarded.h"
-#include "base/settings.h"
-#include "base/wait.h"
-#include "driver/contexts.h"
-#include "journal/debug_folder.h"
 #include "layers/captures.h"
 #include "layers/families.h"
 #include "layers/history/allocations.h"
 #include "layers/history/calls.h"
+#include "layers/history/dump_probe.h"
 #include "layers/history/streams.h"
 
 namespace mycudart::layers::history {
 namespace {
 
-// With core dumps on, the driver lets a short kernel that has faulted finish, and a wait for it
-// succeed. It starts the dump up to 130 ms later, and a process that ends by then hides the fault.
-// Only the work that is submitted next is held up, so this submits some.
-Status AwaitDump(CUcontext context, CUstream stream) {
-  if (IsAnyCaptureOpen()) return cudaSuccess;
-  const auto start = std::chrono::steady_clock::now();
-  const auto is_hopeless = [=] {
-    const auto waited = std::chrono::steady_clock::now() - start;
-    if (waited < std::chrono::seconds(1)) return false;
-    const std::string dump =
-        journal::DumpIn(std::getenv(settings::kDebugFolder.name) ?: "", getpid());
-    return access(dump.c_str(), F_OK) != 0 || waited > std::chrono::minutes(1);
-  };
-  return InContext(context, [&] {
-    const OutsideCaptures outside_captures;
-    CUevent event = nullptr;
-    RETURN_IF_ERROR(driver::cuEventCreate.Unwrapped(&event, CU_EVENT_DEFAULT));
-    if (driver::cuEventRecord.Unwrapped(event, stream).ok()) {
-      WaitUntil([&] {
-        return driver::cuEventQuery.Unwrapped(event) != cudaErrorNotReady || is_hopeless();
-      });
-    }
-    return driver::cuEventDestroy.Unwrapped(event);
-  });
-}
+constexpr Layer kLayer = Layer::kHistory;
 
-void AwaitAllDumps() {
-  if (!IsDebugging() || IsForkedChild() || Get(TheJournal().header.fault) != 0) return;
-  Guarded([] {
-    for (CUcontext context : BusyContexts()) AwaitDump(context, nullptr).IgnoreError();
-  });
+// Makes a call that waits for `stream` of `context`, and then `finish`, unless a fault may be
+// pending.
+CUresult Wait(const auto& call, CUcontext context, std::optional<CUstream> stream,
+              const auto& finish) {
+  const CUresult result = call();
+  if (result != CUDA_SUCCESS) return result;
+  const Status probed = !IsDebugging() ? Status(cudaSuccess)
+                        : stream       ? ProbeIdleStream(context, *stream)
+                                       : Status(cudaErrorNotReady);
+  if (probed.ok()) finish();
+  return IsDeviceFault(probed) ? probed.result() : result;
 }
 
 CUresult WaitForStream(const auto& call, CUstream stream) {
@@ -52,33 +30,75 @@ CUresult WaitForStream(const auto& call, CUstream stream) {
   if (record == nullptr || !record->HasUnfinished()) return call();
   NoteAwaited(record->index(), 0);
   const journal::Time began = Tick();
-  const CUresult result = call();
-  if (result != CUDA_SUCCESS) return result;
-  // If another thread has launched there meanwhile, this one must not wait for that.
-  if (IsDebugging() && record->latest < began) {
-    const uint64_t context = Get(TheJournal().streams[record->index()].context);
-    Guarded([&] { AwaitDump(static_cast<CUcontext>(Pointer(context)), stream).IgnoreError(); });
-  }
-  FinishStream(*record, began);
-  return result;
+  return Wait(call, record->context(), stream, [=] { FinishStream(*record, began); });
 }
 
 CUresult WaitForContext(const auto& call, CUcontext context) {
   NoteAwaited(0, Address(context));
-  const uint64_t launches = Get(TheJournal().header.launches);
   const journal::Time began = Tick();
-  const CUresult result = call();
-  if (result != CUDA_SUCCESS) return result;
-  if (IsDebugging() && Get(TheJournal().header.launches) == launches)
-    Guarded([&] { AwaitDump(context, nullptr).IgnoreError(); });
-  FinishContext(context, began);
-  return result;
+  return Wait(call, context, CUstream{}, [=] { FinishContext(context, began); });
+}
+
+// Where and when an event was last recorded. Events that share a slot displace each other.
+class EventMark {
+ public:
+  static EventMark& Of(CUevent event) {
+    static constinit std::array<EventMark, 1024> marks;
+    return marks[Address(event) * 0x9E3779B97F4A7C15 >> 54];
+  }
+
+  void Set(CUevent event, uint32_t stream, journal::Time time) {
+    const uint64_t value = time * kStreams + stream;
+    value_.store(value, std::memory_order_relaxed);
+    check_.store(value ^ Address(event), std::memory_order_relaxed);
+  }
+  void Clear() { check_.store(0, std::memory_order_relaxed); }
+
+  // The stream is null if the mark is another event's, or is being written.
+  std::pair<const StreamRecord*, journal::Time> Find(CUevent event) const {
+    const uint64_t value = value_.load(std::memory_order_relaxed);
+    const uint64_t check = check_.load(std::memory_order_relaxed);
+    if (check == 0 || (check ^ value) != Address(event)) return {};
+    return {&internal::stream_records[value % kStreams], value / kStreams};
+  }
+
+ private:
+  static constexpr size_t kStreams = internal::stream_records.size();
+  std::atomic<uint64_t> value_{0};
+  std::atomic<uint64_t> check_{0};
+};
+
+void WatchEvents() {
+  constexpr auto kRecord = [](auto next, auto meant, CUevent event, CUstream stream,
+                              auto... flags) {
+    EventMark::Of(event).Clear();
+    const StreamRecord* record = FindStream(meant(stream));
+    if (record == nullptr || !record->HasUnfinished() || IsCaptureSeen(meant(stream)))
+      return next(event, stream, flags...);
+    const journal::Time began = Tick();
+    const CUresult result = next(event, stream, flags...);
+    if (result == CUDA_SUCCESS) EventMark::Of(event).Set(event, record->index(), began);
+    return result;
+  };
+  WrapTwins<kLayer>(driver::cuEventRecord, driver::cuEventRecord_ptsz, kRecord);
+  WrapTwins<kLayer>(driver::cuEventRecordWithFlags, driver::cuEventRecordWithFlags_ptsz, kRecord);
+  constexpr auto kWait = [](auto next, CUevent event) {
+    const auto mark = EventMark::Of(event).Find(event);
+    const StreamRecord* record = mark.first;
+    if (record == nullptr || !record->HasUnfinished()) return next(event);
+    return Wait([=] { return next(event); }, record->context(), record->handle(),
+                [=] { FinishStream(*record, mark.second); });
+  };
+  WrapEach<kLayer>(kWait, driver::cuEventSynchronize, driver::cuEventQuery);
+  Wrap<kLayer>(driver::cuEventDestroy, [](auto next, CUevent event) {
+    EventMark::Of(event).Clear();
+    return next(event);
+  });
 }
 
 }  // namespace
 
 void WatchWaits() {
-  constexpr Layer kLayer = Layer::kHistory;
   constexpr auto kStream = [](auto next, auto meant, CUstream stream) {
     return WaitForStream([=] { return next(stream); }, meant(stream));
   };
@@ -94,6 +114,7 @@ void WatchWaits() {
   });
   Wrap<kLayer>(driver::cuCtxSynchronize,
                [](auto next) { return WaitForContext(next, CurrentContext()); });
+  WatchEvents();
   Wrap<kLayer>(driver::cuStreamDestroy, [](auto next, CUstream stream) {
     ForgetStream(stream);
     return next(stream);
@@ -103,8 +124,8 @@ void WatchWaits() {
         ForgetContext(context);
         FreeAllOf(context);
       },
-      [] { AwaitAllDumps(); });
-  if (IsDebugging()) std::atexit(AwaitAllDumps);
+      [] { ProbeBusyContexts(); });
+  if (IsDebugging()) std::atexit(ProbeBusyContexts);
 }
 
 }  // namespace mycudart::layers::history

@@ -2,6 +2,8 @@
 // last is "Returning 1 (...) from cuName", and the reason, if it gives one, comes just before.
 #include <pthread.h>
 
+#include <utility>
+
 #include "layers/refusals/wrappers.h"
 
 namespace mycudart::layers::refusals {

@@ -10,8 +10,7 @@ namespace {
 
 void Refuse(Cause& cause, const char* kernel, const CUlaunchConfig& c, const auto& reason) {
   cause.Say(kernel, [&] {
-    return Concat("cannot launch ",
-                  Printable(trace::Abbreviate(trace::ReadSignature(kernel, {}).name)), "<<<",
+    return Concat("cannot launch ", Printable(trace::ShortName(kernel)), "<<<",
                   DescribeShape(c.gridDimX, c.gridDimY, c.gridDimZ), ", ",
                   DescribeShape(c.blockDimX, c.blockDimY, c.blockDimZ), ", ", c.sharedMemBytes,
                   ">>>: ", reason());
@@ -147,6 +146,7 @@ void WrapLaunches() {
       result = call();
       kernel->was_launched = true;
       if (result == CUDA_SUCCESS) ExplainSlowLoad(timer, launch.function);
+      if (result == CUDA_SUCCESS) NoteFirstLaunch(*kernel, launch.stream);
     }
     if (result != CUDA_SUCCESS) [[unlikely]]
       ExplainFailure(launch, result);

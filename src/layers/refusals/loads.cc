@@ -135,9 +135,8 @@ void ExplainUnloadable(CUfunction kernel, Status status) {
   if (record != nullptr) ExplainLibrary(LibraryOf(*record), record->name, status);
 }
 
-void WrapLoads() {
-  CUmoduleLoadingMode mode{};
-  loads_everything = driver::cuModuleGetLoadingMode(&mode).ok() && mode == CU_MODULE_EAGER_LOADING;
+void WrapLoads(bool loads_lazily) {
+  loads_everything = !loads_lazily;
   WrapImageLoads();
   WrapFirstUses();
 }

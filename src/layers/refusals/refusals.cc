@@ -46,7 +46,8 @@ std::string HandleRule(std::string_view function) {
 }  // namespace
 
 void ExplainError(const char* function, cudaError_t error) noexcept {
-  static constinit Cause fork, capture, handle;
+  static constinit Cause fork, handle;
+  static constinit std::array<Cause, 9> capture;  // By error.
   const std::string_view name = BaseName(function);
   // Libraries clean up in any child, and probe with queries, and expect either to fail.
   if (IsForkedChild()) {
@@ -62,7 +63,8 @@ void ExplainError(const char* function, cudaError_t error) noexcept {
   } else if (HasAny(name, {"StreamGet", "StreamIsCapturing"})) {
     return;
   } else if (const char* rule = CaptureRule(error)) {
-    capture.Say(name, [&] { return Concat(name, " has broken a stream capture: ", rule); });
+    capture[error - cudaErrorStreamCaptureUnsupported].Say(
+        name, [&] { return Concat(name, " has broken a stream capture: ", rule); });
   } else if (error == cudaErrorInvalidResourceHandle &&
              HasAny(name, {"Event", "Stream", "Launch"})) {
     handle.Say(name,
@@ -70,11 +72,14 @@ void ExplainError(const char* function, cudaError_t error) noexcept {
   }
 }
 
-void Start(bool (*has_unfinished_launches)()) {
-  if (SeesAllCalls()) WrapLoads();
-  WrapSlowLoads(has_unfinished_launches);
+Status Start(IsGpuBusy* is_busy) {
+  CUmoduleLoadingMode mode = CU_MODULE_LAZY_LOADING;
+  RETURN_IF_ERROR(driver::cuModuleGetLoadingMode(&mode));
+  if (SeesAllCalls()) WrapLoads(mode == CU_MODULE_LAZY_LOADING);
+  WrapSlowLoads(is_busy, mode == CU_MODULE_LAZY_LOADING);
   WrapLaunches();
   WrapMemory();
+  return cudaSuccess;
 }
 
 }  // namespace mycudart::layers::refusals

@@ -1,11 +1,15 @@
 // The refusals layer: says why the driver has refused a call, or has taken seconds over a load.
 #pragma once
-#include <cuda.h>
-#include <driver_types.h>
+#include <optional>
+
+#include "driver/status.h"
 
 namespace mycudart::layers::refusals {
 
-void Start(bool (*has_unfinished_launches)());
+// Whether kernels may be running, apart from those of one stream.
+using IsGpuBusy = bool(std::optional<CUstream> apart_from);
+
+Status Start(IsGpuBusy* is_busy);
 
 // For the errors that need no more than the name of the function that has returned them.
 void ExplainError(const char* function, cudaError_t error) noexcept;

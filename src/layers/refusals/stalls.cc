@@ -10,26 +10,34 @@
 namespace mycudart::layers::refusals {
 namespace {
 
-constinit std::atomic<bool (*)()> is_gpu_busy{nullptr};
+constinit std::atomic<IsGpuBusy*> is_gpu_busy{nullptr};
+constinit std::atomic<bool> is_lazy{false};
+constinit Cause waiting_load;
+
+constexpr const char* kRuleOfLoads =
+    "a load has to wait for running kernels, and hangs if they wait for it. "
+    "CUDA_MODULE_LOADING=EAGER loads everything at the start";
+
+// A launch can also leave its kernel's load to the GPU, and then it is the next wait that stalls.
+constinit std::atomic<const char*> loaded_beside_others{nullptr};
+constinit std::atomic<std::chrono::steady_clock::time_point> loaded_at{};
+
+std::string NameKernel(const char* mangled) { return Printable(trace::ShortName(mangled)); }
 
 // `name` is a kernel's, or null. Other causes, such as a slow disk, cannot be told from here.
 void ExplainStall(const std::string& time, const Source& source, const char* name) {
-  static constinit Cause cause;
   int device = 0;
   int gpu = 0;
   if (!driver::cuCtxGetDevice(&device).ok() || !GetArchitecture(device, &gpu).ok()) return;
-  const bool is_busy = is_gpu_busy.load()();
+  const bool is_busy = is_gpu_busy.load()(std::nullopt);
   if (source.HasImage() && NeedsCompiling(source.image, gpu) && !(is_busy && source.works)) {
     // Our runtime says it itself, and PTX on its own is what the program has asked to be compiled.
     if (SeesAllCalls() && this_caller != Caller::kRuntime && IsFatBinary(source.image))
       ExplainSlowCompile(time, source.image, gpu);
   } else if (is_busy) {
-    cause.Say("", [&] {
-      const std::string what =
-          name != nullptr ? trace::Abbreviate(trace::ReadSignature(name, {}).name) : "device code";
-      return Concat("loading ", Printable(what), " took ", time,
-                    ": a load has to wait for running kernels, and hangs if they wait for it. "
-                    "CUDA_MODULE_LOADING=EAGER loads everything at the start");
+    waiting_load.Say("", [&] {
+      return Concat("loading ", name != nullptr ? NameKernel(name) : "device code", " took ", time,
+                    ": ", kRuleOfLoads);
     });
   }
 }
@@ -40,7 +48,40 @@ void IfSlow(const LoadTimer& timer, const auto& explain) noexcept {
   });
 }
 
+void WrapWaitsAfterLoads() {
+  constexpr auto kWait = [](auto next, auto... args) {
+    if (loaded_beside_others.load(std::memory_order_relaxed) == nullptr) [[likely]]
+      return next(args...);
+    // Any later, and the wait is more likely for other work.
+    const bool is_soon =
+        std::chrono::steady_clock::now() - loaded_at.load() < std::chrono::milliseconds(50);
+    const char* name = loaded_beside_others.exchange(nullptr);
+    const LoadTimer timer;
+    const CUresult result = next(args...);
+    IfSlow(timer, [=](const std::string& time) {
+      if (name == nullptr || !is_soon || result != CUDA_SUCCESS) return;
+      waiting_load.Say("", [&] {
+        return Concat("a wait took ", time, " after loading ", NameKernel(name),
+                      " while another stream had unfinished kernels: ", kRuleOfLoads);
+      });
+    });
+    return result;
+  };
+  WrapEach<Layer::kStalls>(kWait, driver::cuCtxSynchronize_v2, driver::cuCtxSynchronize,
+                           driver::cuStreamSynchronize_ptsz, driver::cuStreamSynchronize,
+                           driver::cuEventSynchronize, driver::cuMemcpyDtoH_ptds,
+                           driver::cuMemcpyDtoH);
+}
+
 }  // namespace
+
+void NoteFirstLaunch(const KernelRecord& kernel, CUstream stream) noexcept {
+  Guarded([&] {
+    if (!is_lazy || !is_gpu_busy.load()(stream)) return;
+    loaded_at = std::chrono::steady_clock::now();
+    loaded_beside_others = kernel.name.load();
+  });
+}
 
 void ExplainSlowLoad(const LoadTimer& timer, CUfunction kernel) noexcept {
   IfSlow(timer, [=](const std::string& time) {
@@ -51,9 +92,11 @@ void ExplainSlowLoad(const LoadTimer& timer, CUfunction kernel) noexcept {
   });
 }
 
-void WrapSlowLoads(bool (*has_unfinished_launches)()) {
+void WrapSlowLoads(IsGpuBusy* is_busy, bool loads_lazily) {
   constexpr Layer kStalls = Layer::kStalls;
-  is_gpu_busy = has_unfinished_launches;
+  is_gpu_busy = is_busy;
+  is_lazy = loads_lazily;
+  WrapWaitsAfterLoads();
   constexpr auto kLoad = [](auto next, auto* code, const void* image, auto... rest) {
     const LoadTimer timer;
     const CUresult result = next(code, image, rest...);

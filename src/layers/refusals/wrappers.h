@@ -6,6 +6,7 @@
 #include "driver/slow_load.h"
 #include "layers/families.h"
 #include "layers/kernels.h"
+#include "layers/refusals/refusals.h"
 
 namespace mycudart::layers::refusals {
 
@@ -15,11 +16,12 @@ void WrapLaunches();
 void WrapMemory();
 
 // Only under the shim: our runtime explains its own loads.
-void WrapLoads();
+void WrapLoads(bool loads_lazily);
 void ExplainUnloadable(CUfunction kernel, Status status);
 
-void WrapSlowLoads(bool (*has_unfinished_launches)());
+void WrapSlowLoads(IsGpuBusy* is_busy, bool loads_lazily);
 void ExplainSlowLoad(const LoadTimer& timer, CUfunction kernel) noexcept;
+void NoteFirstLaunch(const KernelRecord& kernel, CUstream stream) noexcept;
 
 // What the driver has logged about this thread's last call, which has failed. It may be empty.
 std::string ReadDriversReason();

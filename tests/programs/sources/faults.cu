@@ -57,6 +57,13 @@ void ReplayWithFreedMemory(float* data) {
   cudaGraphLaunch(executable, stream);  //: launch graph
 }
 
+// It ends as Python's child processes do, which gives the driver no time.
+void Finish(cudaError_t error) {
+  std::printf("%d\n", error);
+  std::fflush(stdout);
+  _exit(0);
+}
+
 void Plant(const char* name, float* data) {
   const auto is = [=](const char* some) { return std::strcmp(name, some) == 0; };
   if (is("far_back")) {
@@ -73,6 +80,14 @@ void Plant(const char* name, float* data) {
     ReplayWithFreedMemory(data);
   } else if (is("brief")) {
     brief<<<1, 1>>>(nullptr);  //: launch brief
+  } else if (cudaStream_t stream = nullptr; is("aside")) {
+    cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+    brief<<<1, 1, 0, stream>>>(nullptr);  //: launch aside
+  } else if (cudaEvent_t event = nullptr; is("event")) {
+    cudaEventCreate(&event);
+    brief<<<1, 1>>>(nullptr);  //: launch event
+    cudaEventRecord(event);
+    Finish(cudaEventSynchronize(event));
   } else if (is("misaligned")) {
     auto* odd = reinterpret_cast<float*>(reinterpret_cast<char*>(data) + 1);
     scatter<<<4, 32>>>(odd, 0);  //: launch misaligned
@@ -103,7 +118,5 @@ int main(int argc, char** argv) {
     std::snprintf(dump, sizeof dump, "%s/%d.dump", std::getenv("MYCUDART_DEBUG_FOLDER"), getpid());
     if (symlink(argv[2], dump) == 0) std::abort();
   }
-  std::printf("%d\n", cudaDeviceSynchronize());  //: wait
-  std::fflush(stdout);
-  _exit(0);  // As Python's child processes do, which gives the driver no time.
+  Finish(cudaDeviceSynchronize());  //: wait
 }

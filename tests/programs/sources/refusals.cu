@@ -59,6 +59,7 @@ void Err(const char* name, double* data) {
   if (is("lazy")) {
     wait_for<<<1, 1, 0, streams[0]>>>(data);
     release<<<1, 1, 0, streams[1]>>>(data);
+    cudaDeviceSynchronize();
   }
 #ifdef SLOW_TO_COMPILE
   long_chain<<<1, 1>>>(reinterpret_cast<float*>(data));

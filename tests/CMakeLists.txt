@@ -124,7 +124,8 @@ if(NOT MYCUDART_SANITIZE)
   # The tests of `mycudart debug` run this, likewise. Its stubs are inlined in one of the two.
   set(flags -arch=sm_90 -lineinfo -g)
   add_executable(faults_ours)
-  mycudart_cuda_sources(faults_ours programs/sources/faults.cu FLAGS ${flags} -O2 -Xcompiler=-fno-optimize-sibling-calls)
+  mycudart_cuda_sources(faults_ours programs/sources/faults.cu FLAGS ${flags} -O2
+    -Xcompiler=-fno-optimize-sibling-calls,-fno-crossjumping,-fno-tree-tail-merge)
   target_link_libraries(faults_ours PRIVATE mycudart)
   mycudart_nvcc(faults_default programs/sources/faults.cu ${flags})
   add_custom_target(faults_programs DEPENDS faults_ours faults_default)

@@ -24,7 +24,7 @@ std::string Count(uint64_t number, std::string_view one, std::string_view severa
 
 std::string DescribeSize(uint64_t bytes) {
   constexpr const char* kUnits[] = {" B", " KiB", " MiB", " GiB", " TiB", " PiB", " EiB"};
-  const int unit = bytes == 0 ? 0 : (std::bit_width(bytes) - 1) / 10;
+  const int unit = bytes == 0 ? 0 : (63 - std::countl_zero(bytes)) / 10;
   const auto tenths = std::llround(std::ldexp(static_cast<double>(bytes), -10 * unit) * 10);
   return Concat(tenths / 10, tenths % 10 != 0 ? Concat(".", tenths % 10) : "", kUnits[unit]);
 }
@@ -34,8 +34,9 @@ std::string PadLeft(const std::string& text, size_t width) {
 }
 
 std::string ShellWord(std::string_view text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("+-./_").find(c) != std::string_view::npos;
+  const auto is_plain = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+           std::string_view("+-./_").find(c) != std::string_view::npos;
   };
   if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
   std::string word = "'";

@@ -11,9 +11,9 @@
 
 namespace mycudart {
 
-std::string LoadTimer::SlowTime() const {
+std::string LoadTimer::Describe() const {
   const auto tenths = (std::chrono::steady_clock::now() - start_) / std::chrono::milliseconds(100);
-  return tenths >= 10 ? Concat(tenths / 10, ".", tenths % 10, " s") : "";
+  return Concat(tenths / 10, ".", tenths % 10, " s");
 }
 
 void ExplainSlowCompile(const std::string& time, const void* image, int gpu) {

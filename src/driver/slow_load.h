@@ -7,8 +7,12 @@ namespace mycudart {
 
 class LoadTimer {
  public:
-  // "2.4 s", or nothing if it has been quick so far.
-  std::string SlowTime() const;
+  bool IsSlow() const {
+    return std::chrono::steady_clock::now() - start_ >= std::chrono::seconds(1);
+  }
+
+  // "2.4 s".
+  std::string Describe() const;
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

@@ -1,15 +1,13 @@
 // Reads the GPU core dump that the driver writes. cuda-gdb's public cudacoredump.h has the format.
 #pragma once
-#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "dump/tables.h"
 #include "image/bytes.h"
 
 namespace mycudart::dump {
-
-using Index = std::array<uint32_t, 3>;
 
 // Where a warp stood. If it had exited by the time of the dump, only its instruction is known.
 struct Stop {

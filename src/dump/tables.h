@@ -2,11 +2,12 @@
 // table, and its sh_info the row there. Newer drivers add fields, so these are only the rows'
 // starts.
 #pragma once
+#include <array>
 #include <cstdint>
 
-#include "dump/core_dump.h"
-
 namespace mycudart::dump {
+
+using Index = std::array<uint32_t, 3>;
 
 enum SectionType : uint32_t {
   kRelocatedImage = 0x80000007,

@@ -39,9 +39,9 @@ std::string DescribePointer(const Snapshot& snapshot, uint64_t address, Time tim
                 block->WasFreedAt(time) ? " (freed)" : "");
 }
 
-std::string DescribeArgument(const Snapshot& snapshot, const Pending& launch, size_t index) {
+std::string DescribeArgument(const Snapshot& snapshot, const Pending& launch, size_t index,
+                             const std::string& bytes) {
   const trace::Signature::Parameter& parameter = launch.kernel->signature.parameters[index];
-  const std::string& bytes = (*launch.arguments)[index];
   const bool is_pointer = parameter.type == trace::Type::kPointer ||
                           (parameter.type == trace::Type::kBytes && parameter.size == 8 &&
                            snapshot.FindBlock(WordAt(bytes, 0), launch.time) != nullptr);
@@ -100,8 +100,9 @@ std::string DescribeLaunch(const Snapshot& snapshot, const Pending& launch, size
   text += "(";
   for (size_t i = 0; i < launch.kernel->signature.parameters.size(); ++i) {
     if (i != 0) text += ", ";
-    const std::string argument =
-        i < launch.arguments->size() ? DescribeArgument(snapshot, launch, i) : "";
+    const std::string argument = i < launch.arguments->size()
+                                     ? DescribeArgument(snapshot, launch, i, (*launch.arguments)[i])
+                                     : "";
     if (argument.empty() || text.size() + argument.size() > width) return text + "...)";
     text += argument;
   }
@@ -116,7 +117,7 @@ std::vector<Group> GroupLaunches(const Snapshot& snapshot,
                                  const std::function<bool(const Pending&)>& is_wanted) {
   std::map<std::pair<std::string_view, Suspicion::Kind>, Group> by_kernel;
   for (const Pending& launch : snapshot.pending) {
-    if (!is_wanted(launch)) continue;
+    if (is_wanted && !is_wanted(launch)) continue;
     Suspicion suspicion = Examine(snapshot, launch);
     Group& group = by_kernel[{launch.kernel->name, suspicion.kind}];
     group = {group.count + launch.count, group.earliest ?: &launch, &launch, std::move(suspicion)};

@@ -35,9 +35,9 @@ struct Group {
   Suspicion suspicion;
 };
 
-// The most suspicious come first, and then those that were launched last.
+// The most suspicious come first, and then those that were launched last. By default, of all.
 std::vector<Group> GroupLaunches(const Snapshot& snapshot,
-                                 const std::function<bool(const Pending&)>& is_wanted);
+                                 const std::function<bool(const Pending&)>& is_wanted = nullptr);
 
 uint64_t CountLaunches(std::span<const Group> groups);
 

@@ -215,8 +215,8 @@ const Block* Snapshot::FindBlock(uint64_t address, Time time) const {
   const auto after = std::ranges::upper_bound(
       blocks, address, {}, [](const Block& block) { return block.entry.address; });
   const Block* found = nullptr;
-  for (size_t i = after - blocks.begin(); i-- > 0 && furthest_[i] > address;) {
-    const Block& block = blocks[i];
+  for (size_t i = after - blocks.begin(); i > 0 && furthest_[i - 1] > address; --i) {
+    const Block& block = blocks[i - 1];
     if (address - block.entry.address >= block.entry.size || block.entry.allocated > time) continue;
     if (block.WasLiveAt(time)) return &block;
     if (found == nullptr || block.entry.allocated > found->entry.allocated) found = &block;

@@ -30,7 +30,7 @@ cudaError_t WithoutExceptions(CUstream stream) noexcept {
 bool MayWait(std::string_view function) {
   return std::ranges::any_of(
       std::array{"Synchronize", "cuMemAlloc", "cuMemcpy", "cuMemFree", "cuMemHost", "Load",
-                 "Unload", "cuCtxDestroy", "CtxReset"},
+                 "Unload", "GetFunction", "cuCtxDestroy", "CtxReset"},
       [=](const char* part) { return function.find(part) < function.size(); });
 }
 

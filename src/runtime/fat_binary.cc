@@ -217,9 +217,8 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
             : LoadModule(chosen, image.bytes(), look_up, code, &failure->jit_log);
 
     if (code->module != nullptr) devices_.Get()[device].in_module = chosen.target;
-    if (const std::string time = timer.SlowTime();
-        status.ok() && !time.empty() && chosen.target.kind == image::Kind::kPtx)
-      ExplainSlowCompile(time, wrapper_, gpu);
+    if (status.ok() && chosen.target.kind == image::Kind::kPtx && timer.IsSlow())
+      ExplainSlowCompile(timer.Describe(), wrapper_, gpu);
     if (status.ok()) WarnOfNewerToolkit(contents.toolkit, wrapper_);
     if (!status.ok()) Narrate(step::Refusal, chooser.sought(), status);
 

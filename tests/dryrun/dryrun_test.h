@@ -30,6 +30,12 @@ inline std::string StderrOf(const std::function<void()>& action) {
   return testing::internal::GetCapturedStderr();
 }
 
+inline cudaStream_t NewStream(unsigned flags = cudaStreamDefault) {
+  cudaStream_t stream = nullptr;
+  EXPECT_OK(cudaStreamCreateWithFlags(&stream, flags));
+  return stream;
+}
+
 // The lines of a fault report that list launches, without their indent.
 inline Words Suspects(const std::string& report) {
   Words suspects;

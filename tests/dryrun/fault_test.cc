@@ -44,12 +44,6 @@ char* Allocate() {
   return data;
 }
 
-cudaStream_t NewStream() {
-  cudaStream_t stream = nullptr;
-  EXPECT_OK(cudaStreamCreate(&stream));
-  return stream;
-}
-
 cudaGraph_t Capture(const std::function<void(cudaStream_t)>& launch) {
   cudaStream_t stream = NewStream();
   cudaGraph_t graph = nullptr;

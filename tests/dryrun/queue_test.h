@@ -22,12 +22,6 @@ inline bool Eventually(const std::function<bool()>& condition) {
   return condition();
 }
 
-inline cudaStream_t NewStream(unsigned flags = cudaStreamDefault) {
-  cudaStream_t stream = nullptr;
-  EXPECT_OK(cudaStreamCreateWithFlags(&stream, flags));
-  return stream;
-}
-
 // Launches kernels whose one argument counts the launches.
 class Program {
  public:

@@ -23,7 +23,7 @@ TEST_P(FaultOnAGpu, IsASuspectUnderRunAndIsNamedByDebug) {
   const std::string error = std::to_string(plant.error) + "\n";
   for (const Words& environment : {Words{}, Words{"CUDA_LAUNCH_BLOCKING=1"}}) {
     const Outcome alone = RunThere({kFaultsDefault, plant.name}, environment);
-    EXPECT_EQ(alone.out, error);
+    EXPECT_EQ(alone.out, (environment.empty() ? "" : "at the launch: ") + error);
     EXPECT_THAT(alone.err, plant.error == 710
                                ? testing::Matcher<std::string>(HasSubstr(Marked("check")))
                                : "");
@@ -83,14 +83,18 @@ TEST_P(PythonFaultOnAGpu, IsASuspectUnderRunAndIsNamedByDebug) {
     GTEST_SKIP() << "It needs " << plant.package;
   const Words python = {"python3", TestSource("framework_faults.py"), plant.name};
   const Words environment = {"XLA_PYTHON_CLIENT_PREALLOCATE=false"};
+  const std::string line = Marked(std::string("launch ") + plant.name, "framework_faults.py");
+  EXPECT_THAT(RunThere(python, environment).err,
+              AllOf(HasSubstr("Traceback"), Not(HasSubstr(plant.kernel))));
+  EXPECT_THAT(RunThere(python, environment + Words{"CUDA_LAUNCH_BLOCKING=1"}).err,
+              HasSubstr("line " + line.substr(line.find(':') + 1) + ","));
   const Outcome run = RunThere(Words{kCommand, "run"} + python, environment);
   EXPECT_THAT(run.err, ContainsRegex(std::string("\n +[0-9]+  [^\n]*") + plant.kernel));
   const Outcome debug = RunThere(Words{kCommand, "debug"} + python, environment);
   EXPECT_NE(debug.status, 0);
   EXPECT_THAT(debug.err,
               AllOf(ContainsRegex(std::string("mycudart: [a-z ]* in [^\n]*") + plant.kernel),
-                    ContainsRegex(plant.debug),
-                    HasSubstr(Marked(std::string("launch ") + plant.name, "framework_faults.py"))));
+                    ContainsRegex(plant.debug), HasSubstr(line)));
   std::cout << run.err << debug.err;
 }
 

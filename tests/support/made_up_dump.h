@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dump/tables.h"
+#include "dump/core_dump.h"
 
 namespace mycudart::test {
 

@@ -40,7 +40,7 @@ TEST(Journal, OneThatIsFullOfNonsenseIsStillRead) {
     journal.header.launches = 23;
     for (uint64_t i = 0; i < 24; ++i) journal.launches[i].number = journal.nodes[i].number = i;
     const Snapshot snapshot(journal);
-    const std::vector<Group> groups = GroupLaunches(snapshot, [](const Pending&) { return true; });
+    const std::vector<Group> groups = GroupLaunches(snapshot);
     const std::string list = ListGroups(snapshot, groups, PythonLineOnly);
     EXPECT_EQ(std::ranges::count(list, '\n'), groups.size());
     EXPECT_LE(ReadOpenCalls(journal).size(), 48);

@@ -9,7 +9,8 @@ namespace mycudart::cli {
 namespace {
 
 void Debug(const DebugOptions& options, const std::vector<std::string>& command) {
-  if (!(options.hang_seconds > 0 && options.timeout_seconds.value_or(1) > 0))
+  const bool is_valid = options.hang_seconds > 0 && options.timeout_seconds.value_or(1) > 0;
+  if (!is_valid)
     throw Failure(Concat("--timeout, --hang-after and ", settings::kHangSeconds.name,
                          " take a number of seconds above 0"),
                   2);

@@ -117,10 +117,10 @@ class Job {
       sigaddset(&handled, signal);
     sigprocmask(SIG_BLOCK, &handled, &before);
     signals_ = OrFail(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "watch signals");
-    const sighandler_t inherited =
-        std::signal(SIGCHLD, SIG_DFL);  // If ignored, it gives no status.
-    if (options_.timeout_seconds)
-      prctl(PR_SET_CHILD_SUBREAPER, 1);  // So that EndAll finds orphans.
+    // If it were ignored, there would be no status.
+    const sighandler_t inherited = std::signal(SIGCHLD, SIG_DFL);
+    // So that EndAll finds orphans.
+    if (options_.timeout_seconds) prctl(PR_SET_CHILD_SUBREAPER, 1);
     root_ = OrFail(fork(), "start a process");
     if (root_ != 0) return;
     std::signal(SIGCHLD, inherited);

@@ -8,8 +8,6 @@
 namespace mycudart::cli {
 namespace {
 
-bool AnyLaunch(const journal::Pending& /*launch*/) { return true; }
-
 constexpr const char* kAwaited = "awaited";
 
 struct Holder {
@@ -83,7 +81,7 @@ Account Reporter::OfSuspects(const std::string& why) {
   account.AddLine(
       why +
       ", so these are only suspects. CUDA_LAUNCH_BLOCKING=1 under `mycudart run` names the one.");
-  AddGroups(account, GroupLaunches(snapshot_, AnyLaunch), "not seen to finish");
+  AddGroups(account, GroupLaunches(snapshot_), "not seen to finish");
   return account;
 }
 
@@ -130,7 +128,7 @@ Account Reporter::OfStatus(const std::vector<journal::OpenCall>& calls) {
   Account account = Begin("status", Concat(snapshot_.ProcessName(), " has made ",
                                            Count(snapshot_.header.launches, "launch", "launches")));
   account.data["launches_made"] = snapshot_.header.launches;
-  AddGroups(account, GroupLaunches(snapshot_, AnyLaunch), "not seen to finish");
+  AddGroups(account, GroupLaunches(snapshot_), "not seen to finish");
   AddMemory(account, journal::kInCall);
   account.data["calls"] = nlohmann::json::array();
   if (calls.empty()) account.AddLine("no thread is waiting in the driver");

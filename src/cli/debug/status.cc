@@ -17,9 +17,8 @@ namespace {
 using Journals = std::map<uint64_t, std::shared_ptr<const journal::Journal>>;  // By process.
 
 // The kernel lets only a process's own user open its descriptors. A forked child has its parent's.
-std::error_code AddJournal(pid_t process, Journals& journals) {
+void AddJournal(pid_t process, Journals& journals, std::error_code& error) {
   const std::string name = Concat("/memfd:", journal::Journal::kFileName, " (deleted)");
-  std::error_code error;
   for (const auto& entry :
        std::filesystem::directory_iterator(Concat("/proc/", process, "/fd"), error)) {
     if (std::error_code closed; read_symlink(entry, closed) != name) continue;
@@ -31,16 +30,16 @@ std::error_code AddJournal(pid_t process, Journals& journals) {
     }
     close(file);
   }
-  return error;
 }
 
 void ShowStatus(pid_t process, bool as_json) {
   Journals journals;
-  const std::error_code error = AddJournal(process, journals);
+  std::error_code error;
+  AddJournal(process, journals, error);
   if (error == std::errc::no_such_file_or_directory)
     throw Failure(Concat("there is no process ", process));
   if (error) throw Failure(Concat("cannot look into process ", process, ": ", error.message()));
-  for (const pid_t descendant : DescendantsOf(process)) AddJournal(descendant, journals);
+  for (const pid_t descendant : DescendantsOf(process)) AddJournal(descendant, journals, error);
   if (journals.empty())
     throw Failure(Concat("neither process ", process,
                          " nor any below it has started CUDA under `mycudart run` or `debug`"));

@@ -25,22 +25,23 @@ WatchedProcess::WatchedProcess(pid_t id, std::shared_ptr<const journal::Journal>
 WatchedProcess::~WatchedProcess() { close(pidfd_); }
 
 WatchedProcess::Seconds WatchedProcess::Check(Seconds patience) {
+  // Time for which the job and this command were stopped, as by Ctrl-Z, does not count.
+  const auto now = std::chrono::steady_clock::now();
+  const Seconds step = std::min<Seconds>(now - std::exchange(last_check_, now), Seconds(1));
   const bool has_ended = HasEnded();
-  CheckShortage(has_ended);
+  CheckShortage(step, has_ended);
   if (has_ended || journal::Get(journal_->header.fault) != 0) Conclude();
   if (has_ended || IsDumpGrowing()) return {};
 
-  const auto now = std::chrono::steady_clock::now();
   const auto before = std::exchange(blocked_, {});
   Seconds longest{};
   for (const journal::OpenCall& call : journal::ReadOpenCalls(*journal_)) {
-    const auto known = before.find({call.thread, call.identity});
-    Trouble& blocked = blocked_[{call.thread, call.identity}] =
-        known != before.end() ? known->second : Trouble{now};
-    const Seconds waited = now - blocked.since;
-    longest = std::max(longest, waited);
-    if (waited >= patience && !std::exchange(blocked.is_reported, true))
-      reports_.Add(Reporter(*journal_, sites_).OfBlockedCall(call, waited.count()));
+    Trouble& blocked = blocked_[{call.thread, call.identity}];
+    if (const auto known = before.find({call.thread, call.identity}); known != before.end())
+      blocked = {known->second.time + step, known->second.is_reported};
+    longest = std::max(longest, blocked.time);
+    if (blocked.time >= patience && !std::exchange(blocked.is_reported, true))
+      reports_.Add(Reporter(*journal_, sites_).OfBlockedCall(call, blocked.time.count()));
   }
   return longest;
 }
@@ -91,13 +92,12 @@ void WatchedProcess::ReportDump() {
 }
 
 // One that lasts half a second, or to the end, has not been cured by trying again.
-void WatchedProcess::CheckShortage(bool is_final) {
+void WatchedProcess::CheckShortage(Seconds step, bool is_final) {
   constexpr int kMostBeforeTheEnd = 2;
-  const auto now = std::chrono::steady_clock::now();
   const journal::Time time = journal::Get(journal_->header.shortage.time);
-  if (std::exchange(shortage_time_, time) != time) shortage_ = {now};
-  const bool has_lasted =
-      now - shortage_.since > Seconds(0.5) && shortages_reported_ < kMostBeforeTheEnd;
+  shortage_.time += step;
+  if (std::exchange(shortage_time_, time) != time) shortage_ = {};
+  const bool has_lasted = shortage_.time > Seconds(0.5) && shortages_reported_ < kMostBeforeTheEnd;
   if (time == 0 || !(has_lasted || is_final) || std::exchange(shortage_.is_reported, true)) return;
   ++shortages_reported_;
   reports_.Add(Reporter(*journal_, sites_).OfShortage());

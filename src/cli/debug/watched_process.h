@@ -33,13 +33,13 @@ class WatchedProcess {
 
  private:
   struct Trouble {
-    std::chrono::steady_clock::time_point since;
+    Seconds time{};  // For which it has lasted.
     bool is_reported = false;
   };
 
   std::string DumpPath() const;
   bool IsDumpGrowing() const;
-  void CheckShortage(bool is_final);
+  void CheckShortage(Seconds step, bool is_final);
   void ReportDump();
 
   pid_t id_;
@@ -48,6 +48,7 @@ class WatchedProcess {
   std::string folder_;
   ReportFile& reports_;
   Sites sites_;
+  std::chrono::steady_clock::time_point last_check_;
   std::map<std::pair<uint32_t, uint64_t>, Trouble> blocked_;  // By thread and identity.
   journal::Time shortage_time_ = 0;
   Trouble shortage_;

@@ -39,25 +39,20 @@ std::string KeepWholeList(const std::string& list) {
   return "MYCUDART_LOG=info lists them all";
 }
 
-std::string ListSuspects(const journal::Snapshot& snapshot, bool is_certain) {
-  const std::vector<journal::Group> groups =
-      GroupLaunches(snapshot, [](const journal::Pending& /*launch*/) { return true; });
+std::string ListSuspects(const journal::Snapshot& snapshot,
+                         std::span<const journal::Group> groups) {
   const auto list = [&](std::span<const journal::Group> some) {
     return ListGroups(snapshot, some, journal::PythonLineOnly);
   };
   const uint64_t count = CountLaunches(groups) + snapshot.unnamed;
   if (count == 0) return "Every launch was seen to finish, so none is a suspect.";
-  if (count == 1 && is_certain && snapshot.unnamed == 0)
-    return "This launch caused it:" + list(groups);
-
   const size_t shown =
       IsLogged(LogLevel::kInfo) ? groups.size() : std::min(groups.size(), kGroupsOnScreen);
-  const auto rest = std::span(groups).subspan(shown);
-  std::string text = Concat("Kernels run asynchronously, so these are only suspects: ",
-                            Count(count, "launch was", "launches were"),
-                            " not seen to finish. By kernel, with the latest of each:",
-                            list(std::span(groups).first(shown)));
-  if (!rest.empty()) {
+  std::string text =
+      Concat("Kernels run asynchronously, so these are only suspects: ",
+             Count(count, "launch was", "launches were"),
+             " not seen to finish. By kernel, with the latest of each:", list(groups.first(shown)));
+  if (const auto rest = groups.subspan(shown); !rest.empty()) {
     text += Concat("\n  Left out: ", Count(CountLaunches(rest), "launch", "launches"), " of ",
                    Count(rest.size(), "more kernel", "more kernels"), ". ",
                    KeepWholeList(list(groups).substr(1) + "\n"));
@@ -69,10 +64,16 @@ std::string ListSuspects(const journal::Snapshot& snapshot, bool is_certain) {
   return text;
 }
 
-std::string Advice(bool has_culprit) {
+std::string Explain(const journal::Snapshot& snapshot, bool is_certain) {
+  const std::vector<journal::Group> groups = GroupLaunches(snapshot);
+  if (is_certain && CountLaunches(groups) == 1 && snapshot.unnamed == 0) {
+    return Concat("This launch caused it:", ListGroups(snapshot, groups, journal::PythonLineOnly),
+                  "\n  For its line, run: mycudart debug", CommandLine());
+  }
   return Concat(
-      SeesAllCalls() ? "" : "Launches that bypass this runtime, as cuBLAS's do, were not seen.\n  ",
-      has_culprit ? "For its line" : "To name the one", ", run: mycudart debug", CommandLine());
+      ListSuspects(snapshot, groups),
+      SeesAllCalls() ? "" : "\n  Launches that bypass this runtime, as cuBLAS's do, were not seen.",
+      "\n  To name the one, run: mycudart debug", CommandLine());
 }
 
 }  // namespace
@@ -86,10 +87,9 @@ void ReportFault(cudaError_t fault, bool is_certain) noexcept {
     if (!OwnDumpPath().empty()) File(std::fopen(OwnDumpPath().c_str(), "ae"), std::fclose).reset();
     if (!IsLogged(LogLevel::kError)) return;
     const journal::Snapshot snapshot(TheJournal());
-    const std::string suspects = ListSuspects(snapshot, is_certain);
-    Log(LogLevel::kError, Concat("the GPU has faulted in ", Printable(snapshot.ProcessName()), ": ",
-                                 ErrorText(fault), " (", static_cast<int>(fault), ")\n  ", suspects,
-                                 "\n  ", Advice(suspects.starts_with("This"))));
+    Log(LogLevel::kError,
+        Concat("the GPU has faulted in ", Printable(snapshot.ProcessName()), ": ", ErrorText(fault),
+               " (", static_cast<int>(fault), ")\n  ", Explain(snapshot, is_certain)));
   });
 }
 

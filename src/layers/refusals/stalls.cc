@@ -4,6 +4,7 @@
 #include "driver/load_failure.h"
 #include "layers/caller.h"
 #include "layers/refusals/libraries.h"
+#include "layers/refusals/refusals.h"
 #include "layers/refusals/wrappers.h"
 #include "trace/signature.h"
 
@@ -43,9 +44,7 @@ void ExplainStall(const std::string& time, const Source& source, const char* nam
 }
 
 void IfSlow(const LoadTimer& timer, const auto& explain) noexcept {
-  Guarded([&] {
-    if (const std::string time = timer.SlowTime(); !time.empty()) explain(time);
-  });
+  if (timer.IsSlow()) Guarded([&] { explain(timer.Describe()); });
 }
 
 void WrapWaitsAfterLoads() {

@@ -6,7 +6,6 @@
 #include "driver/slow_load.h"
 #include "layers/families.h"
 #include "layers/kernels.h"
-#include "layers/refusals/refusals.h"
 
 namespace mycudart::layers::refusals {
 
@@ -19,7 +18,7 @@ void WrapMemory();
 void WrapLoads(bool loads_lazily);
 void ExplainUnloadable(CUfunction kernel, Status status);
 
-void WrapSlowLoads(IsGpuBusy* is_busy, bool loads_lazily);
+void WrapSlowLoads(bool (*is_busy)(std::optional<CUstream>), bool loads_lazily);
 void ExplainSlowLoad(const LoadTimer& timer, CUfunction kernel) noexcept;
 void NoteFirstLaunch(const KernelRecord& kernel, CUstream stream) noexcept;
 

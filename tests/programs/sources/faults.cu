@@ -57,6 +57,11 @@ void ReplayWithFreedMemory(float* data) {
   cudaGraphLaunch(executable, stream);  //: launch graph
 }
 
+void NoteErrorOfLaunch() {
+  if (std::getenv("CUDA_LAUNCH_BLOCKING") != nullptr && cudaPeekAtLastError() != cudaSuccess)
+    std::printf("at the launch: ");
+}
+
 // It ends as Python's child processes do, which gives the driver no time.
 void Finish(cudaError_t error) {
   std::printf("%d\n", error);
@@ -86,6 +91,7 @@ void Plant(const char* name, float* data) {
   } else if (cudaEvent_t event = nullptr; is("event")) {
     cudaEventCreate(&event);
     brief<<<1, 1>>>(nullptr);  //: launch event
+    NoteErrorOfLaunch();
     cudaEventRecord(event);
     Finish(cudaEventSynchronize(event));
   } else if (is("misaligned")) {
@@ -118,5 +124,6 @@ int main(int argc, char** argv) {
     std::snprintf(dump, sizeof dump, "%s/%d.dump", std::getenv("MYCUDART_DEBUG_FOLDER"), getpid());
     if (symlink(argv[2], dump) == 0) std::abort();
   }
+  NoteErrorOfLaunch();
   Finish(cudaDeviceSynchronize());  //: wait
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <memory>
 #include <optional>
-#include <ranges>
 
 #include "image/elf_file.h"
 
@@ -18,42 +17,42 @@ constexpr size_t kMostInlinings = 32;
 // One of libdw's line tables, whose rows it has sorted by address.
 class LineTable {
  public:
-  LineTable(Dwarf_Lines* lines, size_t count) : lines_(lines), count_(count) {}
+  LineTable(Dwarf_Lines* lines, size_t count) : lines_(lines), rows_(count) {
+    for (size_t i = 0; i < count; ++i) rows_[i] = dwarf_onesrcline(lines, i);
+  }
 
   // The row of that instruction, and then those at which it was inlined.
   std::vector<Dwarf_Line*> RowsAt(uint64_t pc) const {
     size_t first = 0;  // Of its sequence.
     size_t end = 0;
-    for (; end < count_ && AddressOf(end) <= pc; ++end) {
-      if (bool is_end = false; dwarf_lineendsequence(Row(end), &is_end) == 0 && is_end)
+    for (; end < rows_.size() && AddressOf(end) <= pc; ++end) {
+      if (bool is_end = false; dwarf_lineendsequence(rows_[end], &is_end) == 0 && is_end)
         first = end + 1;
     }
     if (first == end) return {};
-    std::vector<Dwarf_Line*> rows = {Row(end - 1)};
+    std::vector<Dwarf_Line*> rows = {rows_[end - 1]};
     const std::optional<size_t> shift = FindShift(first, end);
     for (size_t row = end - 1; shift && CallerOf(row) && rows.size() < kMostInlinings;) {
       const size_t caller = CallerOf(row).value_or(0) + *shift;
       if (caller < first || caller >= row) return {rows.front()};
-      rows.push_back(Row(row = caller));
+      row = caller;
+      rows.push_back(rows_[row]);
     }
     return rows;
   }
 
  private:
-  Dwarf_Line* Row(size_t index) const { return dwarf_onesrcline(lines_, index); }
-
   uint64_t AddressOf(size_t index) const {
     Dwarf_Addr address = 0;
-    dwarf_lineaddr(Row(index), &address);
+    dwarf_lineaddr(rows_[index], &address);
     return address;
   }
 
   // An inlined row names its caller's by its index, as it was before the sorting.
   std::optional<size_t> CallerOf(size_t index) const {
-    Dwarf_Line* caller = dwarf_linecontext(lines_, Row(index));
+    Dwarf_Line* caller = dwarf_linecontext(lines_, rows_[index]);
     if (caller == nullptr) return std::nullopt;
-    const auto all = std::views::iota(size_t{0}, count_);
-    return *std::ranges::lower_bound(all, caller, {}, [this](size_t some) { return Row(some); });
+    return std::ranges::lower_bound(rows_, caller) - rows_.begin();
   }
 
   // How far the sorting has moved a sequence. Its first inlined row comes right after its caller's.
@@ -65,7 +64,7 @@ class LineTable {
   }
 
   Dwarf_Lines* lines_;
-  size_t count_;
+  std::vector<Dwarf_Line*> rows_;
 };
 
 }  // namespace

@@ -261,6 +261,7 @@ TEST_F(LargeCopy, IsOneOperationAmongAnotherThreadsOnItsStream) {
   const DeviceBytes device;
   std::vector<int> host(kInts);
   for (cudaStream_t stream : {static_cast<cudaStream_t>(own), cudaStreamLegacy}) {
+    ASSERT_OK(cudaDeviceSynchronize());  // On a busy GPU, the last stream still has memsets to do.
     const std::jthread other([&, context = CurrentContext()](const std::stop_token& stop) {
       CU(cuCtxSetCurrent)(context);
       for (unsigned step = 1; !stop.stop_requested(); ++step, usleep(50))

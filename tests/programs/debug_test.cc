@@ -136,7 +136,9 @@ TEST_F(Debug, ATimeoutAlsoEndsProcessesThatUseNoCuda) {
       {"debug", "--timeout", "0.3", "sh", "-c", R"((sleep 30 & echo $! > pid); "$@")", "sh"},
       "LongHang");
   EXPECT_EQ(outcome.status, 124);
-  EXPECT_NE(kill(std::stoi(ReadFile(folder / "pid")), 0), 0);
+  // It may be yet to be reaped, but then it has no program.
+  const int orphan = std::stoi(ReadFile(folder / "pid"));
+  EXPECT_FALSE(std::filesystem::exists("/proc/" + std::to_string(orphan) + "/exe"));
 }
 
 TEST_F(Debug, AProcessThatOutlastsItsParentIsStillWatched) {

@@ -127,7 +127,7 @@ TEST_F(BatchingOnAGpu, RandomProgramsGiveTheSameBytes) {
     for (const Words& wait : {Words{}, Words{kPatient}}) {
       const Outcome outcome = Batched(command, wait);
       ASSERT_THAT(outcome.out, StartsWith(expected)) << "seed " << seed;
-      EXPECT_EQ(outcome.err, "");
+      EXPECT_EQ(WithoutRefusals(outcome.err), "");
       const int replayed = std::stoi(outcome.out.substr(outcome.out.rfind(' ')));
       EXPECT_GT(replayed, wait.empty() ? 0 : 10'000);
       std::cout << "Seed " << seed
@@ -159,7 +159,7 @@ TEST_P(FastOnAGpu, RandomProgramsWithCublasAndDriverCallsGiveTheSameBytes) {
   EXPECT_GT(queued, scenario == "shared" ? 300 : 20'000) << always;
   EXPECT_GE(replayed, scenario == "shared" ? 0 : 5000) << always;
   if (scenario == "shared") {
-    EXPECT_THAT(always.err, testing::ContainsRegex("^[1-9][0-9]+ staged\n"));
+    EXPECT_THAT(WithoutRefusals(always.err), testing::ContainsRegex("^[1-9][0-9]+ staged\n"));
   }
   std::cout << always.err;
 }

@@ -272,7 +272,7 @@ TEST_F(Shimmed, OnAGpuAProgramOfTheDriverApiIsTracedAndToldOfItsFault) {
   const Outcome traced = Execute({kCommand, "trace", kDriverOnly, kProbeImage});
   EXPECT_EQ(traced.out, "90 0\n");
   EXPECT_EQ(WithoutThePointer(Lines(traced.err)), LaunchesOfDriverOnly());
-  EXPECT_THAT(Run({kDriverOnly, kProbeImage, "fault"}).err, HasSubstr("probe<<<1, 1, 0,"));
+  EXPECT_THAT(Run({kDriverOnly, kProbeImage, "fault"}).err, HasSubstr("4  probe<<<4, 1, 0,"));
 }
 
 TEST_F(Shimmed, OnAGpuADefaultBuildIsToldOfItsFault) {

@@ -64,6 +64,16 @@ inline Words Lines(const std::string& text, const std::string& with = "") {
   return lines;
 }
 
+// For a program that makes bad launches on purpose.
+inline std::string WithoutRefusals(const std::string& text) {
+  std::string rest;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) {
+    if (!line.starts_with("mycudart: cannot launch ")) rest += line + "\n";
+  }
+  return rest;
+}
+
 inline Words OnGpu() { return {LibraryPath({kLibraries})}; }
 
 inline Words OnDryRun(const Words& folders = {kLibraries}) {

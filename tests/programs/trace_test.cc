@@ -78,8 +78,7 @@ TEST_F(Tracing, WorksFromTheEnvironmentAsPeopleTypeIt) {
       OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0", "LD_PRELOAD=libmycudart.so"};
   EXPECT_EQ(Lines(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=1\r"}).err),
             ExpectedLines("  PTX compute_75 on device 0"));
-  EXPECT_EQ(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Off", "MYCUDART_LOG=off"}).err,
-            "");
+  EXPECT_EQ(WithoutRefusals(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Off"}).err), "");
   EXPECT_THAT(Execute({kOurs}, environment + Words{"MYCUDART_TRACE=Calls, cals"}).err,
               AllOf(HasSubstr("cudaMalloc("), HasSubstr("MYCUDART_TRACE has \"cals\"")));
   Execute({kOurs}, environment + Words{"MYCUDART_TRACE=1", "MYCUDART_TRACE_OUTPUT=" + file_});
@@ -239,7 +238,7 @@ TEST_F(Tracing, OnAGpuOurRuntimesLaunchesAppearOnce) {
   for (const Words& environment : {Words{}, Words{kBypass}, Words{kBypass, "MYCUDART_SHIM=0"}}) {
     const Outcome outcome = Execute({kCommand, "trace", kOurs}, environment);
     EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75 on device 0"));
-    EXPECT_THAT(outcome.err, Not(HasSubstr("mycudart:")));
+    EXPECT_THAT(WithoutRefusals(outcome.err), Not(HasSubstr("mycudart:")));
   }
 }
 

@@ -18,6 +18,10 @@ target_compile_definitions(test_support PUBLIC
   MYCUDART_BUILD_DIR="${PROJECT_BINARY_DIR}" MYCUDART_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   MYCUDART_NVCC="${MYCUDART_NVCC}" MYCUDART_NVIDIA_RUNTIME="${MYCUDART_NVIDIA_RUNTIME}")
 target_compile_options(test_support PUBLIC -O0)  # They spend their time compiling.
+if(MYCUDART_SANITIZE)
+  # UBSan adds much to that time, and it is the product that its checks are for.
+  target_compile_options(test_support PUBLIC -fno-sanitize=undefined)
+endif()
 target_precompile_headers(test_support PRIVATE <cuda.h> <cuda_runtime.h> <gmock/gmock.h> <filesystem>)
 add_dependencies(test_support fixtures)
 

@@ -20,6 +20,7 @@ endif()
 
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/EnumNames.cmake)
 
 add_subdirectory(src)
 include(cmake/Runtime.cmake)

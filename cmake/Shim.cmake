@@ -21,7 +21,6 @@ list(SORT names)
 list(TRANSFORM names REPLACE ".+" "EXPORT(\\0)\n")
 string(JOIN "" lines ${names})
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/shim_exports.inc CONTENT "${lines}")
-target_include_directories(mycudart_shim PRIVATE ${PROJECT_BINARY_DIR}/generated)
 
 add_library(mycudart_shim_library SHARED
   $<TARGET_OBJECTS:mycudart_shim> $<TARGET_OBJECTS:mycudart_layers> $<TARGET_OBJECTS:mycudart_driver>)

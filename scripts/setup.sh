@@ -59,7 +59,7 @@ fetch_toolkit() {
   say "Installing the CUDA $1 toolkit from conda-forge into $2"
   # micromamba's --quiet would also hide why it failed.
   local options=(-y -p "$2" --override-channels -c conda-forge "cuda-version=$1")
-  output=$("$conda" create "${options[@]}" cuda-nvcc-impl cuda-cudart-dev cuda-profiler-api 2>&1) ||
+  output=$("$conda" create "${options[@]}" cuda-nvcc-impl cuda-cudart-dev cuda-nvtx-dev cuda-profiler-api 2>&1) ||
     fail "$output" "That failed. Get the toolkit from https://developer.nvidia.com/cuda-downloads instead."
   output=$("$conda" install "${options[@]}" cuda-cupti-dev 2>&1) ||
     printf '%s\n' "$output" "Going on without CUPTI, so traces will show only launches through mycudart."
@@ -76,7 +76,7 @@ need_toolkit_newest() {
   python3 -m pip --version >/dev/null 2>&1 || install_missing python3-pip:pip3
   say "Installing the CUDA 13.5 toolkit from PyPI into .toolkit-13.5"
   python3 -m pip install --quiet --disable-pip-version-check --upgrade --target .toolkit-13.5 \
-    nvidia-cuda-{nvcc,runtime,profiler-api,cupti}'==13.5.*' nvidia-cuda-cccl
+    nvidia-cuda-{nvcc,runtime,profiler-api,cupti}'==13.5.*' nvidia-cuda-cccl nvidia-nvtx
   # The wheels have no links, and CMake looks for these.
   ln -sf libcudart.so.13 "$toolkit_newest/lib/libcudart.so"
   ln -sf libcupti.so.13 "$toolkit_newest/lib/libcupti.so"

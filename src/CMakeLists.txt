@@ -31,7 +31,8 @@ if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)
   target_compile_definitions(mycudart_recorder PRIVATE ${cupti_definitions})
 else()
   message(STATUS "CUPTI was not found: traces will have no GPU times")
-  set_source_files_properties(recorder/callbacks.cc recorder/gpu_time.cc PROPERTIES HEADER_FILE_ONLY ON)
+  set_source_files_properties(recorder/activity.cc recorder/callbacks.cc recorder/gpu_time.cc
+    PROPERTIES HEADER_FILE_ONLY ON)
 endif()
 
 if(MYCUDART_BUILD_COMMAND)
@@ -44,8 +45,8 @@ if(MYCUDART_BUILD_COMMAND)
   set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
   # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
-  set(commands cli/bench.cc cli/doctor.cc cli/inspect.cc cli/main.cc cli/program.cc cli/report.cc
-    cli/run.cc cli/trace.cc cli/debug/debug.cc cli/debug/status.cc)
+  set(commands cli/bench.cc cli/doctor.cc cli/inspect.cc cli/main.cc cli/profile.cc cli/program.cc
+    cli/report/report.cc cli/run.cc cli/trace.cc cli/debug/debug.cc cli/debug/status.cc)
   add_library(mycudart_subcommands OBJECT ${commands})
   target_compile_options(mycudart_subcommands PRIVATE $<$<CONFIG:Release>:-Og>)
   file(GLOB_RECURSE rest CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cc)

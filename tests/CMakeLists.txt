@@ -135,6 +135,17 @@ if(NOT MYCUDART_SANITIZE)
   add_custom_target(faults_programs DEPENDS faults_ours faults_default)
   add_dependencies(programs_test faults_programs)
 
+  # The tests of `mycudart profile` run this, likewise.
+  add_library(profiled_object STATIC)
+  mycudart_cuda_sources(profiled_object programs/sources/profiled.cu FLAGS -arch=sm_90 -g)
+  set(profiled_programs profiled_ours profiled_default)
+  set(profiled_runtimes mycudart CUDA::cudart_static)
+  foreach(name runtime IN ZIP_LISTS profiled_programs profiled_runtimes)
+    add_executable(${name} ${PROJECT_BINARY_DIR}/alias.cc)
+    target_link_libraries(${name} PRIVATE profiled_object ${runtime} Threads::Threads ${CMAKE_DL_LIBS})
+    add_dependencies(programs_test ${name})
+  endforeach()
+
   # The tests of the queue run this, on NVIDIA's runtime and under `mycudart run`.
   add_executable(batched)
   mycudart_cuda_sources(batched programs/sources/batched.cu programs/sources/random_program.cu
@@ -159,9 +170,10 @@ add_executable(image_fuzzer EXCLUDE_FROM_ALL fuzz/image_fuzzer.cc)
 target_link_libraries(image_fuzzer PRIVATE mycudart_reader)
 target_link_options(image_fuzzer PRIVATE -fsanitize=fuzzer)
 
-add_executable(trace_fuzzer EXCLUDE_FROM_ALL fuzz/trace_fuzzer.cc
-  ${PROJECT_SOURCE_DIR}/src/cli/perfetto.cc ${PROJECT_SOURCE_DIR}/src/cli/summary.cc)
-target_link_libraries(trace_fuzzer PRIVATE mycudart_reader nlohmann_json::nlohmann_json)
+file(GLOB report_sources CONFIGURE_DEPENDS ../src/cli/report/*.cc ../src/cli/sites.cc)
+list(FILTER report_sources EXCLUDE REGEX "/report[.]cc$")
+add_executable(trace_fuzzer EXCLUDE_FROM_ALL fuzz/trace_fuzzer.cc ${report_sources})
+target_link_libraries(trace_fuzzer PRIVATE mycudart_reader nlohmann_json::nlohmann_json ${MYCUDART_DW} ${MYCUDART_ABSEIL})
 target_link_options(trace_fuzzer PRIVATE -fsanitize=fuzzer)
 
 add_executable(dump_fuzzer EXCLUDE_FROM_ALL fuzz/dump_fuzzer.cc)

@@ -1,6 +1,8 @@
 #include "base/python_frames.h"
 
 #include <dlfcn.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstring>
@@ -16,6 +18,7 @@ struct PythonFrames::Layout {
   size_t frame_code;
   size_t frame_previous;
   size_t frame_owner;
+  size_t code_first_line;
   size_t code_instructions;
   size_t ascii_characters;
   size_t other_characters;
@@ -26,14 +29,40 @@ namespace {
 constexpr size_t kObjectType = 8;
 constexpr size_t kFrameInstruction = 56;
 constexpr size_t kCodeFilename = 112;
-constexpr size_t kStringLength = 16;
+constexpr size_t kCodeLineTable = 136;
+constexpr size_t kLength = 16;  // Of a str, and of bytes.
+constexpr size_t kBytesContents = 32;
 constexpr size_t kStringState = 32;
 constexpr char kOwnedByCStack = 3;  // Such a frame stands for a call from C, and has no line.
 
-template <typename T = const char*>
+// These end the reading of what has changed under the reader.
+constexpr int kMostFrames = 1000;
+constexpr size_t kMostBytes = 1 << 20;
+
+// Two ways to get bytes. `spare` holds them if they have to be copied.
+struct OwnMemory {
+  static std::string_view View(const char* start, size_t size, std::string& /*spare*/) {
+    return {start, size};
+  }
+};
+
+// What may have been freed is copied by the kernel, which fails where a read would crash.
+struct OthersMemory {
+  static std::string_view View(const char* start, size_t size, std::string& spare) {
+    spare.assign(std::min(size, kMostBytes), '\0');
+    const iovec to{spare.data(), spare.size()};
+    const iovec from{const_cast<char*>(start), spare.size()};
+    process_vm_readv(getpid(), &to, 1, &from, 1, 0);
+    return spare;
+  }
+};
+
+template <typename Memory, typename T = const char*>
 T Field(const char* object, size_t offset) {
   T value;
-  std::memcpy(static_cast<void*>(&value), object + offset, sizeof value);
+  std::string spare;
+  std::memcpy(static_cast<void*>(&value), Memory::View(object + offset, sizeof value, spare).data(),
+              sizeof value);
   return value;
 }
 
@@ -48,20 +77,48 @@ void AppendUtf8(std::string& text, uint32_t c) {
   while (rest-- > 0) text += static_cast<char>(0x80 | (c >> 6 * rest & 0x3F));
 }
 
-// `spare` holds the result for a string that is not ASCII.
+template <typename Memory>
 std::string_view ReadString(const char* string, const auto& layout, std::string& spare) {
-  const auto state = Field<uint8_t>(string, kStringState);
-  const auto length = Field<size_t>(string, kStringLength);
+  const auto state = Field<Memory, uint8_t>(string, kStringState);
+  const auto length = Field<Memory, size_t>(string, kLength);
   const size_t width = state >> 2 & 7;
-  if ((state & 0x20) == 0) return {};  // It is not compact, as a subclass of str.
-  if ((state & 0x40) != 0) return {string + layout.ascii_characters, length};
-  spare.clear();
-  for (size_t i = 0; i < length; ++i) {
+  if ((state & 0x20) == 0 || width == 0 || width > 4) return {};  // As in a subclass of str.
+  if ((state & 0x40) != 0) return Memory::View(string + layout.ascii_characters, length, spare);
+  const std::string_view units =
+      Memory::View(string + layout.other_characters, length * width, spare);
+  std::string text;
+  for (size_t at = 0; at + width <= units.size(); at += width) {
     uint32_t c = 0;
-    std::memcpy(&c, string + layout.other_characters + i * width, width);
-    AppendUtf8(spare, c);
+    std::memcpy(&c, &units[at], width);
+    AppendUtf8(text, c);
   }
-  return spare;
+  return spare = text;
+}
+
+// A number in a line table has six bits in each byte, and its sign in the lowest of all.
+int64_t ReadLineStep(std::string_view bytes) {
+  int64_t number = 0;
+  for (size_t i = 0; i < std::min<size_t>(bytes.size(), 5); ++i) {
+    number |= int64_t{bytes[i] & 63} << 6 * i;
+    if ((bytes[i] & 64) == 0) break;
+  }
+  return (number & 1) != 0 ? -(number >> 1) : number >> 1;
+}
+
+// How many lines below a function's first the instruction at `offset` is. Only the first byte of
+// each entry of the table has its top bit set. It holds the entry's form, and the code that it
+// covers.
+int64_t LinesBefore(std::string_view table, ptrdiff_t offset) {
+  int64_t lines = 0;
+  for (size_t i = 0; i < table.size() && offset >= 0; ++i) {
+    const auto head = static_cast<uint8_t>(table[i]);
+    if (head < 0x80) continue;
+    const int form = head >> 3 & 15;
+    if (form == 11 || form == 12) lines += form - 10;
+    if (form == 13 || form == 14) lines += ReadLineStep(table.substr(i + 1));
+    offset -= 2 * ptrdiff_t{(head & 7) + 1};
+  }
+  return lines;
 }
 
 bool IsLibrary(std::string_view file) {
@@ -81,53 +138,66 @@ T FindSymbol(const char* name) {
 }  // namespace
 
 const PythonFrames::Layout* PythonFrames::LayoutOf(unsigned long version) {
-  static constexpr Layout kLayouts[] = {{56, 8, 32, 48, 69, 184, 48, 72},
-                                        {56, 0, 0, 8, 70, 192, 40, 56},
-                                        {72, std::nullopt, 0, 8, 70, 200, 40, 56}};
+  static constexpr Layout kLayouts[] = {{56, 8, 32, 48, 69, 72, 184, 48, 72},
+                                        {56, 0, 0, 8, 70, 68, 192, 40, 56},
+                                        {72, std::nullopt, 0, 8, 70, 68, 200, 40, 56}};
   const size_t index = (version >> 16) - 0x030B;
   return index < std::size(kLayouts) ? &kLayouts[index] : nullptr;
 }
 
 std::optional<PythonFrames> PythonFrames::Find() {
   PythonFrames frames;
-  frames.thread_state_ = FindSymbol<const char* (*)()>("PyGILState_GetThisThreadState");
+  frames.thread_state_ = FindSymbol<Thread (*)()>("PyGILState_GetThisThreadState");
   if (frames.thread_state_ == nullptr) return std::nullopt;
   frames.code_type_ = FindSymbol<const void*>("PyCode_Type");
-  frames.line_at_ = FindSymbol<int (*)(const void*, int)>("PyCode_Addr2Line");
   frames.is_finalizing_ =
       FindSymbol<int (*)()>("Py_IsFinalizing") ?: FindSymbol<int (*)()>("_Py_IsFinalizing");
   const auto* version = FindSymbol<const unsigned long*>("Py_Version");
-  if (version != nullptr && frames.line_at_ != nullptr && frames.is_finalizing_ != nullptr)
-    frames.layout_ = LayoutOf(*version);
+  if (version != nullptr && frames.is_finalizing_ != nullptr) frames.layout_ = LayoutOf(*version);
   return frames;
 }
 
-std::string PythonFrames::CurrentLine() const {
-  // An interpreter that is ending frees the other threads' frames.
-  const char* thread = layout_ != nullptr && is_finalizing_() == 0 ? thread_state_() : nullptr;
+// An interpreter that is ending frees the other threads' frames.
+PythonFrames::Thread PythonFrames::CurrentThread() const {
+  return layout_ != nullptr && is_finalizing_() == 0 ? thread_state_() : nullptr;
+}
+
+template <typename Memory>
+std::string PythonFrames::LineOf(Thread thread) const {
   if (thread == nullptr) return {};
-  const char* frame = Field(thread, layout_->thread_frame);
-  if (frame != nullptr && layout_->cframe_frame) frame = Field(frame, *layout_->cframe_frame);
+  const char* frame = Field<Memory>(thread, layout_->thread_frame);
+  if (frame != nullptr && layout_->cframe_frame)
+    frame = Field<Memory>(frame, *layout_->cframe_frame);
 
   std::string spare;
-  const auto code_of = [&](const char* some) { return Field(some, layout_->frame_code); };
-  const auto file_of = [&](const char* some) {
-    return ReadString(Field(code_of(some), kCodeFilename), *layout_, spare);
+  const auto file_of = [&](const char* code) {
+    return ReadString<Memory>(Field<Memory>(code, kCodeFilename), *layout_, spare);
   };
   const char* chosen = nullptr;
-  for (; frame != nullptr; frame = Field(frame, layout_->frame_previous)) {
-    if (Field<char>(frame, layout_->frame_owner) == kOwnedByCStack) continue;
+  const char* instruction = nullptr;
+  for (int depth = 0; frame != nullptr && depth < kMostFrames;
+       ++depth, frame = Field<Memory>(frame, layout_->frame_previous)) {
+    if (Field<Memory, char>(frame, layout_->frame_owner) == kOwnedByCStack) continue;
+    const char* code = Field<Memory>(frame, layout_->frame_code);
     // A build with other headers on its objects, such as a free-threaded one, fails this.
-    if (Field<const void*>(code_of(frame), kObjectType) != code_type_) return {};
-    const bool is_users = !IsLibrary(file_of(frame));
-    if (chosen == nullptr || is_users) chosen = frame;
+    if (Field<Memory>(code, kObjectType) != code_type_) return {};
+    const bool is_users = !IsLibrary(file_of(code));
+    if (chosen != nullptr && !is_users) continue;
+    chosen = code;
+    instruction = Field<Memory>(frame, kFrameInstruction);
     if (is_users) break;
   }
   if (chosen == nullptr) return {};
-  const char* first = code_of(chosen) + layout_->code_instructions;
-  const int line =
-      line_at_(code_of(chosen), static_cast<int>(Field(chosen, kFrameInstruction) - first));
+  const char* table = Field<Memory>(chosen, kCodeLineTable);
+  const int64_t line = Field<Memory, int>(chosen, layout_->code_first_line) +
+                       LinesBefore(Memory::View(table + kBytesContents,
+                                                Field<Memory, size_t>(table, kLength), spare),
+                                   instruction - (chosen + layout_->code_instructions));
   return line > 0 ? Concat(file_of(chosen), ":", line) : "";
 }
+
+std::string PythonFrames::CurrentLine() const { return LineOf<OwnMemory>(CurrentThread()); }
+
+std::string PythonFrames::SampleLine(Thread thread) const { return LineOf<OthersMemory>(thread); }
 
 }  // namespace mycudart

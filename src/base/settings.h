@@ -47,9 +47,14 @@ inline constexpr Setting kBatch{"MYCUDART_BATCH", "0, 1 or force", "whether laun
 inline constexpr Setting kBatchWait{"MYCUDART_BATCH_WAIT_US", "a number from 10 to 60000000",
                                     "how long a launch may wait for others", 10, 60'000'000};
 inline constexpr Setting kTrace{"MYCUDART_TRACE",
-                                "1, or any of calls,explain,full,gpu-time,no-cupti",
+                                "1, or any of calls,explain,full,gpu-time,no-cupti,start-stop",
                                 "whether and how programs are traced"};
 inline constexpr Setting kTraceKernel{"MYCUDART_TRACE_KERNEL", "text", "which kernels are traced"};
+inline constexpr Setting kTraceExclude{"MYCUDART_TRACE_EXCLUDE", "text",
+                                       "which kernels are not traced"};
+inline constexpr Setting kTraceFrom{"MYCUDART_TRACE_FROM", "a number of seconds",
+                                    "when a trace begins"};
+inline constexpr Setting kTraceTo{"MYCUDART_TRACE_TO", "a number of seconds", "when a trace ends"};
 inline constexpr Setting kTraceOutput{"MYCUDART_TRACE_OUTPUT", "a path",
                                       "where a trace is recorded"};
 inline constexpr Setting kTraceRoot{"MYCUDART_TRACE_ROOT", "set by a trace",
@@ -66,10 +71,10 @@ inline constexpr Setting kDryRunVersion{"MYCUDART_DRYRUN_VERSION", "a number suc
                                         "the CUDA version that the dry-run driver claims", 0,
                                         99'999};
 
-inline constexpr std::array kAll = {&kLog,         &kShim,      &kCopyThreads,  &kFast,
-                                    &kBatch,       &kBatchWait, &kTrace,        &kTraceKernel,
-                                    &kTraceOutput, &kTraceRoot, &kHangSeconds,  &kDebugFolder,
-                                    &kDryRunGpus,  &kDryRunLog, &kDryRunVersion};
+inline constexpr std::array kAll = {
+    &kLog,       &kShim,        &kCopyThreads,  &kFast,       &kBatch,     &kBatchWait,
+    &kTrace,     &kTraceKernel, &kTraceExclude, &kTraceFrom,  &kTraceTo,   &kTraceOutput,
+    &kTraceRoot, &kHangSeconds, &kDebugFolder,  &kDryRunGpus, &kDryRunLog, &kDryRunVersion};
 
 }  // namespace settings
 

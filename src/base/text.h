@@ -22,6 +22,14 @@ std::string Concat(const Pieces&... pieces) {
   return text;
 }
 
+// The first bytes as a number, or an array of them. Those that are missing count as zeros.
+template <typename T>
+T FromBytes(std::string_view bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
 // "4", or "(4, 2, 1)".
 inline std::string DescribeShape(uint64_t x, uint64_t y, uint64_t z) {
   return y == 1 && z == 1 ? Concat(x) : Concat("(", x, ", ", y, ", ", z, ")");
@@ -60,6 +68,9 @@ std::string_view TakeUntil(std::string_view& text, char separator);
 inline std::string_view BaseName(std::string_view function) {
   return function.substr(0, function.find('_', 2));
 }
+
+// Whether any of those is a part of `text`.
+bool HasAny(std::string_view text, std::initializer_list<std::string_view> parts);
 
 // Compares ASCII text, ignoring case.
 bool EqualsIgnoreCase(std::string_view a, std::string_view b);

@@ -3,13 +3,13 @@
 
 #include <CLI/CLI.hpp>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "bench/affinity.h"
 #include "bench/worker_pool.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "cli/json.h"
 #include "driver/loader.h"
 #include "mycudart/version.h"
 
@@ -18,7 +18,6 @@ namespace {
 
 using bench::Result;
 using bench::Row;
-using Json = nlohmann::ordered_json;
 
 struct BenchOptions {
   std::vector<std::string> only;

@@ -1,6 +1,8 @@
 // The subcommands, and how they report trouble.
 #pragma once
+#include <cerrno>
 #include <cstdio>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -20,12 +22,13 @@ void AddBench(CLI::App& app);
 void AddDebug(CLI::App& app);
 void AddDoctor(CLI::App& app);
 void AddInspect(CLI::App& app);
+void AddProfile(CLI::App& app);
 void AddRun(CLI::App& app);
 void AddStatus(CLI::App& app);
 void AddTrace(CLI::App& app);
 void AddReport(CLI::App& app);
 
-// The options that `trace` and `report` share.
+// The options that `trace`, `profile` and `report` share.
 void AddViewOptions(CLI::App& command, trace::View& view);
 
 // Ends the command with one line on stderr.
@@ -38,6 +41,12 @@ class Failure : public std::runtime_error {
  private:
   int status_;
 };
+
+// For the result of a system call.
+inline int OrFail(int result, std::string_view what) {
+  if (result < 0) throw Failure(Concat("cannot ", what, ": ", std::strerror(errno)));
+  return result;
+}
 
 inline void Say(std::string_view message) {
   std::fprintf(stderr, "mycudart: %s\n", Printable(message).c_str());

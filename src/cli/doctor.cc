@@ -9,13 +9,13 @@
 namespace mycudart::cli {
 namespace {
 
-// Returns the worst of the findings.
-Health Print(std::string_view heading, const Findings& findings) {
+// Returns the worst of the diagnoses.
+Health Print(std::string_view heading, const Diagnoses& diagnoses) {
   const std::string marks[] = {Paint(Colour::kGreen, "ok  "), Paint(Colour::kYellow, "note"),
                                Paint(Colour::kRed, "FAIL")};
   Health worst = Health::kOk;
   std::puts(Paint(Colour::kBold, heading).c_str());
-  for (const auto& [health, text] : findings) {
+  for (const auto& [health, text] : diagnoses) {
     std::puts(Concat("  ", marks[static_cast<int>(health)], "  ", Printable(text)).c_str());
     worst = std::max(worst, health);
   }

@@ -12,21 +12,21 @@ enum class Health : uint8_t {
   kFailure,  // No program will.
 };
 
-struct Finding {
+struct Diagnosis {
   Health health = Health::kOk;
   std::string text;
 };
 
-using Findings = std::vector<Finding>;
+using Diagnoses = std::vector<Diagnosis>;
 
 // The libraries that were installed with the command, and CUPTI.
-Findings CheckInstallation();
+Diagnoses CheckInstallation();
 
 // The variables in the environment that change what a CUDA program does.
-Findings CheckVariables();
+Diagnoses CheckVariables();
 
 // Starts the driver, and tries a context and the JIT compiler on each GPU. Changes the environment.
-Findings CheckDriver();
+Diagnoses CheckDriver();
 
 // The file from which dlopen would load that library, or nothing.
 std::string FindLibrary(const char* name);

@@ -41,7 +41,7 @@ Status CompilePtx(CUcontext context) {
   return driver::cuModuleGetFunction(&function, module, "probe");
 }
 
-Finding CheckJit(const std::string& label, CUcontext context) {
+Diagnosis CheckJit(const std::string& label, CUcontext context) {
   const Status status = CompilePtx(context);
   if (status.ok()) return {Health::kOk, Concat(label, " can run PTX: the JIT compiler works")};
   std::string why = Concat("the JIT compiler gives ", ErrorText(status));
@@ -51,10 +51,10 @@ Finding CheckJit(const std::string& label, CUcontext context) {
 }
 
 // Returns whether programs can use the GPU.
-bool CheckGpu(CUdevice device, Findings& findings) {
+bool CheckGpu(CUdevice device, Diagnoses& diagnoses) {
   const std::string label = Concat("GPU ", device);
   const auto unusable = [&](const std::string& why) {
-    findings.push_back({Health::kWarning, Concat(label, " cannot be used: ", why)});
+    diagnoses.push_back({Health::kWarning, Concat(label, " cannot be used: ", why)});
     return false;
   };
   Gpu gpu{.device = device};
@@ -62,8 +62,8 @@ bool CheckGpu(CUdevice device, Findings& findings) {
     return unusable(Concat("asking about it gives ", ErrorText(status)));
   }
   const int sm = gpu.architecture;
-  findings.push_back({Health::kOk, Concat(label, " is ", gpu.name.data(), ", sm_", sm, ", ",
-                                          gpu.memory >> 20, " MiB")});
+  diagnoses.push_back({Health::kOk, Concat(label, " is ", gpu.name.data(), ", sm_", sm, ", ",
+                                           gpu.memory >> 20, " MiB")});
   if (sm < major::kOldestGpu)
     return unusable(Concat("CUDA ", major::kNumber, " needs sm_", major::kOldestGpu, " or newer"));
 
@@ -72,13 +72,13 @@ bool CheckGpu(CUdevice device, Findings& findings) {
     return unusable(Concat("making a context gives ", ErrorText(status),
                            ". nvidia-smi shows if it is full, or reserved by its compute mode"));
   }
-  findings.push_back({Health::kOk, Concat(label, " runs code built with ", image::Gencode(sm))});
-  findings.push_back(CheckJit(label, context));
+  diagnoses.push_back({Health::kOk, Concat(label, " runs code built with ", image::Gencode(sm))});
+  diagnoses.push_back(CheckJit(label, context));
   driver::cuDevicePrimaryCtxRelease(device).IgnoreError();
   return true;
 }
 
-Finding CheckVersion() {
+Diagnosis CheckVersion() {
   const std::string text = Concat(FindLibrary("libcuda.so.1"), " supports CUDA ",
                                   driver::VersionText(driver::Version()));
   if (driver::Version() >= CUDA_VERSION) return {Health::kOk, text};
@@ -88,17 +88,17 @@ Finding CheckVersion() {
 
 }  // namespace
 
-Findings CheckDriver() {
+Diagnoses CheckDriver() {
   setenv("CUDA_CACHE_DISABLE", "1", 1);  // A cached result would hide a missing JIT compiler.
   std::string why;
   if (!driver::Load(&why).ok()) return {{Health::kFailure, why}};
-  Findings findings = {CheckVersion()};
+  Diagnoses diagnoses = {CheckVersion()};
   int count = 0;
   driver::cuDeviceGetCount(&count).IgnoreError();  // It then stays 0.
   bool usable = false;
-  for (CUdevice device = 0; device < count; ++device) usable |= CheckGpu(device, findings);
-  if (!usable) findings.push_back({Health::kFailure, "no GPU can be used"});
-  return findings;
+  for (CUdevice device = 0; device < count; ++device) usable |= CheckGpu(device, diagnoses);
+  if (!usable) diagnoses.push_back({Health::kFailure, "no GPU can be used"});
+  return diagnoses;
 }
 
 }  // namespace mycudart::cli

@@ -20,12 +20,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Finding CheckPiece(const fs::path& path, std::string_view purpose, Health without_it) {
+Diagnosis CheckPiece(const fs::path& path, std::string_view purpose, Health without_it) {
   if (access(path.c_str(), R_OK) == 0) return {Health::kOk, Concat(path.native(), ", ", purpose)};
   return {without_it, Concat(path.native(), " is missing (", purpose, "): install mycudart again")};
 }
 
-Finding CheckCupti() {
+Diagnosis CheckCupti() {
   const std::string name = Concat("libcupti.so.", major::kNumber);
   std::string path = FindLibrary(name.c_str());
 #ifdef MYCUDART_CUPTI_PATH  // Where the recorder looks next.
@@ -59,14 +59,14 @@ constexpr Known kKnownVariables[] = {
     {"CUDA_LAUNCH_BLOCKING", "every launch waits for its kernel, which is slow", true},
 };
 
-Finding ExplainOurs(const std::string& name, std::string_view setting) {
+Diagnosis ExplainOurs(const std::string& name, std::string_view setting) {
   for (const Setting* known : settings::kAll) {
     if (name == known->name) return {Health::kOk, Concat(setting, ": ", known->purpose)};
   }
   return {Health::kWarning, Concat(setting, ": mycudart has no such setting")};
 }
 
-Finding Explain(const std::string& setting) {
+Diagnosis Explain(const std::string& setting) {
   const std::string name(*absl::StrSplit(setting, '=').begin());
   if (name.starts_with("MYCUDART_")) return ExplainOurs(name, setting);
   const auto* known = std::ranges::find(kKnownVariables, name, &Known::name);
@@ -88,45 +88,46 @@ std::string FindLibrary(const char* name) {
   return error ? map->l_name : path.native();
 }
 
-Findings CheckInstallation() {
+Diagnoses CheckInstallation() {
   const fs::path folder = PrivateFolder();
   const fs::path lib = folder.parent_path();
   std::vector<int> majors = InstalledMajors();
   if (majors.empty()) majors = {major::kNumber};
-  Findings findings;
+  Diagnoses diagnoses;
   for (const int number : majors) {
     const auto name = [=](const char* start) { return Concat(start, number); };
-    findings.insert(
-        findings.end(),
+    diagnoses.insert(
+        diagnoses.end(),
         {CheckPiece(lib / name("libmycudart.so."), name("the runtime for CUDA "), Health::kFailure),
          CheckPiece(folder / name("libmycudart_preload.so."), "for mycudart run", Health::kWarning),
          CheckPiece(folder / name("libmycudart_alias.so."), "for mycudart run", Health::kWarning)});
   }
-  findings.insert(
-      findings.end(),
+  diagnoses.insert(
+      diagnoses.end(),
       {CheckPiece(lib / "libmycudart_static.a", "for static linking", Health::kWarning),
        CheckPiece(folder / "libcudart.so", "for nvcc -cudart shared", Health::kWarning),
        CheckPiece(folder / "libmycudart_shim.so", "the shim", Health::kWarning),
        CheckPiece(folder / "libmycudart_loader.so", "for mycudart run", Health::kWarning),
        CheckPiece(folder / "dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
        CheckPiece(folder / "libmycudart_trace.so", "for tracing", Health::kWarning), CheckCupti()});
-  return findings;
+  return diagnoses;
 }
 
-Findings CheckVariables() {
-  Findings findings;
+Diagnoses CheckVariables() {
+  Diagnoses diagnoses;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view setting = *entry;
     if (setting.starts_with("CUDA_") || setting.starts_with("MYCUDART_")) {
-      findings.push_back(Explain(*entry));
+      diagnoses.push_back(Explain(*entry));
     }
   }
-  std::ranges::sort(findings, {}, &Finding::text);
-  if (findings.empty()) findings.push_back({Health::kOk, "no CUDA_ or MYCUDART_ variable is set"});
+  std::ranges::sort(diagnoses, {}, &Diagnosis::text);
+  if (diagnoses.empty())
+    diagnoses.push_back({Health::kOk, "no CUDA_ or MYCUDART_ variable is set"});
   if (const std::string why = WhyNoJitCache();
       !why.empty() && !IsDriverSwitchOn("CUDA_CACHE_DISABLE"))
-    findings.push_back({Health::kWarning, why + ", so PTX is compiled again in every run"});
-  return findings;
+    diagnoses.push_back({Health::kWarning, why + ", so PTX is compiled again in every run"});
+  return diagnoses;
 }
 
 }  // namespace mycudart::cli

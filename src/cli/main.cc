@@ -13,6 +13,7 @@ int main(int argc, char** argv) {
     AddRun(app);
     AddDebug(app);
     AddStatus(app);
+    AddProfile(app);
     AddTrace(app);
     AddReport(app);
     AddInspect(app);

@@ -1,4 +1,6 @@
 // mycudart trace
+#include "cli/trace.h"
+
 #include <absl/cleanup/cleanup.h>
 
 #include <CLI/CLI.hpp>
@@ -7,15 +9,9 @@
 #include "cli/program.h"
 #include "cli/publisher.h"
 #include "image/target.h"
-#include "trace/settings.h"
 
 namespace mycudart::cli {
 namespace {
-
-struct TraceOptions {
-  trace::Settings settings;
-  std::string dry_run;
-};
 
 // --explain and --dry-run show our runtime at work, so the program has to use it.
 void RequireOurRuntime(const std::string& program, const image::Linkage& linkage,
@@ -51,7 +47,9 @@ void UseDryRunDriver(const std::string& gpu, Environment& environment) {
   Become(command);
 }
 
-void Trace(TraceOptions& options, const std::vector<std::string>& command) {
+}  // namespace
+
+void BecomeTraced(TraceOptions& options, const std::vector<std::string>& command) {
   const image::Linkage linkage = LinkageOf(command.front());
   const std::string lack = WhatOurRuntimeLacks(command.front(), linkage);
   if (options.settings.explain || !options.dry_run.empty())
@@ -72,10 +70,9 @@ void Trace(TraceOptions& options, const std::vector<std::string>& command) {
   Become(command);
 }
 
-}  // namespace
-
 void AddTrace(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("trace", "Show or record each kernel launch of a program");
+  CLI::App* command =
+      app.add_subcommand("trace", "Show or record a program's launches, copies and waits");
   command->footer(
       "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
       "  mycudart trace ./app\n"
@@ -88,10 +85,10 @@ void AddTrace(CLI::App& app) {
       command
           ->add_option("-o,--output", settings.output, "Record to this file, in place of printing")
           ->type_name("FILE");
-  CLI::Option* gpu_time =
-      command
-          ->add_flag("--gpu-time", settings.gpu_time, "Also record each kernel's time on the GPU")
-          ->needs(output);
+  CLI::Option* gpu_time = command
+                              ->add_flag("--gpu-time", settings.gpu_time,
+                                         "Also record the GPU's times, and source lines")
+                              ->needs(output);
   command->add_flag("--calls", settings.calls, "Also show the other calls of the runtime");
   AddViewOptions(*command, settings.view);
   command->add_flag("--explain", settings.explain,
@@ -104,13 +101,38 @@ void AddTrace(CLI::App& app) {
       ->excludes(gpu_time);
   AddProgramOptions(*command);
   TakeProgram(*command,
-              [options](const std::vector<std::string>& words) { Trace(*options, words); });
+              [options](const std::vector<std::string>& words) { BecomeTraced(*options, words); });
 }
 
 void AddViewOptions(CLI::App& command, trace::View& view) {
-  command.add_option("-k,--kernel", view.kernel,
-                     "Only kernels with this text in their names, in any letter case");
-  command.add_flag("--full", view.full, "Do not shorten names and structs");
+  const auto add_patterns = [&](const char* name, std::vector<std::string>& patterns,
+                                const char* help) {
+    const auto add = [&patterns](const std::string& text) {
+      if (!Trim(text).empty()) patterns.emplace_back(Trim(text));
+    };
+    command.add_option_function<std::string>(name, add, help)->trigger_on_parse();
+  };
+  add_patterns(
+      "-k,--kernel", view.kernels,
+      "Only kernels with this text in their names, in any letter case. It may be repeated");
+  add_patterns("-x,--exclude", view.excluded,
+               "No kernels with this text in their names. It may be repeated");
+  const auto add_time = [&](const char* name, uint64_t& time, const char* help) {
+    const auto set = [&time, &window = view.window](double seconds) {
+      time = trace::FromSeconds(seconds);
+      if (window.from >= window.to) throw Failure("--to has to be later than --from", 2);
+    };
+    const std::map<std::string, double> units = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"min", 60}};
+    command.add_option_function<double>(name, set, help)
+        ->transform(CLI::AsNumberWithUnit(units).description(""))
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->type_name("TIME");
+  };
+  add_time("--from", view.window.from, "Only from this time of the run on: 2.5, 2.5s or 2500ms");
+  add_time("--to", view.window.to, "Only up to this time");
+  command.add_flag("--start-stop", view.window.start_stop,
+                   "Only between cudaProfilerStart and cudaProfilerStop");
+  command.add_flag("--full", view.full, "Do not shorten names and structs, or fold queries");
 }
 
 }  // namespace mycudart::cli

@@ -1,4 +1,6 @@
 // Primary and user contexts, and each thread's stack of them.
+#include <cudaProfiler.h>
+
 #include <array>
 #include <vector>
 
@@ -35,6 +37,10 @@ CUresult Push(CUcontext context) {
 }  // namespace
 
 CUcontext mycudart::dryrun::CurrentContext() { return depth != 0 ? stack[depth - 1] : nullptr; }
+
+CUresult cuProfilerStart() { return CUDA_SUCCESS; }
+
+CUresult cuProfilerStop() { return CUDA_SUCCESS; }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return CallOnDevice(device, [=](Gpu& gpu) {

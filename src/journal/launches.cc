@@ -9,12 +9,6 @@ namespace {
 
 constexpr size_t kLineWidth = 120;
 
-uint64_t WordAt(std::string_view bytes, size_t offset) {
-  uint64_t word = 0;
-  bytes.copy(reinterpret_cast<char*>(&word), sizeof word, offset);
-  return word;
-}
-
 // Calls visit(index, address, is_declared) for each pointer, and for each word of an argument that
 // may hold pointers.
 void ForEachAddress(const Pending& launch, const auto& visit) {
@@ -24,7 +18,7 @@ void ForEachAddress(const Pending& launch, const auto& visit) {
     const trace::Type type = launch.kernel->signature.parameters[i].type;
     if (type != trace::Type::kPointer && type != trace::Type::kBytes) continue;
     for (size_t offset = 0; offset + 8 <= bytes.size(); offset += 8)
-      visit(i, WordAt(bytes, offset), type == trace::Type::kPointer);
+      visit(i, FromBytes<uint64_t>(bytes.substr(offset, 8)), type == trace::Type::kPointer);
   }
 }
 
@@ -44,11 +38,12 @@ std::string DescribeArgument(const Snapshot& snapshot, const Pending& launch, si
   const trace::Signature::Parameter& parameter = launch.kernel->signature.parameters[index];
   const bool is_pointer = parameter.type == trace::Type::kPointer ||
                           (parameter.type == trace::Type::kBytes && parameter.size == 8 &&
-                           snapshot.FindBlock(WordAt(bytes, 0), launch.time) != nullptr);
-  const std::string value = is_pointer ? DescribePointer(snapshot, WordAt(bytes, 0), launch.time)
+                           snapshot.FindBlock(FromBytes<uint64_t>(bytes), launch.time) != nullptr);
+  const std::string value = is_pointer
+                                ? DescribePointer(snapshot, FromBytes<uint64_t>(bytes), launch.time)
                             : parameter.size > 8 ? Concat("{", parameter.size, " bytes}")
                             : parameter.type == trace::Type::kBytes
-                                ? DescribeAddress(WordAt(bytes, 0))
+                                ? DescribeAddress(FromBytes<uint64_t>(bytes))
                                 : trace::DescribeValue(parameter.type, bytes, /*full=*/false);
   return parameter.type_name.empty() ? value
                                      : Concat(trace::Abbreviate(parameter.type_name), " ", value);

@@ -11,6 +11,7 @@
 #include "layers/owners.h"
 #include "layers/queue/start.h"
 #include "layers/record/attach.h"
+#include "layers/record/calls.h"
 #include "layers/record/record.h"
 #include "layers/refusals/refusals.h"
 #include "layers/staging/staging.h"
@@ -28,10 +29,8 @@ cudaError_t WithoutExceptions(CUstream stream) noexcept {
 
 // Any call may block on a lock, but these do so in healthy programs.
 bool MayWait(std::string_view function) {
-  return std::ranges::any_of(
-      std::array{"Synchronize", "cuMemAlloc", "cuMemcpy", "cuMemFree", "cuMemHost", "Load",
-                 "Unload", "GetFunction", "cuCtxDestroy", "CtxReset"},
-      [=](const char* part) { return function.find(part) < function.size(); });
+  return HasAny(function, {"Synchronize", "cuMemAlloc", "cuMemcpy", "cuMemFree", "cuMemHost",
+                           "Load", "Unload", "GetFunction", "cuCtxDestroy", "CtxReset"});
 }
 
 }  // namespace
@@ -45,7 +44,8 @@ Status StartLayers(Redirect redirect) {
   WatchCaptures();
   WatchOwners();
   WatchKernels();
-  staging::Start();
+  // The GPU's times would be those of the chunks, and not of the program's copy.
+  if (!tracing || !trace::IsGpuTimeRequested()) staging::Start();
   if (blocking) queue::Forbid("CUDA_LAUNCH_BLOCKING is set");
   // CUPTI would see each queued launch a second time, on the worker's thread.
   if (tracing && (!SeesAllCalls() || trace::IsGpuTimeRequested()))
@@ -64,15 +64,13 @@ void BeginCall(const char* function, CallLabel& label) noexcept {
     label.text = history::Keep(BaseName(function));
   }
   history::EnterCall(label.text, label.may_wait);
-  const trace::Hooks* recorder = record::Recorder();
-  if (recorder != nullptr && label.may_wait) recorder->call_started(BaseName(function));
+  if (record::Recorder() != nullptr) record::BeginCall(function, label.may_wait);
 }
 
-void EndCall(const CallLabel& label) noexcept {
+void EndCall(const char* function, const CallLabel& label, CUresult result) noexcept {
   if (IsForkedChild()) return;
   history::LeaveCall();
-  const trace::Hooks* recorder = record::Recorder();
-  if (recorder != nullptr && label.may_wait) recorder->call_ended();
+  if (record::Recorder() != nullptr) record::EndCall(function, label.may_wait, result);
 }
 
 void ReportDriverError(const char* function, CUresult result) noexcept {

@@ -19,7 +19,7 @@ struct CallLabel {
 
 // The shim puts these around each call that could block, other than a launch.
 void BeginCall(const char* function, CallLabel& label) noexcept;
-void EndCall(const CallLabel& label) noexcept;
+void EndCall(const char* function, const CallLabel& label, CUresult result) noexcept;
 
 // For each error that the shim is about to return.
 void ReportDriverError(const char* function, CUresult result) noexcept;

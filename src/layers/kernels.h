@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/hash.h"
 #include "base/lazy_array.h"
 #include "driver/mirror.h"
 #include "driver/status.h"
@@ -50,7 +51,7 @@ inline constexpr int kCacheBits = 10;
 inline constinit std::array<std::atomic<KernelRecord*>, 1 << kCacheBits> kernel_cache{};
 
 inline std::atomic<KernelRecord*>& CacheSlot(CUfunction handle) {
-  return kernel_cache[Address(handle) * 0x9E3779B97F4A7C15 >> (64 - kCacheBits)];
+  return kernel_cache[HashTo(kCacheBits, Address(handle))];
 }
 
 [[gnu::cold]] KernelRecord* SearchKernelRecords(CUfunction handle) noexcept;
@@ -68,6 +69,8 @@ void KeepDescription(const KernelDescription& description);
 
 // Gives up the handle's record, if it has one.
 void ForgetKernel(const void* handle);
+
+Status GetAttribute(const KernelRecord& kernel, int device, CUfunction_attribute name, int* value);
 
 // Nothing, if the driver will not tell. Without their `count`, this ends with a refused query.
 std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel,

@@ -33,6 +33,7 @@ class Memory {
   }
   bool IsPinned() const { return known_ && type_ == CU_MEMORYTYPE_HOST; }
   bool IsOnDevice() const { return known_ && type_ == CU_MEMORYTYPE_DEVICE; }
+  bool IsManaged() const { return known_ && managed_ != 0; }
   // Of its allocation. The size is 0 if it is in none.
   size_t size() const { return Left(range_) != 0 ? range_.size : 0; }
   size_t offset() const { return address_ - range_.start; }

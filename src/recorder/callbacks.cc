@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "driver/mirror.h"
+#include "recorder/activity.h"
 #include "recorder/cupti.h"
 #include "recorder/cupti_library.h"
 #include "recorder/layouts.h"
@@ -18,12 +20,17 @@ using trace::Now;
 // What happened inside the driver call that this thread is in.
 struct InCall {
   uint64_t start = 0;
+  CUcontext context = nullptr;
+  uint32_t correlation = 0;      // Only if the GPU's work is timed.
   bool made_graph_node = false;  // So the stream was capturing.
   uint32_t loaded_module = 0;
 };
 constinit thread_local InCall in_call;
 
 constinit std::atomic<bool> timing_gpu{false};
+
+// Under the shim, the layers report every call, and only need its correlation id.
+constinit std::atomic<bool> reports_calls{false};
 
 // A child that is forked after cuInit has no GPU, and may have the callbacks' locks in any state.
 constinit std::atomic<bool> is_forked_child{false};
@@ -76,10 +83,12 @@ class Call {
   }
 
   // Memory from a pool, or that is mapped by hand, outlasts the context.
-  void Allocated(const auto* address, size_t size, bool in_context) const {
+  template <typename T>
+  void Allocated(const T* address, size_t size, bool in_context) const {
     if (result() != CUDA_SUCCESS || size == 0) return;
-    Recorder::Get()->Write(Now(), trace::Allocation{std::bit_cast<uint64_t>(*address), size,
-                                                    in_context ? Address(data_.context) : 0});
+    Recorder::Get()->WriteAllocation({std::bit_cast<uint64_t>(*address), size,
+                                      in_context ? Address(data_.context) : 0,
+                                      std::is_pointer_v<T> ? trace::Allocation::kOnHost : 0});
   }
 
   void Freed(uint64_t address) const {
@@ -88,12 +97,9 @@ class Call {
   }
 
  private:
-  // Also introduces the stream to the GPU's times.
   CUstream MeantStream(CUstream stream) const {
-    if (stream == nullptr && std::string_view(data_.functionName).ends_with("_ptsz"))
-      stream = CU_STREAM_PER_THREAD;
-    if (timing_gpu && result() == CUDA_SUCCESS) NoteStream(data_.context, stream);
-    return stream;
+    const bool is_per_thread = std::string_view(data_.functionName).ends_with("_ptsz");
+    return stream == nullptr && is_per_thread ? CU_STREAM_PER_THREAD : stream;
   }
 
   trace::LaunchReport Report(const CUlaunchConfig& config) const {
@@ -146,6 +152,10 @@ constexpr Handler kHandlers[] = {
     ON(cuMemFree_v2, call.Freed(p.dptr)),
     ON(cuMemFreeHost, call.Freed(Address(p.p))),
     ON_TWINS(cuMemFreeAsync, call.Freed(p.dptr)),
+    {CUPTI_DRIVER_TRACE_CBID_cuProfilerStart,
+     [](const Call&) { Recorder::Get()->SetProfiling(true); }},
+    {CUPTI_DRIVER_TRACE_CBID_cuProfilerStop,
+     [](const Call&) { Recorder::Get()->SetProfiling(false); }},
     ON(cuModuleLoad, NameModule(call, p.module)),
     ON(cuModuleLoadData, NameModule(call, p.module)),
     ON(cuModuleLoadDataEx, NameModule(call, p.module)),
@@ -158,9 +168,11 @@ void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   // Only the GPU's times have any use for a launch that the layers report.
   if (this_thread.in_launch && !timing_gpu) return;
   if (data.callbackSite == CUPTI_API_ENTER) {
-    in_call = {.start = Now()};
+    in_call = {Now(), data.context, timing_gpu ? data.correlationId : 0};
+    if (timing_gpu) Recorder::Get()->NoteSubmitted(in_call.start, data.correlationId);
     return;
   }
+  if (!reports_calls) return;
   const Handler* handler = std::ranges::find(kHandlers, id, &Handler::id);
   if (handler != std::end(kHandlers)) handler->handle(Call(data));
 }
@@ -194,7 +206,19 @@ void OnCallback(void* /*user_data*/, CUpti_CallbackDomain domain, CUpti_Callback
   });
 }
 
+bool GivesGpuWork(CUpti_CallbackId id) {
+  const char* name = nullptr;
+  CUPTI_FUNCTION(cuptiGetCallbackName)(CUPTI_CB_DOMAIN_DRIVER_API, id, &name);
+  return name != nullptr &&
+         HasAny(name, {"cuLaunchKernel", "cuLaunchCoop", "cuGraphLaunch", "cuMemcpy", "cuMemset"});
+}
+
 }  // namespace
+
+uint32_t TakeCorrelation(std::optional<CUstream> stream) {
+  if (in_call.correlation != 0 && stream) NoteStream(in_call.context, *stream);
+  return std::exchange(in_call.correlation, 0);
+}
 
 void* FindInCupti(const char* name) {
   // By its bare name first, in case the program has its own copy.
@@ -216,10 +240,17 @@ std::string Subscribe() {
     if (result == CUPTI_SUCCESS)
       result = CUPTI_FUNCTION(cuptiEnableCallback)(1, subscriber, domain, id);
   };
-  for (const Handler& handler : kHandlers) enable(CUPTI_CB_DOMAIN_DRIVER_API, handler.id);
-  for (const CUpti_CallbackId id : kResourceEvents) enable(CUPTI_CB_DOMAIN_RESOURCE, id);
-  const trace::Settings& settings = Recorder::Get()->settings();
-  timing_gpu = settings.gpu_time && !settings.output.empty();
+  reports_calls = !HasShim();
+  if (reports_calls) {
+    for (const Handler& handler : kHandlers) enable(CUPTI_CB_DOMAIN_DRIVER_API, handler.id);
+    for (const CUpti_CallbackId id : kResourceEvents) enable(CUPTI_CB_DOMAIN_RESOURCE, id);
+  }
+  timing_gpu = Recorder::Get()->settings().IsProfile();
+  for (CUpti_CallbackId id = 1; timing_gpu && id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
+    // It refuses those that it has retired.
+    if (subscriber != nullptr && GivesGpuWork(id))
+      CUPTI_FUNCTION(cuptiEnableCallback)(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+  }
   if (result == CUPTI_SUCCESS && timing_gpu) result = StartGpuTiming();
   if (result == CUPTI_SUCCESS) return {};
   if (subscriber != nullptr) CUPTI_FUNCTION(cuptiUnsubscribe)(subscriber);

@@ -35,8 +35,8 @@ void Start() {
   if (Recorder::Get() == nullptr || Recorder::Get()->settings().no_cupti || settled.exchange(true))
     return;
   const std::string why_not = Subscribe();
-  watching = why_not.empty();
-  if (!watching) SayUnseen(why_not);
+  watching = why_not.empty() && !HasShim();
+  if (!why_not.empty()) SayUnseen(why_not);
 }
 
 // Another library's constructor may have run before ours.
@@ -53,6 +53,12 @@ bool HasDriverStarted() {
 
 bool HasShim() { return mycudartLayers1 != nullptr && !settings::kShim.IsOff(); }
 
+const char* RecorderPath() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&RecorderPath), &self);
+  return self.dli_fname;
+}
+
 void ArrangeCupti() {
   const Recorder& recorder = *Recorder::Get();
   if (recorder.settings().gpu_time && recorder.settings().output.empty() && recorder.IsRoot()) {
@@ -62,8 +68,6 @@ void ArrangeCupti() {
     settled = true;
     return;
   }
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&ArrangeCupti), &self);
   const std::string_view other = std::getenv(kInjection) ?: "";
   const bool taken = !other.empty() && !other.ends_with("/libmycudart_trace.so");
   if (recorder.settings().no_cupti || taken) {
@@ -77,7 +81,7 @@ void ArrangeCupti() {
   if (HasDriverStarted()) {
     Start();
   } else {
-    setenv(kInjection, self.dli_fname, 1);  // Child processes may need it in any case.
+    setenv(kInjection, RecorderPath(), 1);  // Child processes may need it in any case.
   }
 }
 

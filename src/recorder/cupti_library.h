@@ -10,10 +10,7 @@ void* FindInCupti(const char* name);
 #define CUPTI_FUNCTION(name) \
   reinterpret_cast<decltype(&(name))>(::mycudart::recorder::FindInCupti(#name))
 
-// Has CUPTI time kernels on the GPU. See gpu_time.cc.
+// Has CUPTI time the GPU's work. See gpu_time.cc.
 CUptiResult StartGpuTiming();
-
-// Tells which handle stands behind the number by which CUPTI's timings name a stream.
-void NoteStream(CUcontext context, CUstream stream);
 
 }  // namespace mycudart::recorder

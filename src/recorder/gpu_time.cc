@@ -1,65 +1,103 @@
-// --gpu-time: CUPTI's kernel records, which it delivers in batches on a thread of its own.
-#include <cstdlib>
-#include <unordered_map>
+// --gpu-time: gets CUPTI's records into the recording soon, since a fault or a kill loses the rest.
+//
+// CUPTI hands a buffer back only when all of its work has ended, so one kernel that hangs keeps
+// those before it. Forcing it loses the times of whatever still runs, and a buffer for each record
+// makes a launch five times as slow. But a flush also fills in the finished records of the buffers
+// that it keeps, and those are our memory. So they are read in place.
+#include <map>
+#include <memory>
 
-#include "driver/mirror.h"
+#include "recorder/activity.h"
 #include "recorder/cupti_library.h"
 #include "recorder/recorder.h"
+#include "recorder/ticker.h"
 
 namespace mycudart::recorder {
 namespace {
 
-constexpr size_t kBufferSize = 1 << 20;
-constexpr uint32_t kFlushMilliseconds = 1000;
+// Room for about 1,000 kernels.
+constexpr size_t kBufferSize = 256 << 10;
+constexpr std::chrono::milliseconds kFlushPeriod(100);
 
-class Streams {
+class Buffer {
  public:
-  static Streams& Get() {
-    static auto* const streams = new Streams;
-    return *streams;
+  uint8_t* data() const { return bytes_.get(); }
+
+  // A record that looks finished may be half written, and so it is left until the next time.
+  void WriteFinished() {
+    for (; written_ < finished_; ++written_) WriteActivity(*(last_written_ = After(last_written_)));
+    for (CUpti_Activity* next = last_written_;
+         (next = After(next)) != nullptr && HasTimes(*next);) {
+      ++finished_;
+    }
   }
-  void Set(uint32_t id, uint64_t handle) {
-    const std::scoped_lock lock(mutex_);
-    handles_[id] = handle;
-  }
-  // A graph runs on streams of the driver's own. They get numbers that no handle has.
-  uint64_t Handle(uint32_t id) {
-    const std::scoped_lock lock(mutex_);
-    return handles_.try_emplace(id, uint64_t{1} << 62 | id).first->second;
+
+  // For a buffer that CUPTI has handed back. Returns how many records had no times.
+  size_t WriteRest(size_t used) {
+    size_t untimed = 0;
+    for (CUpti_Activity* next = last_written_; (next = After(next, used)) != nullptr;)
+      HasTimes(*next) ? WriteActivity(*next) : void(++untimed);
+    return untimed;
   }
 
  private:
-  std::mutex mutex_;
-  std::unordered_map<uint32_t, uint64_t> handles_;
+  // Null at the end, and where nothing is written yet.
+  CUpti_Activity* After(CUpti_Activity* record, size_t used = kBufferSize) const {
+    static const auto get_next = CUPTI_FUNCTION(cuptiActivityGetNextRecord);
+    const bool found = get_next(data(), used, &record) == CUPTI_SUCCESS;
+    return found && record->kind != CUPTI_ACTIVITY_KIND_INVALID ? record : nullptr;
+  }
+
+  // With a margin, since HasTimes may look at what only seems to be a record.
+  std::unique_ptr<uint8_t[]> bytes_ = std::make_unique<uint8_t[]>(kBufferSize + 1024);
+  CUpti_Activity* last_written_ = nullptr;
+  size_t written_ = 0;
+  size_t finished_ = 0;
 };
 
-// Later versions of this record only add fields.
-void WriteSpan(const CUpti_ActivityKernel9& kernel) {
-  Recorder& recorder = *Recorder::Get();
-  const uint64_t origin = recorder.settings().origin;
-  if (kernel.name == nullptr || kernel.start < origin || kernel.end < kernel.start)
-    return;  // Not timed.
-  const trace::KnownKernel* known = recorder.Define(kernel.name, "", {});
-  if (!known->shown) return;
-  recorder.Write(trace::Now(),
-                 trace::GpuSpan{known->id, kernel.start - origin, kernel.end - kernel.start,
-                                kernel.deviceId, Streams::Get().Handle(kernel.streamId)});
-}
-
-void GiveBuffer(uint8_t** buffer, size_t* size, size_t* most_records) {
-  *buffer = static_cast<uint8_t*>(std::malloc(kBufferSize));
-  *size = *buffer != nullptr ? kBufferSize : 0;
-  *most_records = 0;
-}
-
-void TakeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* buffer, size_t /*size*/,
-                size_t used) {
-  const auto next = CUPTI_FUNCTION(cuptiActivityGetNextRecord);
-  for (CUpti_Activity* record = nullptr; next(buffer, used, &record) == CUPTI_SUCCESS;) {
-    if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) continue;
-    Guarded([=] { WriteSpan(*reinterpret_cast<const CUpti_ActivityKernel9*>(record)); });
+// Those that CUPTI has.
+struct LentBuffers {
+  static LentBuffers& Get() {
+    static auto* const lent = new LentBuffers;
+    return *lent;
   }
-  std::free(buffer);
+
+  std::mutex mutex;
+  std::map<uint8_t*, Buffer> buffers;
+};
+
+void NoteDropped(size_t count) {
+  if (count != 0) Recorder::Get()->Write(trace::Now(), trace::Dropped{count});
+}
+
+void GiveBuffer(uint8_t** start, size_t* size, size_t* most_records) {
+  *start = nullptr;
+  *size = *most_records = 0;
+  Guarded([=] {
+    Buffer buffer;
+    uint8_t* data = buffer.data();
+    const std::scoped_lock lock(LentBuffers::Get().mutex);
+    LentBuffers::Get().buffers.emplace(data, std::move(buffer));
+    *start = data;
+    *size = kBufferSize;
+  });
+}
+
+void TakeBuffer(CUcontext context, uint32_t stream, uint8_t* start, size_t /*size*/, size_t used) {
+  Guarded([=] {
+    std::unique_lock lock(LentBuffers::Get().mutex);
+    auto taken = LentBuffers::Get().buffers.extract(start);
+    lock.unlock();
+    size_t without_room = 0;
+    CUPTI_FUNCTION(cuptiActivityGetNumDroppedRecords)(context, stream, &without_room);
+    NoteDropped(without_room + (taken ? taken.mapped().WriteRest(used) : 0));
+  });
+}
+
+void Flush() {
+  CUPTI_FUNCTION(cuptiActivityFlushAll)(0);
+  const std::scoped_lock lock(LentBuffers::Get().mutex);
+  for (auto& [start, buffer] : LentBuffers::Get().buffers) buffer.WriteFinished();
 }
 
 }  // namespace
@@ -68,24 +106,13 @@ CUptiResult StartGpuTiming() {
   CUptiResult result = CUPTI_FUNCTION(cuptiActivityRegisterTimestampCallback)(trace::Now);
   if (result == CUPTI_SUCCESS)
     result = CUPTI_FUNCTION(cuptiActivityRegisterCallbacks)(GiveBuffer, TakeBuffer);
-  if (result == CUPTI_SUCCESS)
-    result = CUPTI_FUNCTION(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  if (result != CUPTI_SUCCESS) return result;
-  static const pid_t owner = getpid();
-  std::atexit([] {
-    // A forked child has neither CUPTI's thread nor a GPU.
-    if (getpid() == owner) CUPTI_FUNCTION(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-  });
-  return CUPTI_FUNCTION(cuptiActivityFlushPeriod)(kFlushMilliseconds);
-}
-
-void NoteStream(CUcontext context, CUstream stream) {
-  static const auto get_id = CUPTI_FUNCTION(cuptiGetStreamIdEx);
-  const bool per_thread = stream == CU_STREAM_PER_THREAD;
-  uint32_t id = 0;
-  if (get_id(context, per_thread ? nullptr : stream, per_thread ? 1 : 0, &id) == CUPTI_SUCCESS) {
-    Streams::Get().Set(id, Address(stream));
+  for (const CUpti_ActivityKind kind : kActivityKinds) {
+    if (result == CUPTI_SUCCESS) result = CUPTI_FUNCTION(cuptiActivityEnable)(kind);
   }
+  if (result != CUPTI_SUCCESS) return result;
+  StartTicker(kFlushPeriod, Flush,
+              [] { CUPTI_FUNCTION(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
+  return CUPTI_SUCCESS;
 }
 
 }  // namespace mycudart::recorder

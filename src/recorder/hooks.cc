@@ -38,13 +38,39 @@ void Write(uint64_t clock, const auto& record) noexcept {
   Guarded([&] { the_recorder->Write(clock, record); });
 }
 
-void WriteIfRecording(const auto& record) noexcept {
-  if (!the_recorder->settings().output.empty()) Write(Now(), record);
+bool IsInWindow(uint64_t clock) noexcept {
+  bool is_in = false;
+  Guarded([&] { is_in = the_recorder->IsInWindow(clock); });
+  return is_in;
+}
+
+void CallStarted(std::string_view name) noexcept {
+  const uint64_t now = Now();
+  // A call inside a recorded one is recorded too, or its end would pass for that one's.
+  if (the_recorder->settings().output.empty() ||
+      (this_thread.started_calls == 0 && !IsInWindow(now)))
+    return;
+  ++this_thread.started_calls;
+  Write(now, trace::CallStart{name});
+}
+
+// Whether the call that is ending has a CallStart.
+bool EndCall() { return this_thread.started_calls > 0 && this_thread.started_calls-- > 0; }
+
+void Called(uint64_t start, std::string_view name, std::string_view arguments,
+            int result) noexcept {
+  const uint64_t end = Now();
+  if (EndCall() || IsInWindow(end))
+    Write(end, trace::Call{end - start, static_cast<uint64_t>(result), name, arguments});
 }
 
 // CUPTI sees everybody's memory, ours included.
 void WriteUnlessCupti(uint64_t clock, const auto& record) noexcept {
   if (!IsCuptiWatching()) Write(clock, record);
+}
+
+void MemoryAllocated(trace::Allocation allocation) noexcept {
+  if (!IsCuptiWatching()) Guarded([&] { the_recorder->WriteAllocation(allocation); });
 }
 
 trace::Hooks MakeHooks(const trace::Settings& settings) {
@@ -72,7 +98,7 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           },
       .allocated =
           [](const void* address, size_t size, CUcontext context) noexcept {
-            WriteUnlessCupti(Now(), trace::Allocation{Address(address), size, Address(context)});
+            MemoryAllocated({Address(address), size, Address(context)});
           },
       .freed =
           [](uint64_t start, const void* address) noexcept {
@@ -82,14 +108,11 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           [](CUcontext context) noexcept {
             WriteUnlessCupti(Now(), trace::ContextEnd{Address(context)});
           },
-      .called =
-          [](uint64_t start, std::string_view name, std::string_view arguments,
-             int result) noexcept {
-            const uint64_t end = Now();
-            Write(end, trace::Call{end - start, static_cast<uint64_t>(result), name, arguments});
+      .called = Called,
+      .note =
+          [](std::string_view kernel, std::string_view text) noexcept {
+            if (IsInWindow(Now())) Write(Now(), trace::Note{kernel, text});
           },
-      .note = [](std::string_view kernel,
-                 std::string_view text) noexcept { Write(Now(), trace::Note{kernel, text}); },
       .launch =
           [](const CUlaunchConfig* config, CUfunction function, void** arguments,
              PFN_cuLaunchKernelEx_v11060 call, const trace::KnownKernel* kernel, bool captured) {
@@ -107,9 +130,20 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           },
       .enter_launch = EnterLaunch,
       .leave_launch = LeaveLaunch,
-      .call_started =
-          [](std::string_view name) noexcept { WriteIfRecording(trace::CallStart{name}); },
-      .call_ended = []() noexcept { WriteIfRecording(trace::CallEnd{}); },
+      .call_started = CallStarted,
+      .call_ended =
+          []() noexcept {
+            if (EndCall()) Write(Now(), trace::CallEnd{});
+          },
+      .memory_allocated = MemoryAllocated,
+      .memory_freed = [](uint64_t start,
+                         trace::Free free) noexcept { WriteUnlessCupti(start, free); },
+      .driver_called =
+          [](uint64_t start, trace::DriverCall call) noexcept {
+            Guarded([&] { the_recorder->WriteDriverCall(start, call); });
+          },
+      .profiler_switched =
+          [](bool on) noexcept { Guarded([=] { the_recorder->SetProfiling(on); }); },
   };
 }
 
@@ -127,16 +161,21 @@ trace::Hooks ForOlderRuntimes(trace::Hooks hooks) {
 
 using mycudart::trace::Hooks;
 
-[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks4() noexcept {
+[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks5() noexcept {
   using namespace mycudart::recorder;
   Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;
   static const Hooks hooks = [&] {
     the_recorder = recorder;
     mycudart::Guarded(ArrangeCupti);
+    setenv("NVTX_INJECTION64_PATH", RecorderPath(), /*replace=*/0);  // See nvtx.cc.
     return MakeHooks(recorder->settings());
   }();
   return &hooks;
+}
+
+extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks4() noexcept {
+  return mycudartTraceHooks5();
 }
 
 extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks3() noexcept {

@@ -12,6 +12,8 @@
 #include "base/log.h"
 #include "base/no_cancel.h"
 #include "driver/mirror.h"
+#include "recorder/cupti.h"
+#include "recorder/sites.h"
 
 namespace mycudart::recorder {
 
@@ -64,6 +66,7 @@ Recorder::Recorder() : settings_(trace::ReadSettings()) {
 // A lock that another thread held during a fork would stay locked in the child for good.
 void Recorder::PrepareForForks() {
   static constexpr auto kLock = [] {
+    Get()->window_mutex_.lock();
     Get()->kernels_mutex_.lock();
     Get()->announce_mutex_.lock();
     Get()->print_mutex_.lock();
@@ -72,10 +75,12 @@ void Recorder::PrepareForForks() {
     Get()->print_mutex_.unlock();
     Get()->announce_mutex_.unlock();
     Get()->kernels_mutex_.unlock();
+    Get()->window_mutex_.unlock();
   };
   pthread_atfork(kLock, kUnlock, [] {
     kUnlock();
     this_thread.appender.CloseInChild();
+    if (Get()->formatter_) Get()->formatter_->Flush();  // Those are the parent's to print.
     Get()->announced_ = false;
     Get()->born_ = trace::Now();
   });
@@ -94,7 +99,9 @@ void Recorder::Announce() {
   const std::scoped_lock lock(announce_mutex_);
   if (announced_) return;
   OpenRecording();
-  Emit(born_ - settings_.origin, trace::Process{program_invocation_short_name});
+  Emit(born_ - settings_.origin,
+       trace::Process{program_invocation_short_name,
+                      settings_.view.HidesKernels() ? trace::Process::kSomeKernels : 0});
   announced_ = true;
 }
 
@@ -143,7 +150,7 @@ const trace::KnownKernel* Recorder::Keep(std::string_view name, std::string_view
   if (const auto found = kernels_.find(key); found != kernels_.end()) return &found->second;
 
   kernel.id = kernels_.size() + 1;
-  kernel.shown = trace::NameMatches(std::string(name), settings_.view.kernel);
+  kernel.shown = settings_.view.Shows(std::string(name));
   kernel.total_size = std::accumulate(sizes.begin(), sizes.end(), size_t{0});
   if (kernel.shown)
     Write(trace::Now(),
@@ -156,16 +163,61 @@ void Recorder::WriteLaunch(uint64_t clock, uint64_t duration, const trace::Launc
   using trace::Submission;
   if (report.captured) flags |= Submission::kCaptured;
   if (report.via_driver) flags |= Submission::kViaDriver;
-  const Submission submission{duration, Address(report.config.hStream), flags,
-                              static_cast<uint64_t>(result),
-                              static_cast<uint64_t>(report.device) + 1};
-  if (report.kernel != nullptr && report.kernel->shown) {
-    NoteLaunch();
-    WriteKernelLaunch(clock, submission, report);
-  } else if (report.graph != nullptr && settings_.view.kernel.empty()) {
-    NoteLaunch();
-    Write(clock, trace::GraphLaunch{submission, Address(report.graph)});
-  }
+  Submission submission{duration, Address(report.config.hStream), flags,
+                        static_cast<uint64_t>(result), static_cast<uint64_t>(report.device) + 1};
+  const bool is_shown = report.kernel != nullptr
+                            ? report.kernel->shown
+                            : report.graph != nullptr && !settings_.view.ShowsOnlyKernels();
+  if (!Complete(clock, submission) || !is_shown) return;
+  NoteLaunch();
+  if (report.kernel != nullptr) return WriteKernelLaunch(clock, submission, report);
+  Write(clock, trace::GraphLaunch{submission, Address(report.graph)});
+}
+
+void Recorder::WriteDriverCall(uint64_t start, trace::DriverCall call) {
+  if (Complete(start, call)) Write(start + call.duration, call);
+}
+
+// Adds what only a profile has. False if the call is outside the window.
+bool Recorder::Complete(uint64_t clock, trace::Submission& submission) {
+  if (!settings_.IsProfile()) return IsInWindow(clock);
+  // A stream that the driver has refused may be no stream at all.
+  const bool has_stream =
+      submission.result == 0 && (submission.flags & trace::Submission::kNoStream) == 0;
+  submission.correlation = TakeCorrelation(
+      has_stream ? std::optional(reinterpret_cast<CUstream>(submission.stream)) : std::nullopt);
+  if (!IsInWindow(clock, submission.correlation)) return false;
+  submission.site = RecordSite(clock);
+  return true;
+}
+
+// Also outside the window, since the memory may be used inside it.
+void Recorder::WriteAllocation(trace::Allocation allocation) {
+  const uint64_t now = trace::Now();
+  if (file_) allocation.site = RecordSite(now);
+  Write(now, allocation);
+}
+
+bool Recorder::AskWindow(uint64_t clock, uint64_t correlation) {
+  const std::scoped_lock lock(window_mutex_);
+  if (window_.AdvanceTo(clock - settings_.origin)) Write(clock, trace::WindowOpens{});
+  return window_.Includes(correlation);
+}
+
+void Recorder::NoteSubmitted(uint64_t clock, uint64_t correlation) {
+  if (settings_.view.window.IsWhole()) return;
+  AskWindow(clock, 0);
+  const std::scoped_lock lock(window_mutex_);
+  window_.NoteSubmitted(correlation);
+}
+
+void Recorder::SetProfiling(bool on) {
+  const uint64_t now = trace::Now();
+  Write(now, trace::ProfilerSwitch{on});
+  std::unique_lock lock(window_mutex_);
+  window_.SetProfiling(on);
+  lock.unlock();
+  IsInWindow(now);
 }
 
 void Recorder::WriteKernelLaunch(uint64_t clock, const trace::Submission& submission,
@@ -193,7 +245,8 @@ void Recorder::NoteLaunch() {
 }
 
 void Recorder::Finish(int status) try {
-  const std::scoped_lock lock(announce_mutex_);
+  const std::scoped_lock lock(announce_mutex_, print_mutex_);
+  if (formatter_) std::fputs(formatter_->Flush().c_str(), stderr);
   if (IsRoot()) {
     // A run that succeeds replaces an older recording even with an empty one, or that would pass
     // for this run's.
@@ -211,9 +264,8 @@ void Recorder::SayIfEmpty() const {
   // Other processes' launches count only in a recording.
   const std::optional<trace::FileHeader> header = file_ ? file_->Header() : std::nullopt;
   if (saw_launches_ || (header && header->has_launches != 0)) return;
-  std::string message = "no launch was seen";
-  if (!settings_.view.kernel.empty())
-    message += Concat(" with \"", settings_.view.kernel, "\" in its name");
+  std::string message = "no launch was seen" + settings_.view.DescribePatterns();
+  if (!settings_.view.window.IsWhole()) message += " in the chosen part of the run";
   if (!file_) message += Concat(" in ", program_invocation_short_name, " itself");
   if (file_ && !header) message += Concat(", and ", settings_.output, " is left as it was");
   Log(LogLevel::kError, Printable(message));

@@ -12,8 +12,8 @@
 #include "base/guarded.h"
 #include "recorder/launch.h"
 #include "recorder/thread.h"
-#include "trace/describe.h"
 #include "trace/hooks.h"
+#include "trace/lines.h"
 #include "trace/live_file.h"
 #include "trace/settings.h"
 #include "trace/writer.h"
@@ -44,6 +44,16 @@ class Recorder {
   void WriteLaunch(uint64_t clock, uint64_t duration, const trace::LaunchReport& report, int result,
                    uint64_t flags = 0);
 
+  void WriteDriverCall(uint64_t start, trace::DriverCall call);
+  void WriteAllocation(trace::Allocation allocation);
+
+  // Whether what happens at that time is to be recorded, or the work that has that correlation id.
+  bool IsInWindow(uint64_t clock, uint64_t correlation = 0) {
+    return settings_.view.window.IsWhole() || AskWindow(clock, correlation);
+  }
+  void NoteSubmitted(uint64_t clock, uint64_t correlation);
+  void SetProfiling(bool on);
+
   // For a process that exits with this status. Other threads may go on recording.
   void Finish(int status);
 
@@ -58,6 +68,8 @@ class Recorder {
   void OpenRecording();
   void SayIfEmpty() const;
   void NoteLaunch();
+  bool AskWindow(uint64_t clock, uint64_t correlation);
+  bool Complete(uint64_t clock, trace::Submission& submission);
   const trace::KnownKernel* Keep(std::string_view name, std::string_view image,
                                  trace::KnownKernel kernel);
   void WriteKernelLaunch(uint64_t clock, const trace::Submission& submission,
@@ -83,6 +95,8 @@ class Recorder {
   std::atomic<bool> saw_launches_{false};
 
   // The locks, in the order in which they are taken. A fork holds them all.
+  std::mutex window_mutex_;
+  trace::WindowState window_{settings_.view.window};
   std::mutex kernels_mutex_;
   std::map<std::string, trace::KnownKernel, std::less<>> kernels_;
   std::mutex announce_mutex_;  // Also for opening and leaving the file.

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/hash.h"
+
 namespace mycudart {
 
 class FatBinary;
@@ -106,7 +108,7 @@ class SymbolTable {
  private:
   struct Buckets {
     std::atomic<Symbol*>& Head(const void* address) {
-      const uint64_t hash = reinterpret_cast<uintptr_t>(address) * 0x9E3779B97F4A7C15;
+      const uint64_t hash = HashTo(64, reinterpret_cast<uintptr_t>(address));
       return heads[hash >> 32 & (heads.size() - 1)];
     }
     // What points to the address's record, or else the null at the end of its bucket.

@@ -110,12 +110,13 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
   if (target == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
   layers::CallLabel* label = has_layers ? LabelIfWatched(index) : nullptr;
   if (label != nullptr) layers::BeginCall(NameOf(index), *label);
-  const absl::Cleanup end_call = [=] {
-    if (label != nullptr) layers::EndCall(*label);
+  CUresult result = CUDA_ERROR_UNKNOWN;  // If the thread is cancelled.
+  const absl::Cleanup end_call = [&] {
+    if (label != nullptr) layers::EndCall(NameOf(index), *label, result);
   };
   const auto wait = driver::barrier.load(std::memory_order_acquire);
   if (wait != nullptr && NeedsBarrier(index)) wait(NameOf(index));
-  const CUresult result = target(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y);
+  result = target(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y);
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY && has_layers)
     layers::ReportDriverError(NameOf(index), result);
   return result;

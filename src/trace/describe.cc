@@ -5,18 +5,12 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "trace/site.h"
 
 namespace mycudart::trace {
 namespace {
 
 constexpr size_t kShortBytes = 16;
-
-template <typename T>
-T As(std::string_view bytes) {
-  T value{};
-  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
-  return value;
-}
 
 // The shortest text that reads back as the same number.
 std::string Exactly(auto number) {
@@ -39,10 +33,10 @@ std::string DescribeBytes(std::string_view bytes, bool full) {
   return text + (cut ? Concat(" ... ", bytes.size(), " bytes}") : "}");
 }
 
-std::string DescribeTime(uint64_t nanoseconds) {
-  char time[32];
-  std::snprintf(time, sizeof time, "%10.3fms  ", static_cast<double>(nanoseconds) / 1e6);
-  return time;
+const char* DescribePlace(uint64_t place) {
+  constexpr const char* kPlaces[] = {"memory",     "pageable memory", "pinned memory",
+                                     "the device", "an array",        "managed memory"};
+  return kPlaces[place < std::size(kPlaces) ? place : 0];
 }
 
 class Describer {
@@ -63,7 +57,7 @@ class Describer {
   }
 
   std::string operator()(const GraphLaunch& launch) {
-    if (!view_.kernel.empty()) return {};
+    if (view_.ShowsOnlyKernels()) return {};
     return Concat("graph launch: ", process_.Graph(launch.graph), " on ",
                   process_.Stream(launch.stream), Device(launch, ", "), Remarks(launch));
   }
@@ -83,14 +77,41 @@ class Describer {
   }
 
   std::string operator()(const Note& note) const {
-    return NameMatches(std::string(note.kernel), view_.kernel) ? Concat("| ", note.text) : "";
+    return view_.Shows(std::string(note.kernel)) ? Concat("| ", note.text) : "";
   }
 
   std::string operator()(const GpuSpan& span) {
     const ProcessModel::Kernel& kernel = process_.kernel(span.kernel);
-    if (!kernel.shown) return {};
-    return Concat(kernel.signature.name, " ran for ", DescribeDuration(span.duration),
-                  " on device ", span.device, ", ", process_.Stream(span.stream));
+    return kernel.shown ? Ran(kernel.signature.name, span) : "";
+  }
+
+  std::string operator()(const GpuTransfer& work) {
+    return view_.ShowsOnlyKernels() ? "" : Ran(DescribeTransfer(work.transfer), work);
+  }
+
+  std::string operator()(const DriverCall& call) {
+    if (view_.ShowsOnlyKernels()) return {};
+    std::string details = call.transfer.bytes != 0 ? DescribeTransfer(call.transfer) : "";
+    if ((call.flags & Submission::kNoStream) == 0)
+      details += Concat(details.empty() ? "" : ", ", process_.Stream(call.stream));
+    return Concat(call.name, details.empty() ? "" : ": ", details, "  ",
+                  DescribeDuration(call.duration), Remarks(call));
+  }
+
+  std::string operator()(const RangeBegin& range) const {
+    return view_.ShowsOnlyKernels() ? "" : Concat("range \"", range.name, "\" begins");
+  }
+
+  std::string operator()(const RangeEnd& /*end*/) const {
+    const std::optional<ProcessModel::Range>& range = process_.ended_range();
+    if (!range || view_.ShowsOnlyKernels()) return {};
+    return Concat("range \"", range->name, "\" ends after ",
+                  DescribeDuration(event_.time - range->start));
+  }
+
+  std::string operator()(const Compilation& compilation) const {
+    if (view_.ShowsOnlyKernels()) return {};
+    return "the driver compiled PTX for " + DescribeDuration(compilation.duration);
   }
 
   std::string operator()(const auto& /*bookkeeping*/) const { return {}; }
@@ -100,12 +121,19 @@ class Describer {
     return launch.device_plus_one != 0 ? Concat(before, "device ", launch.device_plus_one - 1) : "";
   }
 
-  static std::string Remarks(const Submission& launch) {
+  std::string Ran(std::string_view what, const GpuWork& work) {
+    return Concat(what, " ran for ", DescribeDuration(work.duration), " on device ", work.device,
+                  ", ", process_.Stream(work.stream), work.in_graph != 0 ? "  [in a graph]" : "");
+  }
+
+  std::string Remarks(const Submission& launch) const {
+    const std::string& site = process_.site(launch.site).text;
     return Concat((launch.flags & Submission::kCooperative) != 0 ? "  [cooperative]" : "",
                   (launch.flags & Submission::kDependent) != 0 ? "  [dependent launch]" : "",
                   (launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
                   (launch.flags & Submission::kCaptured) != 0 ? "  [captured into a graph]" : "",
-                  launch.result != 0 ? Concat("  [failed: ", ResultName(launch.result), "]") : "");
+                  launch.result != 0 ? Concat("  [failed: ", ResultName(launch.result), "]") : "",
+                  site.empty() || IsNative(site) ? "" : "  at " + site);
   }
 
   std::string Arguments(const ProcessModel::Kernel& kernel, std::string_view bytes) {
@@ -124,8 +152,8 @@ class Describer {
   std::string Value(Type type, std::string_view bytes) {
     const bool is_word = !bytes.empty() && bytes.size() <= sizeof(uint64_t);
     if (is_word && type == Type::kPointer)
-      return process_.Pointer(As<uint64_t>(bytes), StartOf(event_));
-    if (is_word && type == Type::kStream) return process_.Stream(As<uint64_t>(bytes));
+      return process_.Pointer(FromBytes<uint64_t>(bytes), StartOf(event_));
+    if (is_word && type == Type::kStream) return process_.Stream(FromBytes<uint64_t>(bytes));
     return DescribeValue(type, bytes, view_.full);
   }
 
@@ -138,9 +166,10 @@ class Describer {
 
 std::string DescribeValue(Type type, std::string_view bytes, bool full) {
   if (type == Type::kText) return Concat("\"", bytes, "\"");
-  if (type == Type::kDim3) return Dimensions(As<std::array<uint32_t, 3>>(bytes));
+  if (type == Type::kName) return std::string(bytes);
+  if (type == Type::kDim3) return Dimensions(FromBytes<std::array<uint32_t, 3>>(bytes));
   if (bytes.empty() || bytes.size() > sizeof(uint64_t)) return DescribeBytes(bytes, full);
-  const auto bits = As<uint64_t>(bytes);
+  const auto bits = FromBytes<uint64_t>(bytes);
   const size_t unused_bits = 64 - 8 * bytes.size();
   switch (type) {
     case Type::kSigned:
@@ -148,7 +177,8 @@ std::string DescribeValue(Type type, std::string_view bytes, bool full) {
     case Type::kUnsigned:
       return Concat(bits);
     case Type::kFloat:
-      return bytes.size() == sizeof(float) ? Exactly(As<float>(bytes)) : Exactly(As<double>(bytes));
+      return bytes.size() == sizeof(float) ? Exactly(FromBytes<float>(bytes))
+                                           : Exactly(FromBytes<double>(bytes));
     case Type::kBool:
       return bits != 0 ? "true" : "false";
     default:
@@ -175,21 +205,11 @@ std::string Describe(const Event& event, ProcessModel& process, const View& view
   return std::visit(Describer(event, process, view), event.record);
 }
 
-std::string DescribeOpenCall(const OpenCalls::Entry& call) {
-  return Concat(DescribeTime(call.time), Printable(call.names.front()), " never returned",
-                call.names.size() > 1 ? " from " + Printable(call.names.back()) : "", "  [pid ",
-                call.process, ", thread ", call.thread, "]\n");
-}
-
-std::string LineFormatter::Format(const Event& event) {
-  ProcessModel& process = processes_[event.process];
-  process.Apply(event, view_);
-  const std::string text = Describe(event, process, view_);
-  if (text.empty()) return {};
-  if (first_process_ == 0) first_process_ = event.process;
-  return Concat(DescribeTime(StartOf(event)),
-                event.process != first_process_ ? Concat("[pid ", event.process, "] ") : "",
-                Printable(text), "\n");
+std::string DescribeTransfer(const Transfer& transfer) {
+  const std::string size = transfer.bytes != 0 ? " of " + DescribeSize(transfer.bytes) : "";
+  if (transfer.IsMemset()) return "memset" + size;
+  return Concat("copy", size, " from ", DescribePlace(transfer.from), " to ",
+                DescribePlace(transfer.to));
 }
 
 }  // namespace mycudart::trace

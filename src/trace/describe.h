@@ -2,7 +2,6 @@
 #pragma once
 #include <string>
 
-#include "trace/open_calls.h"
 #include "trace/process_model.h"
 
 namespace mycudart::trace {
@@ -13,26 +12,10 @@ std::string DescribeDuration(uint64_t nanoseconds);
 // An argument. Pointers and streams, which only a process's history can name, come as bytes.
 std::string DescribeValue(Type type, std::string_view bytes, bool full);
 
+// "copy of 4 MiB from pageable memory to the device". A size of 0 is left out.
+std::string DescribeTransfer(const Transfer& transfer);
+
 // Empty if the view does not show the event.
 std::string Describe(const Event& event, ProcessModel& process, const View& view);
-
-// A line with its newline.
-std::string DescribeOpenCall(const OpenCalls::Entry& call);
-
-// Turns events into the lines of a trace, live or from a recording.
-class LineFormatter {
- public:
-  // Lines from any other process than `first_process` say so. 0 stands for the first that appears.
-  explicit LineFormatter(View view, uint32_t first_process = 0)
-      : view_(std::move(view)), first_process_(first_process) {}
-
-  // A line with its newline, or nothing. Needs all events, in order.
-  std::string Format(const Event& event);
-
- private:
-  View view_;
-  uint32_t first_process_;
-  std::unordered_map<uint32_t, ProcessModel> processes_;
-};
 
 }  // namespace mycudart::trace

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "image/kernel_info.h"
+#include "trace/record.h"
 
 namespace mycudart::trace {
 
@@ -69,10 +70,19 @@ struct Hooks {
   // From version 4 on. Either `called` or call_ended follows call_started.
   void (*call_started)(std::string_view name) noexcept;
   void (*call_ended)() noexcept;
+
+  // From version 5 on. The first two take the places of `allocated` and `freed`.
+  void (*memory_allocated)(Allocation allocation) noexcept;
+  void (*memory_freed)(uint64_t start, Free free) noexcept;
+  void (*driver_called)(uint64_t start, DriverCall call) noexcept;
+  void (*profiler_switched)(bool on) noexcept;
 };
+
+// These cross as they are, so one that grows needs a new version too.
+static_assert(sizeof(Allocation) == 40 && sizeof(Free) == 16 && sizeof(DriverCall) == 96);
 
 }  // namespace mycudart::trace
 
 // Starts the recorder, the first time. Null if there is nothing to record to. A program may have an
 // older runtime linked in, so Hooks only grows, and each version has a name here.
-extern "C" const mycudart::trace::Hooks* mycudartTraceHooks4() noexcept;
+extern "C" const mycudart::trace::Hooks* mycudartTraceHooks5() noexcept;

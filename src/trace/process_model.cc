@@ -1,23 +1,33 @@
 #include "trace/process_model.h"
 
-#include "base/demangle.h"
 #include "base/text.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::trace {
 
 void ProcessModel::Apply(const Event& event, const View& view) {
-  if (const auto* process = std::get_if<Process>(&event.record)) {
+  if (const auto* process = event.As<Process>()) {
     *this = {};
     name_ = process->name;
-  } else if (const auto* definition = std::get_if<KernelDefinition>(&event.record)) {
+    lacks_kernels_ = (process->flags & Process::kSomeKernels) != 0;
+  } else if (const auto* site = event.As<Site>()) {
+    sites_[site->id] = {std::string(site->text), site->unix_time};
+  } else if (const auto* begin = event.As<RangeBegin>()) {
+    if (open_ranges_.size() == kMostOpenRanges) open_ranges_.erase(open_ranges_.begin());
+    open_ranges_[begin->id] = {std::string(begin->name), event.time, event.thread};
+  } else if (const auto* range_end = event.As<RangeEnd>()) {
+    auto range = open_ranges_.extract(range_end->id);
+    ended_range_ = range ? std::optional(std::move(range.mapped())) : std::nullopt;
+  } else if (const auto* definition = event.As<KernelDefinition>()) {
     Define(*definition, view);
-  } else if (const auto* allocation = std::get_if<Allocation>(&event.record)) {
+  } else if (const auto* allocation = event.As<Allocation>()) {
+    if ((allocation->flags & Allocation::kMapped) != 0) return;
     Allocate(*allocation);
     latest_[event.thread] = {event.time, allocations_};
-  } else if (const auto* free = std::get_if<Free>(&event.record)) {
+  } else if (const auto* free = event.As<Free>()) {
     if (const auto block = blocks_.find(free->address); block != blocks_.end())
       block->second.freed_at = event.time;
-  } else if (const auto* end = std::get_if<ContextEnd>(&event.record)) {
+  } else if (const auto* end = event.As<ContextEnd>()) {
     for (auto& [address, block] : blocks_) {
       if (block.context == end->context) block.freed_at = std::min(block.freed_at, event.time);
     }
@@ -28,12 +38,11 @@ void ProcessModel::Define(const KernelDefinition& definition, const View& view) 
   std::vector<uint32_t> sizes(definition.sizes.size() / sizeof(uint32_t));
   definition.sizes.copy(reinterpret_cast<char*>(sizes.data()), sizes.size() * sizeof(uint32_t));
   const std::string mangled(definition.name);
-  Kernel& kernel =
-      kernels_[definition.id] = {ReadSignature(mangled, sizes), "", std::string(definition.image),
-                                 definition.has_layout != 0, NameMatches(mangled, view.kernel)};
-  kernel.full_name = Demangle(mangled);
+  Kernel& kernel = kernels_[definition.id] = {ReadSignature(mangled, sizes), mangled,
+                                              std::string(definition.image),
+                                              definition.has_layout != 0, view.Shows(mangled)};
   if (view.full) return;
-  kernel.signature.name = Shorten(kernel.signature.name);
+  kernel.signature.name = ReadableName(kernel.signature.name);
   for (auto& parameter : kernel.signature.parameters)
     parameter.type_name = Shorten(parameter.type_name);
 }
@@ -55,6 +64,12 @@ const ProcessModel::Kernel& ProcessModel::kernel(uint64_t id) const {
   static const auto* const unknown = new Kernel{{"(unknown kernel)", {}}, "(unknown kernel)", ""};
   const auto found = kernels_.find(id);
   return found != kernels_.end() ? found->second : *unknown;
+}
+
+const ProcessModel::SiteText& ProcessModel::site(uint64_t id) const {
+  static const auto* const unknown = new SiteText;
+  const auto found = sites_.find(id);
+  return found != sites_.end() ? found->second : *unknown;
 }
 
 std::string ProcessModel::Pointer(uint64_t address, uint64_t time) const {

@@ -1,4 +1,5 @@
-// What the records so far tell about one process: its kernels, allocations, streams and graphs.
+// What the records so far tell about one process: its kernels, sites, ranges, allocations, streams
+// and graphs.
 #pragma once
 #include <map>
 #include <optional>
@@ -7,28 +8,51 @@
 
 #include "trace/record.h"
 #include "trace/signature.h"
+#include "trace/view.h"
 
 namespace mycudart::trace {
-
-struct View {
-  std::string kernel;  // Only kernels with this in their names.
-  bool full = false;   // Whole names, and all of a struct's bytes.
-};
 
 class ProcessModel {
  public:
   struct Kernel {
     Signature signature;  // Shortened unless the view is full.
-    std::string full_name;
+    std::string mangled;
     std::string image;
     bool has_layout = false;
     bool shown = true;
   };
 
+  struct SiteText {
+    std::string text;
+    uint64_t unix_time = 0;
+  };
+
+  struct Range {
+    std::string name;
+    uint64_t start = 0;
+    uint32_t thread = 0;
+  };
+
+  // A program that never ends its ranges must not fill the memory. The oldest are forgotten.
+  static constexpr size_t kMostOpenRanges = 1 << 16;
+
   void Apply(const Event& event, const View& view);
 
   const std::string& name() const { return name_; }
   const Kernel& kernel(uint64_t id) const;
+  const SiteText& site(uint64_t id) const;  // Empty if it is unknown.
+
+  // Whether the recording lacks kernels that were left out by their names.
+  bool lacks_kernels() const { return lacks_kernels_; }
+
+  // The number of the latest allocation.
+  uint64_t allocations() const { return allocations_; }
+
+  // By id.
+  const std::map<uint64_t, Range>& open_ranges() const { return open_ranges_; }
+
+  // What the latest RangeEnd has ended, if its beginning was seen.
+  const std::optional<Range>& ended_range() const { return ended_range_; }
 
   // "#3+512", "#2 (freed)", "null", or the address, as things stood at `time`.
   std::string Pointer(uint64_t address, uint64_t time) const;
@@ -56,7 +80,11 @@ class ProcessModel {
   void Allocate(const Allocation& allocation);
 
   std::string name_;
+  bool lacks_kernels_ = false;
   std::unordered_map<uint64_t, Kernel> kernels_;
+  std::unordered_map<uint64_t, SiteText> sites_;
+  std::map<uint64_t, Range> open_ranges_;
+  std::optional<Range> ended_range_;
   std::map<uint64_t, Block> blocks_;  // By address. A freed one stays until its place is reused.
   uint64_t allocations_ = 0;
   std::unordered_map<uint32_t, Latest> latest_;  // By thread.

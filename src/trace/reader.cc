@@ -24,13 +24,18 @@ struct Chunk {
   uint64_t first_time = 0;
   uint64_t offset = 0;
   ChunkHeader header{};
+  bool is_cut_off = false;  // Then `header.used` is what is left of it.
 };
 
 // Decodes the first `size` bytes of a chunk's records.
 class Decoder {
  public:
   Decoder(std::istream& file, const Chunk& chunk, uint64_t size, uint32_t version)
-      : offset_(chunk.offset), version_(version), bytes_(size), end_(size) {
+      : offset_(chunk.offset),
+        version_(version),
+        is_cut_off_(chunk.is_cut_off),
+        bytes_(size),
+        end_(size) {
     ReadAt(file, offset_ + sizeof(ChunkHeader), bytes_.data(), size);
     event_.process = chunk.header.process;
     event_.thread = chunk.header.thread;
@@ -47,7 +52,7 @@ class Decoder {
   }
 
   // Goes on to the next record of a kind that we know. False if the chunk has no more.
-  bool Next() {
+  bool Next() try {
     while (at_ != bytes_.size()) {
       end_ = bytes_.size();
       const uint64_t type = ReadHead();
@@ -60,6 +65,9 @@ class Decoder {
       if (version_ == 1) Damaged(offset_);
     }
     return false;
+  } catch (const Unreadable&) {
+    if (is_cut_off_) return false;
+    throw;
   }
 
  private:
@@ -109,13 +117,14 @@ class Decoder {
 
   uint64_t offset_;
   uint32_t version_;
+  bool is_cut_off_;
   std::vector<char> bytes_;
   size_t at_ = 0;
   size_t end_;  // Of the record, as far as that is known.
   Event event_;
 };
 
-FileHeader ReadHeader(std::istream& file) {
+ReadResult ReadHeader(std::istream& file) {
   FileHeader header{.magic = {}};
   file.read(reinterpret_cast<char*>(&header), sizeof header);
   if (header.magic != kFileMagic) throw Unreadable("is not a mycudart recording");
@@ -126,19 +135,20 @@ FileHeader ReadHeader(std::istream& file) {
   }
   file.clear();
   const auto size = static_cast<uint64_t>(file.seekg(0, std::ios::end).tellg());
-  if (size < std::max(header.allocated, kPage)) {
-    throw Unreadable(Concat("is cut off: it has ", size, " of its ",
-                            std::max(header.allocated, kPage), " bytes"));
-  }
-  return header;
+  if (size < sizeof header) throw Unreadable(Concat("is cut off: it has only ", size, " bytes"));
+  header.allocated = std::max(header.allocated, kPage);
+  return {header, size};
 }
 
-std::vector<Chunk> ListChunks(std::istream& file, uint64_t end) {
+std::vector<Chunk> ListChunks(std::istream& file, const ReadResult& whole) {
+  constexpr uint32_t kLongestHead = 20;
+  const uint64_t end = whole.header.allocated;
   std::vector<Chunk> chunks;
-  for (uint64_t offset = kPage; offset + kPage <= end;) {
+  for (uint64_t offset = kPage;
+       offset + kPage <= end && offset + sizeof(ChunkHeader) <= whole.size;) {
     Chunk chunk{.offset = offset};
-    const ChunkHeader& header = chunk.header;
-    ReadAt(file, offset, &chunk.header, sizeof header);
+    ChunkHeader& header = chunk.header;
+    ReadAt(file, offset, &header, sizeof header);
     if (header.magic == 0) {  // Its process was killed before it could start the chunk.
       offset += kPage;
       continue;
@@ -147,9 +157,12 @@ std::vector<Chunk> ListChunks(std::istream& file, uint64_t end) {
         header.size > end - offset || header.used > header.size - sizeof header) {
       Damaged(offset);
     }
+    const uint64_t left = whole.size - offset - sizeof header;
+    chunk.is_cut_off = header.used > left;
+    if (chunk.is_cut_off) header.used = left < kLongestHead ? 0 : static_cast<uint32_t>(left);
     offset += header.size;
     if (header.used == 0) continue;
-    Decoder head(file, chunk, std::min(header.used, 20U), kFormatVersion);
+    Decoder head(file, chunk, std::min(header.used, kLongestHead), kFormatVersion);
     head.ReadHead();
     chunk.first_time = head.event().time;
     chunks.push_back(chunk);
@@ -161,26 +174,34 @@ std::vector<Chunk> ListChunks(std::istream& file, uint64_t end) {
 }  // namespace
 
 // A merge, which has open only the chunks that span the current time: about one for each thread.
-FileHeader ReadRecording(std::istream& file, absl::FunctionRef<void(const Event&)> visit) {
-  const FileHeader header = ReadHeader(file);
-  const std::vector<Chunk> chunks = ListChunks(file, header.allocated);
+ReadResult ReadRecording(std::istream& file, absl::FunctionRef<void(const Event&)> visit,
+                         absl::FunctionRef<void(double)> progress) {
+  const ReadResult result = ReadHeader(file);
+  const std::vector<Chunk> chunks = ListChunks(file, result);
   using Key = std::pair<uint64_t, uint64_t>;  // The next event's time, and the chunk's offset.
   std::map<Key, Decoder> open;
   for (auto next = chunks.begin(); next != chunks.end() || !open.empty();) {
     if (next != chunks.end() && (open.empty() || next->first_time <= open.begin()->first.first)) {
-      Decoder decoder(file, *next, next->header.used, header.version);
+      progress(static_cast<double>(next - chunks.begin()) / static_cast<double>(chunks.size()));
+      Decoder decoder(file, *next, next->header.used, result.header.version);
       if (decoder.Next()) open.emplace(Key{decoder.event().time, next->offset}, std::move(decoder));
       ++next;
       continue;
     }
     auto earliest = open.extract(open.begin());
     Decoder& decoder = earliest.mapped();
-    visit(decoder.event());
-    if (!decoder.Next()) continue;
+    const uint64_t others_time = std::min(open.empty() ? UINT64_MAX : open.begin()->first.first,
+                                          next == chunks.end() ? UINT64_MAX : next->first_time);
+    bool has_more = false;
+    do {
+      visit(decoder.event());
+      has_more = decoder.Next();
+    } while (has_more && decoder.event().time < others_time);
+    if (!has_more) continue;
     earliest.key().first = decoder.event().time;
     open.insert(std::move(earliest));
   }
-  return header;
+  return result;
 }
 
 }  // namespace mycudart::trace

@@ -16,8 +16,11 @@ namespace mycudart::trace {
 
 // Comes before all else from a process, and again after an exec.
 struct Process {
+  static constexpr uint64_t kSomeKernels = 1;  // Others were left out by their names.
+
   std::string_view name;
-  auto Fields() { return std::tie(name); }
+  uint64_t flags = 0;
+  auto Fields() { return std::tie(name, flags); }
 };
 
 // Comes before the first launch that refers to its id.
@@ -30,7 +33,7 @@ struct KernelDefinition {
   auto Fields() { return std::tie(id, name, image, has_layout, sizes); }
 };
 
-// The part that the two kinds of launch share.
+// The part that launches and the driver's other calls share.
 struct Submission {
   static constexpr uint64_t kCaptured = 1;   // It went into a graph, and did not run.
   static constexpr uint64_t kViaDriver = 2;  // It did not pass through our runtime.
@@ -39,12 +42,17 @@ struct Submission {
   static constexpr uint64_t kCooperative = 8;
   static constexpr uint64_t kDependent =
       16;  // It may start before the kernel ahead of it has ended.
+  static constexpr uint64_t kNoStream = 32;
+
+  bool HasReachedGpu() const { return result == 0 && (flags & kCaptured) == 0; }
 
   uint64_t duration = 0;  // Of the call, on the host.
   uint64_t stream = 0;    // The handle; 0 for the legacy stream and 2 for the per-thread one.
   uint64_t flags = 0;
   uint64_t result = 0;
   uint64_t device_plus_one = 0;  // 0 if the device is unknown.
+  uint64_t site = 0;             // The id of a Site, or 0.
+  uint64_t correlation = 0;      // The same as that of its work on the GPU, or 0.
 };
 
 struct Launch : Submission {
@@ -59,7 +67,7 @@ struct Launch : Submission {
   auto FieldsWith(auto& bytes) {
     return std::tie(duration, stream, flags, result, kernel, grid[0], grid[1], grid[2], block[0],
                     block[1], block[2], shared_bytes, bytes, device_plus_one, cluster[0],
-                    cluster[1], cluster[2]);
+                    cluster[1], cluster[2], site, correlation);
   }
   auto Fields() { return FieldsWith(arguments); }
   static constexpr size_t kFieldsInVersion1 = 13;
@@ -67,20 +75,28 @@ struct Launch : Submission {
 
 struct GraphLaunch : Submission {
   uint64_t graph = 0;
-  auto Fields() { return std::tie(duration, stream, flags, result, graph, device_plus_one); }
+  auto Fields() {
+    return std::tie(duration, stream, flags, result, graph, device_plus_one, site, correlation);
+  }
   static constexpr size_t kFieldsInVersion1 = 5;
 };
 
 struct Allocation {
+  static constexpr uint64_t kOnHost = 1;
+  static constexpr uint64_t kMapped = 2;  // By cuMemMap.
+
   uint64_t address = 0;
   uint64_t size = 0;
   uint64_t context = 0;  // With which it goes; 0 if none.
-  auto Fields() { return std::tie(address, size, context); }
+  uint64_t flags = 0;
+  uint64_t site = 0;
+  auto Fields() { return std::tie(address, size, context, flags, site); }
 };
 
 struct Free {
   uint64_t address = 0;
-  auto Fields() { return std::tie(address); }
+  uint64_t size = 0;  // Only for cuMemUnmap, which may end several mappings.
+  auto Fields() { return std::tie(address, size); }
 };
 
 struct ContextEnd {
@@ -104,14 +120,19 @@ struct Note {
   auto Fields() { return std::tie(kernel, text); }
 };
 
-// A kernel's time on the GPU. It is recorded some time after the kernel has ended.
-struct GpuSpan {
-  uint64_t kernel = 0;
+// What the GPU has done. It is recorded some time after its end, and not in order.
+struct GpuWork {
   uint64_t start = 0;
   uint64_t duration = 0;
   uint64_t device = 0;
   uint64_t stream = 0;
-  auto Fields() { return std::tie(kernel, start, duration, device, stream); }
+  uint64_t correlation = 0;
+  uint64_t in_graph = 0;
+};
+
+struct GpuSpan : GpuWork {
+  uint64_t kernel = 0;
+  auto Fields() { return std::tie(kernel, start, duration, device, stream, correlation, in_graph); }
 };
 
 // These tell which calls never returned. A CallEnd, or a Call of the same name, ends the thread's
@@ -125,22 +146,123 @@ struct CallEnd {
   auto Fields() { return std::tie(); }
 };
 
+// Comes before the records that refer to its id, unless they are another thread's. See site.h.
+struct Site {
+  uint64_t id = 0;
+  std::string_view text;
+  uint64_t unix_time = 0;  // A file that is newer no longer has the frames' code.
+  auto Fields() { return std::tie(id, text, unix_time); }
+};
+
+// A copy, or a memset.
+struct Transfer {
+  enum Place : uint8_t { kUnknown, kPageable, kPinned, kDevice, kArray, kManaged, kValue };
+
+  bool IsMemset() const { return from == kValue; }
+  bool IsPageable() const { return from == kPageable || to == kPageable; }
+  bool IsFromHost() const { return from == kPageable || from == kPinned; }
+  bool IsToHost() const { return to == kPageable || to == kPinned; }
+
+  uint64_t bytes = 0;
+  uint64_t from = kUnknown;
+  uint64_t to = kUnknown;
+};
+
+// A call of the driver's, other than a launch, that may wait or has been slow. It is timed at its
+// end.
+struct DriverCall : Submission {
+  std::string_view name;
+  Transfer transfer;
+  auto Fields() {
+    return std::tie(duration, stream, flags, result, name, site, correlation, transfer.bytes,
+                    transfer.from, transfer.to);
+  }
+};
+
+struct GpuTransfer : GpuWork {
+  Transfer transfer;
+  auto Fields() {
+    return std::tie(start, duration, device, stream, correlation, in_graph, transfer.bytes,
+                    transfer.from, transfer.to);
+  }
+};
+
+// An NVTX range. Another thread may end it.
+struct RangeBegin {
+  uint64_t id = 0;
+  std::string_view name;
+  auto Fields() { return std::tie(id, name); }
+};
+
+struct RangeEnd {
+  uint64_t id = 0;
+  auto Fields() { return std::tie(id); }
+};
+
+// cudaProfilerStart, or cudaProfilerStop.
+struct ProfilerSwitch {
+  uint64_t on = 0;
+  auto Fields() { return std::tie(on); }
+};
+
+// What came just before was outside the chosen part of the run, and is left out.
+struct WindowOpens {
+  auto Fields() { return std::tie(); }
+};
+
+// The driver has compiled PTX. It is recorded as late as the GPU's work.
+struct Compilation {
+  uint64_t start = 0;
+  uint64_t duration = 0;
+  auto Fields() { return std::tie(start, duration); }
+};
+
+// The line that Python has come to, some time after the process's last launch or DriverCall.
+struct HostSample {
+  uint64_t site = 0;
+  auto Fields() { return std::tie(site); }
+};
+
+// So many of the GPU's records had no room, or no times.
+struct Dropped {
+  uint64_t count = 0;
+  auto Fields() { return std::tie(count); }
+};
+
 // A record's type is stored as its index here, so new ones go at the end.
-using Record = std::variant<Process, KernelDefinition, Launch, GraphLaunch, Allocation, Free,
-                            ContextEnd, Call, Note, GpuSpan, CallStart, CallEnd>;
+using Record =
+    std::variant<Process, KernelDefinition, Launch, GraphLaunch, Allocation, Free, ContextEnd, Call,
+                 Note, GpuSpan, CallStart, CallEnd, Site, DriverCall, GpuTransfer, RangeBegin,
+                 RangeEnd, ProfilerSwitch, WindowOpens, Compilation, HostSample, Dropped>;
 
 struct Event {
   uint32_t process = 0;
   uint32_t thread = 0;
   uint64_t time = 0;
   Record record;
+
+  // Null unless the record is a T, or is derived from one.
+  template <typename T>
+  const T* As() const {
+    const auto convert = []<typename Held>(const Held& held) -> const T* {
+      if constexpr (std::is_base_of_v<T, Held>) return &held;
+      return nullptr;
+    };
+    if constexpr (std::is_same_v<T, Submission> || std::is_same_v<T, GpuWork>) {
+      return std::visit(convert, record);
+    } else {
+      return std::get_if<T>(&record);
+    }
+  }
 };
 
 // When what the record tells of began.
 inline uint64_t StartOf(const Event& event) {
-  if (const auto* span = std::get_if<GpuSpan>(&event.record)) return span->start;
-  if (const auto* call = std::get_if<Call>(&event.record)) return event.time - call->duration;
-  const auto* launch = std::get_if<Launch>(&event.record);
+  if (const auto* work = event.As<GpuWork>()) return work->start;
+  if (const auto* compilation = event.As<Compilation>()) return compilation->start;
+  if (const auto* call = event.As<Call>()) return event.time - call->duration;
+  if (const auto* call = event.As<DriverCall>()) return event.time - call->duration;
+  const auto* launch = event.As<Launch>();
   const bool timed_at_end = launch != nullptr && (launch->flags & Launch::kTimedAtEnd) != 0;
   return timed_at_end ? event.time - launch->duration : event.time;
 }

@@ -7,22 +7,55 @@
 
 #include "base/log.h"
 #include "trace/live_file.h"
+#include "trace/record.h"
 
 namespace mycudart::trace {
 namespace {
 
 // The words of MYCUDART_TRACE.
 auto Words(Settings& s) {
-  return std::array<std::pair<std::string_view, bool*>, 5>{{{"calls", &s.calls},
-                                                            {"explain", &s.explain},
-                                                            {"full", &s.view.full},
-                                                            {"gpu-time", &s.gpu_time},
-                                                            {"no-cupti", &s.no_cupti}}};
+  return std::array<std::pair<std::string_view, bool*>, 6>{
+      {{"calls", &s.calls},
+       {"explain", &s.explain},
+       {"full", &s.view.full},
+       {"gpu-time", &s.gpu_time},
+       {"no-cupti", &s.no_cupti},
+       {"start-stop", &s.view.window.start_stop}}};
 }
 
 void TakeNumber(std::string_view& text, auto& number) {
   const std::string_view digits = TakeUntil(text, ':');
   std::from_chars(digits.begin(), digits.end(), number);
+}
+
+// One on each line, since a name may have any other separator in it.
+std::vector<std::string> ReadPatterns(const Setting& setting) {
+  std::vector<std::string> patterns;
+  for (std::string_view lines = setting.Value(); !lines.empty();) {
+    if (const std::string_view line = TakeUntil(lines, '\n'); !line.empty())
+      patterns.emplace_back(line);
+  }
+  return patterns;
+}
+
+void SetPatterns(const Setting& setting, const std::vector<std::string>& patterns) {
+  std::string lines;
+  for (const std::string& pattern : patterns) lines += Concat(lines.empty() ? "" : "\n", pattern);
+  setting.Set(lines);
+}
+
+uint64_t ReadTime(const Setting& setting, uint64_t otherwise) {
+  const std::string_view value = setting.Value();
+  if (value.empty()) return otherwise;
+  double seconds = -1;
+  const bool is_number = std::from_chars(value.begin(), value.end(), seconds).ptr == value.end();
+  if (is_number && seconds >= 0) return FromSeconds(seconds);
+  Log(LogLevel::kError, setting.Complaint());
+  return otherwise;
+}
+
+void SetTime(const Setting& setting, uint64_t time, uint64_t otherwise) {
+  setting.Set(time != otherwise ? Concat(time, "e-9") : "");
 }
 
 }  // namespace
@@ -41,7 +74,10 @@ Settings ReadSettings() {
                                    settings::kTrace.allowed));
     }
   }
-  chosen.view.kernel = settings::kTraceKernel.Value();
+  chosen.view.kernels = ReadPatterns(settings::kTraceKernel);
+  chosen.view.excluded = ReadPatterns(settings::kTraceExclude);
+  chosen.view.window.from = ReadTime(settings::kTraceFrom, Window{}.from);
+  chosen.view.window.to = ReadTime(settings::kTraceTo, Window{}.to);
   chosen.output = settings::kTraceOutput.Value();
   // A process that asks for another recording than its parent's begins a trace of its own.
   std::string_view root = settings::kTraceRoot.Value();
@@ -60,7 +96,10 @@ void BeginTrace(Settings& chosen) {
   std::string list = "1";
   for (const auto& [word, set] : Words(chosen)) list += *set ? Concat(",", word) : "";
   settings::kTrace.Set(list);
-  settings::kTraceKernel.Set(chosen.view.kernel);
+  SetPatterns(settings::kTraceKernel, chosen.view.kernels);
+  SetPatterns(settings::kTraceExclude, chosen.view.excluded);
+  SetTime(settings::kTraceFrom, chosen.view.window.from, Window{}.from);
+  SetTime(settings::kTraceTo, chosen.view.window.to, Window{}.to);
   settings::kTraceOutput.Set(chosen.output);
   settings::kTraceRoot.Set(Concat(chosen.root, ":", chosen.origin, ":", chosen.output));
 }

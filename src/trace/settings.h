@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/settings.h"
-#include "trace/process_model.h"
+#include "trace/view.h"
 
 namespace mycudart::trace {
 
@@ -20,6 +20,9 @@ inline bool IsGpuTimeRequested() {
 }
 
 struct Settings {
+  // Whether the GPU's work is recorded, and the site of each call.
+  bool IsProfile() const { return gpu_time && !output.empty(); }
+
   bool calls = false;
   bool explain = false;
   bool gpu_time = false;

@@ -1,7 +1,6 @@
 #include "trace/signature.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "base/demangle.h"
 #include "base/text.h"
@@ -98,36 +97,6 @@ std::pair<std::string_view, std::vector<std::string_view>> Split(const std::stri
   return {name, SplitAtCommas(demangled.substr(list + 1, demangled.size() - list - 2))};
 }
 
-bool IsInWord(unsigned char c) { return std::isalnum(c) != 0 || c == '_'; }
-
-// "at::native::(anonymous namespace)::f<c10::Half>" becomes "f<Half>".
-std::string WithoutNamespaces(std::string_view name) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  std::string text;
-  while (!name.empty()) {
-    const size_t word = std::ranges::find_if_not(name, IsInWord) - name.begin();
-    if (name.starts_with(kAnonymous)) {
-      name.remove_prefix(kAnonymous.size());
-    } else if (word != 0 && name.substr(word).starts_with("::")) {
-      name.remove_prefix(word + 2);
-    } else {
-      text += name.substr(0, std::max<size_t>(word, 1));
-      name.remove_prefix(std::max<size_t>(word, 1));
-    }
-  }
-  return text;
-}
-
-// Up to and with the bracket that closes the first one.
-size_t GroupLength(std::string_view text) {
-  int depth = 0;
-  for (size_t i = 0; i < text.size(); ++i) {
-    depth += Nesting(text[i]);
-    if (depth == 0) return i + 1;
-  }
-  return text.size();
-}
-
 // Each name of a type or function, once. Left out are numbers, the standard library's templates,
 // and the parameters of a function in which a lambda was defined.
 std::vector<std::string_view> TellingWords(std::string_view text) {
@@ -142,7 +111,7 @@ std::vector<std::string_view> TellingWords(std::string_view text) {
     } else if (text.starts_with('(') && word != "lambda") {
       text.remove_prefix(GroupLength(text));
     } else {
-      word = {text.begin(), std::ranges::find_if_not(text, IsInWord)};
+      word = text.substr(0, WordLength(text));
       text.remove_prefix(std::max<size_t>(word.size(), 1));
       const bool tells = !word.empty() && (word[0] < '0' || word[0] > '9') &&
                          !text.starts_with("::") && std::ranges::count(kDull, word) == 0;
@@ -153,6 +122,37 @@ std::vector<std::string_view> TellingWords(std::string_view text) {
 }
 
 }  // namespace
+
+size_t WordLength(std::string_view text) {
+  const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return std::ranges::find_if_not(text, is_in_word) - text.begin();
+}
+
+std::string WithoutNamespaces(std::string_view name) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  std::string text;
+  while (!name.empty()) {
+    const size_t word = WordLength(name);
+    if (name.starts_with(kAnonymous)) {
+      name.remove_prefix(kAnonymous.size());
+    } else if (word != 0 && name.substr(word).starts_with("::")) {
+      name.remove_prefix(word + 2);
+    } else {
+      text += name.substr(0, std::max<size_t>(word, 1));
+      name.remove_prefix(std::max<size_t>(word, 1));
+    }
+  }
+  return text;
+}
+
+size_t GroupLength(std::string_view text) {
+  int depth = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    depth += Nesting(text[i]);
+    if (depth == 0) return i + 1;
+  }
+  return text.size();
+}
 
 Signature ReadSignature(const std::string& mangled, std::span<const uint32_t> sizes) {
   const std::string demangled = Demangle(mangled);
@@ -192,13 +192,6 @@ std::optional<size_t> CountParameters(const std::string& mangled) {
   const std::vector<std::string_view> types = Split(mangled, demangled).second;
   if (types.empty()) return std::nullopt;
   return types.size() - std::ranges::count(types, "");
-}
-
-bool NameMatches(const std::string& mangled, const std::string& pattern) {
-  const auto in = [&](const std::string& name) {
-    return strcasestr(name.c_str(), pattern.c_str()) != nullptr;
-  };
-  return pattern.empty() || in(mangled) || in(ReadSignature(mangled, {}).name);
 }
 
 }  // namespace mycudart::trace

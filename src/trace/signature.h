@@ -22,6 +22,15 @@ struct Signature {
 // `sizes` comes from the image, and is trusted. A type is used only if it agrees with it.
 Signature ReadSignature(const std::string& mangled, std::span<const uint32_t> sizes);
 
+// Of the identifier or number at the start of `text`.
+size_t WordLength(std::string_view text);
+
+// Up to and with the bracket that closes the first one.
+size_t GroupLength(std::string_view text);
+
+// "at::native::(anonymous namespace)::f<c10::Half>" becomes "f<Half>".
+std::string WithoutNamespaces(std::string_view name);
+
 // A long name with its template arguments left out, the innermost first.
 std::string Shorten(std::string_view name);
 
@@ -35,8 +44,5 @@ inline std::string ShortName(const std::string& mangled) {
 
 // How many parameters it has. Nothing, if the name does not tell.
 std::optional<size_t> CountParameters(const std::string& mangled);
-
-// Whether `pattern` is part of the kernel's mangled or demangled name, in any letter case.
-bool NameMatches(const std::string& mangled, const std::string& pattern);
 
 }  // namespace mycudart::trace

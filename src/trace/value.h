@@ -11,6 +11,8 @@
 
 namespace mycudart::trace {
 
+#include "enum_names.inc"  // From cmake/EnumNames.cmake.
+
 // How bytes are to be shown. Kernels' parameters have these types too.
 enum class Type : uint8_t {
   kBytes,
@@ -21,7 +23,8 @@ enum class Type : uint8_t {
   kPointer,
   kStream,
   kDim3,
-  kText
+  kText,
+  kName,  // Of an enum's value.
 };
 
 // Added to a type: the argument pointed to this value when the call returned.
@@ -47,6 +50,15 @@ constexpr bool kIsOneOf = (std::is_same_v<T, Those> || ...);
   values.append(static_cast<const char*>(bytes), size);
 }
 
+// False if the value has no name.
+bool AppendName(std::string& values, [[maybe_unused]] auto value, uint8_t flags) {
+  const char* name = nullptr;
+  if constexpr (requires { NameOf(value); }) name = NameOf(value);
+  if (name != nullptr)
+    AppendBytes(values, static_cast<uint8_t>(Type::kName) | flags, name, std::strlen(name));
+  return name != nullptr;
+}
+
 // Pointers are followed only after a call that succeeded, and so has followed them itself.
 template <typename T>
 [[gnu::cold, gnu::noinline]] void AppendValue(std::string& values, const T& value, bool succeeded) {
@@ -54,6 +66,10 @@ template <typename T>
     if (succeeded && value != nullptr) {
       return AppendBytes(values, static_cast<uint8_t>(Type::kText), value, strnlen(value, 255));
     }
+  } else if constexpr (std::is_enum_v<T>) {
+    if (AppendName(values, value, 0)) return;
+  } else if constexpr (std::is_enum_v<std::remove_pointer_t<T>>) {
+    if (succeeded && value != nullptr && AppendName(values, *value, kOutput)) return;
   } else if constexpr (kIsOneOf<T, int*, unsigned*, size_t*, unsigned long long*, float*,
                                 cudaStream_t*, cudaEvent_t*, cudaGraph_t*, cudaGraphExec_t*>) {
     using Output = std::remove_pointer_t<T>;

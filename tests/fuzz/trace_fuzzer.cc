@@ -1,25 +1,22 @@
 // Feeds libFuzzer's input to the reader of recordings, and what it reads to each kind of report.
 #include <sstream>
 
-#include "cli/perfetto.h"
-#include "cli/summary.h"
-#include "trace/describe.h"
-#include "trace/reader.h"
+#include "cli/report/playback.h"
+#include "cli/report/summary.h"
+#include "cli/report/timeline.h"
+#include "trace/lines.h"
 
 using namespace mycudart;
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) try {
   std::istringstream file(std::string(data, size));
   std::ostringstream out;
+  cli::Playback playback(file, {}, /*shows_progress=*/false);
   trace::LineFormatter lines({});
-  cli::Summary summary({});
-  cli::PerfettoWriter timeline(out, {});
-  trace::ReadRecording(file, [&](const trace::Event& event) {
-    lines.Format(event);
-    summary.Add(event);
-    timeline.Add(event);
-  });
-  summary.Print(out);
+  playback.Replay([&](const trace::Event& event, size_t /*process*/) { lines.Format(event); });
+  const cli::Summary summary = cli::Summarise(playback);
+  out << cli::AsText(summary, /*shows_all=*/true) << cli::AsJson(summary);
+  cli::WriteTimeline(playback, out);
   return 0;
 } catch (const trace::Unreadable&) {
   return 0;  // Refusing the input is a right answer.

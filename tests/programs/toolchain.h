@@ -64,6 +64,15 @@ inline Words Lines(const std::string& text, const std::string& with = "") {
   return lines;
 }
 
+// Only those of launches.
+inline Words Launches(const std::string& text) {
+  Words lines = Lines(text);
+  std::erase_if(lines, [](const std::string& line) {
+    return line.find("<<<") == std::string::npos && line.find("graph launch") == std::string::npos;
+  });
+  return lines;
+}
+
 // For a program that makes bad launches on purpose.
 inline std::string WithoutRefusals(const std::string& text) {
   std::string rest;

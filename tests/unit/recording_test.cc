@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "support/process.h"
-#include "trace/describe.h"
+#include "trace/lines.h"
 #include "trace/reader.h"
 #include "trace/writer.h"
 

@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/settings.h"
+#include "cli/child.h"
 #include "cli/debug/job.h"
 #include "cli/program.h"
 
@@ -16,7 +17,7 @@ void Debug(const DebugOptions& options, const std::vector<std::string>& command)
                   2);
   if (!PrepareToRun(command.front()))
     throw Failure("debug needs a driver and the shim. `mycudart doctor` says what is missing", 2);
-  if (const int status = RunJob(options, command)) throw CLI::RuntimeError(status);
+  ExitLikeChild(RunJob(options, command));
 }
 
 }  // namespace

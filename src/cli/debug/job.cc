@@ -2,14 +2,13 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <filesystem>
 #include <list>
 
 #include "base/settings.h"
+#include "cli/child.h"
 #include "cli/debug/descendants.h"
 #include "cli/debug/journal_file.h"
 #include "cli/debug/watched_process.h"
@@ -22,11 +21,6 @@ namespace {
 using Seconds = WatchedProcess::Seconds;
 
 constexpr int kTimedOut = 124;  // As timeout(1) has it.
-
-int OrFail(int result, std::string_view what) {
-  if (result < 0) throw Failure(Concat("cannot ", what, ": ", std::strerror(errno)));
-  return result;
-}
 
 // See journal/debug_folder.h.
 class DebugFolder {
@@ -78,15 +72,14 @@ void AskForDumps(const std::string& folder, bool on_request) {
 
 class Job {
  public:
-  explicit Job(const DebugOptions& options)
-      : options_(options), reports_(options.output, options.json) {}
+  Job(const DebugOptions& options, const std::vector<std::string>& command)
+      : options_(options), reports_(options.output, options.json), root_(Start(command)) {}
 
-  int Run(const std::vector<std::string>& command) {
-    Start(command);
+  int Run() {
     const Seconds timeout(options_.timeout_seconds.value_or(INFINITY));
     bool has_timed_out = false;
     // A process that uses CUDA may outlast the one that started it.
-    while (!has_timed_out && (!status_ || (!processes_.empty() && !is_interrupted_)))
+    while (!has_timed_out && (!root_.status() || (!processes_.empty() && !root_.is_interrupted())))
       has_timed_out = Poll(std::min(Seconds(options_.hang_seconds), timeout)) >= timeout;
     if (has_timed_out) {
       Say("ending the job, which has been blocked for longer than --timeout");
@@ -103,46 +96,23 @@ class Job {
     NoteUnclaimedDumps();
     reports_.Finish();
     if (has_timed_out) return kTimedOut;
-    return status_ == 0 && has_faulted_ ? 1 : status_.value_or(1);
+    return root_.status() == 0 && has_faulted_ ? 1 : root_.status().value_or(1);
   }
 
  private:
-  void Start(const std::vector<std::string>& command) {
+  Child Start(const std::vector<std::string>& command) {
     settings::kDebugFolder.Set(folder_.path());
     AskForDumps(folder_.path(), options_.timeout_seconds.has_value());
-    sigset_t handled;
-    sigset_t before;
-    sigemptyset(&handled);
-    for (const int signal : {SIGCHLD, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2})
-      sigaddset(&handled, signal);
-    sigprocmask(SIG_BLOCK, &handled, &before);
-    signals_ = OrFail(signalfd(-1, &handled, SFD_CLOEXEC | SFD_NONBLOCK), "watch signals");
-    // If it were ignored, there would be no status.
-    const sighandler_t inherited = std::signal(SIGCHLD, SIG_DFL);
     // So that EndAll finds orphans.
     if (options_.timeout_seconds) prctl(PR_SET_CHILD_SUBREAPER, 1);
-    root_ = OrFail(fork(), "start a process");
-    if (root_ != 0) return;
-    std::signal(SIGCHLD, inherited);
-    sigprocmask(SIG_SETMASK, &before, nullptr);
-    try {
-      Become(command);
-    } catch (const Failure& failure) {
-      Say(failure.what());
-      _exit(failure.status());
-    }
+    return Child([&] { Become(command); });
   }
 
   // Returns for how long the oldest call of the job has blocked.
   Seconds Poll(Seconds patience) {
-    std::array<pollfd, 2> files = {{{signals_, POLLIN, 0}, {listener_, POLLIN, 0}}};
+    std::array<pollfd, 2> files = {{{root_.events(), POLLIN, 0}, {listener_, POLLIN, 0}}};
     poll(files.data(), files.size(), /*timeout=*/100);
-    for (signalfd_siginfo signal{}; read(signals_, &signal, sizeof signal) > 0;) PassOn(signal);
-    int status = 0;
-    for (pid_t child = 0; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
-      if (child == root_)
-        status_ = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
-    }
+    root_.Update();
     Receive();
     Seconds longest{};
     processes_.remove_if([&](WatchedProcess& process) {
@@ -152,16 +122,6 @@ class Job {
       return had_ended;
     });
     return longest;
-  }
-
-  void PassOn(const signalfd_siginfo& signal) {
-    const auto number = static_cast<int>(signal.ssi_signo);
-    if (number == SIGCHLD || number == SIGPIPE) return;
-    is_interrupted_ |= status_.has_value();
-    // The terminal's signals reach the program by themselves, but for a session's leader's hang-up.
-    const bool is_ours_alone =
-        signal.ssi_code != SI_KERNEL || (number == SIGHUP && getsid(0) == getpid());
-    if (!status_ && is_ours_alone) kill(root_, number);
   }
 
   void PollWhile(Seconds most, const auto& condition) {
@@ -220,27 +180,15 @@ class Job {
   ReportFile reports_;
   DebugFolder folder_;
   int listener_ = Listen(folder_.path());
-  int signals_ = -1;
-  pid_t root_ = 0;
-  std::optional<int> status_;  // The root's, once it has ended.
+  Child root_;
   std::list<WatchedProcess> processes_;
   bool has_faulted_ = false;
-  bool is_interrupted_ = false;
 };
 
 }  // namespace
 
 int RunJob(const DebugOptions& options, const std::vector<std::string>& command) {
-  const int status = Job(options).Run(command);
-  // A shell's loop stops at Ctrl-C only if the command has died of it.
-  if (status == 128 + SIGINT) {
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    raise(SIGINT);
-    sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
-  }
-  return status;
+  return Job(options, command).Run();
 }
 
 }  // namespace mycudart::cli

@@ -142,8 +142,4 @@ Account Reporter::OfStatus(const std::vector<journal::OpenCall>& calls) {
   return account;
 }
 
-std::string ToText(const nlohmann::ordered_json& json) {
-  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
-}
-
 }  // namespace mycudart::cli

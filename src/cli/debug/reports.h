@@ -1,9 +1,9 @@
 // What `mycudart debug` and `status` say. docs/debug.md describes the JSON.
 #pragma once
-#include <nlohmann/json.hpp>
 #include <optional>
 
-#include "cli/debug/sites.h"
+#include "cli/json.h"
+#include "cli/sites.h"
 #include "dump/core_dump.h"
 #include "journal/launches.h"
 
@@ -41,7 +41,5 @@ class Reporter {
   journal::Snapshot snapshot_;
   Sites& sites_;
 };
-
-std::string ToText(const nlohmann::ordered_json& json);
 
 }  // namespace mycudart::cli

@@ -137,7 +137,10 @@ void WatchGraphs() {
   AfterSuccess(
       [](CUgraphExec handle, CUgraph source, auto... /*results*/) {
         Graph fresh = ReadGraph(source);
-        ChangeGraph(handle, [&](Graph& graph) { graph.kernels = std::move(fresh.kernels); });
+        ChangeGraph(handle, [&](Graph& graph) {
+          graph.kernels = std::move(fresh.kernels);
+          graph.left_out = fresh.left_out;
+        });
       },
       driver::cuGraphExecUpdate);
   AfterSuccess([](CUgraphExec handle, CUgraphNode node,

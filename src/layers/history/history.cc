@@ -71,7 +71,6 @@ void Start(bool blocking) {
   if (IsDebugging()) PrepareSites();
   constexpr auto kUnload = [](auto next, auto code) {
     FreeVariablesOf(code);
-    if (IsDebugging()) ForgetNativeSites();
     return next(code);
   };
   WrapEach<Layer::kHistory>(kUnload, driver::cuModuleUnload, driver::cuLibraryUnload);

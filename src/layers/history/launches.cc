@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/guarded.h"
+#include "base/hash.h"
 #include "driver/launch_buffer.h"
 #include "image/bytes.h"
 #include "layers/chain.h"
@@ -46,7 +47,7 @@ journal::Backlog* FindBacklog(uint64_t key) {
   constexpr size_t kNear = 32;
   auto& table = TheJournal().backlog;
   for (size_t i = 0; i < 2 * kNear; ++i) {
-    journal::Backlog& row = table[((key * 0x9E3779B97F4A7C15 >> 40) + i % kNear) % table.size()];
+    journal::Backlog& row = table[(HashTo(24, key) + i % kNear) % table.size()];
     uint64_t found = Get(row.key);
     const bool is_free =
         found == 0 ||

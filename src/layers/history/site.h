@@ -1,4 +1,4 @@
-// Where in the program this thread is. See journal/site.h.
+// Where in the program this thread is. See trace/site.h.
 #pragma once
 #include "layers/history/storage.h"
 
@@ -6,9 +6,6 @@ namespace mycudart::layers::history {
 
 // Looks for a Python interpreter. To be called before the rest.
 void PrepareSites();
-
-// Another library may come to have the addresses of one that is unloaded.
-void ForgetNativeSites() noexcept;
 
 journal::Text ReadSite() noexcept;
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/hash.h"
 #include "driver/mirror.h"
 #include "driver/streams.h"
 #include "layers/devices.h"
@@ -43,9 +44,7 @@ inline uint64_t KeyOf(CUstream stream, CUcontext current) {
                                         : (context ^ uint64_t{ThisThread()} << 40) | 1;
 }
 
-inline std::atomic<uint16_t>& CacheSlot(uint64_t key) {
-  return stream_cache[key * 0x9E3779B97F4A7C15 >> 56];
-}
+inline std::atomic<uint16_t>& CacheSlot(uint64_t key) { return stream_cache[HashTo(8, key)]; }
 
 inline StreamRecord* FindCached(uint64_t key) {
   StreamRecord& record = stream_records[CacheSlot(key).load(std::memory_order_acquire)];

@@ -1,5 +1,6 @@
 #include "layers/history/waits.h"
 
+#include "base/hash.h"
 #include "layers/captures.h"
 #include "layers/families.h"
 #include "layers/history/allocations.h"
@@ -44,7 +45,7 @@ class EventMark {
  public:
   static EventMark& Of(CUevent event) {
     static constinit std::array<EventMark, 1024> marks;
-    return marks[Address(event) * 0x9E3779B97F4A7C15 >> 54];
+    return marks[HashTo(10, Address(event))];
   }
 
   void Set(CUevent event, uint32_t stream, journal::Time time) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "driver/mirror.h"
 #include "driver/streams.h"
 #include "layers/counters.h"
@@ -22,7 +23,7 @@ constexpr size_t PriceOf(size_t length) { return 8 + 2 * length; }
 uint64_t Hash(Sequence sequence) {
   uint64_t hash = Address(sequence.front()->target.stream) + sequence.size();
   for (const Command* launch : sequence)
-    hash = (std::rotl(hash, 23) ^ launch->kernel->id) * 0x9E3779B97F4A7C15;
+    hash = HashTo(64, std::rotl(hash, 23) ^ launch->kernel->id);
   return hash ^ hash >> 32;
 }
 

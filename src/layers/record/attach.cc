@@ -31,9 +31,9 @@ void* OpenRecorder() {
 
 void LoadRecorder() {
   void* library = OpenRecorder();
-  void* get_hooks = library != nullptr ? dlsym(library, "mycudartTraceHooks4") : nullptr;
+  void* get_hooks = library != nullptr ? dlsym(library, "mycudartTraceHooks5") : nullptr;
   if (get_hooks != nullptr) {
-    internal::recorder = reinterpret_cast<decltype(&mycudartTraceHooks4)>(get_hooks)();
+    internal::recorder = reinterpret_cast<decltype(&mycudartTraceHooks5)>(get_hooks)();
     return;
   }
   Log(LogLevel::kError,

@@ -9,6 +9,7 @@
 #include "layers/families.h"
 #include "layers/kernels.h"
 #include "layers/record/attach.h"
+#include "layers/record/calls.h"
 #include "trace/record.h"
 
 namespace mycudart::layers::record {
@@ -23,13 +24,9 @@ constinit std::atomic<bool> can_be_bypassed{false};
 // it from PTX, so it is not called a cubin.
 std::string NameImage(KernelRecord& kernel, int device) {
   if (const char* chosen = kernel.On(device).image) return chosen;
-  constexpr auto kVersion = CU_FUNC_ATTRIBUTE_BINARY_VERSION;
-  CUfunction handle = kernel.handle;
   int architecture = 0;
   const Status status =
-      kernel.in_library ? driver::cuKernelGetAttribute(&architecture, kVersion,
-                                                       reinterpret_cast<CUkernel>(handle), device)
-                        : driver::cuFuncGetAttribute(&architecture, kVersion, handle);
+      GetAttribute(kernel, device, CU_FUNC_ATTRIBUTE_BINARY_VERSION, &architecture);
   return status.ok() ? Concat("sm_", architecture) : "";
 }
 
@@ -82,7 +79,10 @@ void RecordLaunches() {
     trace::LaunchReport report{.config = config, .graph = graph, .device = DeviceOf(stream)};
     return Record(report, call);
   });
-  // If CUPTI is watching, it must not report the launches that a lower layer makes for a copy.
+}
+
+// If CUPTI is watching, it must not report the launches that a lower layer makes for a copy.
+void HideLaunchesOfCopies() {
   constexpr auto kHide = [](const auto& call, const auto&... /*copy*/) {
     const uint64_t start = Recorder()->enter_launch();
     const CUresult result = call();
@@ -96,16 +96,41 @@ void RecordLaunches() {
 void RecordMemory() {
   AfterAllocations<kLayer>([](CUresult /*result*/, const NewMemory& memory) {
     if (memory.address != 0)
-      Recorder()->allocated(Pointer(memory.address), memory.size, memory.context);
+      Recorder()->memory_allocated({memory.address, memory.size, Address(memory.context),
+                                    memory.is_on_device ? 0 : trace::Allocation::kOnHost});
   });
   // A free counts from before it, since another thread may be given the address at once.
   WrapFrees<kLayer>([](const auto& call, uint64_t address, CUstream /*stream*/) {
     const uint64_t start = trace::Now();
     const CUresult result = call();
-    if (result == CUDA_SUCCESS && address != 0) Recorder()->freed(start, Pointer(address));
+    if (result == CUDA_SUCCESS && address != 0) Recorder()->memory_freed(start, {address});
+    return result;
+  });
+  Wrap<kLayer>(driver::cuMemMap, [](auto next, CUdeviceptr address, size_t size, auto... rest) {
+    const CUresult result = next(address, size, rest...);
+    if (result == CUDA_SUCCESS)
+      Recorder()->memory_allocated({address, size, 0, trace::Allocation::kMapped});
+    return result;
+  });
+  Wrap<kLayer>(driver::cuMemUnmap, [](auto next, CUdeviceptr address, size_t size) {
+    const uint64_t start = trace::Now();
+    const CUresult result = next(address, size);
+    if (result == CUDA_SUCCESS) Recorder()->memory_freed(start, {address, size});
     return result;
   });
   AfterContextEnds<kLayer>([](CUcontext context) { Recorder()->context_ended(context); });
+}
+
+void RecordProfilerSwitches() {
+  Wrap<kLayer>(driver::cuProfilerStart, [](auto next) {
+    const CUresult result = next();
+    Recorder()->profiler_switched(true);
+    return result;
+  });
+  Wrap<kLayer>(driver::cuProfilerStop, [](auto next) {
+    Recorder()->profiler_switched(false);
+    return next();
+  });
 }
 
 }  // namespace
@@ -113,7 +138,9 @@ void RecordMemory() {
 void Start() {
   can_be_bypassed = !SeesAllCalls() && !FindOtherDriverUser().empty();
   RecordLaunches();
+  SeesAllCalls() ? DescribeCalls() : HideLaunchesOfCopies();
   RecordMemory();
+  RecordProfilerSwitches();
   Recorder()->driver_started();
 }
 

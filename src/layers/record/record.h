@@ -1,5 +1,4 @@
-// The record layer: tells the recorder of launches, and of the allocations that their pointer
-// arguments may lie in.
+// The record layer: tells the recorder of launches and allocations, and of the calls in calls.h.
 #pragma once
 
 namespace mycudart::layers::record {

@@ -27,11 +27,8 @@ struct Limits {
 };
 
 Status GetLimits(const KernelRecord& kernel, int device, Limits* limits) {
-  CUfunction handle = kernel.handle;
   const auto get = [&](int* value, CUfunction_attribute name) {
-    return kernel.in_library ? driver::cuKernelGetAttribute(
-                                   value, name, reinterpret_cast<CUkernel>(handle), device)
-                             : driver::cuFuncGetAttribute(value, name, handle);
+    return GetAttribute(kernel, device, name, value);
   };
   RETURN_IF_ERROR(get(&limits->threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
   RETURN_IF_ERROR(get(&limits->registers, CU_FUNC_ATTRIBUTE_NUM_REGS));

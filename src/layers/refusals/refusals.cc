@@ -5,11 +5,6 @@
 namespace mycudart::layers::refusals {
 namespace {
 
-bool HasAny(std::string_view function, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts,
-                             [=](auto part) { return function.find(part) < function.size(); });
-}
-
 // Null unless the error is that of a call that breaks a capture.
 const char* CaptureRule(cudaError_t error) {
   switch (error) {

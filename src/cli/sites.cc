@@ -1,4 +1,4 @@
-#include "cli/debug/sites.h"
+#include "cli/sites.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <span>
 
+#include "base/text.h"
 #include "trace/signature.h"
 
 namespace mycudart::cli {
@@ -16,11 +17,9 @@ bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view
   return std::ranges::any_of(starts, [=](auto start) { return text.starts_with(start); });
 }
 
-bool IsCudaLibrary(const std::filesystem::path& file) {
-  return StartsWithAny(
-      file.filename().native(),
-      {"libcuda.", "libcudart.", "libmycudart", "libcublas", "libcudnn", "libcufft", "libcurand",
-       "libcusolver", "libcusparse", "libnccl", "libnpp"});
+// Thrust, CUB and the standard library are compiled into the program, but are not the user's lines.
+bool IsInLibraryHeader(std::string_view line) {
+  return HasAny(line, {"/include/c++/", "/include/cccl/", "/include/thrust/", "/include/cub/"});
 }
 
 std::string FunctionName(const std::string& mangled) {
@@ -77,6 +76,13 @@ std::vector<Dwarf_Die> ScopesAt(Dwarf_Die* unit, Dwarf_Addr address) {
 
 }  // namespace
 
+bool IsCudaLibrary(const std::filesystem::path& file) {
+  return StartsWithAny(
+      file.filename().native(),
+      {"libcuda.", "libcudart.", "libmycudart", "libcublas", "libcudnn", "libcufft", "libcurand",
+       "libcusolver", "libcusparse", "libnccl", "libnpp"});
+}
+
 std::string ShortenPath(const std::string& path) {
   std::error_code gone;
   const std::string folder = std::filesystem::current_path(gone) / "";
@@ -86,26 +92,26 @@ std::string ShortenPath(const std::string& path) {
 
 std::string Sites::operator()(const std::string& site, const std::string& kernel) {
   const auto [known, is_new] = known_.try_emplace({site, kernel});
-  if (is_new) known->second = site.starts_with('\0') ? FindCaller(site, kernel) : ShortenPath(site);
+  if (is_new) known->second = trace::IsNative(site) ? FindCaller(site, kernel) : ShortenPath(site);
   return known->second;
 }
 
 std::string Sites::FindCaller(const std::string& site, const std::string& kernel) {
   // nvcc's host stub has the kernel's name, and so may the function that calls it.
   std::string stub = WithoutTemplate(FunctionName(kernel));
-  for (const journal::Frame& frame : journal::FramesOf(site)) {
+  for (const trace::Frame& frame : trace::FramesOf(site)) {
     if (IsCudaLibrary(frame.file)) continue;
     for (const auto& [function, line] : Resolve(frame)) {
       if (function.empty()) return {};  // It is stripped, and so may be the caller or not.
       if (IsCudaFunction(function)) continue;
-      if (WithoutTemplate(function) != std::exchange(stub, ""))
+      if (WithoutTemplate(function) != std::exchange(stub, "") && !IsInLibraryHeader(line))
         return line.empty() ? function : Concat(function, " at ", line);
     }
   }
   return {};
 }
 
-std::vector<Sites::Place> Sites::Resolve(const journal::Frame& frame) {
+std::vector<Sites::Place> Sites::Resolve(const trace::Frame& frame) {
   // By build id, it looks in /usr/lib/debug and never asks a server.
   static const Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_build_id_find_debuginfo,
                                             dwfl_offline_section_address, nullptr};

@@ -1,10 +1,11 @@
-// Turns the journal's sites into source lines.
+// Turns sites into source lines. See trace/site.h.
 #pragma once
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 
-#include "journal/site.h"
+#include "trace/site.h"
 
 struct Dwfl;
 
@@ -13,9 +14,13 @@ namespace mycudart::cli {
 // A path, or a "path:line", relative to the current folder if it lies in that.
 std::string ShortenPath(const std::string& path);
 
+// NVIDIA's, or ours.
+bool IsCudaLibrary(const std::filesystem::path& file);
+
 class Sites {
  public:
-  // "train.py:88", "main at app.cu:12", or without debug information "main". See DescribeSite.
+  // "train.py:88", "main at app.cu:12", or without debug information "main". Empty if it is
+  // unknown. For a launch, `kernel` is the mangled name, since nvcc's stub is not the place.
   std::string operator()(const std::string& site, const std::string& kernel = "");
 
  private:
@@ -25,7 +30,7 @@ class Sites {
   };
 
   // The innermost first, if functions were inlined there.
-  std::vector<Place> Resolve(const journal::Frame& frame);
+  std::vector<Place> Resolve(const trace::Frame& frame);
   std::string FindCaller(const std::string& site, const std::string& kernel);
 
   std::map<std::string, std::shared_ptr<Dwfl>> files_;

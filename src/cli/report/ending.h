@@ -1,0 +1,44 @@
+// What a recording leaves unfinished: calls that never returned, and kernels without a GPU time.
+#pragma once
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/open_calls.h"
+
+namespace mycudart::cli {
+
+class Ending {
+ public:
+  // Needs all events, in order.
+  void Add(const trace::Event& event, size_t process);
+
+  // Lines like a trace's.
+  std::vector<std::string> Describe() const;
+
+  // The launches that should have a time on the GPU and have none, or else CUPTI's own count of
+  // what it has dropped, if that is more.
+  uint64_t CountDropped() const;
+
+ private:
+  struct Launch {
+    uint64_t correlation;
+    uint64_t time;
+    uint64_t stream;
+    uint32_t kernel;
+    bool is_timed;
+  };
+  struct Process {
+    uint32_t id = 0;
+    std::unordered_map<uint64_t, std::string> names;  // Of kernels, by id.
+    std::deque<Launch> launches;  // From the first that is not timed, by correlation id.
+    uint64_t untimed = 0;
+  };
+
+  trace::OpenCalls open_calls_;
+  std::deque<Process> processes_;
+  uint64_t dropped_ = 0;
+};
+
+}  // namespace mycudart::cli

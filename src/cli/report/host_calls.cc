@@ -1,0 +1,91 @@
+#include "cli/report/host_calls.h"
+
+#include "base/text.h"
+#include "cli/report/gpu_order.h"
+
+namespace mycudart::cli {
+namespace {
+
+// The driver queues about a thousand launches for each stream.
+constexpr ptrdiff_t kMostQueued = 1 << 14;
+
+HostCall::Kind KindOf(const trace::DriverCall& call) {
+  const trace::Transfer& transfer = call.transfer;
+  if (call.name.ends_with("Synchronize")) return HostCall::kWait;
+  if (HasAny(call.name, {"cuMemAlloc", "cuMemFree", "cuMemHostAlloc", "egister", "cuMemCreate",
+                         "cuMemRelease", "cuMemMap", "cuMemUnmap", "cuMemSetAccess"})) {
+    return HostCall::kAllocation;
+  }
+  if (!call.name.starts_with("cuMemcpy") || !call.HasReachedGpu()) return HostCall::kOther;
+  if (transfer.IsPageable() && transfer.bytes >= kLeastSlowCopy) return HostCall::kPageable;
+  const bool blocks =
+      transfer.to == trace::Transfer::kPageable ||
+      (!call.name.ends_with("Async") && (transfer.IsToHost() || transfer.IsFromHost()));
+  return blocks ? HostCall::kWait : HostCall::kOther;
+}
+
+}  // namespace
+
+void HostCalls::Add(const trace::Event& event, const Ranges& ranges) {
+  if (const auto* sample = event.As<trace::HostSample>()) {
+    if (samples_.size() == kMostPending) samples_.pop_front();
+    samples_.push_back({event.time, static_cast<uint32_t>(sample->site)});
+  }
+  const auto* submission = event.As<trace::Submission>();
+  if (submission == nullptr) return;
+  const uint64_t start = trace::StartOf(event);
+  const auto correlation = static_cast<uint32_t>(submission->correlation);
+  HostCall call{.start = start,
+                .end = std::max(start, start + submission->duration),
+                .name = "a launch",
+                .thread = event.thread,
+                .site = static_cast<uint32_t>(submission->site),
+                .correlation = correlation,
+                .highest_correlation =
+                    std::max(correlation, calls_.empty() ? 0 : calls_.back().highest_correlation),
+                .ranges = ranges.StackOf(event),
+                .kind = HostCall::kOther};
+  if (const auto* driver_call = event.As<trace::DriverCall>()) {
+    auto name = names_.find(driver_call->name);
+    if (name == names_.end()) name = names_.emplace(driver_call->name).first;
+    call.name = name->c_str();
+    call.kind = KindOf(*driver_call);
+  }
+  if (calls_.size() == 2 * kMostPending) calls_.pop_front();
+  calls_.push_back(call);
+}
+
+void HostCalls::ForgetBefore(uint64_t time) {
+  // Work that is still to run may have been submitted long before.
+  calls_.erase(begin(),
+               begin() + std::max<ptrdiff_t>(FirstToEndAfter(time) - begin() - kMostQueued, 0));
+  while (samples_.size() > 1 && samples_[1].time < time) samples_.pop_front();
+}
+
+HostCalls::Iterator HostCalls::Find(uint32_t correlation) const {
+  if (correlation == 0) return end();
+  // A call that took long is recorded after other threads' later ones.
+  const auto first =
+      std::ranges::lower_bound(calls_, correlation, {}, &HostCall::highest_correlation);
+  const auto last = first + std::min<ptrdiff_t>(end() - first, 1024);
+  const auto found = std::ranges::find(first, last, correlation, &HostCall::correlation);
+  return found != last ? found : end();
+}
+
+// The calls are only nearly in the order of their ends, which is near enough.
+HostCalls::Iterator HostCalls::FirstToEndAfter(uint64_t time) const {
+  return std::ranges::upper_bound(calls_, time, {}, &HostCall::end);
+}
+
+uint32_t HostCalls::SampledSite(uint64_t since, uint64_t from, uint64_t to) const {
+  auto sample = std::ranges::upper_bound(samples_, from, {}, &Sample::time);
+  if (sample != samples_.begin() && sample[-1].time >= since) --sample;
+  std::map<uint32_t, uint64_t> times = {{0, 0}};
+  for (; sample != samples_.end() && sample->time < to; ++sample) {
+    const uint64_t until = sample + 1 != samples_.end() ? std::min(sample[1].time, to) : to;
+    times[sample->site] += until - std::min(until, std::max(sample->time, from));
+  }
+  return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;
+}
+
+}  // namespace mycudart::cli

@@ -1,0 +1,27 @@
+// `mycudart report`, as `profile` uses it too.
+#pragma once
+#include <string>
+
+#include "trace/view.h"
+
+namespace CLI {
+class App;
+}
+
+namespace mycudart::cli {
+
+struct ReportOptions {
+  std::string file;
+  trace::View view;
+  bool summary = false;
+  bool all = false;
+  bool json = false;
+  std::string perfetto;
+};
+
+// --all and --json.
+void AddSummaryOptions(CLI::App& command, ReportOptions& options);
+
+void Report(const ReportOptions& options);
+
+}  // namespace mycudart::cli

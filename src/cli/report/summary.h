@@ -1,0 +1,109 @@
+// What `mycudart profile` and `report --summary` say of a recording.
+//
+//   summary.cc        reads the recording, and adds its processes up
+//   survey.cc         the tables by kernel and by call
+//   gpu_account.cc    busy and idle time, and the cause of each gap
+//   findings.cc       which causes matter, and what to do about them
+//   ledger.cc         memory
+//   ranges.cc         NVTX ranges
+//   summary_text.cc, summary_json.cc
+#pragma once
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/report/durations.h"
+
+namespace mycudart::cli {
+
+class Playback;
+
+// Times are in nanoseconds, and are sums over all processes and GPUs.
+struct Phase {
+  uint64_t duration() const { return kernels + copies + idle; }
+
+  uint64_t kernels = 0;
+  uint64_t copies = 0;  // And memsets, while no kernel runs.
+  uint64_t idle = 0;
+};
+
+enum class Cause : uint8_t {
+  kSynchronisation,
+  kPageableCopy,
+  kAllocation,
+  kCompilation,
+  kLaunchBound,
+  // These four are long gaps.
+  kHostLine,    // Samples have found the host at the site.
+  kHostCode,    // The host was somewhere before the site.
+  kSlowCall,    // It was in a call of the driver's.
+  kQueuedWork,  // It had submitted the work already.
+};
+
+struct Finding {
+  std::string kind;  // For JSON.
+  std::string title;
+  std::string line;  // Empty if it is unknown, as are the lines below.
+  std::string evidence;
+  std::string remedy;
+  uint64_t at_stake = 0;
+  uint64_t count = 0;
+  bool is_steady = true;  // Or else some of the time is from before the steady part.
+};
+
+struct TimeRow {
+  std::string name;
+  std::string full_name;
+  Durations durations{};
+  uint64_t on_gpu = 0;  // Of a range.
+  uint64_t bytes = 0;   // Of copies.
+};
+
+struct MemoryRow {
+  std::string line;
+  bool is_on_host = false;
+  uint64_t bytes = 0;
+  uint64_t count = 0;
+  uint64_t first_number = 0;  // As in a trace's "#3", if it is known.
+};
+
+// Each list has its largest first.
+struct Summary {
+  std::vector<std::string> programs;
+  size_t gpus = 0;  // Those that two processes share count twice.
+
+  // A window has no phases, and all of it counts as steady.
+  bool has_phases = false;
+  bool is_window = false;
+  uint64_t start_up = 0;
+  Phase warm_up;
+  Phase steady;
+
+  std::vector<TimeRow> kernels;   // On the GPU.
+  std::vector<TimeRow> copies;    // On the GPU.
+  std::vector<TimeRow> launches;  // On the host.
+  std::vector<TimeRow> calls;     // Of the runtime and of the driver.
+  std::vector<TimeRow> ranges;
+  std::vector<Finding> findings;
+
+  // Of the process that has the highest.
+  uint64_t peak = 0;
+  uint64_t peak_time = 0;
+  uint64_t pinned_peak = 0;
+  std::vector<MemoryRow> at_peak;
+  std::vector<MemoryRow> live_at_exit;
+
+  bool is_cut_off = false;
+  uint64_t dropped = 0;
+  std::vector<std::string> unfinished;  // From Ending.
+  std::vector<std::string> notes;
+};
+
+// Throws trace::Unreadable.
+Summary Summarise(Playback& playback);
+
+// One screen, unless it is to show all.
+std::string AsText(const Summary& summary, bool shows_all);
+std::string AsJson(const Summary& summary);
+
+}  // namespace mycudart::cli

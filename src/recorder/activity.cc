@@ -1,0 +1,110 @@
+#include "recorder/activity.h"
+
+#include <unordered_map>
+
+#include "driver/mirror.h"
+#include "recorder/cupti_library.h"
+#include "recorder/recorder.h"
+
+namespace mycudart::recorder {
+namespace {
+
+class Streams {
+ public:
+  static Streams& Get() {
+    static auto* const streams = new Streams;
+    return *streams;
+  }
+  void Set(uint32_t id, uint64_t handle) {
+    const std::scoped_lock lock(mutex_);
+    handles_[id] = handle;
+  }
+  // A graph runs on streams of the driver's own. They get numbers that no handle has.
+  uint64_t Handle(uint32_t id) {
+    const std::scoped_lock lock(mutex_);
+    return handles_.try_emplace(id, uint64_t{1} << 62 | id).first->second;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::unordered_map<uint32_t, uint64_t> handles_;
+};
+
+// Later versions of these structs only add fields.
+void VisitActivity(const CUpti_Activity& activity, const auto& visit) {
+  const void* bytes = &activity;
+  switch (activity.kind) {
+    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
+      return visit(*static_cast<const CUpti_ActivityKernel9*>(bytes));
+    case CUPTI_ACTIVITY_KIND_MEMCPY:
+      return visit(*static_cast<const CUpti_ActivityMemcpy6*>(bytes));
+    case CUPTI_ACTIVITY_KIND_MEMCPY2:
+      return visit(*static_cast<const CUpti_ActivityMemcpyPtoP4*>(bytes));
+    case CUPTI_ACTIVITY_KIND_MEMSET:
+      return visit(*static_cast<const CUpti_ActivityMemset4*>(bytes));
+    case CUPTI_ACTIVITY_KIND_JIT:
+      return visit(*static_cast<const CUpti_ActivityJit2*>(bytes));
+    default:
+      return;
+  }
+}
+
+uint64_t PlaceOf(unsigned kind) {
+  using enum trace::Transfer::Place;
+  constexpr std::array kPlaces = {kUnknown, kPageable, kPinned, kDevice,
+                                  kArray,   kManaged,  kDevice, kManaged};
+  static_assert(CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC == kPlaces.size() - 1);
+  return kind < kPlaces.size() ? kPlaces[kind] : kUnknown;
+}
+
+void WriteWork(const trace::GpuWork& work, const CUpti_ActivityKernel9& kernel) {
+  Recorder& recorder = *Recorder::Get();
+  const trace::KnownKernel* known = recorder.Define(kernel.name ?: "(unknown kernel)", "", {});
+  if (known->shown) recorder.Write(trace::Now(), trace::GpuSpan{work, known->id});
+}
+
+void WriteWork(const trace::GpuWork& work, const CUpti_ActivityMemset4& memset) {
+  const trace::Transfer transfer{memset.bytes, trace::Transfer::kValue, PlaceOf(memset.memoryKind)};
+  Recorder::Get()->Write(trace::Now(), trace::GpuTransfer{work, transfer});
+}
+
+void WriteWork(const trace::GpuWork& work, const auto& copy) {
+  const trace::Transfer transfer{copy.bytes, PlaceOf(copy.srcKind), PlaceOf(copy.dstKind)};
+  Recorder::Get()->Write(trace::Now(), trace::GpuTransfer{work, transfer});
+}
+
+}  // namespace
+
+bool HasTimes(const CUpti_Activity& activity) {
+  bool has_times = false;
+  VisitActivity(activity, [&](const auto& some) {
+    has_times = some.start >= Recorder::Get()->settings().origin && some.end >= some.start;
+  });
+  return has_times;
+}
+
+void WriteActivity(const CUpti_Activity& activity) {
+  VisitActivity(activity, []<typename Activity>(const Activity& some) {
+    Recorder& recorder = *Recorder::Get();
+    const uint64_t start = some.start - recorder.settings().origin;
+    if constexpr (std::is_same_v<Activity, CUpti_ActivityJit2>) {
+      if (some.jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_COMPILE)
+        recorder.Write(trace::Now(), trace::Compilation{start, some.end - some.start});
+    } else if (recorder.IsInWindow(trace::Now(), some.correlationId)) {
+      WriteWork({start, some.end - some.start, some.deviceId, Streams::Get().Handle(some.streamId),
+                 some.correlationId, some.graphId != 0},
+                some);
+    }
+  });
+}
+
+void NoteStream(CUcontext context, CUstream stream) {
+  static const auto get_id = CUPTI_FUNCTION(cuptiGetStreamIdEx);
+  const bool per_thread = stream == CU_STREAM_PER_THREAD;
+  uint32_t id = 0;
+  if (get_id(context, per_thread ? nullptr : stream, per_thread ? 1 : 0, &id) == CUPTI_SUCCESS) {
+    Streams::Get().Set(id, Address(stream));
+  }
+}
+
+}  // namespace mycudart::recorder

@@ -1,0 +1,20 @@
+// CUPTI's records of what the GPU has done, turned into ours.
+#pragma once
+#include <cupti.h>
+
+namespace mycudart::recorder {
+
+inline constexpr CUpti_ActivityKind kActivityKinds[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_JIT};
+
+// False for work that had not ended when CUPTI gave it up, or whose context has faulted.
+bool HasTimes(const CUpti_Activity& activity);
+
+// It must have times.
+void WriteActivity(const CUpti_Activity& activity);
+
+// Tells which handle stands behind the number by which those records name a stream.
+void NoteStream(CUcontext context, CUstream stream);
+
+}  // namespace mycudart::recorder

@@ -1,0 +1,192 @@
+// Libraries write one kernel template for many operations, and pass each as a functor or a lambda.
+// So the rules look for the innermost of those, and drop the words that any kernel could have.
+#include "trace/kernel_name.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "trace/signature.h"
+
+namespace mycudart::trace {
+namespace {
+
+constexpr size_t kReadableLength = 48;
+
+bool IsAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::count(words, word) != 0;
+}
+
+// An identifier or a number in a name.
+struct NameWord {
+  std::string_view text;
+  bool is_in_std = false;
+  bool has_lambda = false;  // It is a function in which one was defined.
+};
+
+// Without namespaces, and without the parameters of the functions that lambdas come from.
+std::vector<NameWord> WordsOf(std::string_view name) {
+  std::vector<NameWord> words;
+  std::string_view scope;
+  while (!name.empty()) {
+    const std::string_view word = name.substr(0, WordLength(name));
+    if (word.empty()) {
+      const bool is_lambdas = !words.empty() && words.back().text == "lambda";
+      name.remove_prefix(name.starts_with('(') && !is_lambdas ? GroupLength(name) : 1);
+      continue;
+    }
+    name.remove_prefix(word.size());
+    if (name.starts_with("::")) {
+      if (scope.empty()) scope = word;
+      continue;
+    }
+    // As in "f<T>(int)::{lambda" and "f<T>::operator()(int)::{lambda".
+    const std::string_view after = name.substr(name.starts_with('<') ? GroupLength(name) : 0);
+    words.push_back({word, scope.ends_with("std") || scope == "cuda" || scope == "thrust",
+                     (after.starts_with('(') || after.starts_with("::operator(")) &&
+                         !IsAnyOf(word, {"lambda", "operator"})});
+    scope = {};
+  }
+  return words;
+}
+
+// "GeluCUDAKernel_impl" has the parts gelu, cuda, kernel and impl.
+std::vector<std::string> PartsOf(std::string_view word) {
+  const auto is_upper = [&](size_t i) { return word[i] >= 'A' && word[i] <= 'Z'; };
+  const auto is_lower = [&](size_t i) {
+    return i < word.size() && word[i] >= 'a' && word[i] <= 'z';
+  };
+  std::vector<std::string> parts(1);
+  for (size_t i = 0; i < word.size(); ++i) {
+    const bool begins = i != 0 && is_upper(i) && (!is_upper(i - 1) || is_lower(i + 1));
+    if ((begins || word[i] == '_') && !parts.back().empty()) parts.emplace_back();
+    if (word[i] != '_')
+      parts.back() += is_upper(i) ? static_cast<char>(word[i] - 'A' + 'a') : word[i];
+  }
+  return parts;
+}
+
+// What is left of a word without the parts that say how the work is done, and not what it is.
+std::string StemOf(std::string_view word) {
+  std::string stem;
+  for (const std::string& part : PartsOf(word)) {
+    if (part.size() > 1 &&
+        !IsAnyOf(part, {"apply",  "binary",   "cuda",     "device",     "elementwise", "fn",
+                        "func",   "function", "functor",  "gpu",        "grid",        "helper",
+                        "impl",   "internal", "kernel",   "kernel2",    "launch",      "nocast",
+                        "on",     "op",       "ops",      "other",      "self",        "static",
+                        "stride", "unary",    "unrolled", "vectorized", "wrapper"})) {
+      stem += Concat(stem.empty() ? "" : "_", part);
+    }
+  }
+  return stem;
+}
+
+bool IsOperation(const NameWord& word) {
+  if (word.has_lambda) return true;
+  if (word.is_in_std)
+    return IsAnyOf(word.text,
+                   {"plus", "minus", "multiplies", "divides", "negate", "maximum", "minimum"});
+  return std::ranges::any_of(PartsOf(word.text), [](const std::string& part) {
+    return IsAnyOf(part, {"functor", "op", "ops", "epilogue"});
+  });
+}
+
+// Empty unless the word names a floating-point type.
+std::string_view FloatName(std::string_view word) {
+  std::string joined;
+  for (const std::string& part : PartsOf(word)) joined += part == "nv" || part == "t" ? "" : part;
+  constexpr std::pair<std::string_view, std::string_view> kTypes[] = {
+      {"float", "float"},   {"double", "double"},   {"half", "half"},
+      {"bfloat16", "bf16"}, {"complex", "complex"}, {"float8e4m3fn", "e4m3"},
+      {"fp8e4m3", "e4m3"},  {"float8e5m2", "e5m2"}, {"fp8e5m2", "e5m2"}};
+  const auto* type = std::ranges::find(kTypes, joined, [](const auto& t) { return t.first; });
+  return type != std::end(kTypes) ? type->second : "";
+}
+
+// The first floating-point type. An integer type counts only after the operation, since those
+// before it are for indices.
+std::string_view ElementType(std::span<const NameWord> words, size_t operation) {
+  for (const NameWord& word : words) {
+    if (const std::string_view name = FloatName(word.text); !name.empty()) return name;
+  }
+  for (const NameWord& word : words.subspan(operation)) {
+    if (word.is_in_std && !IsOperation(word)) break;
+    if (IsAnyOf(word.text, {"long", "int", "short", "bool"})) return word.text;
+  }
+  return {};
+}
+
+std::string FromRules(std::string_view name) {
+  const std::vector<NameWord> words = WordsOf(name);
+  if (words.size() < 2) return {};
+  std::string kernel = StemOf(words[0].text);
+  std::string operation;
+  size_t operation_at = 0;
+  for (size_t i = 1; i < words.size(); ++i) {
+    if (std::string stem = StemOf(words[i].text); !stem.empty() && IsOperation(words[i])) {
+      operation = std::move(stem);
+      operation_at = i;
+    }
+  }
+  if (kernel.empty() || operation.find(kernel) != std::string::npos)
+    std::swap(kernel, operation), operation.clear();
+  // A template that only wraps a type, as CUTLASS's does, goes by that type.
+  if (kernel.empty())
+    return words[1].text.size() > kReadableLength / 4 ? std::string(words[1].text) : "";
+  const std::string_view type = ElementType(words, operation_at);
+  if (operation.empty() && type.empty()) return kernel;
+  return Concat(kernel, "<", operation, operation.empty() || type.empty() ? "" : ", ", type, ">");
+}
+
+// The first words of `mine` that each rule out some of the others.
+std::string TellApart(const std::vector<NameWord>& mine,
+                      std::vector<const std::vector<NameWord>*> others) {
+  constexpr int kMostWords = 2;
+  std::string text;
+  int count = 0;
+  for (const NameWord& word : mine) {
+    const auto lacks_it = [&](const auto* other) {
+      return std::ranges::count(*other, word.text, &NameWord::text) == 0;
+    };
+    if (count < kMostWords && std::erase_if(others, lacks_it) != 0)
+      text += Concat(count++ == 0 ? "" : ", ", word.text);
+  }
+  return text.empty() ? "" : Concat(" [", text, "]");
+}
+
+}  // namespace
+
+std::string ReadableName(std::string_view name) {
+  if (name.size() <= kReadableLength) return std::string(name);
+  // Anything longer is not worth reading, and would take long to.
+  name = name.substr(0, 4096);
+  const std::string plain = WithoutNamespaces(name);
+  const std::string ruled = plain.size() > kReadableLength ? FromRules(name) : "";
+  return Shorten(ruled.empty() ? plain : ruled);
+}
+
+std::vector<std::string> DistinctNames(std::span<const std::string> names) {
+  constexpr size_t kMostToCompare = 64;
+  std::vector<std::string> readable;
+  std::map<std::string, std::vector<size_t>> alike;
+  for (size_t i = 0; i < names.size(); ++i)
+    alike[readable.emplace_back(ReadableName(names[i]))].push_back(i);
+
+  for (const auto& [name, group] : alike) {
+    if (group.size() == 1 || group.size() > kMostToCompare) continue;
+    std::vector<std::vector<NameWord>> words;
+    std::vector<const std::vector<NameWord>*> all;
+    words.reserve(group.size());
+    for (const size_t i : group)
+      all.push_back(&words.emplace_back(WordsOf(std::string_view(names[i]).substr(0, 4096))));
+    for (size_t i = 0; i < group.size(); ++i) readable[group[i]] += TellApart(words[i], all);
+  }
+  std::map<std::string, int> uses;
+  for (std::string& name : readable) {
+    if (const int use = ++uses[name]; use > 1) name += Concat(" #", use);
+  }
+  return readable;
+}
+
+}  // namespace mycudart::trace

@@ -1,0 +1,17 @@
+// Short names for kernels whose templates make theirs unreadable.
+#pragma once
+#include <span>
+#include <string>
+#include <vector>
+
+namespace mycudart::trace {
+
+// `name` is demangled, and has no parameters. A short one is returned as it is. A long one comes
+// down to what the kernel does, and to which type: "mul<float>", "reduce<mean, bf16>".
+std::string ReadableName(std::string_view name);
+
+// The same for each of these different names. Where two would be equal, words that tell them apart
+// are added: "mul<float> [AUnaryFunctor]".
+std::vector<std::string> DistinctNames(std::span<const std::string> names);
+
+}  // namespace mycudart::trace

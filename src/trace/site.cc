@@ -1,0 +1,95 @@
+#include "trace/site.h"
+
+#include <absl/cleanup/cleanup.h>
+#include <unwind.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "base/loaded_object.h"
+#include "base/text.h"
+
+namespace mycudart::trace {
+namespace {
+
+constexpr size_t kMostNativeSites = 1 << 15;
+
+std::string DescribeStack(std::span<const uintptr_t> stack) {
+  std::vector<Frame> frames;
+  for (const uintptr_t after_call : stack) {
+    const auto* call = reinterpret_cast<const void*>(after_call - 1);
+    const auto object = FindObject([=](const auto& o) { return ReadableBytesAt(o, call) != 0; });
+    if (!object) break;
+    std::error_code gone;
+    const char* file = *object->dlpi_name != '\0' ? object->dlpi_name : "/proc/self/exe";
+    frames.push_back({std::filesystem::canonical(file, gone), after_call - 1 - object->dlpi_addr});
+    if (gone) frames.back().file = file;
+  }
+  return SiteOf(frames);
+}
+
+uint64_t CountUnloads() {
+  return FindObject([](const auto& /*first*/) { return true; }).value_or(dl_phdr_info{}).dlpi_subs;
+}
+
+}  // namespace
+
+// No path has a null character, so that begins each part. A file is left out if it comes again.
+std::string SiteOf(const std::vector<Frame>& frames) {
+  const std::string null(1, '\0');
+  std::string site;
+  for (size_t i = 0; i < frames.size(); ++i) {
+    const bool is_same = i != 0 && frames[i].file == frames[i - 1].file;
+    site += Concat(null, is_same ? "" : frames[i].file, null, frames[i].address);
+  }
+  return site;
+}
+
+std::vector<Frame> FramesOf(const std::string& site) {
+  std::vector<Frame> frames;
+  for (size_t start = 0; start < site.size() && site[start] == '\0';) {
+    Frame& frame = frames.emplace_back(Frame{site.c_str() + start + 1});
+    start = std::min(start + frame.file.size() + 2, site.size());
+    if (frame.file.empty() && frames.size() > 1) frame.file = frames[frames.size() - 2].file;
+    frame.address = std::strtoull(site.c_str() + start, nullptr, 10);
+    start = site.find('\0', start);
+  }
+  return frames;
+}
+
+SiteReader::Stack SiteReader::Unwind() {
+  std::pair<Stack, size_t> found{};
+  const auto visit = [](_Unwind_Context* frame, void* data) {
+    auto& [stack, depth] = *static_cast<std::pair<Stack, size_t>*>(data);
+    stack[depth++] = _Unwind_GetIP(frame);
+    return depth < stack.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(visit, &found);
+  return found.first;
+}
+
+uint32_t SiteReader::ReadNative() {
+  const Stack stack = Unwind();
+  const uint64_t unloads = CountUnloads();
+  std::unique_lock lock(mutex_);
+  // Another library may come to have the addresses of one that is unloaded.
+  if (std::exchange(unloads_, unloads) != unloads) native_.clear();
+  if (const auto found = native_.find(stack); found != native_.end()) return found->second;
+  if (native_.size() >= kMostNativeSites) return 0;
+  lock.unlock();  // Before the dynamic linker's.
+  const uint32_t site = keep_(DescribeStack(stack));
+  lock.lock();
+  return native_[stack] = site;
+}
+
+// In Python, native frames would only show the framework, and take longer than the launch.
+uint32_t SiteReader::Read() noexcept try {
+  const absl::Cleanup keep_errno = [before = errno] { errno = before; };
+  if (!python_) return ReadNative();
+  const std::string line = python_->CurrentLine();
+  return line.empty() ? 0 : keep_(line);
+} catch (const std::exception&) {
+  return 0;
+}
+
+}  // namespace mycudart::trace

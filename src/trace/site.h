@@ -1,0 +1,54 @@
+// Where in the program a call was made. A site is either a Python line such as "train.py:88", or
+// native frames, which only the command can turn into a line.
+#pragma once
+#include <array>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "base/python_frames.h"
+
+namespace mycudart::trace {
+
+struct Frame {
+  std::string file;      // The program or a shared library.
+  uint64_t address = 0;  // Of the call, as the file was linked.
+};
+
+std::string SiteOf(const std::vector<Frame>& frames);
+
+inline bool IsNative(std::string_view site) { return site.starts_with('\0'); }
+
+// The innermost first. None for a Python line.
+std::vector<Frame> FramesOf(const std::string& site);
+
+// Finds the calling thread's site.
+class SiteReader {
+ public:
+  // Stores a site, and returns a number for it that is not 0.
+  using Keep = uint32_t (*)(std::string_view site);
+
+  explicit SiteReader(Keep keep) : keep_(keep), python_(PythonFrames::Find()) {}
+
+  // 0 if it is unknown.
+  uint32_t Read() noexcept;
+
+  const std::optional<PythonFrames>& python() const { return python_; }
+
+ private:
+  // Deep enough to get from the shim through a library such as cuBLAS to its caller.
+  using Stack = std::array<uintptr_t, 32>;
+
+  static Stack Unwind();
+  uint32_t ReadNative();
+
+  Keep keep_;
+  std::optional<PythonFrames> python_;
+  std::mutex mutex_;
+  std::map<Stack, uint32_t> native_;
+  uint64_t unloads_ = 0;  // Of libraries, when `native_` was begun.
+};
+
+}  // namespace mycudart::trace

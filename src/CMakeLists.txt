@@ -44,7 +44,7 @@ if(MYCUDART_BUILD_COMMAND)
   set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
   # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
-  set(commands cli/bench.cc cli/doctor.cc cli/inspect.cc cli/main.cc cli/program.cc cli/report.cc
+  set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/program.cc cli/report.cc
     cli/run.cc cli/trace.cc cli/debug/debug.cc cli/debug/status.cc)
   add_library(mycudart_subcommands OBJECT ${commands})
   target_compile_options(mycudart_subcommands PRIVATE $<$<CONFIG:Release>:-Og>)

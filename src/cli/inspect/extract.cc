@@ -3,7 +3,7 @@
 
 #include "base/output_file.h"
 #include "cli/commands.h"
-#include "cli/inspection.h"
+#include "cli/inspect/inspection.h"
 #include "image/bare_image.h"
 #include "image/unpacked.h"
 

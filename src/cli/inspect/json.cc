@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/demangle.h"
-#include "cli/inspection.h"
+#include "cli/inspect/inspection.h"
 
 namespace mycudart::cli {
 namespace {

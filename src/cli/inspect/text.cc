@@ -3,7 +3,7 @@
 
 #include "base/demangle.h"
 #include "cli/colour.h"
-#include "cli/inspection.h"
+#include "cli/inspect/inspection.h"
 #include "image/select.h"
 
 namespace mycudart::cli {
@@ -11,11 +11,12 @@ namespace {
 
 using image::Fate;
 
-std::string Count(size_t count, std::string_view one, std::string_view many) {
+// Unlike Count, without commas: scripts read these numbers.
+std::string PlainCount(size_t count, std::string_view one, std::string_view many) {
   return Concat(count, " ", count == 1 ? one : many);
 }
 
-std::string Bytes(size_t count) { return Count(count, "byte", "bytes"); }
+std::string Bytes(size_t count) { return PlainCount(count, "byte", "bytes"); }
 
 std::string KernelName(const std::string& name, Detail detail) {
   return Printable(detail.demangle ? Demangle(name) : name);
@@ -110,7 +111,7 @@ std::string DescribeConclusion(const Inspection& inspection, int gpu) {
   };
   const auto share = [&](Fate fate) {
     return Concat(inspection.Count(fate), " of ",
-                  Count(inspection.verdicts.size(), "fat binary", "fat binaries"));
+                  PlainCount(inspection.verdicts.size(), "fat binary", "fat binaries"));
   };
   switch (inspection.Conclude()) {
     case kCannotRun:
@@ -156,9 +157,9 @@ std::string AsText(const Inspection& inspection, Detail detail) {
     }
   }
   if (inspection.kept_as_data != 0) {
-    text += Concat(
-        "\nNot listed or judged: ", Count(inspection.kept_as_data, "fat binary", "fat binaries"),
-        " that the file keeps as data\n");
+    text += Concat("\nNot listed or judged: ",
+                   PlainCount(inspection.kept_as_data, "fat binary", "fat binaries"),
+                   " that the file keeps as data\n");
   }
   if (inspection.gpu) text += Concat("\n", DescribeConclusion(inspection, *inspection.gpu), "\n");
   return text;

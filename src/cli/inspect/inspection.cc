@@ -1,4 +1,4 @@
-#include "cli/inspection.h"
+#include "cli/inspect/inspection.h"
 
 #include <algorithm>
 #include <set>

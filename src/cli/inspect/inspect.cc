@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "cli/commands.h"
-#include "cli/inspection.h"
+#include "cli/inspect/inspection.h"
 #include "cli/memory_reserve.h"
 
 namespace mycudart::cli {

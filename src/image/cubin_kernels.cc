@@ -87,7 +87,7 @@ class KernelReader {
       // Older cubins have the count only here. A record overrides it.
       Resources resources;
       resources.registers = symbols[i].section->header.sh_info >> 24;
-      kernels_.push_back({symbols[i].name, {}, resources});
+      kernels_.push_back({symbols[i].name, {}, resources, symbols[i].section->header.sh_size});
     }
   }
 

@@ -5,6 +5,7 @@
 
 #include "image/archive.h"
 #include "image/bare_image.h"
+#include "image/ptx_tokens.h"
 #include "image/wrappers.h"
 
 namespace mycudart::image {
@@ -92,22 +93,35 @@ DeviceCode ReadDeviceCode(Bytes file) {
   return code;
 }
 
-size_t CountKeptAsData(Bytes file, const DeviceCode& code) {
+bool MayHoldDeviceCode(Bytes head) {
+  const std::string_view text = AsText(head);
+  if (text.starts_with(ELFMAG) || StartsWithArchive(head) || StartsWithContainer(head) ||
+      StartsWithPtx(head)) {
+    return true;
+  }
+  // PTX may begin with more comments than `head` has room for.
+  const std::string_view token = Tokens(text).Next();
+  return token.data() + token.size() == text.data() + text.size() &&
+         text.find('\0') == std::string_view::npos;
+}
+
+std::vector<Container> FindKeptAsData(Bytes file, const DeviceCode& code) {
   if (code.format == Format::kUnknown || code.format == Format::kCubin ||
       code.format == Format::kPtx)
-    return 0;
+    return {};
   std::set<uint64_t> listed;
   for (const FatBinary& fat_binary : code.fat_binaries) listed.insert(fat_binary.offset);
   // The magic number, the version and the header's size.
   const std::string start = WriteContainer(std::span<const Bytes>()).substr(0, 8);
-  size_t count = 0;
+  std::vector<Container> kept;
   for (Bytes rest = file;;) {
     const void* found = memmem(rest.data(), rest.size(), start.data(), start.size());
-    if (found == nullptr) return count;
+    if (found == nullptr) return kept;
     const size_t offset = static_cast<const char*>(found) - file.data();
     rest = file.subspan(offset);
     try {
-      if (!listed.contains(offset) && !ReadContainer(rest).empty()) ++count;
+      Container images = listed.contains(offset) ? Container() : ReadContainer(rest);
+      if (!images.empty()) kept.push_back(std::move(images));
       rest = rest.subspan(ContainerSize(rest));
     } catch (const Malformed&) {
       rest = rest.subspan(start.size());  // Other data that happens to have those bytes.

@@ -43,9 +43,16 @@ struct DeviceCode {
 // The result points into `file`. Throws Malformed.
 DeviceCode ReadDeviceCode(Bytes file);
 
-// How many more fat binaries `file` has outside those sections, as data that its own code loads. We
-// cannot tell what they are for: cuFFT has thousands, each for one architecture. Reads all the
+// False if a file that starts with `head` has no device code, whatever follows.
+bool MayHoldDeviceCode(Bytes head);
+
+// The other fat binaries that `file` has, outside those sections, as data that its own code loads.
+// We cannot tell what they are for: cuFFT has thousands, each for one architecture. Reads all the
 // file.
-size_t CountKeptAsData(Bytes file, const DeviceCode& code);
+std::vector<Container> FindKeptAsData(Bytes file, const DeviceCode& code);
+
+inline size_t CountKeptAsData(Bytes file, const DeviceCode& code) {
+  return FindKeptAsData(file, code).size();
+}
 
 }  // namespace mycudart::image

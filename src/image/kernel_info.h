@@ -30,6 +30,7 @@ struct KernelInfo {
   std::string_view name;               // Mangled. It points into the image.
   std::vector<Parameter> parameters;   // In the order of the declaration.
   std::optional<Resources> resources;  // Not for PTX: the JIT compiler decides them.
+  uint64_t code_size = 0;  // Its .text section, or its PTX from .entry to the closing brace.
 };
 
 // These throw Malformed. PTX ends at its first NUL, if it has one.

@@ -84,18 +84,18 @@ std::vector<Parameter> ReadParameters(Tokens& tokens) {
   return parameters;
 }
 
-// Skips what follows the parameters, from `token` on. Returns false if the kernel was only
-// declared, as one is that another launches.
-bool SkipBody(std::string_view token, Tokens& tokens) {
+// Skips what follows the parameters, from `token` on. Returns the end of the body, or null if the
+// kernel was only declared, as one is that another launches.
+const char* SkipBody(std::string_view token, Tokens& tokens) {
   for (std::string_view previous; token != "{"; previous = token, token = NextInKernel(tokens)) {
-    if (token == ";" && previous != ".pragma") return false;
+    if (token == ";" && previous != ".pragma") return nullptr;
   }
   for (size_t depth = 1; depth != 0;) {
     token = NextInKernel(tokens);
     if (token == "{") ++depth;
     if (token == "}") --depth;
   }
-  return true;
+  return token.data() + token.size();
 }
 
 }  // namespace
@@ -105,6 +105,7 @@ std::vector<KernelInfo> ReadPtxKernels(Bytes ptx) {
   Tokens tokens(AsText(ptx).substr(0, AsText(ptx).find('\0')));
   for (auto token = tokens.Next(); !token.empty(); token = tokens.Next()) {
     if (token != ".entry") continue;
+    const char* start = token.data();
     KernelInfo kernel;
     kernel.name = NextInKernel(tokens);
     token = NextInKernel(tokens);
@@ -112,7 +113,10 @@ std::vector<KernelInfo> ReadPtxKernels(Bytes ptx) {
       kernel.parameters = ReadParameters(tokens);
       token = NextInKernel(tokens);
     }
-    if (SkipBody(token, tokens)) kernels.push_back(std::move(kernel));
+    if (const char* end = SkipBody(token, tokens)) {
+      kernel.code_size = end - start;
+      kernels.push_back(std::move(kernel));
+    }
   }
   return kernels;
 }

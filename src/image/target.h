@@ -1,5 +1,6 @@
 // What an image was compiled for, and the GPUs on which it can run.
 #pragma once
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -29,7 +30,7 @@ struct Target {
   int architecture = 0;  // 10 x major + minor.
   Variant variant = Variant::kPlain;
 
-  bool operator==(const Target&) const = default;
+  auto operator<=>(const Target&) const = default;
 };
 
 // "cubin sm_90a", "PTX compute_75".

@@ -25,6 +25,13 @@ if(MYCUDART_BUILD_COMMAND)
   # For source lines. Like libelf, it is under the LGPL.
   find_library(MYCUDART_DW dw REQUIRED)
   find_path(MYCUDART_DW_INCLUDE elfutils/libdwfl.h REQUIRED)
+  # For wheels. Debian 12's minizip misreads Zip64, and its libzip is only a shared library.
+  find_path(MYCUDART_ZIP_INCLUDE archive.h REQUIRED)
+  foreach(part archive z bz2 lzma zstd)
+    find_library(MYCUDART_ZIP_${part} lib${part}.a REQUIRED)
+    # Hidden, or libdw would mix these functions with those of the shared libraries that it loads.
+    list(APPEND MYCUDART_ZIP ${MYCUDART_ZIP_${part}} -Wl,--exclude-libs,lib${part}.a)
+  endforeach()
   # The command would start more slowly with abseil's shared libraries.
   foreach(part str_format_internal strings strings_internal int128 throw_delegate raw_logging_internal)
     find_library(MYCUDART_ABSEIL_${part} libabsl_${part}.a absl_${part} REQUIRED)

@@ -86,7 +86,8 @@ need_toolkit_newest() {
 set_up_for_runtime() {
   install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
     libelf-dev:gelf.h libdw-dev:elfutils/libdwfl.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
-    nlohmann-json3-dev:nlohmann/json_fwd.hpp libiberty-dev:libiberty/ansidecl.h
+    nlohmann-json3-dev:nlohmann/json_fwd.hpp libiberty-dev:libiberty/ansidecl.h \
+    libarchive-dev:archive.h zlib1g-dev:zlib.h libbz2-dev:bzlib.h liblzma-dev:lzma.h
   find_toolkit && return
   fetch_toolkit 13.0 "$root/.toolkit"
   find_toolkit || fail "$root/.toolkit has no working nvcc. Remove the folder and try again."

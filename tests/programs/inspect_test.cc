@@ -203,7 +203,7 @@ TEST_F(InspectCommand, ABadFileGetsOneLineThatNamesTheCause) {
            {Write("fatbin", Fixture("zstd").substr(0, 200)), "cut off"},
            {Write("ptx", ".version 9.0 .target sm_90 .entry k() {"), "cut off"},
            {Write("packed", Patched<uint64_t>(Fixture("zstd"), kUnpackedSize, 9)), "not unpack"},
-           {folder_ / "", "not a regular file"}}) {
+           {"/dev/null", "not a regular file"}}) {
     const Outcome outcome = Inspect({path});
     EXPECT_EQ(outcome.status, 2) << path;
     EXPECT_EQ(outcome.out, "");

@@ -3,7 +3,8 @@
 
 #include "base/output_file.h"
 #include "cli/commands.h"
-#include "cli/inspect/inspection.h"
+#include "cli/inspect/output.h"
+#include "cli/mapped_file.h"
 #include "image/bare_image.h"
 #include "image/unpacked.h"
 
@@ -38,7 +39,8 @@ void RequireReplaceable(const fs::path& path, image::Kind kind, std::string_view
   if (IsVacant(path)) return;
   std::error_code absent;
   for (const std::string& input : inputs) {
-    if (equivalent(path, input, absent)) refuse("being inspected");
+    if (equivalent(path, input, absent) || equivalent(path.parent_path(), input, absent))
+      refuse("being inspected");
   }
   if (!is_symlink(path) && !IsOfKind(path, kind, image)) refuse("not such an image");
 }

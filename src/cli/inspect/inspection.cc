@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "image/contents.h"
+#include "image/select.h"
 #include "image/unpacked.h"
 
 namespace mycudart::cli {
@@ -36,17 +37,26 @@ bool CheckForKernels(const image::Entry& entry) {
 
 }  // namespace
 
-Inspection::Inspection(const std::string& file_path, std::optional<int> architecture)
-    : path(file_path), gpu(architecture), file(path), code(image::ReadDeviceCode(file.bytes())) {
-  if (std::ranges::all_of(code.fat_binaries, [](const auto& f) { return f.images.empty(); })) {
-    throw Failure(Concat(path, ": ", WhyNoCode(file.bytes(), code)));
-  }
+Inspection::Inspection(std::string file_path, image::Bytes contents,
+                       std::optional<int> architecture)
+    : path(std::move(file_path)),
+      gpu(architecture),
+      bytes(contents),
+      code(image::ReadDeviceCode(bytes)) {
   if (!gpu) return;
   verdicts = image::Judge(code.fat_binaries, *gpu);
   for (const image::Verdict& verdict : verdicts) {
     if (verdict.chosen != nullptr) saw_kernels |= CheckForKernels(*verdict.chosen);
   }
-  kept_as_data = image::CountKeptAsData(file.bytes(), code);
+  kept_as_data = image::CountKeptAsData(bytes, code);
+}
+
+bool Inspection::HasCode() const {
+  return std::ranges::any_of(code.fat_binaries, [](const auto& f) { return !f.images.empty(); });
+}
+
+void Inspection::RequireCode() const {
+  if (!HasCode()) throw Failure(Concat(path, ": ", WhyNoCode(bytes, code)));
 }
 
 bool Inspection::IsOfInterest(size_t fat_binary, const image::Entry& entry) const {
@@ -59,14 +69,26 @@ size_t Inspection::Count(image::Fate fate) const {
   return std::ranges::count(verdicts, fate, &image::Verdict::fate);
 }
 
-Inspection::Conclusion Inspection::Conclude() const {
+Conclusion Inspection::Conclude() const {
   if (Count(image::Fate::kCannotRun) != 0) return Conclusion::kCannotRun;
-  if (Count(image::Fate::kLeftToDriver) != 0) return Conclusion::kLeftToDriver;
+  if (Count(image::Fate::kLeftToDriver) != 0) return Conclusion::kUndecided;
   // An object's functions are there for others' kernels, so it is enough that they fit.
-  const bool only_objects = std::ranges::all_of(code.fat_binaries, [](const auto& fat_binary) {
-    return fat_binary.role == image::Role::kRelocatable;
-  });
+  const bool only_objects =
+      HasCode() && std::ranges::all_of(code.fat_binaries, [](const auto& fat_binary) {
+        return fat_binary.role == image::Role::kRelocatable;
+      });
   return saw_kernels || only_objects ? Conclusion::kRuns : Conclusion::kNothingSeen;
+}
+
+bool Inspection::NeedsJit() const {
+  for (size_t i = 0; i < verdicts.size(); ++i) {
+    const image::Entry* chosen = verdicts[i].chosen;
+    if (chosen != nullptr && chosen->target.kind == image::Kind::kPtx &&
+        !image::IsLeftToDriver(code.fat_binaries[i].images)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 void ForEachKernel(const image::Entry& entry,

@@ -1,23 +1,27 @@
-// One file under `mycudart inspect`, and the forms in which it can be written out.
+// One file under `mycudart inspect`.
 #pragma once
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "cli/mapped_file.h"
 #include "image/device_code.h"
 #include "image/kernel_info.h"
 #include "image/verdict.h"
 
 namespace mycudart::cli {
 
+// What the verdicts on a file or a package come to. Only kRuns is an all-clear.
+enum class Conclusion : uint8_t { kRuns, kCannotRun, kUndecided, kNothingSeen };
+
 // Images are unpacked one at a time, as they are written out: a library may hold gigabytes. So
 // whatever takes an Inspection may throw image::Malformed.
 struct Inspection {
-  // Throws Failure if the file cannot be opened or has no device code.
-  Inspection(const std::string& file_path, std::optional<int> architecture);
+  // `contents` must outlive it.
+  Inspection(std::string file_path, image::Bytes contents, std::optional<int> architecture);
+
+  bool HasCode() const;
+  void RequireCode() const;  // Throws a Failure that says why there is none.
 
   // Without --sm, every image. With it, those that would run, or may.
   bool IsOfInterest(size_t fat_binary, const image::Entry& entry) const;
@@ -25,13 +29,14 @@ struct Inspection {
   // How many fat binaries have that fate.
   size_t Count(image::Fate fate) const;
 
-  // What the verdicts come to. Only kRuns is an all-clear.
-  enum class Conclusion : uint8_t { kRuns, kCannotRun, kLeftToDriver, kNothingSeen };
   Conclusion Conclude() const;
+
+  // Whether some of what runs is PTX, which the driver has to compile first.
+  bool NeedsJit() const;
 
   std::string path;
   std::optional<int> gpu;
-  MappedFile file;
+  image::Bytes bytes;
   image::DeviceCode code;
   std::vector<image::Verdict> verdicts;  // One for each fat binary, if there is a `gpu`.
   bool saw_kernels = false;              // In the images that would run.
@@ -47,22 +52,5 @@ std::vector<std::string> KernelNames(const image::FatBinary& fat_binary);
 
 const char* Name(image::Format format);
 const char* Name(image::Compression compression);
-
-struct Detail {
-  bool kernels = true;
-  bool demangle = true;
-};
-
-std::string AsText(const Inspection& inspection, Detail detail);
-
-// One JSON object each.
-std::string AsJson(const Inspection& inspection, Detail detail);
-std::string ErrorAsJson(const std::string& path, const std::string& error);
-
-// Writes the images of interest into `folder`, under names that begin with `stem`: all, or none if
-// one would overwrite one of the `inputs` or a file of another kind. Returns how many it wrote.
-// Throws std::runtime_error.
-size_t Extract(const Inspection& inspection, const std::filesystem::path& folder,
-               const std::string& stem, std::span<const std::string> inputs);
 
 }  // namespace mycudart::cli

@@ -1,8 +1,8 @@
-// An inspection, for scripts. docs/inspect.md lists the fields.
+// Files, packages and sizes, for scripts. docs/inspect.md lists the fields.
 #include <nlohmann/json.hpp>
 
 #include "base/demangle.h"
-#include "cli/inspect/inspection.h"
+#include "cli/inspect/output.h"
 
 namespace mycudart::cli {
 namespace {
@@ -20,10 +20,15 @@ Json OfLinkage(const image::Linkage& linkage) {
           {"shared", linkage.shared.empty() ? Json() : Json(linkage.shared)}};
 }
 
-Json OfKernel(const image::KernelInfo& kernel, Detail detail) {
-  const std::string name(kernel.name);
+Json OfName(const std::string& name, Detail detail) {
   Json json = {{"name", name}};
   if (detail.demangle) json["demangled"] = Demangle(name);
+  return json;
+}
+
+Json OfKernel(const image::KernelInfo& kernel, Detail detail) {
+  Json json = OfName(std::string(kernel.name), detail);
+  json["code_size"] = kernel.code_size;
   if (const auto& resources = kernel.resources) {
     json["registers"] = resources->registers;
     json["shared"] = resources->shared;
@@ -40,12 +45,22 @@ Json OfKernel(const image::KernelInfo& kernel, Detail detail) {
   return json;
 }
 
-Json OfTarget(const image::Target& target, uint64_t size) {
+Json OfConclusion(Conclusion conclusion) {
+  const Json runs[] = {true, false, nullptr, nullptr};
+  return runs[static_cast<int>(conclusion)];
+}
+
+Json OfTarget(const image::Target& target) {
   constexpr const char* kKinds[] = {"cubin", "ptx", "lto-ir", "unknown", "tile-ir", "concatenated"};
   return {{"kind", kKinds[static_cast<int>(target.kind)]},
           {"sm", target.architecture},
-          {"variant", image::Suffix(target.variant)},
-          {"size", size}};
+          {"variant", image::Suffix(target.variant)}};
+}
+
+Json OfTarget(const image::Target& target, uint64_t size) {
+  Json json = OfTarget(target);
+  json["size"] = size;
+  return json;
 }
 
 Json OfImage(const image::Entry& entry, std::optional<int> gpu, Detail detail) {
@@ -88,6 +103,27 @@ Json OfFatBinary(const Inspection& inspection, size_t index, Detail detail) {
   return json;
 }
 
+Json Figures(const Sizes::Images& images) {
+  return {{"images", images.count}, {"size", images.unpacked}, {"stored_size", images.stored}};
+}
+
+Json Figures(const Sizes::File& file) {
+  return {{"size", file.size}, {"device_code", file.device_code}};
+}
+
+Json Figures(const Sizes::Kernel& kernel) {
+  return {{"images", kernel.images}, {"cubin_size", kernel.cubin}, {"ptx_size", kernel.ptx}};
+}
+
+Json OfTotals(const Sizes& sizes) {
+  Json json = {{"path", sizes.path}, {"format", sizes.format}};
+  if (sizes.zip_size) json["zip_size"] = *sizes.zip_size;
+  json.update(Figures(sizes.total));
+  json["kept_as_data"] = sizes.kept_as_data;
+  json["unreadable"] = sizes.unreadable;
+  return json;
+}
+
 }  // namespace
 
 std::string AsJson(const Inspection& inspection, Detail detail) {
@@ -96,13 +132,49 @@ std::string AsJson(const Inspection& inspection, Detail detail) {
   if (code.linkage) json["cudart"] = OfLinkage(*code.linkage);
   if (inspection.gpu) {
     json["sm"] = *inspection.gpu;
-    const Json runs[] = {true, false, nullptr, nullptr};
-    json["runs"] = runs[static_cast<int>(inspection.Conclude())];
+    json["runs"] = OfConclusion(inspection.Conclude());
     json["kept_as_data"] = inspection.kept_as_data;
   }
   Json& fat_binaries = json["fat_binaries"] = Json::array();
   for (size_t i = 0; i < code.fat_binaries.size(); ++i) {
     fat_binaries.push_back(OfFatBinary(inspection, i, detail));
+  }
+  return Dump(json);
+}
+
+std::string AsJson(const std::string& path, std::string_view format,
+                   std::span<const std::string> files, const PackageVerdict* verdict) {
+  Json json = {{"path", path}, {"format", format}};
+  if (verdict != nullptr) {
+    json["sm"] = verdict->gpu;
+    json["runs"] = OfConclusion(verdict->Conclude());
+  }
+  // The files stay text, which takes a fraction of the memory that their JSON values would.
+  std::string text = Dump(json);
+  text.back() = ',';
+  text += "\"files\":[";
+  for (const std::string& file : files) text += Concat(&file == files.data() ? "\n" : ",\n", file);
+  return text + "]}";
+}
+
+std::string AsJson(const Sizes& sizes, const Sizes* before, Detail detail) {
+  const auto list = [&](const auto& rows, const auto& identify) {
+    Json items = Json::array();
+    for (const auto& row : rows) {
+      Json& item = items.emplace_back(identify(row.key));
+      item.update(Figures(row.now));
+      if (before != nullptr) item["before"] = Figures(row.before);
+    }
+    return items;
+  };
+  const SizeTables tables(sizes, before);
+  Json json = OfTotals(sizes);
+  if (before != nullptr) json["before"] = OfTotals(*before);
+  json["size_by_arch"] = list(tables.targets, [](const auto& target) { return OfTarget(target); });
+  json["size_by_file"] = list(tables.files, [](const auto& name) { return Json{{"name", name}}; });
+  if (detail.kernels) {
+    json["size_by_kernel"] =
+        list(tables.kernels, [&](const auto& name) { return OfName(name, detail); });
   }
   return Dump(json);
 }

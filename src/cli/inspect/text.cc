@@ -3,7 +3,7 @@
 
 #include "base/demangle.h"
 #include "cli/colour.h"
-#include "cli/inspect/inspection.h"
+#include "cli/inspect/output.h"
 #include "image/select.h"
 
 namespace mycudart::cli {
@@ -105,7 +105,7 @@ std::string DescribeKernel(const image::KernelInfo& kernel, Detail detail) {
 }
 
 std::string DescribeConclusion(const Inspection& inspection, int gpu) {
-  using enum Inspection::Conclusion;
+  using enum Conclusion;
   const auto headline = [gpu](Colour colour, const auto&... words) {
     return Paint(colour, Concat("sm_", gpu, ": ", words...));
   };
@@ -117,7 +117,7 @@ std::string DescribeConclusion(const Inspection& inspection, int gpu) {
     case kCannotRun:
       return Concat(headline(Colour::kRed, share(Fate::kCannotRun), " cannot run."),
                     " Compile with ", image::Gencode(gpu));
-    case kLeftToDriver:
+    case kUndecided:
       return headline(Colour::kYellow, "only the driver can tell whether ",
                       share(Fate::kLeftToDriver), " can run.");
     case kNothingSeen:
@@ -125,16 +125,11 @@ std::string DescribeConclusion(const Inspection& inspection, int gpu) {
     case kRuns:
       break;
   }
-  bool jit = false;
-  for (size_t i = 0; i < inspection.verdicts.size(); ++i) {
-    const image::Entry* chosen = inspection.verdicts[i].chosen;
-    jit |= chosen != nullptr && chosen->target.kind == image::Kind::kPtx &&
-           !image::IsLeftToDriver(inspection.code.fat_binaries[i].images);
-  }
   const char* what = !inspection.saw_kernels ? "it has no kernels, and its code can be linked."
                      : inspection.kept_as_data != 0 ? "every kernel that is listed can run."
                                                     : "every kernel can run.";
-  return Concat(headline(Colour::kGreen, what), jit ? " The driver will compile PTX first." : "");
+  return Concat(headline(Colour::kGreen, what),
+                inspection.NeedsJit() ? " The driver will compile PTX first." : "");
 }
 
 }  // namespace

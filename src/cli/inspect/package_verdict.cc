@@ -1,0 +1,54 @@
+#include "cli/inspect/package_verdict.h"
+
+#include <algorithm>
+
+namespace mycudart::cli {
+namespace {
+
+PackageVerdict::Outcome OutcomeOf(const Inspection& inspection) {
+  using enum PackageVerdict::Outcome;
+  switch (inspection.Conclude()) {
+    case Conclusion::kCannotRun:
+      return kCannotRun;
+    case Conclusion::kUndecided:
+      return kLeftToDriver;
+    case Conclusion::kNothingSeen:
+      return inspection.kept_as_data != 0 ? kOnlyData : kNoKernels;
+    case Conclusion::kRuns:
+      break;
+  }
+  return inspection.NeedsJit() ? kRunsAfterJit : kRuns;
+}
+
+}  // namespace
+
+void PackageVerdict::Add(const std::string& name, const Inspection& inspection) {
+  File& file = files.emplace_back();
+  file.name = name;
+  file.outcome = OutcomeOf(inspection);
+  file.fat_binaries = inspection.verdicts.size();
+  file.kept_as_data = inspection.kept_as_data;
+  for (size_t i = 0; i < file.fat_binaries; ++i) {
+    if (inspection.verdicts[i].fate != image::Fate::kCannotRun) continue;
+    ++file.failing;
+    for (const image::Entry& entry : inspection.code.fat_binaries[i].images) {
+      file.targets.insert(entry.target);
+    }
+  }
+}
+
+size_t PackageVerdict::Count(Outcome outcome) const {
+  return std::ranges::count(files, outcome, &File::outcome);
+}
+
+size_t PackageVerdict::CountUndecided() const {
+  return Count(Outcome::kLeftToDriver) + Count(Outcome::kOnlyData) + unreadable;
+}
+
+Conclusion PackageVerdict::Conclude() const {
+  if (Count(Outcome::kCannotRun) != 0) return Conclusion::kCannotRun;
+  if (CountUndecided() != 0) return Conclusion::kUndecided;
+  return Count(Outcome::kNoKernels) == files.size() ? Conclusion::kNothingSeen : Conclusion::kRuns;
+}
+
+}  // namespace mycudart::cli

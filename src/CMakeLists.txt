@@ -45,8 +45,8 @@ if(MYCUDART_BUILD_COMMAND)
   set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
   # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
-  set(commands cli/bench.cc cli/doctor.cc cli/inspect.cc cli/main.cc cli/profile.cc cli/program.cc
-    cli/report/report.cc cli/run.cc cli/trace.cc cli/debug/debug.cc cli/debug/status.cc)
+  set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/profile.cc
+    cli/program.cc cli/report/report.cc cli/run.cc cli/trace.cc cli/debug/debug.cc cli/debug/status.cc)
   add_library(mycudart_subcommands OBJECT ${commands})
   target_compile_options(mycudart_subcommands PRIVATE $<$<CONFIG:Release>:-Og>)
   file(GLOB_RECURSE rest CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cc)
@@ -60,4 +60,6 @@ if(MYCUDART_BUILD_COMMAND)
     target_compile_definitions(${target} PRIVATE ${cupti_definitions})
     target_link_libraries(${target} PRIVATE mycudart_dump CLI11::CLI11 nlohmann_json::nlohmann_json ${MYCUDART_ABSEIL})
   endforeach()
+  target_link_libraries(mycudart_cli PRIVATE ${MYCUDART_ZIP})
+  target_include_directories(mycudart_cli SYSTEM PRIVATE ${MYCUDART_ZIP_INCLUDE})
 endif()

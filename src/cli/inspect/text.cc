@@ -3,7 +3,7 @@
 
 #include "base/demangle.h"
 #include "cli/colour.h"
-#include "cli/inspection.h"
+#include "cli/inspect/output.h"
 #include "image/select.h"
 
 namespace mycudart::cli {
@@ -11,11 +11,12 @@ namespace {
 
 using image::Fate;
 
-std::string Count(size_t count, std::string_view one, std::string_view many) {
+// Unlike Count, without commas: scripts read these numbers.
+std::string PlainCount(size_t count, std::string_view one, std::string_view many) {
   return Concat(count, " ", count == 1 ? one : many);
 }
 
-std::string Bytes(size_t count) { return Count(count, "byte", "bytes"); }
+std::string Bytes(size_t count) { return PlainCount(count, "byte", "bytes"); }
 
 std::string KernelName(const std::string& name, Detail detail) {
   return Printable(detail.demangle ? Demangle(name) : name);
@@ -104,19 +105,19 @@ std::string DescribeKernel(const image::KernelInfo& kernel, Detail detail) {
 }
 
 std::string DescribeConclusion(const Inspection& inspection, int gpu) {
-  using enum Inspection::Conclusion;
+  using enum Conclusion;
   const auto headline = [gpu](Colour colour, const auto&... words) {
     return Paint(colour, Concat("sm_", gpu, ": ", words...));
   };
   const auto share = [&](Fate fate) {
     return Concat(inspection.Count(fate), " of ",
-                  Count(inspection.verdicts.size(), "fat binary", "fat binaries"));
+                  PlainCount(inspection.verdicts.size(), "fat binary", "fat binaries"));
   };
   switch (inspection.Conclude()) {
     case kCannotRun:
       return Concat(headline(Colour::kRed, share(Fate::kCannotRun), " cannot run."),
                     " Compile with ", image::Gencode(gpu));
-    case kLeftToDriver:
+    case kUndecided:
       return headline(Colour::kYellow, "only the driver can tell whether ",
                       share(Fate::kLeftToDriver), " can run.");
     case kNothingSeen:
@@ -124,16 +125,11 @@ std::string DescribeConclusion(const Inspection& inspection, int gpu) {
     case kRuns:
       break;
   }
-  bool jit = false;
-  for (size_t i = 0; i < inspection.verdicts.size(); ++i) {
-    const image::Entry* chosen = inspection.verdicts[i].chosen;
-    jit |= chosen != nullptr && chosen->target.kind == image::Kind::kPtx &&
-           !image::IsLeftToDriver(inspection.code.fat_binaries[i].images);
-  }
   const char* what = !inspection.saw_kernels ? "it has no kernels, and its code can be linked."
                      : inspection.kept_as_data != 0 ? "every kernel that is listed can run."
                                                     : "every kernel can run.";
-  return Concat(headline(Colour::kGreen, what), jit ? " The driver will compile PTX first." : "");
+  return Concat(headline(Colour::kGreen, what),
+                inspection.NeedsJit() ? " The driver will compile PTX first." : "");
 }
 
 }  // namespace
@@ -156,9 +152,9 @@ std::string AsText(const Inspection& inspection, Detail detail) {
     }
   }
   if (inspection.kept_as_data != 0) {
-    text += Concat(
-        "\nNot listed or judged: ", Count(inspection.kept_as_data, "fat binary", "fat binaries"),
-        " that the file keeps as data\n");
+    text += Concat("\nNot listed or judged: ",
+                   PlainCount(inspection.kept_as_data, "fat binary", "fat binaries"),
+                   " that the file keeps as data\n");
   }
   if (inspection.gpu) text += Concat("\n", DescribeConclusion(inspection, *inspection.gpu), "\n");
   return text;

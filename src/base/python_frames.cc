@@ -66,17 +66,6 @@ T Field(const char* object, size_t offset) {
   return value;
 }
 
-// Python keeps the bytes of a path that are not UTF-8 as lone surrogates.
-void AppendUtf8(std::string& text, uint32_t c) {
-  if (c < 0x80 || (c >= 0xDC80 && c <= 0xDCFF)) {
-    text += static_cast<char>(c);
-    return;
-  }
-  int rest = c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
-  text += static_cast<char>(0xFF80 >> rest | c >> 6 * rest);
-  while (rest-- > 0) text += static_cast<char>(0x80 | (c >> 6 * rest & 0x3F));
-}
-
 template <typename Memory>
 std::string_view ReadString(const char* string, const auto& layout, std::string& spare) {
   const auto state = Field<Memory, uint8_t>(string, kStringState);
@@ -90,7 +79,8 @@ std::string_view ReadString(const char* string, const auto& layout, std::string&
   for (size_t at = 0; at + width <= units.size(); at += width) {
     uint32_t c = 0;
     std::memcpy(&c, &units[at], width);
-    AppendUtf8(text, c);
+    // Python keeps the bytes of a path that are not UTF-8 as lone surrogates.
+    text += c >= 0xDC80 && c <= 0xDCFF ? std::string(1, static_cast<char>(c)) : AsUtf8(c);
   }
   return spare = text;
 }

@@ -29,6 +29,11 @@ std::string DescribeSize(uint64_t bytes) {
   return Concat(tenths / 10, tenths % 10 != 0 ? Concat(".", tenths % 10) : "", kUnits[unit]);
 }
 
+std::string DescribeShare(uint64_t part, uint64_t whole) {
+  const auto tenths = std::llround(1000.0L * part / std::max<uint64_t>(whole, 1));
+  return Concat(tenths / 10, ".", tenths % 10, "%");
+}
+
 std::string PadLeft(const std::string& text, size_t width) {
   return std::string(width - std::min(width, text.size()), ' ') + text;
 }
@@ -42,6 +47,15 @@ std::string ShellWord(std::string_view text) {
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? "'\\''" : std::string(1, c);
   return word + "'";
+}
+
+std::string AsUtf8(uint32_t c) {
+  if (c < 0x80) return {static_cast<char>(c)};
+  if (c > 0x10FFFF) c = 0xFFFD;
+  int rest = c < 0x800 ? 1 : c < 0x10000 ? 2 : 3;
+  std::string text(1, static_cast<char>(0xFF80 >> rest | c >> 6 * rest));
+  while (rest-- > 0) text += static_cast<char>(0x80 | (c >> 6 * rest & 0x3F));
+  return text;
 }
 
 std::string Hex(unsigned char byte) {

@@ -47,10 +47,16 @@ std::string Count(uint64_t number, std::string_view one, std::string_view severa
 // "512 B", "4 MiB", or "1.5 GiB".
 std::string DescribeSize(uint64_t bytes);
 
+// "12.5%".
+std::string DescribeShare(uint64_t part, uint64_t whole);
+
 std::string PadLeft(const std::string& text, size_t width);
 
 // `text` as one word of a command that the user may paste into a shell.
 std::string ShellWord(std::string_view text);
+
+// What is no character becomes U+FFFD.
+std::string AsUtf8(uint32_t c);
 
 // Two digits.
 std::string Hex(unsigned char byte);

@@ -71,8 +71,7 @@ void BecomeTraced(TraceOptions& options, const std::vector<std::string>& command
 }
 
 void AddTrace(CLI::App& app) {
-  CLI::App* command =
-      app.add_subcommand("trace", "Show or record a program's launches, copies and waits");
+  CLI::App* command = app.add_subcommand("trace", "Show or record each kernel launch of a program");
   command->footer(
       "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
       "  mycudart trace ./app\n"
@@ -89,7 +88,8 @@ void AddTrace(CLI::App& app) {
                               ->add_flag("--gpu-time", settings.gpu_time,
                                          "Also record the GPU's times, and source lines")
                               ->needs(output);
-  command->add_flag("--calls", settings.calls, "Also show the other calls of the runtime");
+  command->add_flag("--calls", settings.calls,
+                    "Also show copies, waits, NVTX ranges and the runtime's calls");
   AddViewOptions(*command, settings.view);
   command->add_flag("--explain", settings.explain,
                     "Show each step from registration to the driver");

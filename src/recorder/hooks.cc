@@ -168,7 +168,8 @@ using mycudart::trace::Hooks;
   static const Hooks hooks = [&] {
     the_recorder = recorder;
     mycudart::Guarded(ArrangeCupti);
-    setenv("NVTX_INJECTION64_PATH", RecorderPath(), /*replace=*/0);  // See nvtx.cc.
+    if (recorder->settings().IsWhole())
+      setenv("NVTX_INJECTION64_PATH", RecorderPath(), /*replace=*/0);  // See nvtx.cc.
     return MakeHooks(recorder->settings());
   }();
   return &hooks;

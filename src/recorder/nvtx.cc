@@ -6,7 +6,6 @@
 #include <nvtx3/nvToolsExt.h>
 
 #include <array>
-#include <filesystem>
 
 #include "recorder/recorder.h"
 
@@ -21,8 +20,9 @@ const std::string& TextOf(Handle handle) {
 
 std::string Text(const char* text) { return text ?: ""; }
 std::string Text(const wchar_t* text) {
-  const std::wstring_view wide = text ?: L"";
-  return std::filesystem::path(std::u32string(wide.begin(), wide.end()));  // Which makes it UTF-8.
+  std::string narrow;
+  for (const wchar_t c : std::wstring_view(text ?: L"")) narrow += AsUtf8(static_cast<uint32_t>(c));
+  return narrow;
 }
 std::string Text(const nvtxEventAttributes_t* event) {
   const int type = event != nullptr ? event->messageType : NVTX_MESSAGE_UNKNOWN;

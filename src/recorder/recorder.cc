@@ -175,7 +175,7 @@ void Recorder::WriteLaunch(uint64_t clock, uint64_t duration, const trace::Launc
 }
 
 void Recorder::WriteDriverCall(uint64_t start, trace::DriverCall call) {
-  if (Complete(start, call)) Write(start + call.duration, call);
+  if (settings_.IsWhole() && Complete(start, call)) Write(start + call.duration, call);
 }
 
 // Adds what only a profile has. False if the call is outside the window.

@@ -13,6 +13,9 @@ namespace {
 
 constexpr size_t kReadableLength = 48;
 
+// The rules take time by the square of a name's length.
+constexpr size_t kMostToRead = 4096;
+
 bool IsAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::count(words, word) != 0;
 }
@@ -141,13 +144,13 @@ std::string FromRules(std::string_view name) {
 
 // The first words of `mine` that each rule out some of the others.
 std::string TellApart(const std::vector<NameWord>& mine,
-                      std::vector<const std::vector<NameWord>*> others) {
+                      std::vector<std::vector<NameWord>> others) {
   constexpr int kMostWords = 2;
   std::string text;
   int count = 0;
   for (const NameWord& word : mine) {
-    const auto lacks_it = [&](const auto* other) {
-      return std::ranges::count(*other, word.text, &NameWord::text) == 0;
+    const auto lacks_it = [&](const auto& other) {
+      return std::ranges::count(other, word.text, &NameWord::text) == 0;
     };
     if (count < kMostWords && std::erase_if(others, lacks_it) != 0)
       text += Concat(count++ == 0 ? "" : ", ", word.text);
@@ -159,34 +162,34 @@ std::string TellApart(const std::vector<NameWord>& mine,
 
 std::string ReadableName(std::string_view name) {
   if (name.size() <= kReadableLength) return std::string(name);
-  // Anything longer is not worth reading, and would take long to.
-  name = name.substr(0, 4096);
+  name = name.substr(0, kMostToRead);
   const std::string plain = WithoutNamespaces(name);
   const std::string ruled = plain.size() > kReadableLength ? FromRules(name) : "";
   return Shorten(ruled.empty() ? plain : ruled);
 }
 
-std::vector<std::string> DistinctNames(std::span<const std::string> names) {
+NamesByMangled DistinctNames(std::span<const std::string> mangled) {
   constexpr size_t kMostToCompare = 64;
-  std::vector<std::string> readable;
-  std::map<std::string, std::vector<size_t>> alike;
-  for (size_t i = 0; i < names.size(); ++i)
-    alike[readable.emplace_back(ReadableName(names[i]))].push_back(i);
+  std::map<std::string, std::vector<std::string>> alike;
+  for (const std::string& name : mangled)
+    alike[ReadableName(ReadSignature(name, {}).name)].push_back(name);
 
-  for (const auto& [name, group] : alike) {
-    if (group.size() == 1 || group.size() > kMostToCompare) continue;
-    std::vector<std::vector<NameWord>> words;
-    std::vector<const std::vector<NameWord>*> all;
-    words.reserve(group.size());
-    for (const size_t i : group)
-      all.push_back(&words.emplace_back(WordsOf(std::string_view(names[i]).substr(0, 4096))));
-    for (size_t i = 0; i < group.size(); ++i) readable[group[i]] += TellApart(words[i], all);
-  }
+  NamesByMangled names;
   std::map<std::string, int> uses;
-  for (std::string& name : readable) {
-    if (const int use = ++uses[name]; use > 1) name += Concat(" #", use);
+  for (const auto& [readable, group] : alike) {
+    const bool compares = group.size() > 1 && group.size() <= kMostToCompare;
+    std::vector<std::string> texts;
+    for (size_t i = 0; compares && i < group.size(); ++i)
+      texts.push_back(ReadSignature(group[i], {}).name.substr(0, kMostToRead));
+    std::vector<std::vector<NameWord>> words(texts.size());
+    std::ranges::transform(texts, words.begin(), WordsOf);
+    for (size_t i = 0; i < group.size(); ++i) {
+      const std::string name = compares ? readable + TellApart(words[i], words) : readable;
+      const int use = ++uses[name];
+      names[group[i]] = use > 1 ? Concat(name, " #", use) : name;
+    }
   }
-  return readable;
+  return names;
 }
 
 }  // namespace mycudart::trace

@@ -1,8 +1,8 @@
 // Short names for kernels whose templates make theirs unreadable.
 #pragma once
+#include <map>
 #include <span>
 #include <string>
-#include <vector>
 
 namespace mycudart::trace {
 
@@ -10,8 +10,9 @@ namespace mycudart::trace {
 // down to what the kernel does, and to which type: "mul<float>", "reduce<mean, bf16>".
 std::string ReadableName(std::string_view name);
 
-// The same for each of these different names. Where two would be equal, words that tell them apart
+// The same for each of these mangled names. Where two would be equal, words that tell them apart
 // are added: "mul<float> [AUnaryFunctor]".
-std::vector<std::string> DistinctNames(std::span<const std::string> names);
+using NamesByMangled = std::map<std::string, std::string>;
+NamesByMangled DistinctNames(std::span<const std::string> mangled);
 
 }  // namespace mycudart::trace

@@ -21,6 +21,7 @@ struct Process {
   std::string_view name;
   uint64_t flags = 0;
   auto Fields() { return std::tie(name, flags); }
+  static constexpr size_t kFieldsInVersion1 = 1;
 };
 
 // Comes before the first launch that refers to its id.
@@ -91,12 +92,14 @@ struct Allocation {
   uint64_t flags = 0;
   uint64_t site = 0;
   auto Fields() { return std::tie(address, size, context, flags, site); }
+  static constexpr size_t kFieldsInVersion1 = 3;
 };
 
 struct Free {
   uint64_t address = 0;
   uint64_t size = 0;  // Only for cuMemUnmap, which may end several mappings.
   auto Fields() { return std::tie(address, size); }
+  static constexpr size_t kFieldsInVersion1 = 1;
 };
 
 struct ContextEnd {
@@ -133,6 +136,7 @@ struct GpuWork {
 struct GpuSpan : GpuWork {
   uint64_t kernel = 0;
   auto Fields() { return std::tie(kernel, start, duration, device, stream, correlation, in_graph); }
+  static constexpr size_t kFieldsInVersion1 = 5;
 };
 
 // These tell which calls never returned. A CallEnd, or a Call of the same name, ends the thread's

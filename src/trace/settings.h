@@ -23,6 +23,9 @@ struct Settings {
   // Whether the GPU's work is recorded, and the site of each call.
   bool IsProfile() const { return gpu_time && !output.empty(); }
 
+  // Whether there are copies, waits and ranges too. A plain live trace has only launches.
+  bool IsWhole() const { return calls || !output.empty(); }
+
   bool calls = false;
   bool explain = false;
   bool gpu_time = false;

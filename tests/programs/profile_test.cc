@@ -107,9 +107,11 @@ void ExpectHostLinesOfEverything(const std::string& lines) {
 }
 
 TEST_F(Profile, ATraceHasCopiesWaitsAndRanges) {
-  ExpectHostLinesOfEverything(Trace({}, "everything"));
-  Trace({"--calls", "-o", "t"}, "everything");
+  ExpectHostLinesOfEverything(Trace({"--calls"}, "everything"));
+  EXPECT_EQ(Lines(Trace({}, "everything")), Launches(Trace({}, "everything")));
+  Trace({"-o", "t"}, "everything");
   ExpectHostLinesOfEverything(Command({"report", "t"}).out);
+  Trace({"--calls", "-o", "t"}, "everything");
   auto slices = CheckTimeline(JsonOf(Command({"report", "--perfetto", "-", "t"})));
   EXPECT_EQ(slices["outer"] + slices["été"] + slices["library: replay"], 3);
 }

@@ -145,7 +145,7 @@ TEST_F(Tracing, RecordsThreadsAndChildProcesses) {
       DryRun({"-o", file_, "sh", "-c", "cd / && \"$0\" family && \"$0\" steps 5", kOurs});
   EXPECT_THAT(Lines(outcome.err), testing::IsEmpty());
   const std::string lines = Report().out;
-  EXPECT_EQ(Lines(lines).size(), 20005);
+  EXPECT_EQ(Launches(lines).size(), 20005);
   EXPECT_EQ(Lines(lines, "(int 4, int 1999)").size(), 2);
   EXPECT_THAT(Report({"--summary"}).out,
               ContainsRegex(" 20005 +[0-9.]+ms +[0-9.]+[nu]s +[0-9.]+[num]s  step\n"));
@@ -284,7 +284,7 @@ TEST_F(Tracing, OnAGpuALaunchBeginsBeforeItsKernel) {
     const auto file = nlohmann::json::parse(Report({"--perfetto", "-"}).out);
     std::vector<double> starts;  // Of the launch, and then of the kernel.
     for (const auto& event : file["traceEvents"]) {
-      if (event["ph"] == "X") starts.push_back(event["ts"]);
+      if (event["ph"] == "X" && event["name"] == "step") starts.push_back(event["ts"]);
     }
     ASSERT_EQ(starts.size(), 2) << program;
     EXPECT_LT(starts[0], starts[1]) << program;

@@ -1,13 +1,11 @@
 // Files, packages and sizes, for scripts. docs/inspect.md lists the fields.
-#include <nlohmann/json.hpp>
+#include "cli/json.h"
 
 #include "base/demangle.h"
 #include "cli/inspect/output.h"
 
 namespace mycudart::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // Only ASCII comes out, so no name can steer a terminal. What is not UTF-8 becomes U+FFFD.
 std::string Dump(const Json& json) {

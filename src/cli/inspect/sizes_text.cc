@@ -1,11 +1,9 @@
 // Sizes, and changes in them, for people.
-#include <absl/strings/str_format.h>
-
 #include <algorithm>
 
 #include "cli/colour.h"
 #include "cli/inspect/output.h"
-#include "trace/signature.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::cli {
 namespace {
@@ -13,11 +11,6 @@ namespace {
 std::string DescribeChange(uint64_t now, uint64_t before) {
   if (now == before) return "0";
   return now > before ? "+" + DescribeSize(now - before) : "-" + DescribeSize(before - now);
-}
-
-std::string DescribeShare(uint64_t part, uint64_t whole) {
-  return absl::StrFormat(
-      "%.1f%%", 100 * static_cast<double>(part) / static_cast<double>(std::max(whole, 1UL)));
 }
 
 // Columns of figures, and a name at the end of each line, where it may be of any length.
@@ -82,12 +75,16 @@ class SizeWriter {
   }
 
   std::string Kernels() const {
+    std::vector<std::string> mangled;
+    mangled.reserve(tables_.kernels.size());
+    for (const auto& row : tables_.kernels) mangled.push_back(row.key);
+    const auto names = detail_.demangle ? trace::DistinctNames(mangled) : trace::NamesByMangled();
     return Table(
         {"In cubins", "In PTX", "Images", "Kernel"}, tables_.kernels, kMostKernels,
         [](const Sizes::Kernel& kernel) { return kernel.cubin + kernel.ptx; },
         [&](const std::string& name, const Sizes::Kernel& kernel) -> Line {
           return {DescribeSize(kernel.cubin), DescribeSize(kernel.ptx), WithCommas(kernel.images),
-                  detail_.demangle ? trace::ShortName(name) : name};
+                  detail_.demangle ? names.at(name) : name};
         });
   }
 

@@ -34,13 +34,13 @@ std::vector<TimeRow> LargestFirst(const TimeRows& by_name) {
 
 // The rows come with mangled names.
 std::vector<TimeRow> NameKernels(std::vector<TimeRow> rows, bool in_full) {
-  std::vector<std::string> names;
+  std::vector<std::string> mangled(rows.size());
+  std::ranges::transform(rows, mangled.begin(), &TimeRow::name);
+  const trace::NamesByMangled names = trace::DistinctNames(mangled);
   for (TimeRow& row : rows) {
-    names.push_back(trace::ReadSignature(row.name, {}).name);
     row.full_name = Demangle(row.name);
+    row.name = in_full ? row.full_name : names.at(row.name);
   }
-  if (!in_full) names = trace::DistinctNames(names);
-  for (size_t i = 0; i < rows.size(); ++i) rows[i].name = names[i];
   return rows;
 }
 

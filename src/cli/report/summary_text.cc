@@ -1,6 +1,4 @@
 // A summary, for people.
-#include <absl/strings/str_format.h>
-
 #include <numeric>
 #include <span>
 
@@ -11,12 +9,6 @@
 
 namespace mycudart::cli {
 namespace {
-
-std::string Percent(uint64_t part, uint64_t whole) {
-  return whole == 0 ? "-"
-                    : absl::StrFormat(
-                          "%.1f%%", 100.0 * static_cast<double>(part) / static_cast<double>(whole));
-}
 
 class SummaryPage {
  public:
@@ -68,8 +60,8 @@ class SummaryPage {
                             : "phase"));
     const auto write = [&](const Phase& phase, std::string_view name) {
       const uint64_t whole = phase.duration();
-      WriteRow({trace::DescribeDuration(whole), Percent(phase.kernels, whole),
-                Percent(phase.copies, whole), Percent(phase.idle, whole)},
+      WriteRow({trace::DescribeDuration(whole), DescribeShare(phase.kernels, whole),
+                DescribeShare(phase.copies, whole), DescribeShare(phase.idle, whole)},
                name);
     };
     if (summary_.is_window) return write(summary_.steady, "the chosen part of the run");
@@ -90,16 +82,16 @@ class SummaryPage {
     const std::span shown = Shown(rows, most);
     for (const TimeRow& row : shown) {
       const Durations& times = row.durations;
-      WriteRow(
-          {Percent(times.total(), whole), Concat(times.count()), DescribeDuration(times.total()),
-           DescribeDuration(times.Percentile(50)), DescribeDuration(times.Percentile(99))},
-          row.bytes != 0 ? Concat(row.name, ", ", DescribeSize(row.bytes)) : row.name);
+      WriteRow({DescribeShare(times.total(), whole), Concat(times.count()),
+                DescribeDuration(times.total()), DescribeDuration(times.Percentile(50)),
+                DescribeDuration(times.Percentile(99))},
+               row.bytes != 0 ? Concat(row.name, ", ", DescribeSize(row.bytes)) : row.name);
     }
     const std::span rest = std::span(rows).subspan(shown.size());
     if (rest.empty()) return;
     const uint64_t total = sum(rest, &Durations::total);
-    WriteRow({Percent(total, whole), Concat(sum(rest, &Durations::count)), DescribeDuration(total),
-              "", ""},
+    WriteRow({DescribeShare(total, whole), Concat(sum(rest, &Durations::count)),
+              DescribeDuration(total), "", ""},
              Concat(rest.size(), " more, which --all lists"));
   }
 
@@ -126,7 +118,7 @@ class SummaryPage {
     const std::span shown = Shown(summary_.findings, 4);
     for (const Finding& finding : shown) {
       const std::string share =
-          finding.is_steady ? Percent(finding.at_stake, summary_.steady.duration()) : "-";
+          finding.is_steady ? DescribeShare(finding.at_stake, summary_.steady.duration()) : "-";
       text_ += Concat(Format({trace::DescribeDuration(finding.at_stake), share}, ""), "  ",
                       Paint(Colour::kYellow, finding.title),
                       finding.line.empty() ? "" : ": " + Printable(finding.line), "\n");

@@ -116,7 +116,7 @@ void Everything() {
   nvtxRangePushA("outer");
   cudaMemcpy(device, pageable.data(), 1024, cudaMemcpyHostToDevice);
   cudaMemsetAsync(device, 0, 4096, stream);
-  const nvtxRangeId_t loose = nvtxRangeStartW(L"été");
+  const nvtxRangeId_t loose = nvtxRangeStartW(L"\u00e9t\u00e9");
   cudaMemcpyAsync(pinned, device, 2048, cudaMemcpyDeviceToHost, stream);
   nvtxRangePop();
 

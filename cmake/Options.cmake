@@ -33,7 +33,7 @@ endif()
 # For a target that spends its time parsing headers. An editor may want -DCMAKE_UNITY_BUILD=OFF.
 function(mycudart_unity target)
   if(NOT DEFINED CMAKE_UNITY_BUILD)
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 24)
   endif()
 endfunction()
 

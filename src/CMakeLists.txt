@@ -12,10 +12,9 @@ file(GLOB major_sources CONFIGURE_DEPENDS major/cuda${MYCUDART_CUDA_MAJOR}*.cc)
 mycudart_folder(api ${major_sources})
 file(GLOB crt_sources CONFIGURE_DEPENDS ../crt/*.cc)
 mycudart_folder(crt ${crt_sources})
-foreach(folder api image trace journal driver layers convert recorder)
+foreach(folder base image trace journal driver layers convert runtime recorder api crt)
   mycudart_unity(mycudart_${folder})
 endforeach()
-target_precompile_headers(mycudart_runtime PRIVATE driver/functions.h <algorithm> <memory> <mutex> <vector>)
 
 # These count towards each program's memory, and -O3 only makes them larger. Vector loads of a dim3
 # that was just stored in parts would stall each launch.
@@ -52,6 +51,7 @@ if(MYCUDART_BUILD_COMMAND)
   file(GLOB_RECURSE rest CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cc)
   list(REMOVE_ITEM rest ${commands})
   add_library(mycudart_cli OBJECT ${rest})
+  target_compile_options(mycudart_cli PRIVATE $<$<CONFIG:Release>:-O2>)
 
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)

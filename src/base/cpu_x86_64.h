@@ -39,4 +39,9 @@ void CopyPastCaches(char* to, const char* from, size_t count) {
 // To be called before another thread or the GPU is told of such copies.
 inline void FinishCopiesPastCaches() { _mm_sfence(); }
 
+// Where a call has put its return address, given the caller's stack pointer.
+inline const uintptr_t* ReturnAddressAt(uintptr_t stack_pointer) {
+  return reinterpret_cast<const uintptr_t*>(stack_pointer) - 1;
+}
+
 }  // namespace mycudart

@@ -13,6 +13,8 @@
 namespace mycudart::cli {
 namespace {
 
+constexpr std::string_view kDeviceStub = "__device_stub_";
+
 bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) {
   return std::ranges::any_of(starts, [=](auto start) { return text.starts_with(start); });
 }
@@ -33,7 +35,7 @@ std::string WithoutTemplate(const std::string& name) { return name.substr(0, nam
 bool IsCudaFunction(const std::string& function) {
   const bool is_api =
       function.starts_with("cuda") && function.size() > 4 && std::isupper(function[4]) != 0;
-  return is_api || StartsWithAny(function, {"__cuda", "libcudart_static", "__device_stub",
+  return is_api || StartsWithAny(function, {"__cuda", "libcudart_static", kDeviceStub,
                                             "__wrapper__device_stub"});
 }
 
@@ -103,6 +105,9 @@ std::string Sites::FindCaller(const std::string& site, const std::string& kernel
     if (IsCudaLibrary(frame.file)) continue;
     for (const auto& [function, line] : Resolve(frame)) {
       if (function.empty()) return {};  // It is stripped, and so may be the caller or not.
+      // Its name ends in the kernel's, which a load for a launch is not told.
+      if (function.starts_with(kDeviceStub))
+        stub = WithoutTemplate(FunctionName(function.substr(kDeviceStub.size())));
       if (IsCudaFunction(function)) continue;
       if (WithoutTemplate(function) != std::exchange(stub, "") && !IsInLibraryHeader(line))
         return line.empty() ? function : Concat(function, " at ", line);

@@ -45,17 +45,18 @@ nvtxStringHandle_t RegisterString(nvtxDomainHandle_t /*domain*/, const Char* tex
   return MakeHandle<nvtxStringHandle_t>(text);
 }
 
+constinit std::atomic<uint64_t> latest_range{0};
+
 // Returns 0 for a range that is not recorded.
 template <typename Message>
 nvtxRangeId_t StartRange(nvtxDomainHandle_t domain, Message message) noexcept {
   constexpr size_t kLongestName = 1000;
-  static constinit std::atomic<uint64_t> ranges{0};
   uint64_t id = 0;
   Guarded([&] {
     const uint64_t now = trace::Now();
     if (!Recorder::Get()->IsInWindow(now)) return;
     const std::string name = Concat(domain != nullptr ? TextOf(domain) + ": " : "", Text(message));
-    id = ++ranges;
+    id = ++latest_range;
     Recorder::Get()->Write(now,
                            trace::RangeBegin{id, std::string_view(name).substr(0, kLongestName)});
   });

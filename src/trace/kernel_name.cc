@@ -3,7 +3,7 @@
 #include "trace/kernel_name.h"
 
 #include <algorithm>
-#include <map>
+#include <utility>
 
 #include "base/text.h"
 #include "trace/signature.h"
@@ -107,15 +107,21 @@ std::string_view FloatName(std::string_view word) {
   return type != std::end(kTypes) ? type->second : "";
 }
 
-// The first floating-point type. An integer type counts only after the operation, since those
-// before it are for indices.
+// A narrow floating-point type comes first, since a wider one beside it is for sums. An integer
+// type counts only as the operation's own argument, since most are for indices.
 std::string_view ElementType(std::span<const NameWord> words, size_t operation) {
+  std::string_view wide;
   for (const NameWord& word : words) {
-    if (const std::string_view name = FloatName(word.text); !name.empty()) return name;
+    const std::string_view name = FloatName(word.text);
+    if (!IsAnyOf(name, {"", "float", "double"})) return name;
+    if (wide.empty()) wide = name;
   }
-  for (const NameWord& word : words.subspan(operation)) {
-    if (word.is_in_std && !IsOperation(word)) break;
-    if (IsAnyOf(word.text, {"long", "int", "short", "bool"})) return word.text;
+  if (!wide.empty() || operation == 0) return wide;
+  for (const NameWord& word : words.subspan(operation + 1)) {
+    if (IsAnyOf(word.text, {"long", "int", "short", "char", "bool"})) return word.text;
+    const bool is_number = word.text[0] >= '0' && word.text[0] <= '9';
+    if (!is_number && !IsAnyOf(word.text, {"lambda", "operator", "const", "unsigned", "signed"}))
+      break;
   }
   return {};
 }
@@ -132,14 +138,21 @@ std::string FromRules(std::string_view name) {
       operation_at = i;
     }
   }
-  if (kernel.empty() || operation.find(kernel) != std::string::npos)
-    std::swap(kernel, operation), operation.clear();
+  if (operation.find(kernel) != std::string::npos) kernel = std::exchange(operation, "");
   // A template that only wraps a type, as CUTLASS's does, goes by that type.
   if (kernel.empty())
     return words[1].text.size() > kReadableLength / 4 ? std::string(words[1].text) : "";
   const std::string_view type = ElementType(words, operation_at);
   if (operation.empty() && type.empty()) return kernel;
   return Concat(kernel, "<", operation, operation.empty() || type.empty() ? "" : ", ", type, ">");
+}
+
+// "vectorized_elementwise_kernel" becomes "vectorized".
+std::string_view AsTag(std::string_view word) {
+  for (const std::string_view ending : {"_kernel", "Kernel", "Functor", "_elementwise"}) {
+    if (word.size() > ending.size() && word.ends_with(ending)) word.remove_suffix(ending.size());
+  }
+  return word;
 }
 
 // The first words of `mine` that each rule out some of the others.
@@ -153,7 +166,7 @@ std::string TellApart(const std::vector<NameWord>& mine,
       return std::ranges::count(other, word.text, &NameWord::text) == 0;
     };
     if (count < kMostWords && std::erase_if(others, lacks_it) != 0)
-      text += Concat(count++ == 0 ? "" : ", ", word.text);
+      text += Concat(count++ == 0 ? "" : ", ", AsTag(word.text));
   }
   return text.empty() ? "" : Concat(" [", text, "]");
 }

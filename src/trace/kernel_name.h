@@ -11,7 +11,7 @@ namespace mycudart::trace {
 std::string ReadableName(std::string_view name);
 
 // The same for each of these mangled names. Where two would be equal, words that tell them apart
-// are added: "mul<float> [AUnaryFunctor]".
+// are added: "mul<float> [vectorized, AUnary]".
 using NamesByMangled = std::map<std::string, std::string>;
 NamesByMangled DistinctNames(std::span<const std::string> mangled);
 

@@ -3,9 +3,11 @@
 #include <absl/cleanup/cleanup.h>
 #include <unwind.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
 
+#include "base/cpu_x86_64.h"
 #include "base/loaded_object.h"
 #include "base/text.h"
 
@@ -14,19 +16,8 @@ namespace {
 
 constexpr size_t kMostNativeSites = 1 << 15;
 
-std::string DescribeStack(std::span<const uintptr_t> stack) {
-  std::vector<Frame> frames;
-  for (const uintptr_t after_call : stack) {
-    const auto* call = reinterpret_cast<const void*>(after_call - 1);
-    const auto object = FindObject([=](const auto& o) { return ReadableBytesAt(o, call) != 0; });
-    if (!object) break;
-    std::error_code gone;
-    const char* file = *object->dlpi_name != '\0' ? object->dlpi_name : "/proc/self/exe";
-    frames.push_back({std::filesystem::canonical(file, gone), after_call - 1 - object->dlpi_addr});
-    if (gone) frames.back().file = file;
-  }
-  return SiteOf(frames);
-}
+// Enough to get from the shim through a library such as cuBLAS to its caller.
+constexpr size_t kMostFrames = 32;
 
 uint64_t CountUnloads() {
   return FindObject([](const auto& /*first*/) { return true; }).value_or(dl_phdr_info{}).dlpi_subs;
@@ -57,29 +48,55 @@ std::vector<Frame> FramesOf(const std::string& site) {
   return frames;
 }
 
-SiteReader::Stack SiteReader::Unwind() {
-  std::pair<Stack, size_t> found{};
+std::vector<SiteReader::Return> SiteReader::Unwind() {
+  std::vector<Return> returns;
+  returns.reserve(kMostFrames);
   const auto visit = [](_Unwind_Context* frame, void* data) {
-    auto& [stack, depth] = *static_cast<std::pair<Stack, size_t>*>(data);
-    stack[depth++] = _Unwind_GetIP(frame);
-    return depth < stack.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
+    auto& found = *static_cast<std::vector<Return>*>(data);
+    const Return next{ReturnAddressAt(_Unwind_GetCFA(frame)), _Unwind_GetIP(frame)};
+    // The stack's end, or a signal's frame.
+    if (next.address == 0 || *next.slot != next.address) return _URC_END_OF_STACK;
+    found.push_back(next);
+    return found.size() < kMostFrames ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
-  _Unwind_Backtrace(visit, &found);
-  return found.first;
+  _Unwind_Backtrace(visit, &returns);
+  return returns;
 }
 
+std::string SiteReader::Describe(const std::vector<Return>& returns) {
+  std::vector<Frame> frames;
+  for (const auto& [slot, after_call] : returns) {
+    const auto* call = reinterpret_cast<const void*>(after_call - 1);
+    const auto object = FindObject([=](const auto& o) { return ReadableBytesAt(o, call) != 0; });
+    if (!object) break;
+    std::error_code gone;
+    const char* file = *object->dlpi_name != '\0' ? object->dlpi_name : "/proc/self/exe";
+    frames.push_back({std::filesystem::canonical(file, gone), after_call - 1 - object->dlpi_addr});
+    if (gone) frames.back().file = file;
+  }
+  return SiteOf(frames);
+}
+
+// Unwinding takes as long as a launch. A stack that comes again is known without it, by having the
+// same return addresses in the same places.
 uint32_t SiteReader::ReadNative() {
-  const Stack stack = Unwind();
+  const void* const frame = __builtin_frame_address(0);
   const uint64_t unloads = CountUnloads();
   std::unique_lock lock(mutex_);
   // Another library may come to have the addresses of one that is unloaded.
   if (std::exchange(unloads_, unloads) != unloads) native_.clear();
-  if (const auto found = native_.find(stack); found != native_.end()) return found->second;
+  for (auto [known, end] = native_.equal_range(frame); known != end; ++known) {
+    const auto is_there = [](const Return& some) { return *some.slot == some.address; };
+    if (std::ranges::all_of(known->second.returns, is_there)) return known->second.site;
+  }
   if (native_.size() >= kMostNativeSites) return 0;
   lock.unlock();  // Before the dynamic linker's.
-  const uint32_t site = keep_(DescribeStack(stack));
+  std::vector<Return> returns = Unwind();
+  std::erase_if(returns, [=](const Return& some) { return some.slot < frame; });
+  const uint32_t site = keep_(Describe(returns));
   lock.lock();
-  return native_[stack] = site;
+  native_.emplace(frame, KnownStack{std::move(returns), site});
+  return site;
 }
 
 // In Python, native frames would only show the framework, and take longer than the launch.

@@ -1,7 +1,6 @@
 // Where in the program a call was made. A site is either a Python line such as "train.py:88", or
 // native frames, which only the command can turn into a line.
 #pragma once
-#include <array>
 #include <cstdint>
 #include <map>
 #include <mutex>
@@ -38,17 +37,24 @@ class SiteReader {
   const std::optional<PythonFrames>& python() const { return python_; }
 
  private:
-  // Deep enough to get from the shim through a library such as cuBLAS to its caller.
-  using Stack = std::array<uintptr_t, 32>;
+  struct Return {
+    const uintptr_t* slot;  // On the stack.
+    uintptr_t address;
+  };
+  struct KnownStack {
+    std::vector<Return> returns;
+    uint32_t site;
+  };
 
-  static Stack Unwind();
-  uint32_t ReadNative();
+  static std::vector<Return> Unwind();
+  static std::string Describe(const std::vector<Return>& returns);
+  [[gnu::noinline]] uint32_t ReadNative();
 
   Keep keep_;
   std::optional<PythonFrames> python_;
   std::mutex mutex_;
-  std::map<Stack, uint32_t> native_;
-  uint64_t unloads_ = 0;  // Of libraries, when `native_` was begun.
+  std::multimap<const void*, KnownStack> native_;  // By the frame of ReadNative.
+  uint64_t unloads_ = 0;                           // Of libraries, when `native_` was begun.
 };
 
 }  // namespace mycudart::trace

@@ -19,6 +19,12 @@ bool MattersTo(const Phase& steady, uint64_t time) {
 
 bool IsPythonLine(std::string_view line) { return HasAny(line, {".py:", "<string>:", "<stdin>:"}); }
 
+// "app.cu:12", of "main at app.cu:12".
+std::string WithoutFunction(const std::string& line) {
+  const size_t at = IsPythonLine(line) ? std::string::npos : line.find(" at ");
+  return at != std::string::npos ? line.substr(at + 4) : line;
+}
+
 }  // namespace
 
 void Findings::Add(const GpuAccount& account, const std::function<std::string(uint64_t)>& line_of) {
@@ -33,8 +39,8 @@ void Findings::Add(const GpuAccount& account, const std::function<std::string(ui
     if (blame.longest <= sum.longest) continue;
     sum.longest = blame.longest;
     sum.longest_start = blame.longest_start;
-    entry.previous_line = line_of(blame.previous_site);
-    entry.wait_line = line_of(blame.wait_site);
+    entry.previous_line = WithoutFunction(line_of(blame.previous_site));
+    entry.wait_line = WithoutFunction(line_of(blame.wait_site));
   }
 }
 
@@ -139,10 +145,8 @@ std::vector<Finding> Findings::Rank(const Summary& summary) const {
     // Compiling and uploading are what a short program spends its warm-up on.
     const uint64_t in_all = blame.in_steady + blame.in_warm_up;
     const uint64_t whole = summary.warm_up.duration() + summary.steady.duration();
-    const bool matters_early =
-        blame.in_warm_up != 0 &&
-        in_all >=
-            (cause == Cause::kCompilation ? 10 * kMillisecond : std::max(kMillisecond, whole / 10));
+    const bool matters_early = blame.in_warm_up != 0 && in_all >= kMillisecond &&
+                               (cause == Cause::kCompilation || in_all >= whole / 10);
     const bool is_steady =
         MattersTo(summary.steady, blame.in_steady) || blame.longest >= 10 * kMillisecond;
     if (!is_steady && !matters_early) continue;

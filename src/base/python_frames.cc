@@ -115,7 +115,9 @@ bool IsLibrary(std::string_view file) {
   for (size_t at = 0; (at = file.find("/python3", at + 1)) < file.size();) {
     if (file.substr(0, at).ends_with("/lib") || file.substr(0, at).ends_with("/lib64")) return true;
   }
-  return file.empty() || file.starts_with("<frozen ");
+  // The last two are code that torch.compile writes.
+  return file.empty() || file.starts_with("<frozen ") ||
+         HasAny(file, {"/torchinductor_", "<eval_with_key>"});
 }
 
 template <typename T>

@@ -59,7 +59,13 @@ uint64_t PlaceOf(unsigned kind) {
 
 void WriteWork(const trace::GpuWork& work, const CUpti_ActivityKernel9& kernel) {
   Recorder& recorder = *Recorder::Get();
-  const trace::KnownKernel* known = recorder.Define(kernel.name ?: "(unknown kernel)", "", {});
+  // Much quicker than Define, for names of hundreds of characters. One thread at a time comes here.
+  static auto* const by_name = new std::unordered_map<std::string_view, const trace::KnownKernel*>;
+  const std::string_view name = kernel.name ?: "(unknown kernel)";
+  auto entry = by_name->find(name);
+  if (entry == by_name->end())
+    entry = by_name->emplace(*new std::string(name), recorder.Define(name, "", {})).first;
+  const trace::KnownKernel* known = entry->second;
   if (known->shown) recorder.Write(trace::Now(), trace::GpuSpan{work, known->id});
 }
 

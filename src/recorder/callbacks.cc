@@ -21,6 +21,7 @@ using trace::Now;
 struct InCall {
   uint64_t start = 0;
   CUcontext context = nullptr;
+  uint32_t context_id = 0;
   uint32_t correlation = 0;      // Only if the GPU's work is timed.
   bool made_graph_node = false;  // So the stream was capturing.
   uint32_t loaded_module = 0;
@@ -28,6 +29,8 @@ struct InCall {
 constinit thread_local InCall in_call;
 
 constinit std::atomic<bool> timing_gpu{false};
+
+constinit std::atomic<uint64_t> destroyed_streams{0};
 
 // Under the shim, the layers report every call, and only need its correlation id.
 constinit std::atomic<bool> reports_calls{false};
@@ -168,7 +171,7 @@ void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   // Only the GPU's times have any use for a launch that the layers report.
   if (this_thread.in_launch && !timing_gpu) return;
   if (data.callbackSite == CUPTI_API_ENTER) {
-    in_call = {Now(), data.context, timing_gpu ? data.correlationId : 0};
+    in_call = {Now(), data.context, data.contextUid, timing_gpu ? data.correlationId : 0};
     if (timing_gpu) Recorder::Get()->NoteSubmitted(in_call.start, data.correlationId);
     return;
   }
@@ -188,6 +191,8 @@ void OnResource(CUpti_CallbackId id, const CUpti_ResourceData& data) {
     TheLayouts().AddModule(module->moduleId, {module->pCubin, module->cubinSize});
   } else if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING) {
     TheLayouts().RemoveModule(module->moduleId);
+  } else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING) {
+    ++destroyed_streams;
   } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
     in_call.made_graph_node = true;
   } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
@@ -216,7 +221,13 @@ bool GivesGpuWork(CUpti_CallbackId id) {
 }  // namespace
 
 uint32_t TakeCorrelation(std::optional<CUstream> stream) {
-  if (in_call.correlation != 0 && stream) NoteStream(in_call.context, *stream);
+  // As a rule it is the thread's last stream again, unless a new one may have got its handle.
+  static constinit thread_local std::tuple<uint32_t, CUstream, uint64_t> noted;
+  if (in_call.correlation != 0 && stream) {
+    const std::tuple now(in_call.context_id, *stream,
+                         destroyed_streams.load(std::memory_order_relaxed) + 1);
+    if (std::exchange(noted, now) != now) NoteStream(in_call.context, *stream);
+  }
   return std::exchange(in_call.correlation, 0);
 }
 
@@ -246,6 +257,7 @@ std::string Subscribe() {
     for (const CUpti_CallbackId id : kResourceEvents) enable(CUPTI_CB_DOMAIN_RESOURCE, id);
   }
   timing_gpu = Recorder::Get()->settings().IsProfile();
+  if (timing_gpu) enable(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING);
   for (CUpti_CallbackId id = 1; timing_gpu && id < CUPTI_DRIVER_TRACE_CBID_SIZE; ++id) {
     // It refuses those that it has retired.
     if (subscriber != nullptr && GivesGpuWork(id))

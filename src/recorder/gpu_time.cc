@@ -4,8 +4,8 @@
 // those before it. Forcing it loses the times of whatever still runs, and a buffer for each record
 // makes a launch five times as slow. But a flush also fills in the finished records of the buffers
 // that it keeps, and those are our memory. So they are read in place.
-#include <map>
-#include <memory>
+#include <list>
+#include <vector>
 
 #include "recorder/activity.h"
 #include "recorder/cupti_library.h"
@@ -17,87 +17,118 @@ namespace {
 
 // Room for about 1,000 kernels.
 constexpr size_t kBufferSize = 256 << 10;
+constexpr size_t kLent = SIZE_MAX;
 constexpr std::chrono::milliseconds kFlushPeriod(100);
 
 class Buffer {
  public:
-  uint8_t* data() const { return bytes_.get(); }
+  uint8_t* data() { return bytes_.data(); }
 
   // A record that looks finished may be half written, and so it is left until the next time.
   void WriteFinished() {
-    for (; written_ < finished_; ++written_) WriteActivity(*(last_written_ = After(last_written_)));
-    for (CUpti_Activity* next = last_written_;
-         (next = After(next)) != nullptr && HasTimes(*next);) {
-      ++finished_;
-    }
+    for (; seen_finished_ != 0; --seen_finished_)
+      WriteActivity(*(last_written_ = After(last_written_)));
+    for (CUpti_Activity* next = last_written_; (next = After(next)) != nullptr && HasTimes(*next);)
+      ++seen_finished_;
   }
 
-  // For a buffer that CUPTI has handed back. Returns how many records had no times.
-  size_t WriteRest(size_t used) {
+  // For a buffer that CUPTI has handed back, which is then as good as new. Returns how many records
+  // had no times.
+  size_t WriteRest() {
     size_t untimed = 0;
-    for (CUpti_Activity* next = last_written_; (next = After(next, used)) != nullptr;)
-      HasTimes(*next) ? WriteActivity(*next) : void(++untimed);
+    for (CUpti_Activity* next = last_written_; (next = After(next, used)) != nullptr;) {
+      const bool has_times = HasTimes(*next);
+      if (has_times) WriteActivity(*next);
+      untimed += has_times ? 0 : 1;
+    }
+    std::ranges::fill(bytes_, 0);
+    last_written_ = nullptr;
+    seen_finished_ = 0;
     return untimed;
   }
 
+  std::atomic<size_t> used{kLent};  // As CUPTI says when it hands the buffer back.
+
  private:
   // Null at the end, and where nothing is written yet.
-  CUpti_Activity* After(CUpti_Activity* record, size_t used = kBufferSize) const {
+  CUpti_Activity* After(CUpti_Activity* record, size_t size = kBufferSize) {
     static const auto get_next = CUPTI_FUNCTION(cuptiActivityGetNextRecord);
-    const bool found = get_next(data(), used, &record) == CUPTI_SUCCESS;
+    const bool found = get_next(data(), size, &record) == CUPTI_SUCCESS;
     return found && record->kind != CUPTI_ACTIVITY_KIND_INVALID ? record : nullptr;
   }
 
   // With a margin, since HasTimes may look at what only seems to be a record.
-  std::unique_ptr<uint8_t[]> bytes_ = std::make_unique<uint8_t[]>(kBufferSize + 1024);
+  std::vector<uint8_t> bytes_ = std::vector<uint8_t>(kBufferSize + 1024);
   CUpti_Activity* last_written_ = nullptr;
-  size_t written_ = 0;
-  size_t finished_ = 0;
+  size_t seen_finished_ = 0;  // After that one.
 };
 
-// Those that CUPTI has.
-struct LentBuffers {
-  static LentBuffers& Get() {
-    static auto* const lent = new LentBuffers;
-    return *lent;
+// CUPTI's callbacks may hold up the program's launches, so they only lend and mark buffers. The
+// thread that flushes does all the reading.
+class Buffers {
+ public:
+  static Buffers& Get() {
+    static auto* const buffers = new Buffers;
+    return *buffers;
   }
 
-  std::mutex mutex;
-  std::map<uint8_t*, Buffer> buffers;
-};
+  uint8_t* Lend() {
+    const std::scoped_lock lock(mutex_);
+    if (spare_.empty()) spare_.emplace_back();
+    lent_.splice(lent_.end(), spare_, spare_.begin());
+    lent_.back().used = kLent;
+    return lent_.back().data();
+  }
 
-void NoteDropped(size_t count) {
-  if (count != 0) Recorder::Get()->Write(trace::Now(), trace::Dropped{count});
-}
+  void MarkReturned(const uint8_t* data, size_t used) {
+    const std::scoped_lock lock(mutex_);
+    const auto buffer = std::ranges::find(lent_, data, &Buffer::data);
+    if (buffer != lent_.end()) buffer->used = used;
+  }
+
+  // Returns how many records had no times.
+  size_t WriteRecords() {
+    std::vector<std::list<Buffer>::iterator> buffers;
+    std::unique_lock lock(mutex_);
+    for (auto buffer = lent_.begin(); buffer != lent_.end(); ++buffer) buffers.push_back(buffer);
+    lock.unlock();
+    size_t untimed = 0;
+    for (const auto& buffer : buffers) {
+      if (buffer->used == kLent) {
+        buffer->WriteFinished();
+      } else {
+        untimed += buffer->WriteRest();
+        const std::scoped_lock again(mutex_);
+        spare_.splice(spare_.end(), lent_, buffer);
+      }
+    }
+    return untimed;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::list<Buffer> lent_;  // Or returned, and not yet read.
+  std::list<Buffer> spare_;
+};
 
 void GiveBuffer(uint8_t** start, size_t* size, size_t* most_records) {
   *start = nullptr;
-  *size = *most_records = 0;
-  Guarded([=] {
-    Buffer buffer;
-    uint8_t* data = buffer.data();
-    const std::scoped_lock lock(LentBuffers::Get().mutex);
-    LentBuffers::Get().buffers.emplace(data, std::move(buffer));
-    *start = data;
-    *size = kBufferSize;
-  });
+  Guarded([=] { *start = Buffers::Get().Lend(); });
+  *size = *start != nullptr ? kBufferSize : 0;
+  *most_records = 0;
 }
 
-void TakeBuffer(CUcontext context, uint32_t stream, uint8_t* start, size_t /*size*/, size_t used) {
-  Guarded([=] {
-    std::unique_lock lock(LentBuffers::Get().mutex);
-    auto taken = LentBuffers::Get().buffers.extract(start);
-    lock.unlock();
-    size_t without_room = 0;
-    CUPTI_FUNCTION(cuptiActivityGetNumDroppedRecords)(context, stream, &without_room);
-    NoteDropped(without_room + (taken ? taken.mapped().WriteRest(used) : 0));
-  });
+void TakeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* start, size_t /*size*/,
+                size_t used) {
+  Buffers::Get().MarkReturned(start, used);
 }
 
-void Flush() {
-  CUPTI_FUNCTION(cuptiActivityFlushAll)(0);
-  const std::scoped_lock lock(LentBuffers::Get().mutex);
-  for (auto& [start, buffer] : LentBuffers::Get().buffers) buffer.WriteFinished();
+void Flush(uint32_t flags) {
+  CUPTI_FUNCTION(cuptiActivityFlushAll)(flags);
+  size_t without_room = 0;
+  CUPTI_FUNCTION(cuptiActivityGetNumDroppedRecords)(nullptr, 0, &without_room);
+  if (const size_t dropped = without_room + Buffers::Get().WriteRecords())
+    Recorder::Get()->Write(trace::Now(), trace::Dropped{dropped});
 }
 
 }  // namespace
@@ -110,8 +141,7 @@ CUptiResult StartGpuTiming() {
     if (result == CUPTI_SUCCESS) result = CUPTI_FUNCTION(cuptiActivityEnable)(kind);
   }
   if (result != CUPTI_SUCCESS) return result;
-  StartTicker(kFlushPeriod, Flush,
-              [] { CUPTI_FUNCTION(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
+  StartTicker(kFlushPeriod, [] { Flush(0); }, [] { Flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
   return CUPTI_SUCCESS;
 }
 

@@ -160,10 +160,9 @@ class ProfileOnAGpu : public InFolder, public testing::TestWithParam<const char*
     if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   }
 
-  nlohmann::json Summary(const char* scenario, const Words& options = {},
-                         const Words& environment = {}) const {
-    const Outcome outcome = RunThere(
-        Words{kCommand, "profile", "--json"} + options + Words{Program(), scenario}, environment);
+  nlohmann::json Summary(const char* scenario, const Words& options = {}) const {
+    const Outcome outcome =
+        RunThere(Words{kCommand, "profile", "--json"} + options + Words{Program(), scenario});
     std::cout << outcome.err << Report({"--summary"}).out;
     return JsonOf(outcome);
   }
@@ -187,14 +186,23 @@ TEST_P(ProfileOnAGpu, EachPlantedCauseIsFoundOnItsLine) {
       FindingsOf(Summary("allocating")),
       AllOf(Contains(Is("allocation", "allocating")), Contains(Is("allocation", "device memory"))));
   EXPECT_THAT(FindingsOf(Summary("launch-bound")).at(0), Is("launch-bound", "launch-bound"));
-  EXPECT_THAT(
-      FindingsOf(Summary("compiling", {}, {"CUDA_FORCE_PTX_JIT=1", "CUDA_CACHE_DISABLE=1"})),
-      Contains(Is("ptx-compilation", "compiling")));
   const auto stalling = Summary("stalling");
   ASSERT_THAT(FindingsOf(stalling), ElementsAre(Is("idle-gap", "after the stall")));
   EXPECT_NEAR(stalling["findings"][0]["at_stake_ns"], 21e6, 2e6);
   EXPECT_THAT(stalling["findings"][0]["evidence"], HasSubstr(InProfiled("before the stall")));
   EXPECT_EQ(Summary("leaking")["memory"]["live_at_exit"][0]["first"], 38);
+}
+
+TEST_P(ProfileOnAGpu, PtxThatIsCompiledIsFoundUntilItIsCached) {
+  const char* runtime = GetParam() == std::string("ours") ? "-cudart=shared" : "-cudart=static";
+  ASSERT_TRUE(
+      Nvcc({"-g", "-arch=compute_75", runtime, TestSource("profiled.cu"), "-o", folder / "ptx"}));
+  const auto findings = [&] {
+    return FindingsOf(JsonOf(RunThere({kCommand, "profile", "--json", "./ptx", "compiling"},
+                                      {"CUDA_CACHE_PATH=" + folder / "cache", LibraryPath({})})));
+  };
+  EXPECT_THAT(findings(), ElementsAre(Is("ptx-compilation", "compiling")));
+  EXPECT_THAT(findings(), IsEmpty());
 }
 
 TEST_P(ProfileOnAGpu, TheRecordingIsWhole) {

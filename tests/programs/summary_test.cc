@@ -225,7 +225,7 @@ TEST_F(MadeUp, LaunchesWithoutATimeAreCountedAndTheFirstIsNamed) {
   const Outcome outcome = Report({});
   EXPECT_THAT(outcome.out,
               HasSubstr("stuck was launched and not seen to end, nor 3 launches behind it"));
-  EXPECT_THAT(outcome.err, HasSubstr("4 records of the GPU's were dropped"));
+  EXPECT_THAT(outcome.err, HasSubstr("4 GPU times were dropped"));
   EXPECT_EQ(Summary()["dropped"], 4);
 }
 

@@ -69,13 +69,13 @@ TEST(KernelInfo, APointersAlignmentIsThatOfItsTarget) {
               ".param .u64.ptr.align 64 c, .param .align 16 .b8 d[0x10]) {}"),
       ElementsAre(FieldsAre(
           "k", ElementsAre(FieldsAre(0, 1), FieldsAre(8, 8), FieldsAre(16, 8), FieldsAre(32, 16)),
-          _)));
+          _, _)));
 }
 
 TEST(KernelInfo, PtxKernelsAreToldFromDeclarations) {
   EXPECT_THAT(FromPtx(".extern .entry elsewhere(.param .u32 a); .entry k(); // .entry no {}\n"
                       ".entry k .maxntid 32, 1, 1 .pragma \"nounroll\"; { { ret; } }"),
-              ElementsAre(FieldsAre("k", IsEmpty(), _)));
+              ElementsAre(FieldsAre("k", IsEmpty(), _, _)));
 }
 
 TEST(KernelInfo, PtxThatIsCutOffOrAbsurdIsRefused) {

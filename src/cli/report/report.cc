@@ -41,8 +41,9 @@ void SayWhatIsMissing(const std::string& name, const Playback& playback) {
     Say(Concat(name, " is cut off: it has ", playback.result().size, " of its ", header.allocated,
                " bytes, and was read as far as it goes"));
   } else if (const uint64_t dropped = playback.ending().CountDropped()) {
-    Say(Concat(Count(dropped, "record of the GPU's was", "records of the GPU's were"),
-               " dropped: that work never ended, or a fault or an abrupt exit came within 0.2 s"));
+    Say(Concat(
+        Count(dropped, "GPU time was", "GPU times were"),
+        " dropped: the work never ended, or a fault or an abrupt exit came within 0.2 s of it"));
   }
 }
 

@@ -175,7 +175,11 @@ void Recorder::WriteLaunch(uint64_t clock, uint64_t duration, const trace::Launc
 }
 
 void Recorder::WriteDriverCall(uint64_t start, trace::DriverCall call) {
-  if (settings_.IsWhole() && Complete(start, call)) Write(start + call.duration, call);
+  if (!settings_.IsWhole() || !Complete(start, call)) return;
+  const uint64_t end = start + call.duration;
+  Write(end, call);
+  if ((call.flags & trace::Submission::kCompiledPtx) != 0)
+    Write(end, trace::Compilation{start - settings_.origin, call.duration});
 }
 
 // Adds what only a profile has. False if the call is outside the window.

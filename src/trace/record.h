@@ -44,6 +44,7 @@ struct Submission {
   static constexpr uint64_t kDependent =
       16;  // It may start before the kernel ahead of it has ended.
   static constexpr uint64_t kNoStream = 32;
+  static constexpr uint64_t kCompiledPtx = 64;  // Which CUPTI has not seen.
 
   bool HasReachedGpu() const { return result == 0 && (flags & kCaptured) == 0; }
 

@@ -2,7 +2,7 @@
 #include <sstream>
 
 #include "cli/report/playback.h"
-#include "cli/report/summary.h"
+#include "cli/report/summarise.h"
 #include "cli/report/timeline.h"
 #include "trace/lines.h"
 

@@ -24,7 +24,7 @@ class Outputs : public testing::Test {
 
   static ptrdiff_t LaunchesIn(const std::string& file) {
     const Outcome outcome = Execute({kCommand, "report", file});
-    return outcome.status == 0 ? std::ranges::count(outcome.out, '\n') : -1;
+    return outcome.status == 0 ? std::ssize(Launches(outcome.out)) : -1;
   }
 
   Outcome Export(const std::string& file) const {

@@ -263,7 +263,7 @@ TEST_F(Shimmed, EachFormOfLaunchIsTracedOnceAlsoInAChild) {
   const Outcome outcome = Execute({kCommand, "trace", "--dry-run", "-o", folder_ / "trace", "sh",
                                    "-c", "\"$0\" \"$1\"; true", kDriverOnly, kProbeImage});
   EXPECT_THAT(outcome.err, Not(HasSubstr("CUPTI")));
-  EXPECT_EQ(WithoutThePointer(Lines(Execute({kCommand, "report", folder_ / "trace"}).out)),
+  EXPECT_EQ(WithoutThePointer(Launches(Execute({kCommand, "report", folder_ / "trace"}).out)),
             LaunchesOfDriverOnly());
 }
 

@@ -66,7 +66,7 @@ void GpuAccount::Account(const GpuItem& item) {
 }
 
 void GpuAccount::AccountCompilation(const GpuItem& item) {
-  const auto call = calls_.FirstToEndAfter(item.end);
+  const auto call = calls_.FirstToEndAfter(item.start + (item.end - item.start) / 2);
   Blame& blame = blames_[{Cause::kCompilation, call != calls_.end() ? call->site : 0}];
   (first_start_ && item.start > warm_up_end_ ? blame.in_steady : blame.in_warm_up) +=
       item.end - item.start;

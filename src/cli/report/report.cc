@@ -8,7 +8,7 @@
 #include "base/output_file.h"
 #include "cli/commands.h"
 #include "cli/report/playback.h"
-#include "cli/report/summary.h"
+#include "cli/report/summarise.h"
 #include "cli/report/timeline.h"
 #include "trace/lines.h"
 #include "trace/live_file.h"

@@ -1,6 +1,6 @@
 // What `mycudart profile` and `report --summary` say of a recording.
 //
-//   summary.cc        reads the recording, and adds its processes up
+//   summarise.cc      reads the recording, and adds its processes up
 //   survey.cc         the tables by kernel and by call
 //   gpu_account.cc    busy and idle time, and the cause of each gap
 //   findings.cc       which causes matter, and what to do about them
@@ -15,8 +15,6 @@
 #include "cli/report/durations.h"
 
 namespace mycudart::cli {
-
-class Playback;
 
 // Times are in nanoseconds, and are sums over all processes and GPUs.
 struct Phase {
@@ -98,9 +96,6 @@ struct Summary {
   std::vector<std::string> unfinished;  // From Ending.
   std::vector<std::string> notes;
 };
-
-// Throws trace::Unreadable.
-Summary Summarise(Playback& playback);
 
 // One screen, unless it is to show all.
 std::string AsText(const Summary& summary, bool shows_all);

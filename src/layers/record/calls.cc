@@ -1,6 +1,9 @@
 #include "layers/record/calls.h"
 
+#include "base/guarded.h"
 #include "base/text.h"
+#include "driver/architecture.h"
+#include "driver/load_failure.h"
 #include "layers/captures.h"
 #include "layers/families.h"
 #include "layers/memory.h"
@@ -18,6 +21,7 @@ struct CallInProgress {
   uint64_t start = 0;
   std::optional<CUstream> stream;
   Transfer transfer;
+  bool has_compiled = false;
 };
 constinit thread_local CallInProgress call_in_progress;
 
@@ -82,9 +86,28 @@ void DescribeMemsets() {
   WrapTwins<kRecord>(driver::cuMemsetD32Async, driver::cuMemsetD32Async_ptsz, kSet);
 }
 
+// CUPTI reports only what is compiled once there is a context. Before that, a load that needs PTX
+// has not found it in the driver's cache if it takes as long as the least compilation does.
+void DescribeEarlyLoads() {
+  Wrap<Layer::kRecord>(driver::cuLibraryLoadData, [](auto next, CUlibrary* library,
+                                                     const void* image, auto... options) {
+    constexpr uint64_t kLeastCompilation = 5'000'000;
+    const CUresult result = next(library, image, options...);
+    if (result != CUDA_SUCCESS || trace::Now() - call_in_progress.start < kLeastCompilation)
+      return result;
+    Guarded([=] {
+      int gpu = 0;
+      call_in_progress.has_compiled = CurrentContext() == nullptr &&
+                                      GetArchitecture(0, &gpu).ok() && NeedsCompiling(image, gpu);
+    });
+    return result;
+  });
+}
+
 }  // namespace
 
 void DescribeCalls() {
+  DescribeEarlyLoads();
   DescribeCopies();
   DescribeMemsets();
   WrapTwins<Layer::kRecord>(driver::cuStreamSynchronize, driver::cuStreamSynchronize_ptsz,
@@ -100,7 +123,7 @@ void BeginCall(const char* function, bool may_wait) noexcept {
 }
 
 void EndCall(const char* function, bool may_wait, CUresult result) noexcept {
-  const auto [start, stream, transfer] = call_in_progress;
+  const auto [start, stream, transfer, has_compiled] = call_in_progress;
   trace::DriverCall call{{.duration = trace::Now() - start,
                           .stream = Address(stream.value_or(nullptr)),
                           .flags = stream ? 0 : trace::Submission::kNoStream,
@@ -109,6 +132,7 @@ void EndCall(const char* function, bool may_wait, CUresult result) noexcept {
                          transfer};
   if (stream && result == CUDA_SUCCESS && IsCaptureSeen(*stream))
     call.flags |= trace::Submission::kCaptured;
+  if (has_compiled) call.flags |= trace::Submission::kCompiledPtx;
   if (may_wait || call.duration >= kSlowCall || call.name.starts_with("cuMemset"))
     Recorder()->driver_called(start, call);
   if (may_wait) Recorder()->call_ended();

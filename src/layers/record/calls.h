@@ -5,7 +5,7 @@
 
 namespace mycudart::layers::record {
 
-// Has the wrappers of copies, memsets and waits add what only they know of a call.
+// Has the wrappers of copies, memsets, waits and loads add what only they know of a call.
 void DescribeCalls();
 
 // Only if there is a recorder.

@@ -1,11 +1,10 @@
-#include "cli/report/summary.h"
+#include "cli/report/summarise.h"
 
 #include <sys/stat.h>
 
 #include "base/demangle.h"
 #include "base/text.h"
 #include "cli/report/findings.h"
-#include "cli/report/playback.h"
 #include "cli/report/survey.h"
 #include "cli/sites.h"
 #include "trace/describe.h"

@@ -54,7 +54,7 @@ def compare(mycudart: str, folder: str) -> None:
     print("| Step | Alone | `mycudart profile` | `torch.profiler` with stacks |\n|---|--:|--:|--:|")
     for name, title in WORKLOADS.items():
         turns = [[ask(worker, name) for worker in team] for _ in range(ROUNDS) for team in teams]
-        alone, ours, theirs = map(statistics.median, zip(*turns))
+        alone, ours, theirs = (statistics.median(turn[i] for turn in turns) for i in range(3))
         print(f"| {title} | {alone / 1e6:.2f} ms | {ours / alone:.2f} | {theirs / alone:.2f} |",
               flush=True)
     for worker in workers:

@@ -99,6 +99,14 @@ set_up_for_tests() {
     libbenchmark-dev:benchmark/benchmark.h python3:python3
 }
 
+clang=${CLANG_VERSION:-22}
+set_up_for_lint() {
+  install_missing "clang-format-$clang:clang-format-$clang" "clang-tidy-$clang:clang-tidy-$clang" \
+    flake8:flake8 git:git mypy:mypy shellcheck:shellcheck
+  need_toolkit_12
+  need_toolkit_newest
+}
+
 # configure FOLDER [CMAKE OPTION...]
 configure() {
   local generator=(-G Ninja)

@@ -8,6 +8,7 @@
 
 #include "driver/mirror.h"
 #include "recorder/activity.h"
+#include "recorder/calls.h"
 #include "recorder/cupti.h"
 #include "recorder/cupti_library.h"
 #include "recorder/layouts.h"
@@ -63,8 +64,7 @@ class Call {
     report.extra = extra;
     // Not the call's start, which lies before the kernel's definition.
     const uint64_t end = Now();
-    Recorder::Get()->WriteLaunch(end, end - in_call.start, report, result(),
-                                 trace::Launch::kTimedAtEnd);
+    RecordLaunch(end, end - in_call.start, report, result(), trace::Launch::kTimedAtEnd);
   }
 
   void Launch(const auto& p, void** extra, unsigned cooperative = 0) const {
@@ -82,16 +82,16 @@ class Call {
     if (this_thread.in_launch) return;
     trace::LaunchReport report = Report(config);
     report.graph = graph;
-    Recorder::Get()->WriteLaunch(in_call.start, Now() - in_call.start, report, result());
+    RecordLaunch(in_call.start, Now() - in_call.start, report, result());
   }
 
   // Memory from a pool, or that is mapped by hand, outlasts the context.
   template <typename T>
   void Allocated(const T* address, size_t size, bool in_context) const {
     if (result() != CUDA_SUCCESS || size == 0) return;
-    Recorder::Get()->WriteAllocation({std::bit_cast<uint64_t>(*address), size,
-                                      in_context ? Address(data_.context) : 0,
-                                      std::is_pointer_v<T> ? trace::Allocation::kOnHost : 0});
+    RecordAllocation({std::bit_cast<uint64_t>(*address), size,
+                      in_context ? Address(data_.context) : 0,
+                      std::is_pointer_v<T> ? trace::Allocation::kOnHost : 0});
   }
 
   void Freed(uint64_t address) const {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "driver/mirror.h"
+#include "recorder/calls.h"
 #include "recorder/cupti.h"
 #include "recorder/recorder.h"
 
@@ -22,7 +23,7 @@ void LeaveLaunch(uint64_t start, const trace::LaunchReport* report, int result) 
   this_thread.in_launch = false;
   // Not Guarded, which takes longer: what can be cancelled in here defers that itself.
   try {
-    if (report != nullptr) the_recorder->WriteLaunch(start, Now() - start, *report, result);
+    if (report != nullptr) RecordLaunch(start, Now() - start, *report, result);
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the record is lost.
   }
 }
@@ -55,7 +56,11 @@ void CallStarted(std::string_view name) noexcept {
 }
 
 // Whether the call that is ending has a CallStart.
-bool EndCall() { return this_thread.started_calls > 0 && this_thread.started_calls-- > 0; }
+bool EndCall() {
+  if (this_thread.started_calls == 0) return false;
+  --this_thread.started_calls;
+  return true;
+}
 
 void Called(uint64_t start, std::string_view name, std::string_view arguments,
             int result) noexcept {
@@ -70,7 +75,7 @@ void WriteUnlessCupti(uint64_t clock, const auto& record) noexcept {
 }
 
 void MemoryAllocated(trace::Allocation allocation) noexcept {
-  if (!IsCuptiWatching()) Guarded([&] { the_recorder->WriteAllocation(allocation); });
+  if (!IsCuptiWatching()) Guarded([&] { RecordAllocation(allocation); });
 }
 
 trace::Hooks MakeHooks(const trace::Settings& settings) {
@@ -140,7 +145,7 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
                          trace::Free free) noexcept { WriteUnlessCupti(start, free); },
       .driver_called =
           [](uint64_t start, trace::DriverCall call) noexcept {
-            Guarded([&] { the_recorder->WriteDriverCall(start, call); });
+            Guarded([&] { RecordDriverCall(start, call); });
           },
       .profiler_switched =
           [](bool on) noexcept { Guarded([=] { the_recorder->SetProfiling(on); }); },

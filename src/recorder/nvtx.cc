@@ -34,10 +34,10 @@ std::string Text(const nvtxEventAttributes_t* event) {
 }
 
 template <typename Handle, typename Char>
-Handle MakeHandle(const Char* text) noexcept {
-  std::string* kept = nullptr;
-  Guarded([&] { kept = new std::string(Text(text)); });
-  return reinterpret_cast<Handle>(kept);
+Handle MakeHandle(const Char* text) noexcept try {
+  return reinterpret_cast<Handle>(new std::string(Text(text)));
+} catch (const std::exception&) {
+  return nullptr;
 }
 
 template <typename Char>

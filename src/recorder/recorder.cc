@@ -12,8 +12,6 @@
 #include "base/log.h"
 #include "base/no_cancel.h"
 #include "driver/mirror.h"
-#include "recorder/cupti.h"
-#include "recorder/sites.h"
 
 namespace mycudart::recorder {
 
@@ -158,48 +156,15 @@ const trace::KnownKernel* Recorder::Keep(std::string_view name, std::string_view
   return &kernels_.emplace(key, std::move(kernel)).first->second;
 }
 
-void Recorder::WriteLaunch(uint64_t clock, uint64_t duration, const trace::LaunchReport& report,
-                           int result, uint64_t flags) {
-  using trace::Submission;
-  if (report.captured) flags |= Submission::kCaptured;
-  if (report.via_driver) flags |= Submission::kViaDriver;
-  Submission submission{duration, Address(report.config.hStream), flags,
-                        static_cast<uint64_t>(result), static_cast<uint64_t>(report.device) + 1};
-  const bool is_shown = report.kernel != nullptr
-                            ? report.kernel->shown
-                            : report.graph != nullptr && !settings_.view.ShowsOnlyKernels();
-  if (!Complete(clock, submission) || !is_shown) return;
-  NoteLaunch();
-  if (report.kernel != nullptr) return WriteKernelLaunch(clock, submission, report);
-  Write(clock, trace::GraphLaunch{submission, Address(report.graph)});
-}
-
-void Recorder::WriteDriverCall(uint64_t start, trace::DriverCall call) {
-  if (!settings_.IsWhole() || !Complete(start, call)) return;
-  const uint64_t end = start + call.duration;
-  Write(end, call);
-  if ((call.flags & trace::Submission::kCompiledPtx) != 0)
-    Write(end, trace::Compilation{start - settings_.origin, call.duration});
-}
-
-// Adds what only a profile has. False if the call is outside the window.
-bool Recorder::Complete(uint64_t clock, trace::Submission& submission) {
-  if (!settings_.IsProfile()) return IsInWindow(clock);
-  // A stream that the driver has refused may be no stream at all.
-  const bool has_stream =
-      submission.result == 0 && (submission.flags & trace::Submission::kNoStream) == 0;
-  submission.correlation = TakeCorrelation(
-      has_stream ? std::optional(reinterpret_cast<CUstream>(submission.stream)) : std::nullopt);
-  if (!IsInWindow(clock, submission.correlation)) return false;
-  submission.site = RecordSite(clock);
-  return true;
-}
-
-// Also outside the window, since the memory may be used inside it.
-void Recorder::WriteAllocation(trace::Allocation allocation) {
-  const uint64_t now = trace::Now();
-  if (file_) allocation.site = RecordSite(now);
-  Write(now, allocation);
+void Recorder::WriteLaunch(uint64_t clock, const trace::Submission& submission,
+                           const trace::LaunchReport& report) {
+  if (report.kernel != nullptr && report.kernel->shown) {
+    NoteLaunch();
+    WriteKernelLaunch(clock, submission, report);
+  } else if (report.graph != nullptr && !settings_.view.ShowsOnlyKernels()) {
+    NoteLaunch();
+    Write(clock, trace::GraphLaunch{submission, Address(report.graph)});
+  }
 }
 
 bool Recorder::AskWindow(uint64_t clock, uint64_t correlation) {

@@ -40,12 +40,8 @@ class Recorder {
     Emit(clock - settings_.origin, record);
   }
 
-  // `flags` are those that the report does not tell.
-  void WriteLaunch(uint64_t clock, uint64_t duration, const trace::LaunchReport& report, int result,
-                   uint64_t flags = 0);
-
-  void WriteDriverCall(uint64_t start, trace::DriverCall call);
-  void WriteAllocation(trace::Allocation allocation);
+  void WriteLaunch(uint64_t clock, const trace::Submission& submission,
+                   const trace::LaunchReport& report);
 
   // Whether what happens at that time is to be recorded, or the work that has that correlation id.
   bool IsInWindow(uint64_t clock, uint64_t correlation = 0) {
@@ -69,7 +65,6 @@ class Recorder {
   void SayIfEmpty() const;
   void NoteLaunch();
   bool AskWindow(uint64_t clock, uint64_t correlation);
-  bool Complete(uint64_t clock, trace::Submission& submission);
   const trace::KnownKernel* Keep(std::string_view name, std::string_view image,
                                  trace::KnownKernel kernel);
   void WriteKernelLaunch(uint64_t clock, const trace::Submission& submission,

@@ -15,11 +15,9 @@ class MadeUpRun {
     recording_.header().has_launches = 1;
     Write(trace::Process{"app"});
   }
-  MadeUpRun(const MadeUpRun&) = delete;
-  MadeUpRun& operator=(const MadeUpRun&) = delete;
 
   // As CUPTI does, this hands over the GPU's work late and out of order.
-  ~MadeUpRun() {
+  void Finish() {
     now = std::max(now, gpu_free);
     Flush();
     appender_.Close();

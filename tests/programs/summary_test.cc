@@ -17,6 +17,7 @@ class MadeUp : public testing::Test {
   void Record(const std::function<void(MadeUpRun&)>& program) const {
     MadeUpRun run(file_);
     program(run);
+    run.Finish();
   }
 
   nlohmann::json SummaryOfSteps(int steps, const std::function<void(MadeUpRun&, int)>& step) const {
@@ -74,7 +75,7 @@ TEST_F(MadeUp, AWaitIsBlamedForTheGapsThatTheLostLeadWouldHaveCovered) {
   });
   ASSERT_THAT(FindingsOf(summary), ElementsAre("synchronisation app.py:3"));
   EXPECT_EQ(summary["findings"][0]["count"], 100);
-  EXPECT_NEAR(summary["findings"][0]["at_stake_ns"], 100 * 508 * kUs, kMs);
+  EXPECT_NEAR(summary["findings"][0]["at_stake_ns"], 508 * kUs * 100, kMs);
 }
 
 TEST_F(MadeUp, AWaitThatFindsTheGpuIdleIsNotBlamedForSlowLaunches) {
@@ -83,7 +84,7 @@ TEST_F(MadeUp, AWaitThatFindsTheGpuIdleIsNotBlamedForSlowLaunches) {
     run.Wait(3);
   });
   ASSERT_THAT(FindingsOf(summary), ElementsAre("launch-bound app.py:1"));
-  EXPECT_NEAR(summary["findings"][0]["at_stake_ns"], 400 * 199 * 10 * kUs, 5 * kMs);
+  EXPECT_NEAR(summary["findings"][0]["at_stake_ns"], 10 * kUs * 199 * 400, 5 * kMs);
   EXPECT_THAT(summary["findings"][0]["remedy"], HasSubstr("--fast"));
 }
 

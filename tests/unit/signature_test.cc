@@ -50,35 +50,34 @@ TEST(Signature, AbbreviationsKeepWhatTellsKernelsApart) {
 TEST(KernelName, IsTheOperationAndItsType) {
   const std::string array = ", std::array<char*, 2ul> >";
   const std::string lambda = "::{lambda()#2}::operator()() const::{lambda(";
-  for (const auto& [name, readable] : std::vector<std::pair<std::string, std::string>>{
-           {"ns::my_kernel<float, 4>", "ns::my_kernel<float, 4>"},
-           {"at::native::(anonymous namespace)::max_pool_nchw<c10::Half, int>",
-            "max_pool_nchw<Half, int>"},
-           {"at::vectorized_elementwise_kernel<4, at::AUnaryFunctor<float, float, float, "
-            "at::MulFunctor<float> >" +
-                array,
-            "mul<float>"},
-           {"at::vectorized_elementwise_kernel<8, at::GeluCUDAKernelImpl(at::Iterator&, double)" +
-                lambda + "c10::BFloat16)#1}" + array,
-            "gelu<bf16>"},
-           {"at::unrolled_elementwise_kernel<at::bitwise_not_kernel_cuda(at::Iterator&)" + lambda +
-                "bool)#1}" + array,
-            "bitwise_not<bool>"},
-           {"at::vectorized_elementwise_kernel<2, at::CUDAFunctorOnSelf_add<long>" + array,
-            "add<long>"},
-           {"reduce_kernel<512, 1, ReduceOp<float, MeanOps<c10::Half, float>, unsigned int, 4> >",
-            "reduce<mean, half>"},
-           {"cub::DeviceScanKernel<cub::policy_hub<double, unsigned int>::Policy900, "
-            "cuda::std::__4::plus<void> >",
-            "scan<plus, double>"},
-           {"CatArrayBatchedCopy<OpaqueType<2u>, unsigned int, 4, 64, 64>",
-            "cat_array_batched_copy"},
-           {"cutlass::Kernel2<cutlass_80_simt_sgemm_128x32_8x5_nn_align1>",
-            "cutlass_80_simt_sgemm_128x32_8x5_nn_align1"},
-           // A library that the rules have never met.
-           {"sim::apply_kernel<256, sim::detail::AdvectVelocityFunctor<__half>, sim::Grid<3>, "
-            "true>",
-            "advect_velocity<half>"}}) {
+  const std::vector<std::pair<std::string, std::string>> names = {
+      {"ns::my_kernel<float, 4>", "ns::my_kernel<float, 4>"},
+      {"at::native::(anonymous namespace)::max_pool_nchw<c10::Half, int>",
+       "max_pool_nchw<Half, int>"},
+      {"at::vectorized_elementwise_kernel<4, at::AUnaryFunctor<float, float, float, "
+       "at::MulFunctor<float> >" +
+           array,
+       "mul<float>"},
+      {"at::vectorized_elementwise_kernel<8, at::GeluCUDAKernelImpl(at::Iterator&, double)" +
+           lambda + "c10::BFloat16)#1}" + array,
+       "gelu<bf16>"},
+      {"at::unrolled_elementwise_kernel<at::bitwise_not_kernel_cuda(at::Iterator&)" + lambda +
+           "bool)#1}" + array,
+       "bitwise_not<bool>"},
+      {"at::vectorized_elementwise_kernel<2, at::CUDAFunctorOnSelf_add<long>" + array, "add<long>"},
+      {"reduce_kernel<512, 1, ReduceOp<float, MeanOps<c10::Half, float>, unsigned int, 4> >",
+       "reduce<mean, half>"},
+      {"cub::DeviceScanKernel<cub::policy_hub<double, unsigned int>::Policy900, "
+       "cuda::std::__4::plus<void> >",
+       "scan<plus, double>"},
+      {"CatArrayBatchedCopy<OpaqueType<2u>, unsigned int, 4, 64, 64>", "cat_array_batched_copy"},
+      {"cutlass::Kernel2<cutlass_80_simt_sgemm_128x32_8x5_nn_align1>",
+       "cutlass_80_simt_sgemm_128x32_8x5_nn_align1"},
+      // A library that the rules have never met.
+      {"sim::apply_kernel<256, sim::detail::AdvectVelocityFunctor<__half>, sim::Grid<3>, "
+       "true>",
+       "advect_velocity<half>"}};
+  for (const auto& [name, readable] : names) {
     EXPECT_EQ(ReadableName(name), readable);
   }
 }

@@ -1,6 +1,7 @@
 #include "cli/report/ending.h"
 
 #include <map>
+#include <utility>
 
 #include "base/text.h"
 #include "cli/report/gpu_order.h"

@@ -105,7 +105,7 @@ void GpuAccount::AccountBusy(Device& device, const GpuItem& item, uint32_t site,
 }
 
 // Goes back through the calls of the thread that has ended the gap.
-void GpuAccount::ExplainGap(Device& device, Gap gap, HostCalls::Iterator submitter) {
+void GpuAccount::ExplainGap(Device& device, Gap gap, const HostCalls::Iterator& submitter) {
   if (submitter->end <= gap.start) {
     if (gap.unexplained >= kLongGap)
       BlameLongGap(gap, Cause::kQueuedWork, submitter->site, gap.start, gap.end);
@@ -115,7 +115,8 @@ void GpuAccount::ExplainGap(Device& device, Gap gap, HostCalls::Iterator submitt
     auto later = submitter;
     for (auto call = submitter; call != calls_.begin() && later->start > gap.start &&
                                 submitter - call < kMostCallsInGap;) {
-      if ((--call)->thread != submitter->thread && call->end > gap.start) continue;
+      --call;
+      if (call->thread != submitter->thread && call->end > gap.start) continue;
       BlameHostCode(gap, *call, *later);
       if (call->end <= gap.start) break;
       BlameCall(gap, *call);
@@ -140,7 +141,7 @@ void GpuAccount::ExplainGap(Device& device, Gap gap, HostCalls::Iterator submitt
 }
 
 // The thread's first call that has waited for the GPU, and has returned in the gap.
-const HostCall* GpuAccount::FindWait(const Gap& gap, HostCalls::Iterator submitter) const {
+const HostCall* GpuAccount::FindWait(const Gap& gap, const HostCalls::Iterator& submitter) const {
   const HostCall* wait = nullptr;
   for (auto call = submitter; call != calls_.begin() && submitter - call < kMostCallsInGap;) {
     if ((--call)->end + kClockSkew <= gap.start) break;

@@ -72,8 +72,8 @@ class GpuAccount {
   void Account(const GpuItem& item);
   void AccountCompilation(const GpuItem& item);
   void AccountBusy(Device& device, const GpuItem& item, uint32_t site, bool is_steady);
-  void ExplainGap(Device& device, Gap gap, HostCalls::Iterator submitter);
-  const HostCall* FindWait(const Gap& gap, HostCalls::Iterator submitter) const;
+  void ExplainGap(Device& device, Gap gap, const HostCalls::Iterator& submitter);
+  const HostCall* FindWait(const Gap& gap, const HostCalls::Iterator& submitter) const;
   void BlameCall(Gap& gap, const HostCall& call);
   void BlameHostCode(Gap& gap, const HostCall& previous, const HostCall& next);
   Blame& BlameLongGap(Gap& gap, Cause cause, uint32_t site, uint64_t start, uint64_t end);

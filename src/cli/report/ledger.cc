@@ -32,7 +32,8 @@ bool Ledger::Add(const trace::Event& event, const trace::ProcessModel& process) 
   }
   Amount& amount = Change(allocation->site);
   amount = {amount.bytes + allocation->size, amount.count + 1};
-  if ((on_device_ += allocation->size) <= peak_) return false;
+  on_device_ += allocation->size;
+  if (on_device_ <= peak_) return false;
   peak_ = on_device_;
   peak_time_ = event.time;
   return true;

@@ -10,6 +10,7 @@
 #include "cli/report/playback.h"
 #include "cli/report/summarise.h"
 #include "cli/report/timeline.h"
+#include "cli/report/tracks.h"
 #include "trace/lines.h"
 #include "trace/live_file.h"
 

@@ -216,7 +216,7 @@ class Summariser {
       return {};
     }
     const auto kernel = survey.kernel_at_site.find(id);
-    std::string& line = known->second = sites_(
+    const std::string& line = known->second = sites_(
         site.text,
         kernel != survey.kernel_at_site.end() ? survey.model.kernel(kernel->second).mangled : "");
     if (trace::IsNative(site.text) && line.find(" at ") == std::string::npos)

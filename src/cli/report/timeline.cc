@@ -1,5 +1,7 @@
 #include "cli/report/timeline.h"
 
+#include <set>
+
 #include "base/text.h"
 #include "cli/report/gpu_order.h"
 #include "cli/report/ledger.h"

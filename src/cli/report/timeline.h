@@ -1,13 +1,10 @@
 // A recording as JSON in the Trace Event format, which Perfetto opens. It is written as it is read.
 #pragma once
 #include <ostream>
-#include <string_view>
 
 namespace mycudart::cli {
 
 class Playback;
-
-inline constexpr std::string_view kTimelineStart = "{\"traceEvents\":[";
 
 // Throws trace::Unreadable, and std::ios::failure if `out` fails.
 void WriteTimeline(Playback& playback, std::ostream& out);

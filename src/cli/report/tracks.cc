@@ -1,7 +1,9 @@
 #include "cli/report/tracks.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "base/text.h"
-#include "cli/report/timeline.h"
 
 namespace mycudart::cli {
 namespace {

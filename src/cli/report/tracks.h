@@ -8,6 +8,8 @@
 
 namespace mycudart::cli {
 
+inline constexpr std::string_view kTimelineStart = "{\"traceEvents\":[";
+
 // Perfetto shows tracks in groups, which the format calls processes, in the order of their ids.
 struct Track {
   uint64_t group;

@@ -10,12 +10,15 @@
 #include <thread>
 #include <vector>
 
+__device__ unsigned long long Now() {
+  unsigned long long now = 0;  // NOLINT(misc-const-correctness): the asm sets it.
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
 __global__ void spin(unsigned long long nanoseconds) {
-  unsigned long long start = 0;
-  unsigned long long now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(start));
-  do asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  while (now - start < nanoseconds);
+  for (const unsigned long long start = Now(); Now() - start < nanoseconds;) {
+  }
 }
 __global__ void brief(int /*index*/) {}
 __global__ void crash(int* pointer) { *pointer = 1; }

@@ -11,6 +11,9 @@ cmake_dependent_option(MYCUDART_BUILD_BENCHMARK "Build what `mycudart bench` run
   ${PROJECT_IS_TOP_LEVEL} MYCUDART_BUILD_COMMAND OFF)
 cmake_dependent_option(MYCUDART_BUILD_TESTS "Build the tests and samples"
   ${PROJECT_IS_TOP_LEVEL} MYCUDART_BUILD_COMMAND OFF)
+cmake_dependent_option(MYCUDART_BUILD_RECORDER "Build the library that makes traces" ON
+  "NOT MYCUDART_BUILD_COMMAND" ON)
+set(MYCUDART_CUDA_INCLUDE "" CACHE STRING "Folders with the CUDA headers, to build without a toolkit")
 option(MYCUDART_WERROR "Treat warnings as errors" OFF)
 set(MYCUDART_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -19,6 +22,9 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/Options.cmake)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/WheelHeaders.cmake)
+endif()
 include(cmake/Dependencies.cmake)
 include(cmake/EnumNames.cmake)
 
@@ -28,7 +34,11 @@ include(cmake/Tools.cmake)
 if(MYCUDART_BUILD_COMMAND)
   include(cmake/Shim.cmake)
 endif()
+include(cmake/Notices.cmake)
 include(cmake/Packages.cmake)
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/Wheel.cmake)
+endif()
 
 if(MYCUDART_BUILD_TESTS OR MYCUDART_BUILD_BENCHMARK)
   include(cmake/Nvcc.cmake)

@@ -1,5 +1,13 @@
 # What the runtime is built from. scripts/setup.sh installs all of it.
-find_package(CUDAToolkit REQUIRED)
+if(MYCUDART_CUDA_INCLUDE)
+  set(CUDAToolkit_INCLUDE_DIRS ${MYCUDART_CUDA_INCLUDE})
+  list(GET MYCUDART_CUDA_INCLUDE 0 CUDAToolkit_BIN_DIR)
+  file(STRINGS ${CUDAToolkit_BIN_DIR}/cuda.h line REGEX "define CUDA_VERSION ")
+  string(REGEX REPLACE ".* (..)0?(.+)0$" "\\1.\\2" CUDAToolkit_VERSION "${line}")
+  string(REGEX MATCH "^[0-9]+" CUDAToolkit_VERSION_MAJOR ${CUDAToolkit_VERSION})
+else()
+  find_package(CUDAToolkit REQUIRED)
+endif()
 if(CUDAToolkit_VERSION VERSION_LESS 12.8 OR CUDAToolkit_VERSION_MAJOR GREATER 13)
   message(FATAL_ERROR "mycudart needs the CUDA 12.8, 12.9 or 13 toolkit, but ${CUDAToolkit_BIN_DIR} "
     "holds ${CUDAToolkit_VERSION}. Choose another with -DCUDAToolkit_ROOT=<folder>.")
@@ -42,7 +50,9 @@ endif()
 # Optional, and opened only for tracing.
 set(cupti_root ${CUDAToolkit_BIN_DIR}/../extras/CUPTI)
 find_path(MYCUDART_CUPTI_INCLUDE cupti.h HINTS ${CUDAToolkit_INCLUDE_DIRS} ${cupti_root}/include)
-find_library(MYCUDART_CUPTI libcupti.so.${MYCUDART_CUDA_MAJOR} HINTS ${CUDAToolkit_LIBRARY_DIR} ${cupti_root}/lib64)
+if(NOT MYCUDART_CUDA_INCLUDE)
+  find_library(MYCUDART_CUPTI libcupti.so.${MYCUDART_CUDA_MAJOR} HINTS ${CUDAToolkit_LIBRARY_DIR} ${cupti_root}/lib64)
+endif()
 
 # Headers only: the runtime links neither NVIDIA's libraries nor abseil's.
 add_library(mycudart_headers INTERFACE)

@@ -7,6 +7,10 @@ add_library(mycudart_reader STATIC
 target_link_libraries(mycudart_reader
   PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY} ${MYCUDART_ELF})
 
+if(NOT MYCUDART_BUILD_RECORDER)
+  return()
+endif()
+
 # lib/mycudart/libmycudart_trace.so
 add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder>)
 target_link_libraries(mycudart_trace_library PRIVATE mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
@@ -50,3 +54,8 @@ set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
 add_dependencies(mycudart_command mycudart_loader_library)
 install(TARGETS mycudart_command RUNTIME DESTINATION bin)
+
+add_custom_command(TARGET mycudart_command POST_BUILD
+  COMMAND mycudart_command man-page > ${PROJECT_BINARY_DIR}/mycudart.1 VERBATIM)
+install(FILES ${PROJECT_BINARY_DIR}/mycudart.1 DESTINATION share/man/man1)
+install(FILES cmake/completion.bash DESTINATION share/bash-completion/completions RENAME mycudart)

@@ -83,11 +83,15 @@ need_toolkit_newest() {
   ln -s lib "$toolkit_newest/lib64"
 }
 
-set_up_for_runtime() {
+need_libraries() {
   install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
     libelf-dev:gelf.h libdw-dev:elfutils/libdwfl.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
     nlohmann-json3-dev:nlohmann/json_fwd.hpp libiberty-dev:libiberty/ansidecl.h \
     libarchive-dev:archive.h zlib1g-dev:zlib.h libbz2-dev:bzlib.h liblzma-dev:lzma.h
+}
+
+set_up_for_runtime() {
+  need_libraries
   find_toolkit && return
   fetch_toolkit 13.0 "$root/.toolkit"
   find_toolkit || fail "$root/.toolkit has no working nvcc. Remove the folder and try again."
@@ -97,6 +101,16 @@ set_up_for_tests() {
   set_up_for_runtime
   install_missing libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
     libbenchmark-dev:benchmark/benchmark.h python3:python3
+}
+
+wheel_tools=$root/.toolkit-wheel
+set_up_for_wheel() {
+  need_libraries
+  [[ ! -x $wheel_tools/bin/auditwheel ]] || return 0
+  python3 -c 'import ensurepip' 2>/dev/null || install_missing python3-venv:ensurepip
+  say "Installing pip, auditwheel and patchelf from PyPI into .toolkit-wheel"
+  python3 -m venv "$wheel_tools"
+  "$wheel_tools/bin/pip" install --quiet --disable-pip-version-check --upgrade pip auditwheel patchelf
 }
 
 clang=${CLANG_VERSION:-22}

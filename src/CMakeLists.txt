@@ -22,11 +22,10 @@ foreach(folder crt api runtime convert layers journal driver base recorder)
   target_compile_options(mycudart_${folder} PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
 endforeach()
 
-if(MYCUDART_CUPTI_INCLUDE AND MYCUDART_CUPTI)
+if(MYCUDART_CUPTI_INCLUDE)
   set_source_files_properties(recorder/without_cupti.cc PROPERTIES HEADER_FILE_ONLY ON)
   target_include_directories(mycudart_recorder SYSTEM PRIVATE ${MYCUDART_CUPTI_INCLUDE})
-  set(cupti_definitions
-    MYCUDART_CUPTI_NAME="libcupti.so.${MYCUDART_CUDA_MAJOR}" MYCUDART_CUPTI_PATH="${MYCUDART_CUPTI}")
+  set(cupti_definitions MYCUDART_CUPTI_PATH="$<$<BOOL:${MYCUDART_CUPTI}>:${MYCUDART_CUPTI}>")
   target_compile_definitions(mycudart_recorder PRIVATE ${cupti_definitions})
 else()
   message(STATUS "CUPTI was not found: traces will have no GPU times")
@@ -44,8 +43,9 @@ if(MYCUDART_BUILD_COMMAND)
   set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
   # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
-  set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/profile.cc
-    cli/program.cc cli/report/report.cc cli/run.cc cli/trace.cc cli/debug/debug.cc cli/debug/status.cc)
+  set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/man_page.cc
+    cli/profile.cc cli/program.cc cli/report/report.cc cli/run.cc cli/trace.cc
+    cli/debug/debug.cc cli/debug/status.cc)
   add_library(mycudart_subcommands OBJECT ${commands})
   target_compile_options(mycudart_subcommands PRIVATE $<$<CONFIG:Release>:-Og>)
   file(GLOB_RECURSE rest CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cc)

@@ -81,7 +81,14 @@ endif()
 # in cuda_runtime.h, whose overloads would hide the other exports' types.
 file(GLOB sources CONFIGURE_DEPENDS exports/*.cc)
 add_executable(exports_test ${sources})
-target_link_libraries(exports_test PRIVATE test_support mycudart mycudart_dryrun_driver)
+set(MYCUDART_TESTED_LIBRARIES "" CACHE PATH "Another build's lib, whose exports are to be tested")
+if(MYCUDART_TESTED_LIBRARIES)
+  target_link_libraries(exports_test PRIVATE test_support
+    ${MYCUDART_TESTED_LIBRARIES}/libmycudart.so.${MYCUDART_CUDA_MAJOR}
+    ${MYCUDART_TESTED_LIBRARIES}/mycudart/dry-run/libcuda.so.1)
+else()
+  target_link_libraries(exports_test PRIVATE test_support mycudart mycudart_dryrun_driver)
+endif()
 target_link_options(exports_test PRIVATE LINKER:--disable-new-dtags)
 mycudart_unity(exports_test)
 set_source_files_properties(exports/graphics_exports.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -159,6 +166,11 @@ if(NOT MYCUDART_SANITIZE)
   target_link_libraries(driver_only PRIVATE mycudart_headers mycudart_dryrun_driver)
   set_target_properties(driver_only PROPERTIES SKIP_BUILD_RPATH ON)
   add_dependencies(programs_test driver_only)
+
+  # scripts/test-wheel loads this.
+  add_library(opener MODULE wheel/opener.cc)
+  target_link_libraries(opener PRIVATE ${CMAKE_DL_LIBS})
+  target_link_options(opener PRIVATE LINKER:-z,relro,-z,now)
 
   test_objects(beyond)
   test_suite(beyond beyond_objects mycudart)

@@ -23,6 +23,9 @@ class DynamicSection {
   // call.
   const char* FindLazyImport(std::string_view version, Wanted wanted) const;
 
+  // Visits the places from which the object takes the address of a function that it imports.
+  void ForEachSlot(std::string_view name, absl::FunctionRef<void(void**)> visit) const;
+
  private:
   uint64_t Value(int64_t tag) const;  // 0 if there is none.
   template <typename T>

@@ -40,6 +40,8 @@ namespace settings {
 
 inline constexpr Setting kLog{"MYCUDART_LOG", "off, error or info", "what goes to stderr"};
 inline constexpr Setting kShim{"MYCUDART_SHIM", "0 or 1", "whether programs get the shim"};
+inline constexpr Setting kKeepRuntime{"MYCUDART_KEEP_RUNTIME", "0 or 1",
+                                      "whether programs keep NVIDIA's runtime"};
 inline constexpr Setting kCopyThreads{"MYCUDART_COPY_THREADS", "a number from 0 to 32",
                                       "how many workers stage a large copy", 0, 32};
 inline constexpr Setting kFast{"MYCUDART_FAST", "0 or 1", "whether launches are queued"};
@@ -71,10 +73,11 @@ inline constexpr Setting kDryRunVersion{"MYCUDART_DRYRUN_VERSION", "a number suc
                                         "the CUDA version that the dry-run driver claims", 0,
                                         99'999};
 
-inline constexpr std::array kAll = {
-    &kLog,       &kShim,        &kCopyThreads,  &kFast,       &kBatch,     &kBatchWait,
-    &kTrace,     &kTraceKernel, &kTraceExclude, &kTraceFrom,  &kTraceTo,   &kTraceOutput,
-    &kTraceRoot, &kHangSeconds, &kDebugFolder,  &kDryRunGpus, &kDryRunLog, &kDryRunVersion};
+inline constexpr std::array kAll = {&kLog,         &kShim,         &kKeepRuntime,  &kCopyThreads,
+                                    &kFast,        &kBatch,        &kBatchWait,    &kTrace,
+                                    &kTraceKernel, &kTraceExclude, &kTraceFrom,    &kTraceTo,
+                                    &kTraceOutput, &kTraceRoot,    &kHangSeconds,  &kDebugFolder,
+                                    &kDryRunGpus,  &kDryRunLog,    &kDryRunVersion};
 
 }  // namespace settings
 

@@ -22,6 +22,7 @@ void AddBench(CLI::App& app);
 void AddDebug(CLI::App& app);
 void AddDoctor(CLI::App& app);
 void AddInspect(CLI::App& app);
+void AddManPage(CLI::App& app);
 void AddProfile(CLI::App& app);
 void AddRun(CLI::App& app);
 void AddStatus(CLI::App& app);

@@ -14,6 +14,7 @@
 #include "cli/environment.h"
 #include "driver/slow_load.h"
 #include "major/major.h"
+#include "trace/cupti_search.h"
 
 namespace mycudart::cli {
 namespace {
@@ -25,19 +26,26 @@ Diagnosis CheckPiece(const fs::path& path, std::string_view purpose, Health with
   return {without_it, Concat(path.native(), " is missing (", purpose, "): install mycudart again")};
 }
 
+// A driver's release is in the name of the file behind the link.
+std::string PathOf(void* library) {
+  const link_map* map = nullptr;
+  if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return {};
+  std::error_code error;
+  const fs::path path = fs::canonical(map->l_name, error);
+  return error ? map->l_name : path.native();
+}
+
 Diagnosis CheckCupti() {
-  const std::string name = Concat("libcupti.so.", major::kNumber);
-  std::string path = FindLibrary(name.c_str());
-#ifdef MYCUDART_CUPTI_PATH  // Where the recorder looks next.
-  if (path.empty()) path = FindLibrary(MYCUDART_CUPTI_PATH);
+#ifdef MYCUDART_CUPTI_PATH
+  const std::string path = PathOf(trace::OpenCupti(PrivateFolder(), MYCUDART_CUPTI_PATH));
+  if (!path.empty()) return {Health::kOk, Concat(path, ", for profile and --gpu-time")};
+  return {Health::kWarning,
+          "CUPTI was not found. Only profile, and a trace with --gpu-time or --no-shim, need it, "
+          "and PyTorch brings "
+          "its own. For other programs, add the toolkit's folder that has it to LD_LIBRARY_PATH"};
 #else
   return {Health::kWarning, "mycudart was built without CUPTI, so traces have no GPU times"};
 #endif
-  if (!path.empty()) return {Health::kOk, Concat(path, ", for --gpu-time")};
-  return {Health::kWarning,
-          Concat(name,
-                 " is not on the library path. Only a trace with --gpu-time or --no-shim needs "
-                 "it: add the toolkit's folder that has it to LD_LIBRARY_PATH")};
 }
 
 struct Known {
@@ -79,13 +87,7 @@ Diagnosis Explain(const std::string& setting) {
 }  // namespace
 
 std::string FindLibrary(const char* name) {
-  void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);  // Never closed.
-  const link_map* map = nullptr;
-  if (library == nullptr || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0) return {};
-  // A driver's release is in the name of the file behind the link.
-  std::error_code error;
-  const fs::path path = fs::canonical(map->l_name, error);
-  return error ? map->l_name : path.native();
+  return PathOf(dlopen(name, RTLD_LAZY | RTLD_LOCAL));  // Never closed.
 }
 
 Diagnoses CheckInstallation() {
@@ -102,11 +104,16 @@ Diagnoses CheckInstallation() {
          CheckPiece(folder / name("libmycudart_preload.so."), "for mycudart run", Health::kWarning),
          CheckPiece(folder / name("libmycudart_alias.so."), "for mycudart run", Health::kWarning)});
   }
+  // A wheel has nothing to link to.
+  if (!exists(lib.parent_path() / "__init__.py")) {
+    diagnoses.insert(
+        diagnoses.end(),
+        {CheckPiece(lib / "libmycudart_static.a", "for static linking", Health::kWarning),
+         CheckPiece(folder / "libcudart.so", "for nvcc -cudart shared", Health::kWarning)});
+  }
   diagnoses.insert(
       diagnoses.end(),
-      {CheckPiece(lib / "libmycudart_static.a", "for static linking", Health::kWarning),
-       CheckPiece(folder / "libcudart.so", "for nvcc -cudart shared", Health::kWarning),
-       CheckPiece(folder / "libmycudart_shim.so", "the shim", Health::kWarning),
+      {CheckPiece(folder / "libmycudart_shim.so", "the shim", Health::kWarning),
        CheckPiece(folder / "libmycudart_loader.so", "for mycudart run", Health::kWarning),
        CheckPiece(folder / "dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
        CheckPiece(folder / "libmycudart_trace.so", "for tracing", Health::kWarning), CheckCupti()});

@@ -34,6 +34,11 @@ std::set<std::string> ReadExports(const fs::path& library) try {
   return {};
 }
 
+void RequireOnOrOff(const Setting& setting) {
+  if (!setting.Value().empty() && !setting.IsOn() && !setting.IsOff())
+    throw Failure(setting.Complaint(), 2);
+}
+
 bool IsShim(const std::string& preload) { return preload.ends_with(kShim); }
 
 bool IsDriver(const std::string& preload) {
@@ -67,6 +72,17 @@ std::vector<int> InstalledMajors() {
 // A script's needs are unknown, and a program may start others. So all versions are preloaded, and
 // each symbol's version leads to the right one. The program's own comes first, for symbols without.
 void Environment::PreloadRuntime(const image::Linkage& linkage) {
+  RequireOnOrOff(settings::kKeepRuntime);
+  if (settings::kKeepRuntime.IsOn()) {
+    // An outer run's.
+    std::vector<std::string> preloads = List("LD_PRELOAD");
+    const auto is_runtime = [](const std::string& name) {
+      return HasAny(name, {"libmycudart_preload.", "libmycudart_alias."});
+    };
+    if (std::erase_if(preloads, is_runtime) != 0)
+      changes_["LD_PRELOAD"] = absl::StrJoin(preloads, ":");
+    return;
+  }
   std::vector<int> majors = InstalledMajors();
   if (majors.empty())
     throw Failure(Concat(PrivateFolder().native(), " has no runtime: install mycudart again"));
@@ -84,8 +100,7 @@ void Environment::PreloadRuntime(const image::Linkage& linkage) {
 
 bool Environment::PreloadShim() {
   const Setting& setting = settings::kShim;
-  if (!setting.Value().empty() && !setting.IsOn() && !setting.IsOff())
-    throw Failure(setting.Complaint(), 2);
+  RequireOnOrOff(setting);
   std::vector<std::string> preloads = List("LD_PRELOAD");
   const auto first = std::ranges::find_if(
       preloads, [](const std::string& preload) { return IsShim(preload) || IsDriver(preload); });

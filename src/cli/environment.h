@@ -17,7 +17,8 @@ std::vector<int> InstalledMajors();
 
 class Environment {
  public:
-  // Has programs get our runtime in place of NVIDIA's shared one.
+  // Has programs get our runtime in place of NVIDIA's shared one, unless MYCUDART_KEEP_RUNTIME is
+  // on.
   void PreloadRuntime(const image::Linkage& linkage);
 
   // Has programs get the shim in place of the driver. Returns false, and takes an outer run's shim

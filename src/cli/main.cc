@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
     AddInspect(app);
     AddDoctor(app);
     AddBench(app);
+    AddManPage(app);
     CLI11_PARSE(app, argc, argv);
     return 0;
   } catch (const Failure& failure) {

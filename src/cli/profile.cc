@@ -59,6 +59,7 @@ void AddProfile(CLI::App& app) {
       ->capture_default_str();
   AddSummaryOptions(*command, *options);
   AddViewOptions(*command, options->view);
+  AddKeepRuntimeOption(*command);
   TakeProgram(*command,
               [options](const std::vector<std::string>& words) { Profile(*options, words); });
 }

@@ -68,8 +68,15 @@ void AddFastOption(CLI::App& subcommand) {
       "Give launches to the driver from a worker thread, which takes a CPU core");
 }
 
+void AddKeepRuntimeOption(CLI::App& subcommand) {
+  subcommand.add_flag_callback(
+      "--keep-runtime", [] { settings::kKeepRuntime.Set("1"); },
+      "Leave the program on NVIDIA's runtime, above the shim");
+}
+
 void AddProgramOptions(CLI::App& subcommand) {
   AddFastOption(subcommand);
+  AddKeepRuntimeOption(subcommand);
   subcommand.add_flag_callback(
       "--no-shim", [] { settings::kShim.Set("0"); },
       "Leave out the shim, and so whatever does not pass through our runtime");
@@ -83,6 +90,7 @@ image::Linkage LinkageOf(const std::string& name) try {
 }
 
 std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage& linkage) {
+  if (settings::kKeepRuntime.IsOn()) return {};
   const std::vector<int> majors = InstalledMajors();
   const int wanted = image::MajorOfRuntime(linkage.shared);
   if (!linkage.shared.empty() && std::ranges::count(majors, wanted) == 0) {

@@ -13,8 +13,9 @@ namespace mycudart::cli {
 // after "--", exactly as they were given.
 void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action);
 
-// --fast, and that with --no-shim, for the commands that start a program.
+// For the commands that start a program. The last adds both, and --no-shim.
 void AddFastOption(CLI::App& subcommand);
+void AddKeepRuntimeOption(CLI::App& subcommand);
 void AddProgramOptions(CLI::App& subcommand);
 
 // How the program that a shell would run for `name` is linked. Nothing, for a script.

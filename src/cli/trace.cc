@@ -17,6 +17,9 @@ namespace {
 void RequireOurRuntime(const std::string& program, const image::Linkage& linkage,
                        const std::string& lack) {
   if (!lack.empty()) throw Failure(lack, 2);
+  if (settings::kKeepRuntime.IsOn())
+    throw Failure("--explain and --dry-run need our runtime, and so cannot go with --keep-runtime",
+                  2);
   if (linkage.embedded != image::Linkage::Embedded::kNvidia) return;
   throw Failure(
       Concat(program,
@@ -62,7 +65,7 @@ void BecomeTraced(TraceOptions& options, const std::vector<std::string>& command
     Say(lack + ". It is traced on the runtime that it was built for.");
   }
   // Our runtime or the shim loads the recorder as a rule. The driver can too.
-  if (!environment.PreloadShim() && !lack.empty())
+  if (!environment.PreloadShim() && (!lack.empty() || settings::kKeepRuntime.IsOn()))
     setenv("CUDA_INJECTION64_PATH", (PrivateFolder() / "libmycudart_trace.so").c_str(), 0);
   environment.Apply();
   if (!options.settings.output.empty()) Record(options.settings, command);

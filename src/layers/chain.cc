@@ -2,34 +2,52 @@
 
 #include <pthread.h>
 
+#include <mutex>
 #include <utility>
 
 namespace mycudart::layers {
-
-constinit std::mutex internal::chains_mutex;
-
 namespace {
 
-using internal::chains_mutex;
-
 constinit std::atomic<bool> forked{false};
-constinit internal::ChainBase* newest_chain = nullptr;  // Guarded by `chains_mutex`.
+constinit std::mutex chains_mutex;
+constinit internal::Chain* newest_chain = nullptr;  // Guarded by `chains_mutex`.
 
 // The layers' locks may be in any state in a child, and their threads are gone.
 void RemoveWrappersInChild() {
   forked = true;
   driver::barrier = nullptr;
-  for (internal::ChainBase* chain = newest_chain; chain != nullptr; chain = chain->older)
-    chain->Publish(chain->real);
+  internal::Chain::RemoveAllWrappers();
   chains_mutex.unlock();
 }
 
 }  // namespace
 
-void internal::ChainBase::Publish(void* top) {
-  if (!std::exchange(listed, true)) older = std::exchange(newest_chain, this);
-  set_top(top, skips_barrier);
-  if (const Redirect redirect = shim_redirect) redirect(real, top, skips_barrier);
+// Other threads may be calling the function, so it is relinked from the bottom up.
+void internal::Chain::Insert(Layer layer, void* wrapper, void* real, SetTop set_top) {
+  if (real == nullptr) return;
+  const std::scoped_lock lock(chains_mutex);
+  if (real_ == nullptr) older_ = std::exchange(newest_chain, this);
+  real_ = real;
+  set_top_ = set_top;
+  wrappers_[static_cast<size_t>(layer)] = wrapper;
+  void* next = real;
+  for (size_t i = kLayers; i-- > 0;) {
+    below_[i] = next;
+    if (wrappers_[i] != nullptr) next = wrappers_[i];
+  }
+  Publish(next);
+}
+
+void internal::Chain::RemoveAllWrappers() {
+  for (const Chain* chain = newest_chain; chain != nullptr; chain = chain->older_)
+    chain->Publish(chain->real_);
+}
+
+// Has calls go to `top`. For the barrier, see driver/barrier.h.
+void internal::Chain::Publish(void* top) const {
+  const bool skips_barrier = wrappers_[static_cast<size_t>(Layer::kQueue)] != nullptr;
+  set_top_(top, skips_barrier);
+  if (const Redirect redirect = shim_redirect) redirect(real_, top, skips_barrier);
 }
 
 void PrepareChains(Redirect redirect) {

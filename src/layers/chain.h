@@ -47,57 +47,46 @@ namespace internal {
 
 inline constinit std::atomic<Redirect> shim_redirect{nullptr};
 
-struct ChainBase {
-  // Has calls go to `top`. To be called with `chains_mutex` held.
-  void Publish(void* top);
-
-  void (*set_top)(void* top, bool skips_barrier) = nullptr;
-  void* real = nullptr;
-  bool skips_barrier = false;  // See driver/barrier.h.
-  ChainBase* older = nullptr;  // All that were published form a list.
-  bool listed = false;
-};
-
-extern constinit std::mutex chains_mutex;
-
 // The wrappers of one driver function.
-template <typename Function>
 class Chain {
  public:
-  using Pointer = typename Function::Pointer;
+  using SetTop = void (*)(void* top, bool skips_barrier);
 
-  static Pointer Below(Layer layer) {
+  void* Below(Layer layer) const {
     return below_[static_cast<size_t>(layer)].load(std::memory_order_acquire);
   }
 
-  // Other threads may be calling the function, so it is relinked from the bottom up.
-  static void Insert(Layer layer, Pointer wrapper) {
-    Pointer next = Function::Find();
-    if (next == nullptr) return;  // The driver is too old to have it.
-    const std::scoped_lock lock(chains_mutex);
-    base_.real = reinterpret_cast<void*>(next);
-    base_.skips_barrier |= layer == Layer::kQueue;
-    wrappers_[static_cast<size_t>(layer)] = wrapper;
-    for (size_t i = kLayers; i-- > 0;) {
-      below_[i] = next;
-      if (wrappers_[i] != nullptr) next = wrappers_[i];
-    }
-    base_.Publish(reinterpret_cast<void*>(next));
-  }
+  // `real` is null if the driver is too old to have the function.
+  void Insert(Layer layer, void* wrapper, void* real, SetTop set_top);
+
+  // For a forked child, in which it takes no lock.
+  static void RemoveAllWrappers();
 
  private:
   static constexpr auto kLayers = static_cast<size_t>(Layer::kCount);
-  static constinit inline std::array<Pointer, kLayers> wrappers_{};
-  static constinit inline std::array<std::atomic<Pointer>, kLayers> below_{};
-  static constinit inline ChainBase base_{.set_top = [](void* top, bool skips_barrier) {
-    Function::SendTo(reinterpret_cast<Pointer>(top), skips_barrier);
-  }};
+
+  void Publish(void* top) const;
+
+  std::array<std::atomic<void*>, kLayers> below_{};
+  std::array<void*, kLayers> wrappers_{};
+  SetTop set_top_ = nullptr;
+  void* real_ = nullptr;
+  Chain* older_ = nullptr;  // All that have a wrapper form a list.
 };
+
+template <typename Function>
+inline constinit Chain chain_of;
+
+template <typename Function>
+void SetTop(void* top, bool skips_barrier) {
+  Function::SendTo(reinterpret_cast<typename Function::Pointer>(top), skips_barrier);
+}
 
 // Not catch (...): pthread_cancel unwinds through here, and must not be stopped.
 template <Layer layer, typename Function, typename Body, typename... Args>
 CUresult Wrapper(Args... args) try {
-  return Body{}(Chain<Function>::Below(layer), args...);
+  return Body{}(reinterpret_cast<typename Function::Pointer>(chain_of<Function>.Below(layer)),
+                args...);
 } catch (const std::exception&) {
   return CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -112,7 +101,10 @@ inline bool SeesAllCalls() {
 // `body` captures nothing. Wrapping a function again replaces that layer's wrapper of it.
 template <Layer layer, typename Function, typename Body>
 void Wrap(Function /*function*/, Body /*body*/) {
-  internal::Chain<Function>::Insert(layer, internal::Wrapper<layer, Function, Body>);
+  const typename Function::Pointer wrapper = internal::Wrapper<layer, Function, Body>;
+  internal::chain_of<Function>.Insert(layer, reinterpret_cast<void*>(wrapper),
+                                      reinterpret_cast<void*>(Function::Find()),
+                                      internal::SetTop<Function>);
 }
 
 // A per-thread twin has to come before its function, in case a driver has one for both.

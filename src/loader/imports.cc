@@ -4,6 +4,7 @@
 #include "base/dynamic_section.h"
 #include "base/log.h"
 #include "base/missing_import.h"
+#include "loader/interpose.h"
 #include "loader/loader.h"
 #include "shim/linking.h"
 
@@ -61,6 +62,7 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() try {
   const auto next_dlerror = NextDlerror();
   const void* caller = __builtin_return_address(0);
   const auto object = FindObject([=](const auto& o) { return ReadableBytesAt(o, caller) != 0; });
+  if (object) InterposeIfLate(*object);
   if (object) CheckLazyImports(*object);
   if (object && mycudartShimCheckImports != nullptr) mycudartShimCheckImports(&*object);
   next_dlerror();                  // The program must not find the error of a look-up of ours.

@@ -9,6 +9,9 @@ asm(R"(
     .globl \name
     .type \name, @function
 \name:
+    .globl mycudart_own_\name
+    .hidden mycudart_own_\name
+mycudart_own_\name:
     .cfi_startproc
     endbr64
     push %rsi

@@ -105,10 +105,10 @@ void WriteActivity(const CUpti_Activity& activity) {
 }
 
 void NoteStream(CUcontext context, CUstream stream) {
-  static const auto get_id = CUPTI_FUNCTION(cuptiGetStreamIdEx);
   const bool per_thread = stream == CU_STREAM_PER_THREAD;
   uint32_t id = 0;
-  if (get_id(context, per_thread ? nullptr : stream, per_thread ? 1 : 0, &id) == CUPTI_SUCCESS) {
+  if (timing.get_stream_id(context, per_thread ? nullptr : stream, per_thread ? 1 : 0, &id) ==
+      CUPTI_SUCCESS) {
     Streams::Get().Set(id, Address(stream));
   }
 }

@@ -12,6 +12,7 @@
 #include "recorder/cupti.h"
 #include "recorder/cupti_library.h"
 #include "recorder/layouts.h"
+#include "trace/cupti_search.h"
 
 namespace mycudart::recorder {
 namespace {
@@ -232,16 +233,14 @@ uint32_t TakeCorrelation(std::optional<CUstream> stream) {
 }
 
 void* FindInCupti(const char* name) {
-  // By its bare name first, in case the program has its own copy.
   static void* const library =
-      dlopen(MYCUDART_CUPTI_NAME, RTLD_NOW) ?: dlopen(MYCUDART_CUPTI_PATH, RTLD_NOW);
+      trace::OpenCupti(std::filesystem::path(RecorderPath()).parent_path(), MYCUDART_CUPTI_PATH);
   return library != nullptr ? dlsym(library, name) : nullptr;
 }
 
 std::string Subscribe() {
   const auto subscribe = CUPTI_FUNCTION(cuptiSubscribe);
-  if (subscribe == nullptr)
-    return MYCUDART_CUPTI_NAME " was not found; add its folder to LD_LIBRARY_PATH";
+  if (subscribe == nullptr) return "libcupti.so was not found; add its folder to LD_LIBRARY_PATH";
   pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
   CUpti_SubscriberHandle subscriber = nullptr;
   CUptiResult result = subscribe(&subscriber, OnCallback, nullptr);

@@ -52,8 +52,7 @@ class Buffer {
  private:
   // Null at the end, and where nothing is written yet.
   CUpti_Activity* After(CUpti_Activity* record, size_t size = kBufferSize) {
-    static const auto get_next = CUPTI_FUNCTION(cuptiActivityGetNextRecord);
-    const bool found = get_next(data(), size, &record) == CUPTI_SUCCESS;
+    const bool found = timing.get_next_record(data(), size, &record) == CUPTI_SUCCESS;
     return found && record->kind != CUPTI_ACTIVITY_KIND_INVALID ? record : nullptr;
   }
 
@@ -124,9 +123,9 @@ void TakeBuffer(CUcontext /*context*/, uint32_t /*stream*/, uint8_t* start, size
 }
 
 void Flush(uint32_t flags) {
-  CUPTI_FUNCTION(cuptiActivityFlushAll)(flags);
+  timing.flush(flags);
   size_t without_room = 0;
-  CUPTI_FUNCTION(cuptiActivityGetNumDroppedRecords)(nullptr, 0, &without_room);
+  timing.count_dropped(nullptr, 0, &without_room);
   if (const size_t dropped = without_room + Buffers::Get().WriteRecords())
     Recorder::Get()->Write(trace::Now(), trace::Dropped{dropped});
 }
@@ -134,6 +133,8 @@ void Flush(uint32_t flags) {
 }  // namespace
 
 CUptiResult StartGpuTiming() {
+  timing = {CUPTI_FUNCTION(cuptiActivityFlushAll), CUPTI_FUNCTION(cuptiActivityGetNextRecord),
+            CUPTI_FUNCTION(cuptiActivityGetNumDroppedRecords), CUPTI_FUNCTION(cuptiGetStreamIdEx)};
   CUptiResult result = CUPTI_FUNCTION(cuptiActivityRegisterTimestampCallback)(trace::Now);
   if (result == CUPTI_SUCCESS)
     result = CUPTI_FUNCTION(cuptiActivityRegisterCallbacks)(GiveBuffer, TakeBuffer);

@@ -1,6 +1,7 @@
 #include "recorder/sites.h"
 
 #include <unordered_map>
+#include <utility>
 
 #include "recorder/recorder.h"
 #include "recorder/ticker.h"
@@ -30,37 +31,68 @@ uint32_t KeepSite(std::string_view text) {
   return table->ids[std::move(key)] = id;
 }
 
-constinit std::atomic<PythonFrames::Thread> latest_python_thread{nullptr};
+// The latest few Python threads to have made a call. One that has ended only gives no lines.
+struct PythonThread {
+  std::atomic<PythonFrames::Thread> state{nullptr};
+  std::atomic<uint32_t> id{0};
+  std::atomic<bool> has_called_lately{false};
+};
+constinit std::array<PythonThread, 8> python_threads;
+constinit std::atomic<size_t> python_threads_seen{0};
+constinit std::atomic<PythonThread*> latest_python_thread{nullptr};
 constinit std::atomic<uint32_t> latest_python_site{0};
-constinit std::atomic<bool> has_called_lately{false};
 
 class Sampler {
  public:
   explicit Sampler(const PythonFrames& python) : python_(python) {}
 
   void operator()() {
-    if (has_called_lately.exchange(false, std::memory_order_relaxed)) {
-      *this = Sampler(python_);
-      return;
-    }
-    // The longer the pause, the less each millisecond matters.
-    if (++quiet_ticks_ < next_sample_) return;
-    next_sample_ = quiet_ticks_ + 1 + quiet_ticks_ / 16;
-    site_clock = trace::Now();
-    if (!Recorder::Get()->IsInWindow(site_clock)) return;
-    const std::string line = python_.SampleLine(latest_python_thread);
-    const uint32_t site = line.empty() ? 0 : KeepSite(line);
-    if (site == 0 || site == site_) return;
-    latest_python_site = site_ = site;
-    Recorder::Get()->Write(site_clock, trace::HostSample{site});
+    for (size_t i = 0; i < python_threads.size(); ++i) Sample(python_threads[i], pauses_[i]);
   }
 
  private:
+  struct Pause {
+    uint64_t ticks = 0;
+    uint64_t next_sample = 0;
+    uint32_t site = 0;
+  };
+
+  void Sample(PythonThread& thread, Pause& pause) const {
+    if (thread.has_called_lately.exchange(false, std::memory_order_relaxed)) {
+      pause = {};
+      return;
+    }
+    // The longer the pause, the less each millisecond matters.
+    if (thread.state == nullptr || ++pause.ticks < pause.next_sample) return;
+    pause.next_sample = pause.ticks + 1 + pause.ticks / 16;
+    site_clock = trace::Now();
+    if (!Recorder::Get()->IsInWindow(site_clock)) return;
+    const std::string line = python_.SampleLine(thread.state);
+    const uint32_t site = line.empty() ? 0 : KeepSite(line);
+    if (site == 0 || std::exchange(pause.site, site) == site) return;
+    if (latest_python_thread == &thread) latest_python_site = site;
+    Recorder::Get()->Write(site_clock, trace::HostSample{site, thread.id});
+  }
+
   PythonFrames python_;
-  uint64_t quiet_ticks_ = 0;
-  uint64_t next_sample_ = 0;
-  uint32_t site_ = 0;
+  std::array<Pause, python_threads.size()> pauses_{};
 };
+
+void NotePythonCall(const PythonFrames& python, uint32_t site) {
+  static constinit thread_local PythonThread* own = nullptr;
+  if (const PythonFrames::Thread state = python.CurrentThread();
+      own == nullptr || own->state != state) {
+    const size_t number = python_threads_seen++;
+    own = &python_threads[number % python_threads.size()];
+    own->id = gettid();
+    own->state = state;
+    if (number == 0 && Recorder::Get()->settings().IsProfile())
+      StartTicker(std::chrono::milliseconds(1), Sampler(python));
+  }
+  own->has_called_lately.store(true, std::memory_order_relaxed);
+  latest_python_thread.store(own, std::memory_order_relaxed);
+  latest_python_site.store(site, std::memory_order_relaxed);
+}
 
 }  // namespace
 
@@ -74,12 +106,8 @@ uint32_t RecordSite(uint64_t clock) {
   const uint32_t site = reader->Read();
   const std::optional<PythonFrames>& python = reader->python();
   if (!python) return site;
-  has_called_lately.store(true, std::memory_order_relaxed);
   if (site == 0) return latest_python_site;
-  latest_python_site.store(site, std::memory_order_relaxed);
-  const bool is_first = latest_python_thread.exchange(python->CurrentThread()) == nullptr;
-  if (is_first && Recorder::Get()->settings().IsProfile())
-    StartTicker(std::chrono::milliseconds(1), Sampler(*python));
+  NotePythonCall(*python, site);
   return site;
 }
 

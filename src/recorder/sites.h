@@ -9,8 +9,8 @@ namespace mycudart::recorder {
 // A thread that runs no Python in a process that does, such as PyTorch's backward thread, works
 // for one that waits for it. So it gets the line that the latest Python thread is at.
 //
-// In a profile, the first Python line also starts a thread that samples where Python goes
-// between two of these calls.
+// In a profile, the first Python line also starts a thread that samples where each Python thread
+// goes between two of these calls.
 uint32_t RecordSite(uint64_t clock);
 
 }  // namespace mycudart::recorder

@@ -6,7 +6,7 @@
 
 #include <exception>
 #include <string>
-#include <tuple>
+#include <utility>
 
 #include "driver/functions.h"
 #include "driver/mirror.h"
@@ -34,21 +34,25 @@ enum class Needs : uint8_t {
 // The whole of a function that NVIDIA exports, but does not document.
 cudaError_t RefuseUndocumented(const char* name = __builtin_FUNCTION());
 
+// A lambda holds values as well as a tuple does, and is much quicker to compile.
+template <typename... Values>
+auto EncoderOf(Values... values) {
+  return [values...]([[maybe_unused]] bool succeeded) __attribute__((cold, noinline)) {
+    std::string encoded;
+    (trace::AppendValue(encoded, values, succeeded), ...);
+    return encoded;
+  };
+}
+
 // An entry point's name and arguments, for a trace of calls.
 template <typename... Values>
 struct Args {
-  explicit Args(Values... arguments, const char* function = __builtin_FUNCTION())
-      : values(arguments...), name(function) {}
+  using Encode = decltype(EncoderOf(std::declval<Values>()...));
 
-  [[gnu::cold, gnu::noinline]] std::string Encode([[maybe_unused]] bool succeeded) const {
-    std::string encoded;
-    std::apply(
-        [&](const Values&... value) { (trace::AppendValue(encoded, value, succeeded), ...); },
-        values);
-    return encoded;
-  }
+  explicit Args(Values... values, const char* function = __builtin_FUNCTION())
+      : encode(EncoderOf(values...)), name(function) {}
 
-  std::tuple<Values...> values;
+  Encode encode;
   const char* name;
 };
 template <typename... Values>
@@ -79,8 +83,7 @@ template <Needs needs = Needs::kContext, typename Body>
 [[gnu::always_inline]] inline cudaError_t Entry(const auto& args, const Body& body) {
   // The rare paths get copies, so that the captures can stay in registers on the usual one.
   if (slow_path.load(std::memory_order_acquire) != 0) [[unlikely]] {
-    return internal::RunSlowPath(needs, Body(body), args.name,
-                                 [args](bool succeeded) { return args.Encode(succeeded); });
+    return internal::RunSlowPath(needs, Body(body), args.name, decltype(args.encode)(args.encode));
   }
   const Status status = internal::Run(needs, body);
   if (status.ok()) [[likely]]

@@ -28,9 +28,7 @@ void ProcessModel::Apply(const Event& event, const View& view) {
     if (const auto block = blocks_.find(free->address); block != blocks_.end())
       block->second.freed_at = event.time;
   } else if (const auto* end = event.As<ContextEnd>()) {
-    for (auto& [address, block] : blocks_) {
-      if (block.context == end->context) block.freed_at = std::min(block.freed_at, event.time);
-    }
+    context_ends_[end->context].push_back(event.time);
   }
 }
 
@@ -56,7 +54,8 @@ void ProcessModel::Allocate(const Allocation& allocation) {
   const uint64_t end =
       allocation.address + std::min(allocation.size, UINT64_MAX - allocation.address);
   blocks_.erase(first, blocks_.lower_bound(end));
-  blocks_[allocation.address] = {allocation.size, ++allocations_, allocation.context};
+  blocks_[allocation.address] = {allocation.size, ++allocations_, allocation.context,
+                                 context_ends_[allocation.context].size()};
 }
 
 const ProcessModel::Kernel& ProcessModel::kernel(uint64_t id) const {
@@ -77,8 +76,10 @@ std::string ProcessModel::Pointer(uint64_t address, uint64_t time) const {
   if (const auto next = blocks_.upper_bound(address); next != blocks_.begin()) {
     const auto& [start, block] = *std::prev(next);
     if (const uint64_t offset = address - start; offset < block.size) {
+      const std::vector<uint64_t>& ends = context_ends_.at(block.context);
+      const bool has_ended = block.context_ends < ends.size() && ends[block.context_ends] < time;
       return Concat("#", block.number, offset != 0 ? Concat("+", offset) : "",
-                    block.freed_at < time ? " (freed)" : "");
+                    block.freed_at < time || has_ended ? " (freed)" : "");
     }
   }
   return DescribeAddress(address);

@@ -69,6 +69,7 @@ class ProcessModel {
     uint64_t size = 0;
     uint64_t number = 0;
     uint64_t context = 0;
+    size_t context_ends = 0;  // How often a context with that handle had ended before.
     uint64_t freed_at = UINT64_MAX;
   };
   struct Latest {
@@ -86,6 +87,7 @@ class ProcessModel {
   std::map<uint64_t, Range> open_ranges_;
   std::optional<Range> ended_range_;
   std::map<uint64_t, Block> blocks_;  // By address. A freed one stays until its place is reused.
+  std::unordered_map<uint64_t, std::vector<uint64_t>> context_ends_;  // Their times.
   uint64_t allocations_ = 0;
   std::unordered_map<uint32_t, Latest> latest_;  // By thread.
   std::unordered_map<uint64_t, size_t> streams_;

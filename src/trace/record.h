@@ -222,10 +222,11 @@ struct Compilation {
   auto Fields() { return std::tie(start, duration); }
 };
 
-// The line that Python has come to, some time after the process's last launch or DriverCall.
+// The line that a Python thread has come to, some time after its last launch or DriverCall.
 struct HostSample {
   uint64_t site = 0;
-  auto Fields() { return std::tie(site); }
+  uint64_t thread = 0;
+  auto Fields() { return std::tie(site, thread); }
 };
 
 // So many of the GPU's records had no room, or no times.

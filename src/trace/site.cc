@@ -38,7 +38,8 @@ std::string SiteOf(const std::vector<Frame>& frames) {
 
 std::vector<Frame> FramesOf(const std::string& site) {
   std::vector<Frame> frames;
-  for (size_t start = 0; start < site.size() && site[start] == '\0';) {
+  for (size_t start = 0;
+       start < site.size() && site[start] == '\0' && frames.size() < kMostFrames;) {
     Frame& frame = frames.emplace_back(Frame{site.c_str() + start + 1});
     start = std::min(start + frame.file.size() + 2, site.size());
     if (frame.file.empty() && frames.size() > 1) frame.file = frames[frames.size() - 2].file;
@@ -84,19 +85,28 @@ uint32_t SiteReader::ReadNative() {
   const uint64_t unloads = CountUnloads();
   std::unique_lock lock(mutex_);
   // Another library may come to have the addresses of one that is unloaded.
-  if (std::exchange(unloads_, unloads) != unloads) native_.clear();
-  for (auto [known, end] = native_.equal_range(frame); known != end; ++known) {
-    const auto is_there = [](const Return& some) { return *some.slot == some.address; };
-    if (std::ranges::all_of(known->second.returns, is_there)) return known->second.site;
+  if (std::exchange(unloads_, unloads) != unloads) native_.clear(), stacks_ = 0;
+  for (auto [nodes, key] = std::pair(&native_, reinterpret_cast<uintptr_t>(frame));;) {
+    const auto node = nodes->find(key);
+    if (node == nodes->end()) break;
+    if (node->second.slot == nullptr) return node->second.site;
+    nodes = &node->second.children;
+    key = *node->second.slot;
   }
-  if (native_.size() >= kMostNativeSites) return 0;
+  if (stacks_ >= kMostNativeSites) return 0;
   lock.unlock();  // Before the dynamic linker's.
   std::vector<Return> returns = Unwind();
   std::erase_if(returns, [=](const Return& some) { return some.slot < frame; });
   const uint32_t site = keep_(Describe(returns));
   lock.lock();
-  native_.emplace(frame, KnownStack{std::move(returns), site});
-  return site;
+  ++stacks_;
+  Node* node = &native_[reinterpret_cast<uintptr_t>(frame)];
+  for (const auto& [slot, address] : returns) {
+    if (node->slot != nullptr && node->slot != slot) return site;  // A frame's size varies.
+    node->slot = slot;
+    node = &node->children[address];
+  }
+  return node->site = site;
 }
 
 // In Python, native frames would only show the framework, and take longer than the launch.

@@ -41,9 +41,12 @@ class SiteReader {
     const uintptr_t* slot;  // On the stack.
     uintptr_t address;
   };
-  struct KnownStack {
-    std::vector<Return> returns;
-    uint32_t site;
+
+  // The stacks that were seen form a tree. What is in a node's slot chooses the next node.
+  struct Node {
+    const uintptr_t* slot = nullptr;  // Null at the end of a stack.
+    uint32_t site = 0;
+    std::map<uintptr_t, Node> children;
   };
 
   static std::vector<Return> Unwind();
@@ -53,8 +56,9 @@ class SiteReader {
   Keep keep_;
   std::optional<PythonFrames> python_;
   std::mutex mutex_;
-  std::multimap<const void*, KnownStack> native_;  // By the frame of ReadNative.
-  uint64_t unloads_ = 0;                           // Of libraries, when `native_` was begun.
+  std::map<uintptr_t, Node> native_;  // By the frame of ReadNative.
+  size_t stacks_ = 0;
+  uint64_t unloads_ = 0;  // Of libraries, when `native_` was begun.
 };
 
 }  // namespace mycudart::trace

@@ -36,6 +36,16 @@ class MadeUpRun {
     if (pending_.size() >= 1000 && gpu_free <= now + 10 * kUs) Flush();
   }
 
+  void LaunchGraph(int line, int kernels, uint64_t duration, bool ends = true) {
+    Write(trace::GraphLaunch{Submit(line, 4 * kUs), 1});
+    now += 4 * kUs;
+    for (int i = 0; i < kernels; ++i) {
+      trace::GpuSpan span{Run(duration), 1};
+      span.in_graph = 1;
+      if (ends) pending_.emplace_back(span);
+    }
+  }
+
   // It blocks, and moves 10 bytes a nanosecond.
   void Copy(int line, const trace::Transfer& transfer) {
     const uint64_t start = now;
@@ -64,6 +74,7 @@ class MadeUpRun {
 
   uint64_t now = 0;
   uint64_t gpu_free = 0;
+  uint64_t device = 0;
 
  private:
   static std::string Created(const std::string& path) {
@@ -72,13 +83,16 @@ class MadeUpRun {
   }
 
   trace::Submission Submit(int line, uint64_t duration) {
-    return {.duration = duration, .site = SiteAt(line), .correlation = ++correlation_};
+    return {.duration = duration,
+            .device_plus_one = device + 1,
+            .site = SiteAt(line),
+            .correlation = ++correlation_};
   }
 
   trace::GpuWork Run(uint64_t duration) {
     const uint64_t start = std::max(now, gpu_free) + kUs;
     gpu_free = start + duration;
-    return {.start = start, .duration = duration, .correlation = correlation_};
+    return {.start = start, .duration = duration, .device = device, .correlation = correlation_};
   }
 
   void Flush() {

@@ -27,6 +27,15 @@ class RunCommand : public testing::Test {
   Words dry_run_ = {LibraryPath({kDryRun})};
 };
 
+TEST(KeepRuntime, LeavesOnlyTheShimEvenInsideAnotherRun) {
+  const Words inner = {kCommand, "run", "--keep-runtime", "printenv", "LD_PRELOAD"};
+  for (const Words& command : {inner, Words{kCommand, "run"} + inner}) {
+    EXPECT_THAT(Execute(command, {LibraryPath({kDryRun})}).out,
+                AllOf(HasSubstr("libmycudart_shim.so"), Not(HasSubstr("_preload")),
+                      Not(HasSubstr("_alias"))));
+  }
+}
+
 TEST_F(RunCommand, PassesOnArgumentsAsTheyAre) {
   const Words command = {"printf", "[%s]", "a b", "--help", "--",
                          "-x",     "run",  "",    "[1,2]",  "$HOME"};

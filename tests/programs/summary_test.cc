@@ -88,6 +88,48 @@ TEST_F(MadeUp, AWaitThatFindsTheGpuIdleIsNotBlamedForSlowLaunches) {
   EXPECT_THAT(summary["findings"][0]["remedy"], HasSubstr("--fast"));
 }
 
+TEST_F(MadeUp, AWaitThatBeginsLongAfterTheGpuHasFinishedIsNotBlamed) {
+  const auto summary = SummaryOfSteps(200, [](MadeUpRun& run, int) {
+    run.Launch(1, "k", 100 * kUs);
+    run.now += 900 * kUs;
+    run.Wait(2);
+  });
+  EXPECT_THAT(FindingsOf(summary), ElementsAre("launch-bound app.py:1"));
+}
+
+TEST_F(MadeUp, WorkThatIsQueuedAndDoesNotStartIsNotTheHostsFault) {
+  const auto summary = SummaryOfSteps(30, [](MadeUpRun& run, int) {
+    run.gpu_free = run.now + 20 * kMs;
+    run.Launch(1, "k", kMs);
+    run.Wait(2);
+  });
+  ASSERT_THAT(FindingsOf(summary), ElementsAre("idle-gap app.py:1"));
+  EXPECT_THAT(summary["findings"][0]["evidence"], HasSubstr("had been queued"));
+}
+
+TEST_F(MadeUp, OneThreadThatWaitsForSeveralGpusInTurnIsSynchronising) {
+  const auto summary = SummaryOfSteps(300, [](MadeUpRun& run, int) {
+    for (run.device = 0; run.device < 4; ++run.device) {
+      run.gpu_free = 0;
+      run.Launch(1, "k", 50 * kUs);
+    }
+    run.Wait(2);
+    run.now += 50 * kUs;
+  });
+  EXPECT_THAT(FindingsOf(summary), ElementsAre("synchronisation app.py:2"));
+  EXPECT_EQ(summary["phases"]["gpus"], 4);
+}
+
+TEST_F(MadeUp, AGraphCountsAsOneLaunch) {
+  const auto summary = SummaryOfSteps(100, [](MadeUpRun& run, int step) {
+    run.LaunchGraph(1, 20, kUs, /*ends=*/step < 90);
+    run.now += 900 * kUs;
+  });
+  EXPECT_THAT(FindingsOf(summary), ElementsAre("launch-bound app.py:1"));
+  EXPECT_EQ(summary["dropped"], 10);
+  EXPECT_THAT(summary["unfinished"].at(0), HasSubstr("a graph was launched and not seen to end"));
+}
+
 TEST_F(MadeUp, ASmallCopyToTheHostIsAWait) {
   const auto summary = SummaryOfSteps(500, [](MadeUpRun& run, int) {
     run.Launch(1, "k", 50 * kUs);
@@ -108,6 +150,7 @@ TEST_F(MadeUp, FindingsAreRankedByTheTimeAtStake) {
   ASSERT_THAT(FindingsOf(summary),
               ElementsAre("pageable-copy app.py:2", "allocation app.py:3", "idle-gap app.py:1"));
   EXPECT_NEAR(summary["findings"][0]["at_stake_ns"], 310 * kMs, kMs);
+  EXPECT_EQ(summary["findings"][0]["count"], 31);
   EXPECT_EQ(summary["findings"][1]["at_stake_ns"], 27 * kMs);
   EXPECT_EQ(summary["findings"][2]["at_stake_ns"], 20 * kMs);
   EXPECT_THAT(summary["findings"][2]["evidence"], HasSubstr("on its way here from app.py:3"));
@@ -132,7 +175,9 @@ TEST_F(MadeUp, AGapIsBlamedOnTheLineThatSamplesFoundLongest) {
     run.Wait(2);
     if (step == 100) run.Call(6, "cuGraphInstantiate", 11 * kMs);
     for (const auto& [line, time] : {std::pair(3, 2), {4, 15}, {5, 3}}) {
-      if (step == 200) run.Write(trace::HostSample{run.SiteAt(line)}), run.now += time * kMs;
+      if (step == 200)
+        run.Write(trace::HostSample{run.SiteAt(line), static_cast<uint64_t>(gettid())}),
+            run.Write(trace::HostSample{run.SiteAt(9), 1}), run.now += time * kMs;
     }
   });
   ASSERT_THAT(FindingsOf(summary), ElementsAre("idle-gap app.py:4", "idle-gap app.py:6"));
@@ -221,8 +266,10 @@ TEST_F(MadeUp, PatternsChooseRowsButDoNotMakeTheGpuIdle) {
 }
 
 TEST_F(MadeUp, LaunchesWithoutATimeAreCountedAndTheFirstIsNamed) {
-  SummaryOfSteps(
-      7, [](MadeUpRun& run, int i) { run.Launch(1, i == 3 ? "stuck" : "quick", kUs, i < 3); });
+  SummaryOfSteps(7, [](MadeUpRun& run, int i) {
+    run.Launch(1, i == 3 ? "stuck" : "quick", kUs, i < 3);
+    if (i == 6) run.device = 1, run.Launch(1, "elsewhere", kUs);
+  });
   const Outcome outcome = Report({});
   EXPECT_THAT(outcome.out,
               HasSubstr("stuck was launched and not seen to end, nor 3 launches behind it"));

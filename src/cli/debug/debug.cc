@@ -44,6 +44,7 @@ void AddDebug(CLI::App& app) {
       ->type_name("FILE");
   command->add_flag("--json", options->json, "Write that file as JSON");
   AddFastOption(*command);
+  AddKeepRuntimeOption(*command);
   TakeProgram(*command,
               [options](const std::vector<std::string>& words) { Debug(*options, words); });
 }

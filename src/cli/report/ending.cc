@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "cli/report/gpu_order.h"
 #include "trace/kernel_name.h"
@@ -13,28 +14,36 @@ namespace mycudart::cli {
 void Ending::Add(const trace::Event& event, size_t process) {
   open_calls_.Add(event);
   if (process >= processes_.size()) processes_.resize(process + 1);
-  auto& [id, names, launches, untimed] = processes_[process];
+  auto& [id, lacks_kernels, names, launches, untimed] = processes_[process];
   id = event.process;
+  if (const auto* start = event.As<trace::Process>())
+    lacks_kernels = (start->flags & trace::Process::kSomeKernels) != 0;
   if (const auto* kernel = event.As<trace::KernelDefinition>()) names[kernel->id] = kernel->name;
   if (const auto* dropped = event.As<trace::Dropped>()) dropped_ += dropped->count;
 
-  if (const auto* launch = event.As<trace::Launch>();
-      launch != nullptr && launch->correlation != 0 && launch->HasReachedGpu()) {
+  const auto* of_kernel = event.As<trace::Launch>();
+  const trace::Submission* launch = of_kernel;
+  if (launch == nullptr && !lacks_kernels) launch = event.As<trace::GraphLaunch>();
+  if (launch != nullptr && launch->correlation != 0 && launch->HasReachedGpu()) {
+    // Each GPU has a stream 0, and each thread a stream of its own there.
+    const uint64_t owner = launch->stream == trace::kPerThreadStream ? event.thread : 0;
+    const uint64_t stream = HashTo(64, launch->device_plus_one << 32 | owner) ^ launch->stream;
     // Threads overtake each other by a few launches.
     auto place = launches.end();
     for (int steps = 0;
          steps < 4096 && place != launches.begin() && place[-1].correlation > launch->correlation;
          ++steps)
       --place;
-    launches.insert(place, {launch->correlation, event.time, launch->stream,
-                            static_cast<uint32_t>(launch->kernel), false});
+    launches.insert(place,
+                    {launch->correlation, event.time, stream,
+                     of_kernel != nullptr ? static_cast<uint32_t>(of_kernel->kernel) : 0, false});
     ++untimed;
-  } else if (const auto* span = event.As<trace::GpuSpan>(); span != nullptr && !launches.empty()) {
+  } else if (const auto* work = event.As<trace::GpuWork>(); work != nullptr && !launches.empty()) {
     const auto found =
-        launches.front().correlation == span->correlation
+        launches.front().correlation == work->correlation
             ? launches.begin()
-            : std::ranges::lower_bound(launches, span->correlation, {}, &Launch::correlation);
-    if (found != launches.end() && found->correlation == span->correlation &&
+            : std::ranges::lower_bound(launches, work->correlation, {}, &Launch::correlation);
+    if (found != launches.end() && found->correlation == work->correlation &&
         !std::exchange(found->is_timed, true)) {
       --untimed;
     }
@@ -63,7 +72,7 @@ std::vector<std::string> Ending::Describe() const {
           Concat(trace::DescribeTime(first->time),
                  name != process.names.end()
                      ? Printable(trace::ReadableName(trace::ReadSignature(name->second, {}).name))
-                     : "a kernel",
+                     : "a graph",
                  " was launched and not seen to end",
                  count > 1 ? Concat(", nor ", Count(count - 1, "launch", "launches"), " behind it")
                            : "",

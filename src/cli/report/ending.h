@@ -1,4 +1,4 @@
-// What a recording leaves unfinished: calls that never returned, and kernels without a GPU time.
+// What a recording leaves unfinished: calls that never returned, and launches without a GPU time.
 #pragma once
 #include <deque>
 #include <string>
@@ -25,12 +25,13 @@ class Ending {
   struct Launch {
     uint64_t correlation;
     uint64_t time;
-    uint64_t stream;
-    uint32_t kernel;
+    uint64_t stream;  // A number for the device and the handle.
+    uint32_t kernel;  // 0 for a graph.
     bool is_timed;
   };
   struct Process {
     uint32_t id = 0;
+    bool lacks_kernels = false;
     std::unordered_map<uint64_t, std::string> names;  // Of kernels, by id.
     std::deque<Launch> launches;  // From the first that is not timed, by correlation id.
     uint64_t untimed = 0;

@@ -35,6 +35,8 @@ void Findings::Add(const GpuAccount& account, const std::function<std::string(ui
     sum.in_warm_up += blame.in_warm_up;
     sum.count += blame.count;
     sum.bytes += blame.bytes;
+    sum.count_in_warm_up += blame.count_in_warm_up;
+    sum.bytes_in_warm_up += blame.bytes_in_warm_up;
     if (*sum.call == '\0') sum.call = blame.call;
     if (blame.longest <= sum.longest) continue;
     sum.longest = blame.longest;
@@ -105,7 +107,7 @@ Finding Findings::Describe(Cause cause, const std::string& line, const Entry& en
                  "Do it once, before the loop. A kernel's first launch has to load it.");
     default:
       return gap(
-          "work that this line had queued did not start",
+          "work that had been queued did not start",
           "Look for an event or a host function ahead of it, and for other users of the GPU.");
   }
 }
@@ -150,9 +152,15 @@ std::vector<Finding> Findings::Rank(const Summary& summary) const {
     const bool is_steady =
         MattersTo(summary.steady, blame.in_steady) || blame.longest >= 10 * kMillisecond;
     if (!is_steady && !matters_early) continue;
-    Finding& finding = findings.emplace_back(Describe(cause, line, entry));
-    finding.is_steady = is_steady && cause != Cause::kCompilation;
-    if (!finding.is_steady) finding.at_stake = in_all;
+    if (is_steady && cause != Cause::kCompilation) {
+      findings.push_back(Describe(cause, line, entry));
+      continue;
+    }
+    Entry all = entry;
+    all.blame.in_steady = in_all;
+    all.blame.count += blame.count_in_warm_up;
+    all.blame.bytes += blame.bytes_in_warm_up;
+    findings.emplace_back(Describe(cause, line, all)).is_steady = false;
   }
   std::ranges::stable_sort(findings, std::greater(), &Finding::at_stake);
   return findings;

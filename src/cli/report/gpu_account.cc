@@ -60,9 +60,12 @@ void GpuAccount::Account(const GpuItem& item) {
   (is_steady ? steady_ : warm_up_).idle += idle;
   const bool is_inside_graph = item.in_graph && item.correlation == device.latest_correlation;
   const bool is_for_compiling = 2 * std::exchange(compiled_in_gap_, 0) > idle;
-  if (idle != 0 && is_steady && is_known && !is_inside_graph && !is_for_compiling)
+  // The short gaps inside a graph are none of the host's doing.
+  if (idle >= (is_inside_graph ? kLongGap : 1) && is_steady && is_known && !is_for_compiling)
     ExplainGap(device, {device.busy_until, item.start}, submitter);
   AccountBusy(device, item, site, is_steady);
+  if (is_steady && !is_inside_graph && ++device.stretch_items == kItemsInStretch)
+    EndStretch(device);
 }
 
 void GpuAccount::AccountCompilation(const GpuItem& item) {
@@ -90,8 +93,8 @@ void GpuAccount::AccountBusy(Device& device, const GpuItem& item, uint32_t site,
     Blame& blame = blames_[{Cause::kPageableCopy, site}];
     device.pageable_time = is_steady ? &blame.in_steady : &blame.in_warm_up;
     *device.pageable_time += added;
-    ++blame.count;
-    blame.bytes += item.bytes;
+    ++(is_steady ? blame.count : blame.count_in_warm_up);
+    (is_steady ? blame.bytes : blame.bytes_in_warm_up) += item.bytes;
   } else {
     phase.copies += added;
     if (added != 0) device.pageable_time = nullptr;
@@ -99,17 +102,15 @@ void GpuAccount::AccountBusy(Device& device, const GpuItem& item, uint32_t site,
   device.has_begun = true;
   device.busy_until = std::max(device.busy_until, item.end);
   device.latest_correlation = item.correlation;
-  if (!is_steady) return;
-  device.stretch_busy += added;
-  if (++device.stretch_items == kItemsInStretch) EndStretch(device);
+  if (is_steady) device.stretch_busy += added;
 }
 
 // Goes back through the calls of the thread that has ended the gap.
 void GpuAccount::ExplainGap(Device& device, Gap gap, const HostCalls::Iterator& submitter) {
-  if (submitter->end <= gap.start) {
-    if (gap.unexplained >= kLongGap)
-      BlameLongGap(gap, Cause::kQueuedWork, submitter->site, gap.start, gap.end);
-  } else {
+  if (const uint64_t queued = std::max(submitter->end, gap.start);
+      Excess(gap.end, queued) >= kLongGap)
+    BlameLongGap(gap, Cause::kQueuedWork, submitter->site, queued, gap.end);
+  if (submitter->end > gap.start) {
     gap.wait = FindWait(gap, submitter);
     BlameCall(gap, *submitter);
     auto later = submitter;
@@ -146,12 +147,12 @@ const HostCall* GpuAccount::FindWait(const Gap& gap, const HostCalls::Iterator& 
   for (auto call = submitter; call != calls_.begin() && submitter - call < kMostCallsInGap;) {
     if ((--call)->end + kClockSkew <= gap.start) break;
     if (call->thread != submitter->thread) continue;
-    const bool waits = call->kind == HostCall::kWait ||
-                       (call->kind != HostCall::kOther && call->start < gap.start);
-    if (waits) wait = &*call;
-    // The work before the gap was submitted here or earlier, so what came before has waited for
-    // other work.
-    if (call->correlation != 0) break;
+    // One that began later has found the GPU idle already.
+    if (call->kind != HostCall::kOther &&
+        call->start < gap.start + (call->kind == HostCall::kWait ? kClockSkew : 0))
+      wait = &*call;
+    // What came before the work ahead of the gap has waited for other work.
+    if (call->correlation != 0 && call->start < gap.start) break;
   }
   return wait;
 }
@@ -176,7 +177,7 @@ void GpuAccount::BlameHostCode(Gap& gap, const HostCall& previous, const HostCal
   const uint64_t start = std::max(previous.end, gap.start);
   const uint64_t end = std::min(next.start, gap.end);
   if (Excess(end, start) < kLongGap) return;
-  const uint32_t sampled = calls_.SampledSite(previous.end, start, end);
+  const uint32_t sampled = calls_.SampledSite(next.thread, previous.end, start, end);
   Blame& blame = sampled != 0 ? BlameLongGap(gap, Cause::kHostLine, sampled, start, end)
                               : BlameLongGap(gap, Cause::kHostCode, next.site, start, end);
   if (blame.longest_start == start) blame.previous_site = previous.site;

@@ -18,6 +18,8 @@ class GpuAccount {
     uint64_t in_warm_up = 0;
     uint64_t count = 0;
     uint64_t bytes = 0;
+    uint64_t count_in_warm_up = 0;  // These two only of copies.
+    uint64_t bytes_in_warm_up = 0;
     const char* call = "";
 
     // Of the longest idle gap.

@@ -28,8 +28,10 @@ HostCall::Kind KindOf(const trace::DriverCall& call) {
 
 void HostCalls::Add(const trace::Event& event, const Ranges& ranges) {
   if (const auto* sample = event.As<trace::HostSample>()) {
-    if (samples_.size() == kMostPending) samples_.pop_front();
-    samples_.push_back({event.time, static_cast<uint32_t>(sample->site)});
+    main_thread_ = event.process;
+    std::deque<Sample>& samples = samples_[static_cast<uint32_t>(sample->thread)];
+    if (samples.size() == kMostPending) samples.pop_front();
+    samples.push_back({event.time, static_cast<uint32_t>(sample->site)});
   }
   const auto* submission = event.As<trace::Submission>();
   if (submission == nullptr) return;
@@ -51,25 +53,35 @@ void HostCalls::Add(const trace::Event& event, const Ranges& ranges) {
     call.name = name->c_str();
     call.kind = KindOf(*driver_call);
   }
-  if (calls_.size() == 2 * kMostPending) calls_.pop_front();
+  if (calls_.size() == 2 * kMostPending) Forget(1);
+  if (correlation != 0 && correlation < call.highest_correlation)
+    overtaken_[correlation] = forgotten_ + calls_.size();
   calls_.push_back(call);
+}
+
+void HostCalls::Forget(ptrdiff_t count) {
+  calls_.erase(begin(), begin() + count);
+  forgotten_ += count;
+  while (!overtaken_.empty() && overtaken_.begin()->second < forgotten_)
+    overtaken_.erase(overtaken_.begin());
 }
 
 void HostCalls::ForgetBefore(uint64_t time) {
   // Work that is still to run may have been submitted long before.
-  calls_.erase(begin(),
-               begin() + std::max<ptrdiff_t>(FirstToEndAfter(time) - begin() - kMostQueued, 0));
-  while (samples_.size() > 1 && samples_[1].time < time) samples_.pop_front();
+  Forget(std::max<ptrdiff_t>(FirstToEndAfter(time) - begin() - kMostQueued, 0));
+  for (auto& [thread, samples] : samples_) {
+    while (samples.size() > 1 && samples[1].time < time) samples.pop_front();
+  }
 }
 
 HostCalls::Iterator HostCalls::Find(uint32_t correlation) const {
   if (correlation == 0) return end();
-  // A call that took long is recorded after other threads' later ones.
-  const auto first =
+  const auto found =
       std::ranges::lower_bound(calls_, correlation, {}, &HostCall::highest_correlation);
-  const auto last = first + std::min<ptrdiff_t>(end() - first, 1024);
-  const auto found = std::ranges::find(first, last, correlation, &HostCall::correlation);
-  return found != last ? found : end();
+  if (found != end() && found->correlation == correlation) return found;
+  const auto late = overtaken_.find(correlation);
+  if (late == overtaken_.end() || late->second < forgotten_) return end();
+  return begin() + static_cast<ptrdiff_t>(late->second - forgotten_);
 }
 
 // The calls are only nearly in the order of their ends, which is near enough.
@@ -77,12 +89,15 @@ HostCalls::Iterator HostCalls::FirstToEndAfter(uint64_t time) const {
   return std::ranges::upper_bound(calls_, time, {}, &HostCall::end);
 }
 
-uint32_t HostCalls::SampledSite(uint64_t since, uint64_t from, uint64_t to) const {
-  auto sample = std::ranges::upper_bound(samples_, from, {}, &Sample::time);
-  if (sample != samples_.begin() && sample[-1].time >= since) --sample;
+uint32_t HostCalls::SampledSite(uint32_t thread, uint64_t since, uint64_t from, uint64_t to) const {
+  const auto of_thread = samples_.find(samples_.contains(thread) ? thread : main_thread_);
+  if (of_thread == samples_.end()) return 0;
+  const std::deque<Sample>& samples = of_thread->second;
+  auto sample = std::ranges::upper_bound(samples, from, {}, &Sample::time);
+  if (sample != samples.begin() && sample[-1].time >= since) --sample;
   std::map<uint32_t, uint64_t> times = {{0, 0}};
-  for (; sample != samples_.end() && sample->time < to; ++sample) {
-    const uint64_t until = sample + 1 != samples_.end() ? std::min(sample[1].time, to) : to;
+  for (; sample != samples.end() && sample->time < to; ++sample) {
+    const uint64_t until = sample + 1 != samples.end() ? std::min(sample[1].time, to) : to;
     times[sample->site] += until - std::min(until, std::max(sample->time, from));
   }
   return std::ranges::max_element(times, {}, [](const auto& entry) { return entry.second; })->first;

@@ -47,9 +47,9 @@ class HostCalls {
   Iterator Find(uint32_t correlation) const;
   Iterator FirstToEndAfter(uint64_t time) const;
 
-  // The line at which samples found the host for most of `from` to `to`, or 0. It has made no call
-  // since `since`.
-  uint32_t SampledSite(uint64_t since, uint64_t from, uint64_t to) const;
+  // The line at which samples found the thread for most of `from` to `to`, or 0. It has made no
+  // call since `since`. One that runs no Python works for the main thread.
+  uint32_t SampledSite(uint32_t thread, uint64_t since, uint64_t from, uint64_t to) const;
 
  private:
   struct Sample {
@@ -57,8 +57,15 @@ class HostCalls {
     uint32_t site;
   };
 
+  void Forget(ptrdiff_t count);
+
   std::deque<HostCall> calls_;
-  std::deque<Sample> samples_;
+  uint64_t forgotten_ = 0;
+  // A call that took long is recorded after other threads' later ones. Its place, by correlation
+  // id.
+  std::map<uint32_t, uint64_t> overtaken_;
+  std::map<uint32_t, std::deque<Sample>> samples_;  // By thread.
+  uint32_t main_thread_ = 0;
   std::set<std::string, std::less<>> names_;
 };
 

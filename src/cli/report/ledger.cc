@@ -10,10 +10,11 @@ bool Ledger::Add(const trace::Event& event, const trace::ProcessModel& process) 
     while (block != live_.end() && block->first - free->address < std::max<uint64_t>(free->size, 1))
       block = Remove(block);
   } else if (const auto* end = event.As<trace::ContextEnd>()) {
-    for (auto block = live_.begin(); block != live_.end();) {
-      const bool goes = block->second.context == end->context;
-      if (goes) ended_.push_back(block->second);
-      block = goes ? Remove(block) : std::next(block);
+    auto next = by_context_.lower_bound({end->context, 0});
+    while (next != by_context_.end() && next->first == end->context) {
+      const auto block = live_.find(next++->second);
+      ended_.push_back(block->second);
+      Remove(block);
     }
   }
   const auto* allocation = event.As<trace::Allocation>();
@@ -26,6 +27,7 @@ bool Ledger::Add(const trace::Event& event, const trace::ProcessModel& process) 
   const bool is_mapped = (allocation->flags & trace::Allocation::kMapped) != 0;
   live_[allocation->address] = {allocation->size, is_mapped ? 0 : process.allocations(),
                                 allocation->site, allocation->context, is_on_host};
+  by_context_.emplace(allocation->context, allocation->address);
   if (is_on_host) {
     pinned_peak_ = std::max(pinned_peak_, pinned_ += allocation->size);
     return false;
@@ -54,6 +56,7 @@ Ledger::Blocks::iterator Ledger::Remove(Blocks::iterator block) {
     amount = {amount.bytes - size, amount.count - 1};
     on_device_ -= size;
   }
+  by_context_.erase({block->second.context, block->first});
   return live_.erase(block);
 }
 

@@ -1,6 +1,7 @@
 // The memory that a process holds, by the site that allocated it.
 #pragma once
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -52,6 +53,7 @@ class Ledger {
   Blocks::iterator Remove(Blocks::iterator block);
 
   Blocks live_;
+  std::set<std::pair<uint64_t, uint64_t>> by_context_;  // And then by address.
   std::vector<Block> ended_;  // With a context, since the latest allocation.
   std::unordered_map<uint64_t, Account> accounts_;
   uint64_t on_device_ = 0;

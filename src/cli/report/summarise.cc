@@ -92,11 +92,11 @@ class Summariser {
 
   Summary Run() {
     Read();
-    for (size_t i = 0; i < surveys_.size(); ++i) {
-      AddTables(surveys_[i]);
-      AddMemory(surveys_[i]);
-      AddAccount(surveys_[i], accounts_[i]);
+    for (Survey& survey : surveys_) {
+      AddTables(survey);
+      AddMemory(survey);
     }
+    for (auto& [process, account] : accounts_) AddAccount(surveys_[process], account);
     summary_.kernels = NameKernels(LargestFirst(kernels_), view_.full);
     summary_.launches = NameKernels(LargestFirst(launches_), view_.full);
     summary_.copies = LargestFirst(copies_);
@@ -122,17 +122,18 @@ class Summariser {
     summary_.is_window = std::ranges::any_of(surveys_, &Survey::is_window);
     // A blocking copy's call is recorded after its work has begun.
     constexpr uint64_t kMargin = 100'000'000;
-    for (const Survey& survey : surveys_)
-      accounts_.emplace_back(summary_.is_window ? 0 : survey.warm_up.End(),
-                             survey.lateness + kMargin);
-    const auto needs_more = [](const Survey& survey) {
-      return survey.has_gpu_work || survey.has_ranges;
-    };
-    if (std::ranges::none_of(surveys_, needs_more)) return;
-    // A program that still records may have started more processes since.
+    for (size_t i = 0; i < surveys_.size(); ++i) {
+      const Survey& survey = surveys_[i];
+      if (survey.has_gpu_work || survey.has_ranges)
+        accounts_.try_emplace(i, summary_.is_window ? 0 : survey.warm_up.End(),
+                              survey.lateness + kMargin);
+    }
+    if (accounts_.empty()) return;
     playback_.Replay([&](const trace::Event& event, size_t process) {
-      if (process < surveys_.size() && event.time <= surveys_[process].end)
-        accounts_[process].Add(event);
+      // A program that still records has gone on meanwhile.
+      const auto account = accounts_.find(process);
+      if (account != accounts_.end() && event.time <= surveys_[process].end)
+        account->second.Add(event);
     });
   }
 
@@ -186,6 +187,9 @@ class Summariser {
           "Some kernels were left out of the recording, so it cannot tell when the GPU was idle.");
       return;
     }
+    if (!survey.launches.empty() && survey.kernel_at_site.empty())
+      notes_.insert(
+          "There are no source lines: those of Python need version 3.11 to 3.13, with the GIL.");
     summary_.has_phases = true;
     summary_.gpus += account.devices();
     if (!summary_.is_window)
@@ -228,7 +232,7 @@ class Summariser {
   Playback& playback_;
   const trace::View& view_;
   std::deque<Survey> surveys_;
-  std::deque<GpuAccount> accounts_;
+  std::map<size_t, GpuAccount> accounts_;  // By process.
   Sites sites_;
   std::map<std::pair<const Survey*, uint64_t>, std::string> lines_;
   TimeRows kernels_;

@@ -112,8 +112,12 @@ class SummaryPage {
   }
 
   void WriteFindings() {
-    if (summary_.findings.empty())
-      return WriteHeading("No findings: nothing keeps the GPU waiting for long.");
+    if (summary_.findings.empty()) {
+      const bool is_busy = summary_.steady.idle <= summary_.steady.duration() / 10;
+      return WriteHeading(is_busy
+                              ? "No findings: nothing keeps the GPU waiting for long."
+                              : "No findings: no one cause accounts for enough of the idle time.");
+    }
     WriteHeading(Format({"at stake", "steady"}, "finding"));
     const std::span shown = Shown(summary_.findings, 4);
     for (const Finding& finding : shown) {

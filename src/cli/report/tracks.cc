@@ -50,7 +50,7 @@ uint64_t Tracks::NewGroup(const std::string& name) {
 Tracks::Lanes& Tracks::LanesOf(uint64_t group, const std::string& name, uint32_t thread) {
   const auto [entry, is_new] = lanes_.try_emplace({group, name});
   if (is_new) {
-    entry->second.first_id = thread != 0 ? thread : kFirstOwnId + kMostLanes * lanes_.size();
+    entry->second.first_id = thread != 0 ? thread : kFirstOwnId + kMostLanes * ++id_blocks_;
     AddLane(group, name, entry->second);
   }
   return entry->second;
@@ -75,7 +75,10 @@ Track Tracks::Free(uint64_t group, const std::string& name, uint64_t start, uint
   const size_t lane =
       std::ranges::find_if(lanes.ends, [=](uint64_t busy) { return busy <= start; }) -
       lanes.ends.begin();
-  if (lane == kMostLanes) return Free(group, name + "+", start, end);
+  if (lane == kMostLanes) {
+    lanes_.erase({group, name});  // So that the name begins anew, on other tracks.
+    return Free(group, name, start, end);
+  }
   if (lane == lanes.ends.size()) AddLane(group, name, lanes);
   lanes.ends[lane] = end;
   return {group, lanes.first_id + lane};

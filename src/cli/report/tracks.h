@@ -54,6 +54,7 @@ class Tracks {
   std::ostream& out_;
   std::map<std::pair<uint64_t, std::string>, Lanes> lanes_;
   uint64_t groups_ = 0;
+  uint64_t id_blocks_ = 0;
   bool has_begun_ = false;
 };
 

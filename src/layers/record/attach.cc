@@ -1,6 +1,7 @@
 #include "layers/record/attach.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <memory>
@@ -14,8 +15,8 @@ namespace {
 
 constexpr const char* kRecorderFile = "libmycudart_trace.so";
 
-// From the shared runtime in lib/, from the shim in lib/mycudart/shim/, or else wherever the
-// dynamic linker finds it.
+// From the shared runtime in lib/, from a wheel's copies in lib/mycudart/, from the shim in
+// lib/mycudart/shim/, or else wherever the dynamic linker finds it.
 void* OpenRecorder() {
   // A process has one recorder, even if it has several runtimes.
   if (void* loaded = dlopen(kRecorderFile, RTLD_NOW | RTLD_NOLOAD)) return loaded;
@@ -24,9 +25,11 @@ void* OpenRecorder() {
   const std::unique_ptr<char, void (*)(void*)> real(realpath(self.dli_fname, nullptr), std::free);
   const std::string_view path = real ? real.get() : "";
   const std::string_view folder = path.substr(0, path.rfind('/') + 1);
-  const std::string beside =
-      Concat(folder, folder.ends_with("/shim/") ? "../" : "mycudart/", kRecorderFile);
-  return dlopen(beside.c_str(), RTLD_NOW) ?: dlopen(kRecorderFile, RTLD_NOW);
+  for (const char* way : {"mycudart/", "", "../"}) {
+    const std::string beside = Concat(folder, way, kRecorderFile);
+    if (access(beside.c_str(), F_OK) == 0) return dlopen(beside.c_str(), RTLD_NOW);
+  }
+  return dlopen(kRecorderFile, RTLD_NOW);
 }
 
 void LoadRecorder() {

@@ -1,0 +1,15 @@
+// Python's mycudart.enable() opens this library in a process that is running. There it comes behind
+// the C library, whose dlopen and dlsym would win. So it rebinds each object's imports of those
+// two.
+#pragma once
+#include <link.h>
+
+// For the objects that are loaded, and from then on for each new one.
+extern "C" [[gnu::visibility("default")]] void mycudartInterpose() noexcept;
+
+namespace mycudart::loader {
+
+// For an object that has been relocated. It does nothing if this library was preloaded.
+void InterposeIfLate(const dl_phdr_info& object);
+
+}  // namespace mycudart::loader

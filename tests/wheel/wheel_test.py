@@ -1,0 +1,92 @@
+"""Usage: wheel_test.py BUILD_FOLDER, with the Python of an environment that has only the wheel."""
+import subprocess
+import sys
+import tempfile
+import textwrap
+import unittest
+from pathlib import Path
+
+import mycudart
+
+BUILD = Path(sys.argv.pop())
+COMMAND = Path(sys.executable).with_name("mycudart")
+PACKAGE = Path(mycudart.__file__).parent
+DRIVER = PACKAGE / "lib/mycudart/dry-run/libcuda.so.1"
+PROGRAM = BUILD / "tests/profiled_ours"
+ON_DRY_RUN = {"PATH": "/usr/bin:/bin", "LD_LIBRARY_PATH": str(DRIVER.parent)}
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, env=ON_DRY_RUN)
+
+
+class Command(unittest.TestCase):
+    def test_traces_a_dry_run(self):
+        traced = run(COMMAND, "trace", "--dry-run", "--calls", PROGRAM, "everything")
+        for part in "brief<<<1, 1, 0, stream 1>>>(int 1)", "cuMemcpyHtoD: copy", 'range "outer"':
+            self.assertIn(part, traced.stderr)
+
+    def test_profiles_with_source_lines(self):
+        with tempfile.TemporaryDirectory() as folder:
+            summary = run(COMMAND, "profile", "-o", f"{folder}/t", PROGRAM, "leaking").stdout
+        self.assertRegex(summary, r"profiled\.cu:\d+ \(#38\)")
+
+    def test_leaves_signals_and_the_status_to_the_program(self):
+        self.assertEqual(run(COMMAND, "run", "sh", "-c", "kill -PIPE $$").returncode, -13)
+
+    def test_finds_nothing_missing(self):
+        doctor = run(COMMAND, "doctor")
+        self.assertEqual(doctor.returncode, 0, doctor.stdout)
+        self.assertNotIn("is missing", doctor.stdout)
+        self.assertIn("the runtime for CUDA 12", doctor.stdout)
+
+    def test_brings_its_own_libraries_and_their_notices(self):
+        needs = run("ldd", PACKAGE / "bin/mycudart", PACKAGE / "lib/libmycudart.so.12").stdout
+        self.assertNotRegex(needs, r"lib(elf|dw)\.so|not found")
+        self.assertIn("= elfutils", (PACKAGE / "share/doc/mycudart/NOTICES").read_text())
+
+
+class Enable(unittest.TestCase):
+    def expect_works(self, source):
+        outcome = run(sys.executable, "-c", "import ctypes, mycudart, os, subprocess\n"
+                      + f"DRIVER, BUILD = {str(DRIVER)!r}, {str(BUILD)!r}\n"
+                      + textwrap.dedent(source))
+        self.assertEqual(outcome.returncode, 0, outcome.stderr)
+
+    def test_gives_the_runtime_and_the_shim_by_name_and_by_path(self):
+        self.expect_works("""
+            mycudart.enable(fast=True)
+            mycudart.enable()
+            assert ctypes.CDLL(DRIVER).mycudartLayers1
+            assert ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+            for major in 12, 13:
+                runtime, version = ctypes.CDLL(f"libcudart.so.{major}"), ctypes.c_int()
+                assert runtime.cudaRuntimeGetVersion(ctypes.byref(version)) == 0
+                assert version.value // 1000 == major and runtime.mycudartGetCount
+            child = subprocess.check_output("echo $MYCUDART_FAST; cat /proc/self/maps", shell=True)
+            assert child.startswith(b"1") and b"libmycudart_shim" in child
+            """)
+
+    def test_reaches_a_library_that_is_loaded_later(self):
+        self.expect_works("""
+            mycudart.enable(keep_runtime=True)
+            assert not hasattr(ctypes.CDLL(None), "cudaMalloc")
+            opener = ctypes.CDLL(BUILD + "/tests/libopener.so")
+            assert opener.OpensTheShim(DRIVER.encode())
+            """)
+
+    def test_says_when_it_is_too_late(self):
+        for before in "ctypes.CDLL(DRIVER)", "mycudart.enable()":
+            self.expect_works(f"""
+                {before}
+                try:
+                    mycudart.enable(fast=True)
+                except mycudart.TooLateError as error:
+                    assert "Restart Python" in str(error) and "MYCUDART_FAST" not in os.environ
+                else:
+                    raise AssertionError
+                """)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,5 +1,5 @@
 // The dry-run driver is a stand-in libcuda.so.1 for machines without a GPU. It keeps device memory
-// in host memory, checks images and launches, and runs no kernel. docs/testing.md has its settings.
+// in host memory, checks images and launches, and runs no kernel. docs/dry-run.md describes it.
 //
 // This header is for tests, which link to it directly.
 #pragma once

@@ -51,7 +51,7 @@ if(MYCUDART_BUILD_COMMAND)
   file(GLOB_RECURSE rest CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} cli/*.cc)
   list(REMOVE_ITEM rest ${commands})
   add_library(mycudart_cli OBJECT ${rest})
-  target_compile_options(mycudart_cli PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(mycudart_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 
   find_package(CLI11 REQUIRED)
   find_package(nlohmann_json REQUIRED)

@@ -167,6 +167,9 @@ if(NOT MYCUDART_SANITIZE)
   set_target_properties(driver_only PROPERTIES SKIP_BUILD_RPATH ON)
   add_dependencies(programs_test driver_only)
 
+  add_test(NAME manual.ItsCommandsRunAndItsLinksLeadSomewhere COMMAND Python3::Interpreter
+    ${CMAKE_CURRENT_SOURCE_DIR}/manual/run_commands.py ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+
   # scripts/test-wheel loads this.
   add_library(opener MODULE wheel/opener.cc)
   target_link_libraries(opener PRIVATE ${CMAKE_DL_LIBS})

@@ -157,7 +157,7 @@ void AddBench(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("bench", "Compare our speed with NVIDIA's runtime and the bare driver");
   command->footer(
-      "All rows take six to eight minutes, on the first visible GPU.\n\nExamples:\n"
+      "All rows take over ten minutes, on the first visible GPU.\n\nExamples:\n"
       "  mycudart bench\n"
       "  mycudart bench --only fast --only \"256 MiB\"\n"
       "  mycudart bench --json > figures.json");

@@ -76,7 +76,7 @@ void ArrangeCupti() {
       SayUnseen(taken ? Concat(kInjection, " names another tool") : "it is turned off");
     return;
   }
-  // CUPTI slows every launch by 6 to 9%, and may have nothing to add to what our runtime reports.
+  // CUPTI slows every launch by about 6%, and may have nothing to add to what our runtime reports.
   if (!recorder.settings().gpu_time && FindOtherDriverUser().empty()) settled = true;
   if (HasDriverStarted()) {
     Start();

@@ -49,7 +49,8 @@ add_executable(mycudart_command)
 target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
   mycudart_cli mycudart_bench mycudart_dump mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 # Loading libstdc++ would take a fifth of the time that `inspect` needs for a small file.
-target_link_options(mycudart_command PRIVATE ${MYCUDART_OWN_LIBSTDCXX})
+# What it does not use of that would need a newer glibc.
+target_link_options(mycudart_command PRIVATE ${MYCUDART_OWN_LIBSTDCXX} LINKER:--gc-sections)
 set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
 add_dependencies(mycudart_command mycudart_loader_library)

@@ -36,8 +36,14 @@ constinit pid_t loaded_in = 0;
 void WarnOfOtherMajor() try {
   static constinit std::atomic<bool> warned{false};
   const auto other = FindObject(IsOtherMajor);
-  if (!other || warned.exchange(true)) return;
+  if (!other) return;
   const char* file = other->dlpi_name;
+  // Then that one gets the calls, as when a wheel bundles a renamed copy of NVIDIA's.
+  const std::string sibling = Concat("/libmycudart_preload.so.", image::MajorOfRuntime(file));
+  const auto is_sibling = [&](const dl_phdr_info& object) {
+    return std::string_view(object.dlpi_name).ends_with(sibling);
+  };
+  if (FindObject(is_sibling) || warned.exchange(true)) return;
   Log(LogLevel::kError,
       Concat(Printable(file), " is loaded too. This runtime stands in for CUDA ", major::kNumber,
              " only, so code built for CUDA ", image::MajorOfRuntime(file), " does not run on it"));

@@ -17,11 +17,9 @@ inline void* OpenCupti(const std::filesystem::path& own_folder, const char* tool
   }
   // From a wheel, we are in site-packages/mycudart.
   const std::filesystem::path wheels = own_folder / "../../../nvidia";
-  for (const std::filesystem::path& path :
-       {std::filesystem::path("libcupti.so.13"), wheels / "cu13/lib/libcupti.so.13",
-        wheels / "cuda_cupti/lib/libcupti.so.12", std::filesystem::path(toolkits),
-        std::filesystem::path("libcupti.so.12"),
-        std::filesystem::path("/usr/local/cuda/lib64/libcupti.so")}) {
+  for (const std::filesystem::path& path : std::initializer_list<std::filesystem::path>{
+           wheels / "cu13/lib/libcupti.so.13", wheels / "cuda_cupti/lib/libcupti.so.12",
+           "libcupti.so.13", toolkits, "libcupti.so.12", "/usr/local/cuda/lib64/libcupti.so"}) {
     if (void* library = path.empty() ? nullptr : dlopen(path.c_str(), RTLD_NOW)) return library;
   }
   return nullptr;

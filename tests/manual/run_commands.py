@@ -40,6 +40,7 @@ NOT_RUN = {
     "sudo apt-get install *": ("it needs root", "scripts/test-adoption, which unpacks the files"),
     "mycudart bench *": ("it takes minutes, on a GPU", "tests/programs/bench_test.cc"),
     "python3 benchmarks/publish.py *": ("it rewrites the manual", "only scripts/lint"),
+    "benchmarks/profile_cost.py *": ("a benchmark, on a GPU", "only scripts/lint"),
     "build/benchmarks/command_benchmark": ("a benchmark, on a GPU", "only the build"),
     "benchmarks/compare_with_cuobjdump.py *": ("it needs cuobjdump",
                                                "InspectCommand.AgreesWithCuobjdump"),

@@ -1,4 +1,5 @@
 """Usage: wheel_test.py BUILD_FOLDER, with the Python of an environment that has only the wheel."""
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,19 @@ class Command(unittest.TestCase):
 
     def test_leaves_signals_and_the_status_to_the_program(self):
         self.assertEqual(run(COMMAND, "run", "sh", "-c", "kill -PIPE $$").returncode, -13)
+
+    def test_says_nothing_of_a_bundled_runtime_that_one_of_its_two_stands_in_for(self):
+        with tempfile.TemporaryDirectory() as folder:
+            bundled = shutil.copy(BUILD / "tests/libopener.so", f"{folder}/libcudart.abc.so.13")
+            outcome = run("env", f"LD_PRELOAD={bundled}", COMMAND, "run", "true")
+        self.assertEqual((outcome.returncode, outcome.stderr), (0, ""))
+
+    def test_finds_the_cupti_of_nvidias_wheel_beside_it(self):
+        cupti = PACKAGE.parent / "nvidia/cu13/lib/libcupti.so.13"
+        cupti.parent.mkdir(parents=True)
+        self.addCleanup(shutil.rmtree, PACKAGE.parent / "nvidia")
+        shutil.copy(BUILD / "tests/libopener.so", cupti)
+        self.assertIn(f"{cupti}, for profile", run(COMMAND, "doctor").stdout)
 
     def test_finds_nothing_missing(self):
         doctor = run(COMMAND, "doctor")

@@ -34,7 +34,7 @@ def enable(*, fast: bool = False, keep_runtime: bool = False) -> None:
         return
     if _is_loaded("libcuda.so.1"):
         raise TooLateError("mycudart.enable() comes too late: the CUDA driver is loaded already. "
-                           "Restart Python, and call it before you import what uses the GPU")
+                           "Restart Python, and call it before you import torch, cupy or jax")
     keep_runtime = keep_runtime or _is_loaded("libcudart.so.12") or _is_loaded("libcudart.so.13")
     environment = _environment_of_run(["--fast"] * fast + ["--keep-runtime"] * keep_runtime)
     preloaded = os.environ.get("LD_PRELOAD", "").split(":")

@@ -111,6 +111,11 @@ test_suite(unit unit_objects mycudart_runtime mycudart_convert mycudart_layers m
   mycudart_dump mycudart_reader)
 
 test_objects(dryrun)
+if(MYCUDART_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # These only call the product's libraries, and would take twice as long to compile.
+  target_compile_options(dryrun_objects PRIVATE --param=asan-stack=0 --param=asan-instrument-reads=0
+    --param=asan-instrument-writes=0)
+endif()
 test_suite(dryrun dryrun_objects mycudart_reader mycudart mycudart_dryrun_driver)
 # The tests also call the dry-run driver's own functions, which they find behind the shim.
 suite_under_shim(dryrun ${shim}:${MYCUDART_LIB_DIR}/mycudart/dry-run/libcuda.so.1

@@ -59,8 +59,9 @@ TEST_F(Life, BeforeAndAfterMain) {
                 late);
   EXPECT_EQ(OutputOnOurs(program, {"ONLY_AT_EXIT=1"}),
             "global's destructor: cudaSuccess cudaSuccess 1 GPU\n" + late);
-  // If these are its first calls, NVIDIA's runtime does not get as far as printing.
-  EXPECT_EQ(OutputOnOurs(program, {"ONLY_AT_EXIT=1", "ONLY_LATE=1"}),
+  // If these are its first calls, NVIDIA's runtime does not get as far as printing. Ours also
+  // explains the invalid handle.
+  EXPECT_EQ(OutputOnOurs(program, {"ONLY_AT_EXIT=1", "ONLY_LATE=1", "MYCUDART_LOG=off"}),
             "older exit handler: cudaErrorInvalidDeviceFunction cudaErrorInvalidResourceHandle\n"
             "destructor function: cudaErrorCudartUnloading cudaErrorCudartUnloading\n");
 }

@@ -84,7 +84,7 @@ TEST_F(PyTorch, ATraceHasAsManyLaunchesAsTheProfilerBesideItCounts) {
   const std::string lines = Execute({kCommand, "report", folder / "trace"}).out;
   const size_t start = lines.find('\n', lines.find("spin_kernel"));
   const std::string step = lines.substr(start + 1, lines.rfind("spin_kernel") - start);
-  EXPECT_EQ(std::ranges::count(step, '\n'), counted);
+  EXPECT_EQ(Launches(step).size(), counted);
   EXPECT_THAT(step, AllOf(HasSubstr("[via the driver]"), HasSubstr("cubin sm_")));
   std::cout << counted << " kernels\n";
 }

@@ -15,6 +15,7 @@ namespace mycudart::trace {
 namespace {
 
 constexpr size_t kMostNativeSites = 1 << 15;
+constexpr size_t kMostStacks = 1 << 15;
 
 // Enough to get from the shim through a library such as cuBLAS to its caller.
 constexpr size_t kMostFrames = 32;
@@ -80,33 +81,51 @@ std::string SiteReader::Describe(const std::vector<Return>& returns) {
 
 // Unwinding takes as long as a launch. A stack that comes again is known without it, by having the
 // same return addresses in the same places.
+std::optional<uint32_t> SiteReader::FindStack(uintptr_t frame) const {
+  for (auto [nodes, key] = std::pair(&stacks_, frame);;) {
+    const auto node = nodes->find(key);
+    if (node == nodes->end()) return std::nullopt;
+    if (node->second.slot == nullptr) return node->second.site;
+    nodes = &node->second.children;
+    key = *node->second.slot;
+  }
+}
+
+void SiteReader::AddStack(uintptr_t frame, const std::vector<Return>& returns, uint32_t site) {
+  // Frames of varying size, as with alloca, give one site any number of stacks.
+  if (++stack_count_ % kMostStacks == 0) stacks_.clear();
+  Node* node = &stacks_[frame];
+  for (const auto& [slot, address] : returns) {
+    if (node->slot != nullptr && node->slot != slot) return;
+    node->slot = slot;
+    node = &node->children[address];
+  }
+  node->site = site;
+}
+
 uint32_t SiteReader::ReadNative() {
   const void* const frame = __builtin_frame_address(0);
   const uint64_t unloads = CountUnloads();
   std::unique_lock lock(mutex_);
   // Another library may come to have the addresses of one that is unloaded.
-  if (std::exchange(unloads_, unloads) != unloads) native_.clear(), stacks_ = 0;
-  for (auto [nodes, key] = std::pair(&native_, reinterpret_cast<uintptr_t>(frame));;) {
-    const auto node = nodes->find(key);
-    if (node == nodes->end()) break;
-    if (node->second.slot == nullptr) return node->second.site;
-    nodes = &node->second.children;
-    key = *node->second.slot;
-  }
-  if (stacks_ >= kMostNativeSites) return 0;
+  if (std::exchange(unloads_, unloads) != unloads) sites_.clear(), stacks_.clear();
+  if (const auto site = FindStack(reinterpret_cast<uintptr_t>(frame))) return *site;
   lock.unlock();  // Before the dynamic linker's.
   std::vector<Return> returns = Unwind();
   std::erase_if(returns, [=](const Return& some) { return some.slot < frame; });
-  const uint32_t site = keep_(Describe(returns));
+  std::vector<uintptr_t> addresses(returns.size());
+  std::ranges::transform(returns, addresses.begin(), &Return::address);
   lock.lock();
-  ++stacks_;
-  Node* node = &native_[reinterpret_cast<uintptr_t>(frame)];
-  for (const auto& [slot, address] : returns) {
-    if (node->slot != nullptr && node->slot != slot) return site;  // A frame's size varies.
-    node->slot = slot;
-    node = &node->children[address];
+  auto known = sites_.find(addresses);
+  if (known == sites_.end()) {
+    if (sites_.size() >= kMostNativeSites) return 0;
+    lock.unlock();
+    const uint32_t site = keep_(Describe(returns));
+    lock.lock();
+    known = sites_.emplace(std::move(addresses), site).first;
   }
-  return node->site = site;
+  AddStack(reinterpret_cast<uintptr_t>(frame), returns, known->second);
+  return known->second;
 }
 
 // In Python, native frames would only show the framework, and take longer than the launch.

@@ -53,12 +53,17 @@ class SiteReader {
   static std::string Describe(const std::vector<Return>& returns);
   [[gnu::noinline]] uint32_t ReadNative();
 
+  // With the lock held. `frame` is ReadNative's.
+  std::optional<uint32_t> FindStack(uintptr_t frame) const;
+  void AddStack(uintptr_t frame, const std::vector<Return>& returns, uint32_t site);
+
   Keep keep_;
   std::optional<PythonFrames> python_;
   std::mutex mutex_;
-  std::map<uintptr_t, Node> native_;  // By the frame of ReadNative.
-  size_t stacks_ = 0;
-  uint64_t unloads_ = 0;  // Of libraries, when `native_` was begun.
+  std::map<std::vector<uintptr_t>, uint32_t> sites_;  // By their return addresses.
+  std::map<uintptr_t, Node> stacks_;  // By the frame of ReadNative. A site may have many.
+  size_t stack_count_ = 0;
+  uint64_t unloads_ = 0;  // Of libraries, when those two were begun.
 };
 
 }  // namespace mycudart::trace

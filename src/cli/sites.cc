@@ -8,7 +8,7 @@
 #include <span>
 
 #include "base/text.h"
-#include "trace/signature.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::cli {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "trace/describe.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::journal {
 namespace {

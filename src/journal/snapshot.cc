@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::journal {
 namespace {

@@ -6,12 +6,12 @@
 #include <utility>
 
 #include "base/text.h"
-#include "trace/signature.h"
 
 namespace mycudart::trace {
 namespace {
 
 constexpr size_t kReadableLength = 48;
+constexpr size_t kShortName = 60;
 
 // The rules take time by the square of a name's length.
 constexpr size_t kMostToRead = 4096;
@@ -20,17 +20,60 @@ bool IsAnyOf(std::string_view word, std::initializer_list<std::string_view> word
   return std::ranges::count(words, word) != 0;
 }
 
+// Of the identifier or number at the start of `text`.
+size_t WordLength(std::string_view text) {
+  const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
+  return std::ranges::find_if_not(text, is_in_word) - text.begin();
+}
+
+// "at::native::(anonymous namespace)::f<c10::Half>" becomes "f<Half>".
+std::string WithoutNamespaces(std::string_view name) {
+  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
+  std::string text;
+  while (!name.empty()) {
+    const size_t word = WordLength(name);
+    if (name.starts_with(kAnonymous)) {
+      name.remove_prefix(kAnonymous.size());
+    } else if (word != 0 && name.substr(word).starts_with("::")) {
+      name.remove_prefix(word + 2);
+    } else {
+      text += name.substr(0, std::max<size_t>(word, 1));
+      name.remove_prefix(std::max<size_t>(word, 1));
+    }
+  }
+  return text;
+}
+
+std::string WithoutArgumentsBelow(std::string_view name, int kept_depth) {
+  std::string text;
+  int depth = 0;
+  for (const char c : name) {
+    if (c == '>') --depth;
+    if (depth <= kept_depth) text += c;
+    if (c == '<' && depth++ == kept_depth) text += "...";
+  }
+  return text;
+}
+
+std::string CutOff(const std::string& text) {
+  return text.size() > 2 * kShortName ? text.substr(0, 2 * kShortName) + "..." : text;
+}
+
 // An identifier or a number in a name.
 struct NameWord {
+  bool IsNumber() const { return text[0] >= '0' && text[0] <= '9'; }
+
   std::string_view text;
   bool is_in_std = false;
-  bool has_lambda = false;  // It is a function in which one was defined.
+  bool is_in_std_type = false;  // As its name or one of its template arguments.
+  bool has_lambda = false;      // It is a function in which one was defined.
 };
 
 // Without namespaces, and without the parameters of the functions that lambdas come from.
 std::vector<NameWord> WordsOf(std::string_view name) {
   std::vector<NameWord> words;
   std::string_view scope;
+  size_t after_std_type = name.size();  // How much of the name is left then.
   while (!name.empty()) {
     const std::string_view word = name.substr(0, WordLength(name));
     if (word.empty()) {
@@ -45,7 +88,9 @@ std::vector<NameWord> WordsOf(std::string_view name) {
     }
     // As in "f<T>(int)::{lambda" and "f<T>::operator()(int)::{lambda".
     const std::string_view after = name.substr(name.starts_with('<') ? GroupLength(name) : 0);
+    if (scope.ends_with("std")) after_std_type = std::min(after_std_type, after.size());
     words.push_back({word, scope.ends_with("std") || scope == "cuda" || scope == "thrust",
+                     name.size() >= after_std_type,
                      (after.starts_with('(') || after.starts_with("::operator(")) &&
                          !IsAnyOf(word, {"lambda", "operator"})});
     scope = {};
@@ -119,8 +164,8 @@ std::string_view ElementType(std::span<const NameWord> words, size_t operation) 
   if (!wide.empty() || operation == 0) return wide;
   for (const NameWord& word : words.subspan(operation + 1)) {
     if (IsAnyOf(word.text, {"long", "int", "short", "char", "bool"})) return word.text;
-    const bool is_number = word.text[0] >= '0' && word.text[0] <= '9';
-    if (!is_number && !IsAnyOf(word.text, {"lambda", "operator", "const", "unsigned", "signed"}))
+    if (!word.IsNumber() &&
+        !IsAnyOf(word.text, {"lambda", "operator", "const", "unsigned", "signed"}))
       break;
   }
   return {};
@@ -171,7 +216,42 @@ std::string TellApart(const std::vector<NameWord>& mine,
   return text.empty() ? "" : Concat(" [", text, "]");
 }
 
+// Each name of a type or function, once.
+std::vector<std::string_view> TellingWords(std::string_view arguments) {
+  constexpr size_t kMostWords = 8;
+  std::vector<std::string_view> words;
+  for (const NameWord& word : WordsOf(arguments.substr(0, kMostToRead))) {
+    const bool is_dull =
+        word.IsNumber() || word.is_in_std_type ||
+        IsAnyOf(word.text, {"lambda", "operator", "const", "void", "true", "false", "unsigned"});
+    if (!is_dull && words.size() < kMostWords && std::ranges::count(words, word.text) == 0)
+      words.push_back(word.text);
+  }
+  return words;
+}
+
 }  // namespace
+
+std::string Shorten(std::string_view name) {
+  std::string text(name);
+  for (int depth = 2; depth >= 0 && text.size() > kShortName; --depth)
+    text = WithoutArgumentsBelow(name, depth);
+  return CutOff(text);
+}
+
+std::string Abbreviate(std::string_view name) {
+  std::string text = WithoutNamespaces(name);
+  if (const size_t open = name.find('<'); text.size() > kShortName && open < name.size()) {
+    text = WithoutNamespaces(name.substr(0, open + 1));
+    for (const std::string_view word : TellingWords(name.substr(open))) {
+      const bool fits = text.size() + word.size() < kShortName * 3 / 2;
+      text += Concat(text.ends_with('<') ? "" : ", ", fits ? word : "...");
+      if (!fits) break;
+    }
+    text += text.ends_with('<') ? "...>" : ">";
+  }
+  return CutOff(text);
+}
 
 std::string ReadableName(std::string_view name) {
   if (name.size() <= kReadableLength) return std::string(name);
@@ -183,23 +263,26 @@ std::string ReadableName(std::string_view name) {
 
 NamesByMangled DistinctNames(std::span<const std::string> mangled) {
   constexpr size_t kMostToCompare = 64;
-  std::map<std::string, std::vector<std::string>> alike;
-  for (const std::string& name : mangled)
-    alike[ReadableName(ReadSignature(name, {}).name)].push_back(name);
+  struct Kernel {
+    const std::string& mangled;
+    std::string name;
+  };
+  std::map<std::string, std::vector<Kernel>> alike;
+  for (const std::string& some : mangled) {
+    const std::string name = DemangledName(some).substr(0, kMostToRead);
+    alike[ReadableName(name)].push_back({some, name});
+  }
 
   NamesByMangled names;
   std::map<std::string, int> uses;
   for (const auto& [readable, group] : alike) {
     const bool compares = group.size() > 1 && group.size() <= kMostToCompare;
-    std::vector<std::string> texts;
-    for (size_t i = 0; compares && i < group.size(); ++i)
-      texts.push_back(ReadSignature(group[i], {}).name.substr(0, kMostToRead));
-    std::vector<std::vector<NameWord>> words(texts.size());
-    std::ranges::transform(texts, words.begin(), WordsOf);
+    std::vector<std::vector<NameWord>> words;
+    for (size_t i = 0; compares && i < group.size(); ++i) words.push_back(WordsOf(group[i].name));
     for (size_t i = 0; i < group.size(); ++i) {
       const std::string name = compares ? readable + TellApart(words[i], words) : readable;
       const int use = ++uses[name];
-      names[group[i]] = use > 1 ? Concat(name, " #", use) : name;
+      names[group[i].mangled] = use > 1 ? Concat(name, " #", use) : name;
     }
   }
   return names;

@@ -8,8 +8,6 @@
 namespace mycudart::trace {
 namespace {
 
-constexpr size_t kShortName = 60;
-
 struct Builtin {
   std::string_view name;
   Type type;
@@ -74,17 +72,6 @@ Signature::Parameter Describe(std::string_view name, size_t size) {
   return {std::string(name), builtin->type, size};
 }
 
-std::string WithoutArgumentsBelow(std::string_view name, int kept_depth) {
-  std::string text;
-  int depth = 0;
-  for (const char c : name) {
-    if (c == '>') --depth;
-    if (depth <= kept_depth) text += c;
-    if (c == '<' && depth++ == kept_depth) text += "...";
-  }
-  return text;
-}
-
 // The name, and the types of the parameters. A kernel without any has one, which is empty.
 std::pair<std::string_view, std::vector<std::string_view>> Split(const std::string& mangled,
                                                                  std::string_view demangled) {
@@ -97,53 +84,7 @@ std::pair<std::string_view, std::vector<std::string_view>> Split(const std::stri
   return {name, SplitAtCommas(demangled.substr(list + 1, demangled.size() - list - 2))};
 }
 
-// Each name of a type or function, once. Left out are numbers, the standard library's templates,
-// and the parameters of a function in which a lambda was defined.
-std::vector<std::string_view> TellingWords(std::string_view text) {
-  constexpr std::string_view kDull[] = {"lambda", "operator", "const",   "void",
-                                        "true",   "false",    "unsigned"};
-  constexpr size_t kMostWords = 8;
-  std::vector<std::string_view> words;
-  for (std::string_view word; !text.empty() && words.size() < kMostWords;) {
-    if (text.starts_with("std::")) {
-      text.remove_prefix(std::min(text.find_first_of("<>,)"), text.size()));
-      if (text.starts_with('<')) text.remove_prefix(GroupLength(text));
-    } else if (text.starts_with('(') && word != "lambda") {
-      text.remove_prefix(GroupLength(text));
-    } else {
-      word = text.substr(0, WordLength(text));
-      text.remove_prefix(std::max<size_t>(word.size(), 1));
-      const bool tells = !word.empty() && (word[0] < '0' || word[0] > '9') &&
-                         !text.starts_with("::") && std::ranges::count(kDull, word) == 0;
-      if (tells && std::ranges::count(words, word) == 0) words.push_back(word);
-    }
-  }
-  return words;
-}
-
 }  // namespace
-
-size_t WordLength(std::string_view text) {
-  const auto is_in_word = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; };
-  return std::ranges::find_if_not(text, is_in_word) - text.begin();
-}
-
-std::string WithoutNamespaces(std::string_view name) {
-  constexpr std::string_view kAnonymous = "(anonymous namespace)::";
-  std::string text;
-  while (!name.empty()) {
-    const size_t word = WordLength(name);
-    if (name.starts_with(kAnonymous)) {
-      name.remove_prefix(kAnonymous.size());
-    } else if (word != 0 && name.substr(word).starts_with("::")) {
-      name.remove_prefix(word + 2);
-    } else {
-      text += name.substr(0, std::max<size_t>(word, 1));
-      name.remove_prefix(std::max<size_t>(word, 1));
-    }
-  }
-  return text;
-}
 
 size_t GroupLength(std::string_view text) {
   int depth = 0;
@@ -164,27 +105,6 @@ Signature ReadSignature(const std::string& mangled, std::span<const uint32_t> si
                                        : Signature::Parameter{"", Type::kBytes, sizes[i]});
   }
   return signature;
-}
-
-std::string Shorten(std::string_view name) {
-  std::string text(name);
-  for (int depth = 2; depth >= 0 && text.size() > kShortName; --depth)
-    text = WithoutArgumentsBelow(name, depth);
-  return text.size() > 2 * kShortName ? text.substr(0, 2 * kShortName) + "..." : text;
-}
-
-std::string Abbreviate(std::string_view name) {
-  std::string text = WithoutNamespaces(name);
-  if (const size_t open = name.find('<'); text.size() > kShortName && open < name.size()) {
-    text = WithoutNamespaces(name.substr(0, open + 1));
-    for (const std::string_view word : TellingWords(name.substr(open))) {
-      const bool fits = text.size() + word.size() < kShortName * 3 / 2;
-      text += Concat(text.ends_with('<') ? "" : ", ", fits ? word : "...");
-      if (!fits) break;
-    }
-    text += text.ends_with('<') ? "...>" : ">";
-  }
-  return text.size() > 2 * kShortName ? text.substr(0, 2 * kShortName) + "..." : text;
 }
 
 std::optional<size_t> CountParameters(const std::string& mangled) {

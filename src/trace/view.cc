@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "trace/kernel_name.h"
-#include "trace/signature.h"
 
 namespace mycudart::trace {
 namespace {
@@ -21,8 +20,9 @@ std::string AnyOf(const std::vector<std::string>& patterns) {
 // A pattern may have been copied from any form in which the name is shown.
 bool View::Shows(const std::string& mangled) const {
   if (!HidesKernels()) return true;
-  const std::string name = ReadSignature(mangled, {}).name;
-  const std::string forms = Concat(mangled, "\n", name, "\n", ReadableName(name));
+  const std::string name = DemangledName(mangled);
+  const std::string forms =
+      Concat(mangled, "\n", name, "\n", ReadableName(name), "\n", Abbreviate(name));
   const auto matches = [&](const std::string& pattern) {
     return strcasestr(forms.c_str(), pattern.c_str()) != nullptr;
   };

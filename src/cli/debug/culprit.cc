@@ -5,6 +5,7 @@
 
 #include "base/demangle.h"
 #include "cli/debug/reports.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::cli {
 namespace {

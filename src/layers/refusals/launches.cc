@@ -3,7 +3,7 @@
 #include "driver/shape.h"
 #include "layers/refusals/refusals.h"
 #include "layers/refusals/wrappers.h"
-#include "trace/signature.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::layers::refusals {
 namespace {

@@ -6,7 +6,7 @@
 #include "layers/refusals/libraries.h"
 #include "layers/refusals/refusals.h"
 #include "layers/refusals/wrappers.h"
-#include "trace/signature.h"
+#include "trace/kernel_name.h"
 
 namespace mycudart::layers::refusals {
 namespace {

@@ -1,5 +1,6 @@
 // Writes the recording of a program that never ran: one thread, and a GPU that works in order.
 #pragma once
+#include <functional>
 #include <map>
 
 #include "trace/writer.h"
@@ -46,11 +47,13 @@ class MadeUpRun {
     }
   }
 
-  // It blocks, and moves 10 bytes a nanosecond.
-  void Copy(int line, const trace::Transfer& transfer) {
+  // It blocks, and moves 10 bytes a nanosecond. `meanwhile` stands for another thread.
+  void Copy(int line, const trace::Transfer& transfer,
+            const std::function<void()>& meanwhile = {}) {
     const uint64_t start = now;
     trace::Submission submission = Submit(line, 0);
     pending_.emplace_back(trace::GpuTransfer{Run(transfer.bytes / 10), transfer});
+    if (meanwhile) meanwhile();
     now = gpu_free + 2 * kUs;
     submission.duration = now - start;
     Write(trace::DriverCall{submission, "cuMemcpy", transfer});

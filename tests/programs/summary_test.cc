@@ -277,6 +277,34 @@ TEST_F(MadeUp, LaunchesWithoutATimeAreCountedAndTheFirstIsNamed) {
   EXPECT_EQ(Summary()["dropped"], 4);
 }
 
+TEST_F(MadeUp, AGraphWithoutATimeIsDroppedOnlyIfItsStreamGotNoFurther) {
+  const auto summary = SummaryOfSteps(10, [](MadeUpRun& run, int i) {
+    run.LaunchGraph(1, /*kernels=*/0, 0);
+    run.Launch(2, "k", kUs);
+    if (i == 9) run.LaunchGraph(3, 2, kUs, /*ends=*/false);
+  });
+  EXPECT_EQ(summary["dropped"], 1);
+  EXPECT_THAT(summary["unfinished"], ElementsAre(HasSubstr("a graph was launched and not seen")));
+}
+
+TEST_F(MadeUp, ACopyThatAnotherThreadHasOvertakenKeepsItsLine) {
+  const auto summary = SummaryOfSteps(10, [](MadeUpRun& run, int) {
+    run.Copy(1, {64 << 20, Transfer::kPageable, Transfer::kDevice},
+             /*meanwhile=*/[&] { run.Launch(2, "k", kUs); });
+  });
+  EXPECT_THAT(FindingsOf(summary), ElementsAre("pageable-copy app.py:1"));
+}
+
+TEST_F(MadeUp, LongWorkShowsItsProgressOnlyOnATerminal) {
+  SummaryOfSteps(5000, [](MadeUpRun& run, int) { run.Launch(1, "k", kUs); });
+  const Words into_slow_pipe = {"bash", "-c", R"("$0" report "$1" --perfetto >(sleep .5; wc -c))",
+                                kCommand, file_};
+  const Words on_terminal = {"python3", "-c", "import pty, sys; pty.spawn(sys.argv[1:])"};
+  EXPECT_THAT(Execute(on_terminal + into_slow_pipe).out,
+              ContainsRegex("\rmycudart: reading the recording[a-z ]*: [0-9]+%\r +\r"));
+  EXPECT_EQ(Execute(into_slow_pipe).err, "");
+}
+
 TEST_F(MadeUp, ARecordingThatIsCutOffAnywhereIsReadAsFarAsItGoes) {
   SummaryOfSteps(1500, [](MadeUpRun& run, int) { run.Launch(1, "k", kUs); });
   const std::string whole = ReadFile(file_);

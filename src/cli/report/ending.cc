@@ -1,6 +1,5 @@
 #include "cli/report/ending.h"
 
-#include <map>
 #include <utility>
 
 #include "base/hash.h"
@@ -14,7 +13,7 @@ namespace mycudart::cli {
 void Ending::Add(const trace::Event& event, size_t process) {
   open_calls_.Add(event);
   if (process >= processes_.size()) processes_.resize(process + 1);
-  auto& [id, lacks_kernels, names, launches, untimed] = processes_[process];
+  auto& [id, lacks_kernels, names, launches, untimed_kernels] = processes_[process];
   id = event.process;
   if (const auto* start = event.As<trace::Process>())
     lacks_kernels = (start->flags & trace::Process::kSomeKernels) != 0;
@@ -37,41 +36,46 @@ void Ending::Add(const trace::Event& event, size_t process) {
     launches.insert(place,
                     {launch->correlation, event.time, stream,
                      of_kernel != nullptr ? static_cast<uint32_t>(of_kernel->kernel) : 0, false});
-    ++untimed;
+    if (of_kernel != nullptr) ++untimed_kernels;
   } else if (const auto* work = event.As<trace::GpuWork>(); work != nullptr && !launches.empty()) {
     const auto found =
         launches.front().correlation == work->correlation
             ? launches.begin()
             : std::ranges::lower_bound(launches, work->correlation, {}, &Launch::correlation);
     if (found != launches.end() && found->correlation == work->correlation &&
-        !std::exchange(found->is_timed, true)) {
-      --untimed;
+        !std::exchange(found->is_timed, true) && found->kernel != 0) {
+      --untimed_kernels;
     }
   }
   while (!launches.empty() && (launches.front().is_timed || launches.size() > kMostPending))
     launches.pop_front();
 }
 
+std::map<uint64_t, std::vector<const Ending::Launch*>> Ending::FindStuck(const Process& process) {
+  std::map<uint64_t, std::vector<const Launch*>> stuck;
+  for (const Launch& launch : process.launches) {
+    if (launch.is_timed) {
+      stuck.erase(launch.stream);
+    } else {
+      stuck[launch.stream].push_back(&launch);
+    }
+  }
+  return stuck;
+}
+
 std::vector<std::string> Ending::Describe() const {
   std::multimap<uint64_t, std::string> lines;
   for (const Process& process : processes_) {
-    // A stream runs in order, so it has got no further than the first of its last untimed launches.
-    std::map<uint64_t, std::pair<const Launch*, uint64_t>> stuck;
-    for (const Launch& launch : process.launches) {
-      if (launch.is_timed) {
-        stuck.erase(launch.stream);
-      } else {
-        ++stuck.try_emplace(launch.stream, &launch, 0).first->second.second;
-      }
-    }
-    for (const auto& [stream, run] : stuck) {
-      const auto& [first, count] = run;
+    for (const auto& [stream, launches] : FindStuck(process)) {
+      // A stream runs in order, so it has got no further.
+      const Launch* first = launches.front();
+      const size_t count = launches.size();
       const auto name = process.names.find(first->kernel);
       lines.emplace(
           first->time,
           Concat(trace::DescribeTime(first->time),
                  name != process.names.end()
-                     ? Printable(trace::ReadableName(trace::ReadSignature(name->second, {}).name))
+                     ? Printable(trace::ReadableName(trace::DemangledName(name->second)))
                      : "a graph",
                  " was launched and not seen to end",
                  count > 1 ? Concat(", nor ", Count(count - 1, "launch", "launches"), " behind it")
@@ -89,7 +93,12 @@ std::vector<std::string> Ending::Describe() const {
 
 uint64_t Ending::CountDropped() const {
   uint64_t untimed = 0;
-  for (const Process& process : processes_) untimed += process.untimed;
+  for (const Process& process : processes_) {
+    untimed += process.untimed_kernels;
+    // A graph that its stream has got past may have had only host and event nodes.
+    for (const auto& [stream, launches] : FindStuck(process))
+      untimed += std::ranges::count(launches, 0U, &Launch::kernel);
+  }
   return std::max(untimed, dropped_);
 }
 

@@ -1,6 +1,7 @@
 // What a recording leaves unfinished: calls that never returned, and launches without a GPU time.
 #pragma once
 #include <deque>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -34,8 +35,11 @@ class Ending {
     bool lacks_kernels = false;
     std::unordered_map<uint64_t, std::string> names;  // Of kernels, by id.
     std::deque<Launch> launches;  // From the first that is not timed, by correlation id.
-    uint64_t untimed = 0;
+    uint64_t untimed_kernels = 0;
   };
+
+  // By stream, the untimed launches after its last timed one.
+  static std::map<uint64_t, std::vector<const Launch*>> FindStuck(const Process& process);
 
   trace::OpenCalls open_calls_;
   std::deque<Process> processes_;

@@ -88,7 +88,7 @@ void GpuAccount::AccountBusy(Device& device, const GpuItem& item, uint32_t site,
     if (device.pageable_time != nullptr)
       *device.pageable_time = Excess(*device.pageable_time, covered - added);
     device.kernels_until = std::max(device.kernels_until, item.end);
-  } else if (item.transfer().IsPageable() && item.bytes >= kLeastSlowCopy) {
+  } else if (IsSlowCopy(item.transfer())) {
     phase.copies += added;
     Blame& blame = blames_[{Cause::kPageableCopy, site}];
     device.pageable_time = is_steady ? &blame.in_steady : &blame.in_warm_up;

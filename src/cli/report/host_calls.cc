@@ -17,7 +17,7 @@ HostCall::Kind KindOf(const trace::DriverCall& call) {
     return HostCall::kAllocation;
   }
   if (!call.name.starts_with("cuMemcpy") || !call.HasReachedGpu()) return HostCall::kOther;
-  if (transfer.IsPageable() && transfer.bytes >= kLeastSlowCopy) return HostCall::kPageable;
+  if (IsSlowCopy(transfer)) return HostCall::kPageable;
   const bool blocks =
       transfer.to == trace::Transfer::kPageable ||
       (!call.name.ends_with("Async") && (transfer.IsToHost() || transfer.IsFromHost()));

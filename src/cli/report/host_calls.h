@@ -8,8 +8,10 @@
 
 namespace mycudart::cli {
 
-// Below this, a pageable copy takes no longer than a pinned one.
-inline constexpr uint64_t kLeastSlowCopy = 64 << 10;
+// A smaller pageable copy takes no longer than a pinned one.
+inline bool IsSlowCopy(const trace::Transfer& transfer) {
+  return transfer.IsPageable() && transfer.bytes >= 64 << 10;
+}
 
 struct HostCall {
   enum Kind : uint8_t {

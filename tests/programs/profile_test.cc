@@ -28,10 +28,23 @@ class Profile : public InFolder, public testing::Test {
   Outcome OnDryRunDriver(const Words& words) const {
     return Command(words, {LibraryPath({kDryRun})});
   }
+};
+
+class TraceOnEachDriver : public Profile, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "gpu") {
+      SKIP_WITHOUT_GPU();
+    }
+  }
   std::string Trace(const Words& options, const char* scenario) const {
-    return Command(Words{"trace", "--dry-run"} + options + Words{kProfiledOurs, scenario}).err;
+    const Words trace = GetParam() == "gpu" ? Words{"trace"} : Words{"trace", "--dry-run"};
+    return Command(trace + options + Words{kProfiledOurs, scenario}).err;
   }
 };
+
+INSTANTIATE_TEST_SUITE_P(Driver, TraceOnEachDriver, testing::Values("dry_run", "gpu"),
+                         [](const auto& instance) { return instance.param; });
 
 TEST_F(Profile, SaysWhatWasLiveAtExitAndAtThePeakByLine) {
   const Outcome outcome = OnDryRunDriver({"profile", kProfiledOurs, "leaking"});
@@ -106,7 +119,7 @@ void ExpectHostLinesOfEverything(const std::string& lines) {
                   StartsWith("range \"library: replay\" ends"), StartsWith("range \"été\" ends")));
 }
 
-TEST_F(Profile, ATraceHasCopiesWaitsAndRanges) {
+TEST_P(TraceOnEachDriver, HasCopiesWaitsAndRanges) {
   ExpectHostLinesOfEverything(Trace({"--calls"}, "everything"));
   EXPECT_EQ(Lines(Trace({}, "everything")), Launches(Trace({}, "everything")));
   Trace({"-o", "t"}, "everything");
@@ -116,7 +129,7 @@ TEST_F(Profile, ATraceHasCopiesWaitsAndRanges) {
   EXPECT_EQ(slices["outer"] + slices["été"] + slices["library: replay"], 3);
 }
 
-TEST_F(Profile, CallsNameTheirEnumsAndFoldTheirQueries) {
+TEST_P(TraceOnEachDriver, CallsNameTheirEnumsAndFoldTheirQueries) {
   EXPECT_THAT(Lines(Trace({"--calls"}, "everything")),
               IsSupersetOf({HasSubstr(", 1024, cudaMemcpyHostToDevice) = "),
                             HasSubstr("(stream 1, cudaStreamCaptureModeGlobal) = "),
@@ -125,7 +138,7 @@ TEST_F(Profile, CallsNameTheirEnumsAndFoldTheirQueries) {
   EXPECT_EQ(Lines(Trace({"--calls", "--full"}, "everything"), "cudaGetDevice(").size(), 10);
 }
 
-TEST_F(Profile, PatternsAlsoChooseTheCallsThatLaunch) {
+TEST_P(TraceOnEachDriver, PatternsAlsoChooseTheCallsThatLaunch) {
   const auto expect_one = [](const std::string& lines) {
     EXPECT_THAT(Lines(lines, "<<<"), ElementsAre(StartsWith("spin")));
     EXPECT_EQ(Lines(lines, "LaunchKernel").size(), 1);
@@ -137,7 +150,7 @@ TEST_F(Profile, PatternsAlsoChooseTheCallsThatLaunch) {
   expect_one(Command({"report", "-k", "i", "-x", "brief", "t"}).out);
 }
 
-TEST_F(Profile, OnlyTheChosenPartOfTheRunIsTraced) {
+TEST_P(TraceOnEachDriver, OnlyTheChosenPartOfTheRunIsTraced) {
   const auto are_chosen =
       ElementsAre(HasSubstr("(int 3)"), HasSubstr("(int 4)"), HasSubstr("(int 5)"),
                   HasSubstr("(int 8)"), HasSubstr("(int 9)"));
@@ -229,6 +242,27 @@ TEST_P(ProfileOnAGpu, TheRecordingIsWhole) {
   const Outcome timeline = Report({"--perfetto", "-"});
   EXPECT_EQ(CheckTimeline(JsonOf(timeline))["early"], 400);
   EXPECT_THAT(timeline.out, HasSubstr("stream 0 (2)"));
+}
+
+TEST_P(ProfileOnAGpu, AWindowHasTheTimesOfItsOwnLaunches) {
+  const auto expect_launches = [](const nlohmann::json& summary, int count) {
+    EXPECT_NEAR(RowOf(summary["launches"], "brief")["count"], count, count / 5.0);
+    EXPECT_EQ(RowOf(summary["kernels"], "brief")["count"],
+              RowOf(summary["launches"], "brief")["count"]);
+    EXPECT_EQ(summary["dropped"], 0);
+  };
+  expect_launches(Summary("ticking", {"--from", "2", "--to", "3s"}), 100);
+  expect_launches(JsonOf(Report({"--json", "--from", "2250ms", "--to", "2.75"})), 50);
+}
+
+TEST_P(ProfileOnAGpu, ARecordingThatIsCutOffIsReadAsFarAsItGoes) {
+  EXPECT_EQ(RowOf(Summary("ticking")["kernels"], "brief")["count"], 300);
+  const std::string file = folder / "profile.trace";
+  std::filesystem::resize_file(file, std::filesystem::file_size(file) / 2);
+  const Outcome outcome = Report({"--json"});
+  EXPECT_THAT(outcome.err, HasSubstr("is cut off"));
+  EXPECT_THAT(RowOf(JsonOf(outcome)["launches"], "brief")["count"].get<int>(),
+              AllOf(testing::Gt(0), testing::Le(300)));
 }
 
 TEST_P(ProfileOnAGpu, AFaultOrAKillLosesOnlyTheLastSecond) {

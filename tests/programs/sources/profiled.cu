@@ -154,6 +154,14 @@ void Marked() {
   }
 }
 
+// It takes three seconds, after however long CUDA takes to start.
+void Ticking() {
+  for (int i = 0; i < 300; ++i) {
+    brief<<<1, 1>>>(i);
+    usleep(10'000);
+  }
+}
+
 void Overlapping() {
   cudaLaunchAttribute dependent{cudaLaunchAttributeProgrammaticStreamSerialization, {}, {}};
   dependent.val.programmaticStreamSerializationAllowed = 1;
@@ -177,19 +185,14 @@ void Ending() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  const std::map<std::string, void (*)()> scenarios = {{"clean", Clean},
-                                                       {"synchronising", Synchronising},
-                                                       {"pageable", Pageable},
-                                                       {"allocating", Allocating},
-                                                       {"stalling", Stalling},
-                                                       {"launch-bound", LaunchBound},
-                                                       {"compiling", Compiling},
-                                                       {"leaking", Leaking},
-                                                       {"everything", Everything},
-                                                       {"marked", Marked},
-                                                       {"overlapping", Overlapping},
-                                                       {"killed", Ending<true>},
-                                                       {"faulting", Ending<false>}};
+  const std::map<std::string, void (*)()> scenarios = {
+      {"clean", Clean},           {"synchronising", Synchronising},
+      {"pageable", Pageable},     {"allocating", Allocating},
+      {"stalling", Stalling},     {"launch-bound", LaunchBound},
+      {"compiling", Compiling},   {"leaking", Leaking},
+      {"everything", Everything}, {"marked", Marked},
+      {"ticking", Ticking},       {"overlapping", Overlapping},
+      {"killed", Ending<true>},   {"faulting", Ending<false>}};
   scenarios.at(argv[1])();
   return cudaDeviceSynchronize() == cudaSuccess ? 0 : 3;
 }

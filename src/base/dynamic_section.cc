@@ -62,32 +62,31 @@ const char* DynamicSection::FindLibrary(Wanted wanted) const {
 }
 
 // Every import has a relocation, in one of two tables.
-const char* DynamicSection::FindImport(Wanted wanted) const {
+const char* DynamicSection::FindRelocation(WantedRelocation wanted) const {
   const char* strings = Table<char>(DT_STRTAB);
   const auto* symbols = Table<Elf64_Sym>(DT_SYMTAB);
   for (const auto table : {Relocations(DT_JMPREL, DT_PLTRELSZ), Relocations(DT_RELA, DT_RELASZ)}) {
     for (const Elf64_Rela& relocation : table) {
       const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
       const char* name = strings + symbol.st_name;
-      if (symbol.st_shndx == SHN_UNDEF && wanted(name)) return name;
+      if (symbol.st_shndx == SHN_UNDEF && wanted(name, relocation)) return name;
     }
   }
   return nullptr;
 }
 
+const char* DynamicSection::FindImport(Wanted wanted) const {
+  return FindRelocation([&](const char* name, const Elf64_Rela&) { return wanted(name); });
+}
+
 void DynamicSection::ForEachSlot(std::string_view name,
                                  absl::FunctionRef<void(void**)> visit) const {
-  const char* strings = Table<char>(DT_STRTAB);
-  const auto* symbols = Table<Elf64_Sym>(DT_SYMTAB);
-  for (const auto table : {Relocations(DT_JMPREL, DT_PLTRELSZ), Relocations(DT_RELA, DT_RELASZ)}) {
-    for (const Elf64_Rela& relocation : table) {
-      const auto type = ELF64_R_TYPE(relocation.r_info);
-      const Elf64_Sym& symbol = symbols[ELF64_R_SYM(relocation.r_info)];
-      if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
-          symbol.st_shndx == SHN_UNDEF && strings + symbol.st_name == name)
-        visit(reinterpret_cast<void**>(base_ + relocation.r_offset));
-    }
-  }
+  FindRelocation([&](const char* imported, const Elf64_Rela& relocation) {
+    const auto type = ELF64_R_TYPE(relocation.r_info);
+    if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) && imported == name)
+      visit(reinterpret_cast<void**>(base_ + relocation.r_offset));
+    return false;
+  });
 }
 
 const char* DynamicSection::FindLazyImport(std::string_view version, Wanted wanted) const {

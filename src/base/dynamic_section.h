@@ -27,7 +27,10 @@ class DynamicSection {
   void ForEachSlot(std::string_view name, absl::FunctionRef<void(void**)> visit) const;
 
  private:
-  uint64_t Value(int64_t tag) const;  // 0 if there is none.
+  using WantedRelocation = absl::FunctionRef<bool(const char* name, const Elf64_Rela&)>;
+
+  const char* FindRelocation(WantedRelocation wanted) const;  // Of an import.
+  uint64_t Value(int64_t tag) const;                          // 0 if there is none.
   template <typename T>
   const T* Table(int64_t tag) const;
   std::span<const Elf64_Rela> Relocations(int64_t table, int64_t bytes) const;

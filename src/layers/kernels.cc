@@ -182,13 +182,13 @@ void KeepDescription(const KernelDescription& description) {
 
 void ForgetKernel(const void* handle) { KernelTable::Get().Remove(handle); }
 
-// Before CUDA 13.2 the driver has no call for their number: it refuses the index after the last.
 Status GetAttribute(const KernelRecord& kernel, int device, CUfunction_attribute name, int* value) {
   CUfunction handle = kernel.handle;
   if (!kernel.in_library) return driver::cuFuncGetAttribute(value, name, handle);
   return driver::cuKernelGetAttribute(value, name, reinterpret_cast<CUkernel>(handle), device);
 }
 
+// Before CUDA 13.2 the driver has no call for their number: it refuses the index after the last.
 std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel,
                                                            size_t count) {
   CUfunction handle = kernel.handle;

@@ -6,6 +6,20 @@
 #include <cmath>
 
 namespace mycudart {
+namespace {
+
+// Of the character that `text` starts with, in bytes. 0 if that is not UTF-8.
+size_t LengthOfCharacter(std::string_view text) {
+  const auto first = static_cast<unsigned char>(text[0]);
+  if (first < 0x80) return 1;
+  const size_t length = std::countl_one(first);
+  const auto follows = [](char byte) { return (byte & 0xc0) == 0x80; };
+  const bool is_whole =
+      length <= text.size() && std::ranges::all_of(text.substr(1, length - 1), follows);
+  return first >= 0xc2 && first <= 0xf4 && is_whole ? length : 0;
+}
+
+}  // namespace
 
 std::string DescribeAddress(uint64_t address) {
   char digits[16];
@@ -65,16 +79,18 @@ std::string Hex(unsigned char byte) {
 
 std::string Printable(std::string_view text) {
   std::string result;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
+  while (!text.empty()) {
+    const size_t length = LengthOfCharacter(text);
+    const std::string_view bytes = text.substr(0, std::max<size_t>(length, 1));
+    const auto last = static_cast<unsigned char>(bytes.back());
     // UTF-8 spells the C1 controls, which terminals also obey, as C2 80 to C2 9F.
-    const bool c1 =
-        byte == 0xc2 && i + 1 < text.size() && (static_cast<unsigned char>(text[i + 1]) >> 5) == 4;
-    if (byte >= 0x20 && byte != 0x7f && !c1) {
-      result += text[i];
-      continue;
+    const bool is_control = last < 0x20 || last == 0x7f || (bytes[0] == '\xc2' && last < 0xa0);
+    if (length == 0 || is_control) {
+      result += "\\x" + Hex(last);
+    } else {
+      result += bytes;
     }
-    result += "\\x" + Hex(c1 ? text[++i] : text[i]);
+    text.remove_prefix(bytes.size());
   }
   return result;
 }

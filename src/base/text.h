@@ -61,7 +61,8 @@ std::string AsUtf8(uint32_t c);
 // Two digits.
 std::string Hex(unsigned char byte);
 
-// `text` with its control characters written as \xNN, so that it cannot steer a terminal.
+// `text` with control characters and whatever is not UTF-8 written as \xNN, so that it cannot
+// steer a terminal.
 std::string Printable(std::string_view text);
 
 // `text` without the white space around it.

@@ -9,6 +9,10 @@ TEST(Text, PrintableEscapesWhatSteersATerminal) {
   EXPECT_EQ(Printable("a\x1b[2J\n\x7f\xc2\x9b"), "a\\x1b[2J\\x0a\\x7f\\x9b");
 }
 
+TEST(Text, PrintableEscapesWhatIsNotUtf8) {
+  EXPECT_EQ(Printable("\x9b|\xe9t|\xc0\x9b|\xff|\xe6\xa0"), R"(\x9b|\xe9t|\xc0\x9b|\xff|\xe6\xa0)");
+}
+
 TEST(Text, PrintableKeepsOtherLanguages) { EXPECT_EQ(Printable("größe ©核"), "größe ©核"); }
 
 TEST(Text, TrimRemovesLineEndings) {

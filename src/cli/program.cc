@@ -49,7 +49,10 @@ std::string TryLinking(const std::string& program, const Environment& environmen
 void TakeProgram(CLI::App& subcommand,
                  std::function<void(const std::vector<std::string>&)> action) {
   subcommand.prefix_command();
-  subcommand.get_parent()->prefix_command();  // Which gets what follows "--".
+  // The parent gets what follows "--". For any other subcommand, it has to refuse what is left
+  // over.
+  subcommand.preparse_callback(
+      [&subcommand](size_t) { subcommand.get_parent()->prefix_command(); });
   subcommand.callback([&subcommand, action = std::move(action)] {
     std::vector<std::string> command = subcommand.get_parent()->remaining(/*recurse=*/true);
     if (!command.empty() && command.front() == "--") command.erase(command.begin());

@@ -165,6 +165,20 @@ sm_120: 1 of 2 files cannot run. Compile with -gencode arch=compute_120,code=sm_
   }
 }
 
+TEST_F(InspectPackages, EachMethodOfCompressionIsReadEvenForAnEmptyFile) {
+  const std::string script = R"(
+import sys, zipfile
+with zipfile.ZipFile(sys.argv[1], 'w', getattr(zipfile, 'ZIP_' + sys.argv[2])) as z:
+    z.writestr('__init__.py', '')
+    z.write(sys.argv[3], 'k.so')
+)";
+  for (const char* method : {"STORED", "DEFLATED", "BZIP2", "LZMA"}) {
+    const std::string wheel = folder_ / method;
+    ASSERT_TRUE(Succeeds({"python3", "-c", script, wheel, method, Write("k", Fixture("cubin90"))}));
+    EXPECT_EQ(RunJson({"--sm=90", wheel}).at("runs"), true) << method;
+  }
+}
+
 TEST_F(InspectPackages, AFileThatCannotBeJudgedLeavesNoAllClear) {
   Write("tree/good", Fixture("cubin90"));
   Write("tree/no kernels", ".version 9.0 .target sm_90");

@@ -49,6 +49,7 @@ bool ZipReader::Next() {
 }
 
 image::Bytes ZipReader::Unpack(uint64_t count) {
+  if (size_ == 0) return {};  // libarchive fails on an empty LZMA stream.
   // A page takes memory only once it is written, so a false size costs none.
   if (!buffer_) buffer_ = std::make_unique_for_overwrite<char[]>(size_ + 1);
   // Asking for a byte too many finds a member that goes on, and has libarchive check the CRC.

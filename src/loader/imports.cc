@@ -54,6 +54,7 @@ extern "C" [[gnu::visibility("default")]] char* dlerror() noexcept {
   }
   return text;
 }
+extern "C" [[gnu::alias("dlerror")]] char* mycudart_own_dlerror() noexcept;
 
 // The C library's start-up code in each program and library calls this, if anything defines it,
 // just before that object's constructors. It is there for gprof, whose own takes precedence.

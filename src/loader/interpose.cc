@@ -8,7 +8,8 @@
 #include "base/dynamic_section.h"
 #include "base/loaded_object.h"
 
-// Ours, whatever the names without the prefix are bound to. See jumps_x86_64.cc.
+// Ours, whatever the names without the prefix are bound to. See jumps_x86_64.cc and imports.cc.
+extern "C" [[gnu::visibility("hidden")]] char* mycudart_own_dlerror() noexcept;
 extern "C" [[gnu::visibility("hidden")]] void mycudart_own_dlopen();
 extern "C" [[gnu::visibility("hidden")]] void mycudart_own_dlsym();
 
@@ -27,7 +28,7 @@ bool IsReadOnly(const dl_phdr_info& object, uintptr_t page, uintptr_t page_size)
   return false;
 }
 
-void Rebind(const dl_phdr_info& object, std::string_view name, void (*function)()) {
+void Rebind(const dl_phdr_info& object, std::string_view name, auto* function) {
   const auto page_size = static_cast<uintptr_t>(getpagesize());
   DynamicSection(object).ForEachSlot(name, [&](void** slot) {
     const uintptr_t page = reinterpret_cast<uintptr_t>(slot) / page_size * page_size;
@@ -46,6 +47,7 @@ void InterposeIfLate(const dl_phdr_info& object) {
   if (!is_late) return;
   Rebind(object, "dlopen", mycudart_own_dlopen);
   Rebind(object, "dlsym", mycudart_own_dlsym);
+  Rebind(object, "dlerror", mycudart_own_dlerror);
 }
 
 }  // namespace mycudart::loader

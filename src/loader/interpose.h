@@ -1,6 +1,6 @@
 // Python's mycudart.enable() opens this library in a process that is running. There it comes behind
-// the C library, whose dlopen and dlsym would win. So it rebinds each object's imports of those
-// two.
+// the C library, whose dlopen, dlsym and dlerror would win. So it rebinds each object's imports of
+// those.
 #pragma once
 #include <link.h>
 

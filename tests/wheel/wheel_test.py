@@ -35,6 +35,9 @@ class Command(unittest.TestCase):
     def test_leaves_signals_and_the_status_to_the_program(self):
         self.assertEqual(run(COMMAND, "run", "sh", "-c", "kill -PIPE $$").returncode, -13)
 
+    def test_leaves_the_locale_alone(self):
+        self.assertNotIn("LC_CTYPE", run(COMMAND, "run", "env").stdout)
+
     def test_says_nothing_of_a_bundled_runtime_that_one_of_its_two_stands_in_for(self):
         with tempfile.TemporaryDirectory() as folder:
             bundled = shutil.copy(BUILD / "tests/libopener.so", f"{folder}/libcudart.abc.so.13")
@@ -66,6 +69,7 @@ class Enable(unittest.TestCase):
                       + f"DRIVER, BUILD = {str(DRIVER)!r}, {str(BUILD)!r}\n"
                       + textwrap.dedent(source))
         self.assertEqual(outcome.returncode, 0, outcome.stderr)
+        return outcome.stderr
 
     def test_gives_the_runtime_and_the_shim_by_name_and_by_path(self):
         self.expect_works("""
@@ -88,6 +92,37 @@ class Enable(unittest.TestCase):
             opener = ctypes.CDLL(BUILD + "/tests/libopener.so")
             assert opener.OpensTheShim(DRIVER.encode())
             """)
+
+    def make_future_runtime_and_user(self):
+        folder = tempfile.mkdtemp()
+        self.addCleanup(shutil.rmtree, folder)
+        subprocess.run("""
+            echo 'libcudart.so.13 { global: *; };' > versions
+            echo 'void cudaFuture(void) {}' | cc -shared -xc - -o future.so \\
+                -Wl,-soname=libcudart.so.13,--version-script=versions
+            echo 'void cudaFuture(void); void f(void) { cudaFuture(); }' |
+                cc -shared -fPIC -xc - -xnone future.so -o user.so
+            """, shell=True, check=True, cwd=folder)
+        return folder
+
+    def test_leaves_a_loaded_runtime_to_this_process_alone(self):
+        self.expect_works(f"""
+            ctypes.CDLL("{self.make_future_runtime_and_user()}/future.so")
+            mycudart.enable()
+            assert ctypes.CDLL("libcudart.so.13").cudaFuture and ctypes.CDLL(DRIVER).mycudartLayers1
+            assert "libmycudart_preload" not in open("/proc/self/maps").read()
+            assert b"libmycudart_preload" in subprocess.check_output(["cat", "/proc/self/maps"])
+            """)
+
+    def test_explains_an_import_that_is_too_new(self):
+        said = self.expect_works(f"""
+            mycudart.enable()
+            try:
+                ctypes.CDLL("{self.make_future_runtime_and_user()}/user.so")
+            except OSError:
+                pass
+            """)
+        self.assertIn("needs cudaFuture, which is newer", said)
 
     def test_says_when_it_is_too_late(self):
         for before in "ctypes.CDLL(DRIVER)", "mycudart.enable()":

@@ -15,6 +15,7 @@ __all__ = ["TooLateError", "enable"]
 _COMMAND = Path(__file__).parent / "bin/mycudart"
 _LIBRARIES = Path(__file__).parent / "lib/mycudart"
 _LOADER = "libmycudart_loader.so"
+_RUNTIMES = ("libmycudart_preload.", "libmycudart_alias.")
 
 
 class TooLateError(RuntimeError):
@@ -35,11 +36,12 @@ def enable(*, fast: bool = False, keep_runtime: bool = False) -> None:
     if _is_loaded("libcuda.so.1"):
         raise TooLateError("mycudart.enable() comes too late: the CUDA driver is loaded already. "
                            "Restart Python, and call it before you import torch, cupy or jax")
-    keep_runtime = keep_runtime or _is_loaded("libcudart.so.12") or _is_loaded("libcudart.so.13")
     environment = _environment_of_run(["--fast"] * fast + ["--keep-runtime"] * keep_runtime)
     preloaded = os.environ.get("LD_PRELOAD", "").split(":")
     libraries = [name for name in environment.get("LD_PRELOAD", "").split(":")
                  if name and name not in preloaded]
+    if _is_loaded("libcudart.so.12") or _is_loaded("libcudart.so.13"):
+        libraries = [name for name in libraries if not Path(name).name.startswith(_RUNTIMES)]
     os.environ.update(environment)
     # The loader comes last, since it refers to the others. A bare name is one of ours.
     for name in sorted(libraries, key=lambda library: library.endswith(_LOADER)):
@@ -63,5 +65,9 @@ def _environment_of_run(options: list[str]) -> dict[str, str]:
     if run.returncode != 0:
         raise RuntimeError(said.strip())
     sys.stderr.write(said)
-    variables = (os.fsdecode(entry).partition("=") for entry in run.stdout.split(b"\0"))
+    return _parse_environment(run.stdout)
+
+
+def _parse_environment(entries: bytes) -> dict[str, str]:
+    variables = (os.fsdecode(entry).partition("=") for entry in entries.split(b"\0"))
     return {name: value for name, _, value in variables if name}

@@ -1,10 +1,11 @@
 # Completion for the mycudart command in bash. It takes the words from the command's own help.
 _mycudart() {
-  local word=${COMP_WORDS[COMP_CWORD]} words=
+  local command=${1/#\~/$HOME} word=${COMP_WORDS[COMP_CWORD]} words=
   if ((COMP_CWORD == 1)); then
-    words="--help --version $("$1" --help | sed -n '/^\(Subcommands\|SUBCOMMANDS\):/,$s/^  \([a-z]\+\) .*/\1/p')"
+    words="--help --version $("$command" --help 2>/dev/null | sed -n '/^\(Subcommands\|SUBCOMMANDS\):/,$s/^  \([a-z]\+\) .*/\1/p')"
   elif [[ $word == -* ]]; then
-    words=$("$1" "${COMP_WORDS[1]}" --help 2>/dev/null | grep '^ *-' | cut -c 1-30 | grep -o -- '--[a-z-]\+')
+    words=$("$command" "${COMP_WORDS[1]}" --help 2>/dev/null |
+      sed -n 's/^ \{1,12\}\(-[a-z], *\)\?\(--[a-z-]\+\).*/\2/p')
   fi
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
 }

@@ -13,7 +13,7 @@ install(FILES ${PROJECT_BINARY_DIR}/mycudart.pc DESTINATION lib/pkgconfig
 if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
-install(FILES README.md CONTRIBUTING.md ${PROJECT_BINARY_DIR}/NOTICES DESTINATION share/doc/mycudart)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md ${PROJECT_BINARY_DIR}/NOTICES DESTINATION share/doc/mycudart)
 install(FILES ${PROJECT_BINARY_DIR}/NOTICES DESTINATION share/doc/mycudart-${component} COMPONENT ${component})
 install(DIRECTORY docs DESTINATION share/doc/mycudart)
 

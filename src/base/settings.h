@@ -42,7 +42,7 @@ inline constexpr Setting kLog{"MYCUDART_LOG", "off, error or info", "what goes t
 inline constexpr Setting kShim{"MYCUDART_SHIM", "0 or 1", "whether programs get the shim"};
 inline constexpr Setting kKeepRuntime{"MYCUDART_KEEP_RUNTIME", "0 or 1",
                                       "whether programs keep NVIDIA's runtime"};
-inline constexpr Setting kCopyThreads{"MYCUDART_COPY_THREADS", "a number from 0 to 32",
+inline constexpr Setting kCopyThreads{"MYCUDART_COPY_THREADS", "auto or a number from 0 to 32",
                                       "how many workers stage a large copy", 0, 32};
 inline constexpr Setting kFast{"MYCUDART_FAST", "0 or 1", "whether launches are queued"};
 inline constexpr Setting kBatch{"MYCUDART_BATCH", "0, 1 or force", "whether launches are batched"};

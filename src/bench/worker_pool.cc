@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "base/settings.h"
 #include "base/text.h"
 #include "bench/affinity.h"
 #include "bench/worker.h"
@@ -53,6 +54,8 @@ double Start(const std::vector<std::string>& command, const Row& row) {
 
 WorkerPool::WorkerPool(std::filesystem::path folder)
     : folder_(std::move(folder)), bare_(folder_ / "kernels.fatbin") {
+  // The rows of copies show what --fast does for them, in a process that cannot have its queue.
+  setenv(settings::kCopyThreads.name, "auto", /*overwrite=*/0);
   Enter("ours");
   if (contenders_.empty())
     throw std::runtime_error(Concat("cannot load the benchmark: ", dlerror()));

@@ -68,7 +68,7 @@ void TakeProgram(CLI::App& subcommand,
 void AddFastOption(CLI::App& subcommand) {
   subcommand.add_flag_callback(
       "--fast", [] { settings::kFast.Set("1"); },
-      "Give launches to the driver from a worker thread, which takes a CPU core");
+      "Submit launches from a worker thread, and split large copies among several");
 }
 
 void AddKeepRuntimeOption(CLI::App& subcommand) {

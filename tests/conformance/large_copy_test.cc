@@ -366,9 +366,9 @@ TEST_F(LargeCopy, ACaptureThatBeginsMeanwhileFailsNeither) {
 }
 
 // The CPUs have to be idle, and the GPU's free memory is measured.
-TEST_F(LargeCopy, ByDefaultIsStagedOnceThatPaysAndTakesNoMemoryAlone) {
+TEST_F(LargeCopy, IsStagedOnceThatPaysAndTakesNoMemoryAlone) {
   if (std::thread::hardware_concurrency() < 8) GTEST_SKIP() << "It needs 8 CPUs.";
-  IN_OWN_PROCESS();
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=auto");
   std::vector<char> host(256 << 20, 1);
   const DeviceBytes device(host.size());
   size_t free[2] = {};

@@ -143,8 +143,18 @@ TEST(Staging, TheDriverKeepsWhatItHasToJudgeOrDoesAsWell) {
   EXPECT_EQ(Staged(), 0);
 }
 
-TEST(Staging, OneCpuIsLeftToTheDriver) {
+TEST(Staging, IsOffByDefault) {
   IN_OWN_PROCESS();
+  EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());
+}
+
+TEST(Staging, IsConsideredUnderFast) {
+  IN_OWN_PROCESS("MYCUDART_FAST=1", "MYCUDART_LOG=off");
+  EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), Not(IsEmpty()));
+}
+
+TEST(Staging, OneCpuIsLeftToTheDriver) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=Auto");
   cpu_set_t one{};
   CPU_SET(sched_getcpu(), &one);
   ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
@@ -160,7 +170,7 @@ TEST(Staging, OneCpuIsLeftToTheDriver) {
 }
 
 TEST(Staging, TheSettingTurnsItOff) {
-  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=Off ");
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=Off ", "MYCUDART_FAST=1", "MYCUDART_LOG=off");
   EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());
 }
 
@@ -172,8 +182,9 @@ TEST(Staging, IsOffUnderNsightCompute) {
 
 TEST(Staging, ABadSettingIsNamed) {
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=many");
-  EXPECT_EQ(StderrOf([] { ExpectRoundTrip(8 * kMiB); }),
-            "mycudart: MYCUDART_COPY_THREADS is \"many\", but must be a number from 0 to 32\n");
+  EXPECT_EQ(
+      StderrOf([] { ExpectRoundTrip(8 * kMiB); }),
+      "mycudart: MYCUDART_COPY_THREADS is \"many\", but must be auto or a number from 0 to 32\n");
 }
 
 TEST(Staging, WithoutEventsOrPinnedMemoryTheDriverCopies) {

@@ -44,7 +44,7 @@ NOT_RUN = {
     "build/benchmarks/command_benchmark": ("a benchmark, on a GPU", "only the build"),
     "benchmarks/compare_with_cuobjdump.py *": ("it needs cuobjdump",
                                                "InspectCommand.AgreesWithCuobjdump"),
-    "*mycudart run python3 tests/programs/sources/*_scenarios.py *": (
+    "*mycudart run --fast python3 tests/programs/sources/*_scenarios.py *": (
         "a benchmark, on a GPU with CuPy or PyTorch",
         "frameworks_test.cc and pytorch_test.cc, which run those files' other scenarios"),
 }

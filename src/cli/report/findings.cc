@@ -82,7 +82,7 @@ Finding Findings::Describe(Cause cause, const std::string& line, const Entry& en
                  DescribeSize(blame.bytes), blame.count == 1 ? "." : " in all."),
           Concat(is_python ? "Pin the memory and pass non_blocking=True."
                            : "Use cudaMallocHost and cudaMemcpyAsync.",
-                 " `mycudart run` speeds up large ones as they are."));
+                 " `mycudart run --fast` speeds up large ones as they are."));
     case Cause::kAllocation:
       return finding("allocation", is_loop ? "Allocations in a loop" : "Slow allocation",
                      Concat("The GPU waited for ", Count(blame.count, "call", "calls"), " of ",

@@ -81,6 +81,15 @@ class PinnedRing {
 
 constinit LazyArray<PinnedRing> rings;  // By device.
 
+constinit std::atomic<int> chosen_workers{0};  // By the setting. 0 leaves the choice to us.
+
+bool IsRequested() {
+  if (EqualsIgnoreCase(settings::kCopyThreads.Value(), "auto")) return true;
+  const std::optional<int> chosen = ReadNumber(settings::kCopyThreads);
+  chosen_workers = chosen.value_or(0);
+  return chosen ? *chosen != 0 : settings::kFast.IsOn();
+}
+
 // For a plug-in with the static runtime. At exit, the driver has shut down by now, and refuses.
 [[gnu::destructor]] void ReleaseRings() {
   PinnedRing* all = rings.Get();
@@ -113,12 +122,11 @@ int ChooseWorkers(const Transfer& transfer) {
 // Does the copy as one operation in its stream, and waits for it. Returns nothing, having copied
 // nothing, if it is better left to the driver.
 std::optional<Status> Stage(const Transfer& transfer, CUstream stream) {
-  static const std::optional<int> chosen_workers = ReadNumber(settings::kCopyThreads);
   const NoCancel no_cancel;
   PinnedRing& pinned = rings.GetOrCreate(DeviceCount())[transfer.ordinal];
   const std::unique_lock lock = pinned.TryLock();
-  if (!lock || (!chosen_workers && !pinned.Earn(transfer.box.bytes()))) return std::nullopt;
-  const int workers = chosen_workers ? *chosen_workers : ChooseWorkers(transfer);
+  if (!lock || (chosen_workers == 0 && !pinned.Earn(transfer.box.bytes()))) return std::nullopt;
+  const int workers = chosen_workers.load() ?: ChooseWorkers(transfer);
   if (workers == 0) return std::nullopt;
   const OutsideCaptures outside_captures;
   Ring* ring = pinned.Pin();
@@ -141,8 +149,7 @@ CUresult StageOrCall(const auto& call, const auto& copy, CUstream stream) {
 
 void Start() {
   // Nsight Compute may run a graph several times, and the workers play their part only once.
-  if (settings::kCopyThreads.IsOff() || std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr)
-    return;
+  if (!IsRequested() || std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr) return;
   WrapLinearCopies<Layer::kStaging>([](const auto& call, const LinearCopy& copy) {
     return copy.count < kLeastStagedCopy ? call() : StageOrCall(call, copy, copy.stream);
   });

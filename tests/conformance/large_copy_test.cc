@@ -430,5 +430,59 @@ TEST_F(LargeCopy, ReportsAFault) {
             cudaErrorIllegalAddress);
 }
 
+// Streams share a few hardware queues, in which a second kernel waits for its stream's first.
+void ExpectNoWaitForOtherStreams() {
+  const std::array<Stream, 16> busy;
+  const Stream stream;
+  const DeviceBytes device;
+  std::vector<int> host(kInts, 1);
+  int* flag = nullptr;
+  ASSERT_OK(cudaMallocHost(&flag, sizeof *flag));
+  for (const size_t width : {kBytes, size_t{4096}, size_t{64}}) {
+    for (const bool up : {true, false}) {
+      *flag = 1;
+      ASSERT_OK(Launch(Config(1, 1, 0, stream), AwaitRelease, flag) ?: cudaDeviceSynchronize());
+      *flag = 0;
+      for (int round = 0; round < 2; ++round) {
+        for (const Stream& other : busy)
+          ASSERT_OK(Launch(Config(1, 1, 0, other), AwaitRelease, flag));
+      }
+      const size_t rows = std::max<size_t>(kBytes / width / 2, 1);
+      const size_t pitch = kBytes / rows;
+      EXPECT_OK(cudaMemcpy2DAsync(up ? device.ints() : host.data(), pitch,
+                                  up ? host.data() : device.ints(), pitch, width, rows,
+                                  cudaMemcpyDefault, stream));
+      EXPECT_OK(cudaStreamSynchronize(stream));
+      for (const Stream& other : busy) EXPECT_EQ(cudaStreamQuery(other), cudaErrorNotReady);
+      *flag = 1;
+      ASSERT_OK(cudaDeviceSynchronize());
+    }
+  }
+  ExpectStaged(6, 6);
+}
+
+TEST_F(LargeCopy, WaitsForNoOtherStreamsKernels) {
+  STAGING();
+  ExpectNoWaitForOtherStreams();
+}
+
+TEST_F(LargeCopy, WaitsForNoOtherStreamsKernelsWithOneConnection) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=4", "CUDA_DEVICE_MAX_CONNECTIONS=1");
+  ExpectNoWaitForOtherStreams();
+}
+
+TEST_F(LargeCopy, TakesNoCpuWhileItWaitsUnderBlockingSync) {
+  STAGING();
+  ASSERT_OK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+  ExpectRoundTrip(0, nullptr);
+  const DeviceBytes device;
+  std::vector<int> host(kInts, 1);
+  ASSERT_OK(cudaLaunchHostFunc(nullptr, [](void*) { sleep(1); }, nullptr));
+  const std::clock_t before = std::clock();
+  EXPECT_OK(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost));
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+  ExpectStaged(3, 3);
+}
+
 }  // namespace
 }  // namespace mycudart::test

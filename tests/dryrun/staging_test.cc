@@ -1,6 +1,8 @@
 // Large pageable copies: when they are staged, and what happens when that goes wrong.
 #include <sched.h>
+#include <sys/mman.h>
 
+#include <csignal>
 #include <list>
 #include <random>
 #include <thread>
@@ -311,6 +313,41 @@ TEST(Staging, ThreadsShareOneRingWhichIsPinnedAgainAfterAReset) {
                 ElementsAre(HasSubstr("cuMemHostRegister")));
     ASSERT_OK(cudaDeviceReset());
   }
+}
+
+TEST(Staging, SleepsWhereTheProgramAsksForThat) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  ASSERT_OK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+  EXPECT_THAT(CallsOf("Synchronize", [] { ExpectRoundTrip(9 * kMiB); }), testing::SizeIs(4));
+  EXPECT_EQ(Staged(), 2);
+}
+
+TEST(Staging, LeavesAFaultInTheBufferToTheCallingThread) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer takes over the handlers.";
+#endif
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  constexpr size_t kSize = 9 * kMiB;
+  static thread_local char* own_buffer = nullptr;
+  static std::atomic<int> faults = 0;
+  std::signal(SIGSEGV, [](int) {
+    if (own_buffer == nullptr) _exit(3);
+    faults += 1 + mprotect(own_buffer, kSize, PROT_READ | PROT_WRITE);
+  });
+  own_buffer = static_cast<char*>(
+      mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  char* device = DeviceMemory(kSize);
+  ASSERT_EQ(mprotect(own_buffer + 5 * kMiB, 4096, PROT_NONE), 0);
+  EXPECT_OK(cudaMemcpy(device, own_buffer, kSize, cudaMemcpyHostToDevice));
+  ASSERT_EQ(mprotect(own_buffer + 5 * kMiB, 4096, PROT_READ), 0);
+  EXPECT_OK(cudaMemcpy(own_buffer, device, kSize, cudaMemcpyDeviceToHost));
+  EXPECT_EQ(faults, 2);
+  EXPECT_EQ(Staged(), 0);
+
+  constexpr int kPopulateRead = 22;
+  const bool can_check = madvise(own_buffer, 4096, kPopulateRead) == 0;
+  ExpectRoundTrip(kSize);
+  EXPECT_EQ(Staged(), can_check ? 2 : 0);
 }
 
 }  // namespace

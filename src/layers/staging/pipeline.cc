@@ -1,5 +1,7 @@
 #include "layers/staging/pipeline.h"
 
+#include <condition_variable>
+#include <mutex>
 #include <tuple>
 #include <vector>
 
@@ -18,18 +20,48 @@ constexpr size_t kPieceBytes = 512 << 10;
 constexpr size_t kPiecesInChunk = kChunkBytes / kPieceBytes;
 constexpr size_t kSlots = Ring::kSlots;
 
+// A graph goes to the hardware queue of its first node. Kernels share a few queues among all
+// streams, so one that began with a report could wait behind any other stream's kernels. It begins
+// with the first bytes of the copy instead, which are moved again with their chunk. They are more
+// than the driver would send through a queue of kernels.
+constexpr size_t kLeadBytes = 128 << 10;
+
 size_t DivideRoundingUp(size_t count, size_t unit) { return (count + unit - 1) / unit; }
+
+// Whether the program has asked that threads which wait for the GPU give up their CPUs.
+bool WaitsBySleeping() {
+  unsigned flags = 0;
+  return driver::cuCtxGetFlags(&flags).ok() && (flags & CU_CTX_SCHED_BLOCKING_SYNC) != 0;
+}
+
+// Copies those bytes of the transfer between the program's memory and the ring.
+void CopyOnHost(const Transfer& transfer, Ring& ring, size_t position, size_t end) {
+  const size_t width = transfer.box.width;
+  for (size_t size = 0; position < end; position += size) {
+    size = std::min(end - position, width - position % width);
+    char* buffer = &ring.slots[position % ring.slots.size()];
+    auto* host = static_cast<char*>(Pointer(transfer.AddressOf(transfer.host, position)));
+    if (transfer.to_device) {
+      CopyPastCaches</*read_ahead=*/true>(buffer, host, size);
+    } else {
+      CopyPastCaches</*read_ahead=*/false>(host, buffer, size);
+    }
+  }
+  FinishCopiesPastCaches();
+}
 
 // The host's side of the copy.
 class Workers {
  public:
-  Workers(const Transfer& transfer, Ring& ring) : transfer_(transfer), ring_(ring) {}
+  Workers(const Transfer& transfer, Ring& ring, bool asleep)
+      : transfer_(transfer), ring_(ring), asleep_(asleep) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
   // They have finished by now, unless the graph has failed or was never launched.
   ~Workers() {
     stopping_ = true;
+    Wake();
     for (std::thread& thread : threads_) thread.join();
   }
 
@@ -42,7 +74,20 @@ class Workers {
     return !threads_.empty();
   }
 
+  void Wake() {
+    const std::scoped_lock lock(mutex_);
+    asleep_ = false;
+    wake_.notify_all();
+  }
+
  private:
+  // They look now and then, since under some tools a launch does not return before it has run.
+  void SleepUntilTheGpuArrives() {
+    std::unique_lock lock(mutex_);
+    while (asleep_ && ring_.gpu_steps.value == 0)
+      wake_.wait_for(lock, std::chrono::milliseconds(100));
+  }
+
   // On the way to the device, workers fill a slot and the GPU empties it. From it, the reverse.
   // Neither begins before the stream's earlier work is done, which may use the host's memory.
   bool IsReady(size_t chunk) const {
@@ -51,34 +96,23 @@ class Workers {
   }
 
   void Work() {
+    SleepUntilTheGpuArrives();
     for (size_t offset = 0; (offset = kPieceBytes * claimed_++) < transfer_.box.bytes();) {
       const size_t chunk = offset / kChunkBytes;
       WaitUntil([&] { return stopping_ || IsReady(chunk); });
       if (stopping_) return;
-      CopyPiece(offset, std::min(offset + kPieceBytes, transfer_.box.bytes()));
+      CopyOnHost(transfer_, ring_, offset, std::min(offset + kPieceBytes, transfer_.box.bytes()));
       ++ring_.host_pieces[chunk % kSlots].value;
     }
-  }
-
-  void CopyPiece(size_t position, size_t end) {
-    const size_t width = transfer_.box.width;
-    for (size_t size = 0; position < end; position += size) {
-      size = std::min(end - position, width - position % width);
-      char* buffer = &ring_.slots[position % ring_.slots.size()];
-      auto* host = static_cast<char*>(Pointer(transfer_.AddressOf(transfer_.host, position)));
-      if (transfer_.to_device) {
-        CopyPastCaches</*read_ahead=*/true>(buffer, host, size);
-      } else {
-        CopyPastCaches</*read_ahead=*/false>(host, buffer, size);
-      }
-    }
-    FinishCopiesPastCaches();
   }
 
   const Transfer transfer_;
   Ring& ring_;
   std::atomic<size_t> claimed_{0};  // Pieces.
   std::atomic<bool> stopping_{false};
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool asleep_;
   std::vector<std::thread> threads_;
 };
 
@@ -95,25 +129,31 @@ class CopyGraph {
   ~CopyGraph() {
     if (executable_ != nullptr) driver::cuGraphExecDestroy.Unwrapped(executable_).IgnoreError();
     if (graph_ != nullptr) driver::cuGraphDestroy(graph_).IgnoreError();
-    if (done_ != nullptr) driver::cuEventDestroy(done_).IgnoreError();
+    for (CUevent event : {arrived_, done_}) {
+      if (event != nullptr) driver::cuEventDestroy(event).IgnoreError();
+    }
   }
 
-  Status Build() {
+  Status Build(bool sleeps) {
     RETURN_IF_ERROR(driver::cuMemHostGetDevicePointer(&ring_on_device_, &ring_, 0));
-    RETURN_IF_ERROR(driver::cuEventCreate(&done_, CU_EVENT_DISABLE_TIMING));
     RETURN_IF_ERROR(driver::cuGraphCreate(&graph_, 0));
+    RETURN_IF_ERROR(AddCopy(0, transfer_.BoxAt(0, kLeadBytes)));
+    if (sleeps) RETURN_IF_ERROR(AddEvent(&arrived_, sleeps));
     for (size_t chunk = 0; chunk < chunks_; ++chunk) {
       RETURN_IF_ERROR(AddHandshake(chunk));
       RETURN_IF_ERROR(AddCopies(chunk));
     }
     RETURN_IF_ERROR(AddHandshake(chunks_));
-    RETURN_IF_ERROR(Append(driver::cuGraphAddEventRecordNode, done_));
+    RETURN_IF_ERROR(AddEvent(&done_, sleeps));
     return driver::cuGraphInstantiateWithFlags.Unwrapped(&executable_, graph_, 0);
   }
 
   Status Launch(CUstream stream) const {
     return driver::cuGraphLaunch.Unwrapped(executable_, stream);
   }
+
+  // For a graph that was built to sleep: waits for the stream's earlier work.
+  Status WaitForArrival() const { return driver::cuEventSynchronize(arrived_); }
 
   // Not for the stream, which may have got later work by now.
   Status Wait() const {
@@ -127,6 +167,12 @@ class CopyGraph {
   Status Append(auto add_node, auto... parameters) {
     CUgraphNode before = last_;
     return add_node(&last_, graph_, &before, before != nullptr ? 1 : 0, parameters...);
+  }
+
+  Status AddEvent(CUevent* event, bool sleeps) {
+    const unsigned waiting = sleeps ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT;
+    RETURN_IF_ERROR(driver::cuEventCreate(event, CU_EVENT_DISABLE_TIMING | waiting));
+    return Append(driver::cuGraphAddEventRecordNode, *event);
   }
 
   CUdeviceptr OnDevice(const Ring::Counter& counter) const {
@@ -204,6 +250,7 @@ class CopyGraph {
   Ring& ring_;
   const size_t chunks_;
   CUdeviceptr ring_on_device_ = 0;
+  CUevent arrived_ = nullptr;
   CUevent done_ = nullptr;
   CUgraph graph_ = nullptr;
   CUgraphNode last_ = nullptr;
@@ -217,12 +264,16 @@ std::optional<Status> RunPipeline(const Transfer& transfer, CUstream stream, Rin
   ring.gpu_steps.value = 0;
   for (Ring::Counter& pieces : ring.host_pieces) pieces.value = 0;
   CopyGraph graph(transfer, ring);
-  if (!graph.Build().ok()) return std::nullopt;
+  const bool sleeps = WaitsBySleeping();
+  if (!graph.Build(sleeps).ok()) return std::nullopt;
   // The workers come first, since the launch may not return before the graph has run.
-  Workers host(transfer, ring);
+  Workers host(transfer, ring, sleeps);
   if (!host.Start(workers)) return std::nullopt;
+  if (transfer.to_device) CopyOnHost(transfer, ring, 0, kLeadBytes);
   // Asked again, since this has taken time: a launch into a capture would spoil it.
   if (!TakesWork(stream) || !graph.Launch(stream).ok()) return std::nullopt;
+  if (sleeps) graph.WaitForArrival().IgnoreError();  // Wait gives the same error.
+  host.Wake();
   return graph.Wait();
 }
 

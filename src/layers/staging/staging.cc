@@ -19,6 +19,7 @@
 #include "layers/families.h"
 #include "layers/memory.h"
 #include "layers/staging/eligible.h"
+#include "layers/staging/host_faults.h"
 #include "layers/staging/pipeline.h"
 #include "layers/staging/rules.h"
 
@@ -127,7 +128,7 @@ std::optional<Status> Stage(const Transfer& transfer, CUstream stream) {
   const std::unique_lock lock = pinned.TryLock();
   if (!lock || (chosen_workers == 0 && !pinned.Earn(transfer.box.bytes()))) return std::nullopt;
   const int workers = chosen_workers.load() ?: ChooseWorkers(transfer);
-  if (workers == 0) return std::nullopt;
+  if (workers == 0 || MayReachFaultHandler(transfer)) return std::nullopt;
   const OutsideCaptures outside_captures;
   Ring* ring = pinned.Pin();
   if (ring == nullptr) return std::nullopt;

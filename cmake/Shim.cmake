@@ -10,16 +10,26 @@ foreach(definition __CUDA_API_VERSION_INTERNAL CUDA_API_PER_THREAD_DEFAULT_STREA
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -E -P -x c++ /dev/null -D${definition} ${options}
     -I${PROJECT_SOURCE_DIR}/src/driver/interop
     OUTPUT_VARIABLE declarations COMMAND_ERROR_IS_FATAL ANY)
-  string(REGEX MATCHALL "CUresult[ \n]+cu[A-Z][A-Za-z0-9_]*" found "${declarations}")
-  list(TRANSFORM found REPLACE "CUresult[ \n]+" "")
-  list(APPEND names ${found})
+  string(REGEX MATCHALL "CUresult[ \n]+cu[A-Z][A-Za-z0-9_]*[ \n]*\\([^)]*" found "${declarations}")
+  foreach(declaration IN LISTS found)
+    string(REGEX MATCH "cu[A-Z][A-Za-z0-9_]*" name "${declaration}")
+    list(APPEND names ${name})
+    # The place of its first stream among its arguments.
+    if(declaration MATCHES "[(, \n]CUstream +[a-zA-Z]")
+      string(REGEX REPLACE "CUstream +[a-zA-Z].*" "" before "${declaration}")
+      string(REGEX MATCHALL "," commas "${before}")
+      list(LENGTH commas stream_of_${name})
+    endif()
+  endforeach()
 endforeach()
 # The driver also exports these, which no header declares.
 list(APPEND names cuEGLApiInit cuMemGetAttribute cuMemGetAttribute_v2)
 list(REMOVE_DUPLICATES names)
 list(SORT names)
-list(TRANSFORM names REPLACE ".+" "EXPORT(\\0)\n")
-string(JOIN "" lines ${names})
+set(lines "")
+foreach(name IN LISTS names)
+  string(APPEND lines "EXPORT(${name}, ${stream_of_${name}})\n")
+endforeach()
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/shim_exports.inc CONTENT "${lines}")
 
 add_library(mycudart_shim_library SHARED

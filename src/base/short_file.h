@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <string>
 
@@ -14,9 +13,11 @@ inline std::string ReadShortFile(const std::string& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return {};
   const absl::Cleanup closer = [file] { close(file); };
-  std::array<char, 8192> text{};
-  return {text.data(),
-          static_cast<size_t>(std::max<ssize_t>(read(file, text.data(), text.size()), 0))};
+  std::string text;
+  std::array<char, 8192> block{};
+  for (ssize_t size = 0; (size = read(file, block.data(), block.size())) > 0;)
+    text.append(block.data(), size);
+  return text;
 }
 
 }  // namespace mycudart

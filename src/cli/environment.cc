@@ -26,7 +26,7 @@ std::set<std::string> ReadExports(const fs::path& library) try {
   std::set<std::string> names;
   for (const image::ElfFile::Symbol& symbol : elf.Symbols(SHT_DYNSYM)) {
     const bool is_api = symbol.name.starts_with("cu") && !symbol.name.starts_with("cudbg");
-    if (symbol.section != nullptr && (is_api || symbol.name == "mycudartLayers1"))
+    if (symbol.section != nullptr && (is_api || symbol.name == "mycudartShimPathFor"))
       names.emplace(symbol.name);
   }
   return names;
@@ -49,7 +49,7 @@ bool IsDriver(const std::string& preload) {
 fs::path FindDriver() {
   for (const std::string& path : driver::FindCandidates()) {
     const std::set<std::string> exports = ReadExports(path);
-    if (exports.contains("cuInit") && !exports.contains("mycudartLayers1")) return path;
+    if (exports.contains("cuInit") && !exports.contains("mycudartShimPathFor")) return path;
   }
   return {};
 }

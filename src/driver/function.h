@@ -14,6 +14,17 @@ struct Name {
   char text[N]{};
 };
 
+inline std::optional<CUstream> FirstStream() { return std::nullopt; }
+
+template <typename First>
+std::optional<CUstream> FirstStream([[maybe_unused]] First first, [[maybe_unused]] auto... rest) {
+  if constexpr (std::is_same_v<First, CUstream>) {
+    return first;
+  } else {
+    return FirstStream(rest...);
+  }
+}
+
 // It binds on first use, so one that the installed driver lacks fails alone.
 template <typename Pointer, Name name, int version, cuuint64_t flags>
 class Function;
@@ -26,10 +37,11 @@ class Function<CUresult (*)(Args...), name, version, flags> {
   static constexpr bool kIsPerThread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
 
   Status operator()(Args... args) const {
-    if constexpr (NeedsBarrier(name.text)) {
+    constexpr Follows kFollows = WhatItFollows(name.text, (std::is_same_v<Args, CUstream> || ...));
+    if constexpr (kFollows != Follows::kNothing) {
       const auto wait = barrier.load(std::memory_order_acquire);
       if (wait != nullptr && !skips_barrier_) [[unlikely]]
-        wait(kName);
+        wait({kName, kFollows, StreamOfCall(kName, FirstStream(args...), kIsPerThread)});
     }
     return target_.load(std::memory_order_acquire)(args...);
   }

@@ -327,6 +327,10 @@ DRIVER_FUNCTION(cuVDPAUCtxCreate, 3020);
 DRIVER_FUNCTION(cuVDPAUGetDevice, 3010);
 DRIVER_FUNCTION(cuWaitExternalSemaphoresAsync, 10000);
 
+#if CUDA_VERSION >= 13020
+DRIVER_FUNCTION(cuStreamBeginCaptureToCig, 13010);
+DRIVER_TWIN(cuStreamBeginCaptureToCig, 13010, ptsz);
+#endif
 #if CUDA_VERSION >= 13030
 DRIVER_FUNCTION(cuStreamBeginRecaptureToGraph, 13030);
 DRIVER_TWIN(cuStreamBeginRecaptureToGraph, 13030, ptsz);
@@ -336,6 +340,22 @@ DRIVER_TWIN(cuStreamBeginRecaptureToGraph, 13030, ptsz);
 inline constexpr Function<CUresult (*)(CUcontext), "cuCtxSynchronize", 13000,
                           CU_GET_PROC_ADDRESS_LEGACY_STREAM>
     cuCtxSynchronize_v2;
+
+// Likewise.
+template <cuuint64_t flags>
+using LaunchHostFuncWithMode =
+    Function<CUresult (*)(CUstream, CUhostFn, void*, unsigned), "cuLaunchHostFunc", 13010, flags>;
+inline constexpr LaunchHostFuncWithMode<CU_GET_PROC_ADDRESS_LEGACY_STREAM> cuLaunchHostFunc_v2;
+inline constexpr LaunchHostFuncWithMode<CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM>
+    cuLaunchHostFunc_v2_ptsz;
+
+// What programs for CUDA 10.0 call.
+template <cuuint64_t flags>
+using BeginCaptureWithoutMode =
+    Function<CUresult (*)(CUstream), "cuStreamBeginCapture", 10000, flags>;
+inline constexpr BeginCaptureWithoutMode<CU_GET_PROC_ADDRESS_LEGACY_STREAM> cuStreamBeginCapture_v1;
+inline constexpr BeginCaptureWithoutMode<CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM>
+    cuStreamBeginCapture_v1_ptsz;
 
 // The first versions of these two, which the driver still offers.
 inline constexpr Function<CUresult (*)(CUdevice), "cuDevicePrimaryCtxRelease", 7000,

@@ -77,7 +77,7 @@ Status Load(std::string* why) {
 
   const Status status = Initialise();
   if (status.ok()) return status;
-  const bool has_shim = dlsym(library, "mycudartLayers1") != nullptr;
+  const bool has_shim = dlsym(library, "mycudartShimPathFor") != nullptr;
   if (!IsSanitizersFault(status.result())) {
     *why = WhyInitFailed(status);
   } else {

@@ -108,3 +108,11 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
   return CallOnDevice(
       device, [=](Gpu& gpu) { return Answer(value, Attribute(attribute, gpu.architecture)); });
 }
+
+CUresult cuMemGetInfo(size_t* free, size_t* total) {
+  return Call(Needs::kContext, [=] {
+    Answer(free, kMemorySize);
+    Answer(total, kMemorySize);
+    return CUDA_SUCCESS;
+  });
+}

@@ -5,9 +5,9 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 #include <utility>
 
+#include "base/mutex.h"
 #include "base/settings.h"
 
 namespace mycudart::dryrun {
@@ -16,7 +16,7 @@ namespace {
 using Hook = std::function<CUresult(std::string_view)>;
 
 struct Record {
-  std::mutex mutex;  // Also guards State().
+  Mutex mutex;  // Also guards State().
   bool printing = settings::kDryRunLog.IsOn();
   bool keeping = false;
   std::vector<std::string> calls;
@@ -77,7 +77,7 @@ Machine& State() {
   return *machine;
 }
 
-CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body, const char* name) {
+CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body, const char* name) try {
   std::string_view function = name;
   function = function.substr(0, function.find('_'));
   CUresult result = RunHook(function);
@@ -87,6 +87,8 @@ CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body, const char* name)
   if (result == CUDA_SUCCESS) result = body();
   if (IsWatched()) Write(record, function, result);
   return result;
+} catch (const std::bad_alloc&) {
+  return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
 bool IsWatched() { return TheRecord().printing || TheRecord().keeping; }
@@ -131,7 +133,7 @@ int PrimaryRetains(int device) {
 }  // namespace mycudart::dryrun
 
 CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
-                          CUdriverProcAddressQueryResult* found) {
+                          CUdriverProcAddressQueryResult* found) try {
   using namespace mycudart::dryrun;
   if (const CUresult result = RunHook("cuGetProcAddress")) return result;
   *function = FindFunction(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
@@ -141,4 +143,12 @@ CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint
         *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   }
   return CUDA_SUCCESS;
+} catch (const std::bad_alloc&) {
+  return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+// NVIDIA's libraries ask for their private tables, of which there are none here. NVRTC does without
+// them, but not without this function.
+CUresult cuGetExportTable(const void** /*table*/, const CUuuid* /*id*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
 }

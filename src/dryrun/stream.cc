@@ -11,6 +11,7 @@ namespace {
 struct Stream : Object {
   ~Stream() override { State().captures.erase(reinterpret_cast<CUstream>(this)); }
   unsigned flags = 0;
+  std::map<CUstreamAttrID, CUstreamAttrValue> attributes;
 };
 
 struct Event : Object {
@@ -54,6 +55,19 @@ CUresult cuStreamGetFlags(CUstream stream, unsigned* flags) {
     const auto* found = Find<Stream>(stream);
     return Answer(flags, found != nullptr ? found->flags : 0);
   });
+}
+
+CUresult cuStreamGetAttribute(CUstream stream, CUstreamAttrID name, CUstreamAttrValue* value) {
+  return CallOnStream(stream, [=](CUcontext) {
+    auto* found = Find<Stream>(stream);
+    return Answer(value, found != nullptr ? found->attributes[name] : CUstreamAttrValue{});
+  });
+}
+
+CUresult cuStreamSetAttribute(CUstream stream, CUstreamAttrID name,
+                              const CUstreamAttrValue* value) {
+  return CallOn<Stream>(stream,
+                        [=](Stream& found) { return Answer(&found.attributes[name], *value); });
 }
 
 CUresult cuStreamDestroy(CUstream stream) {

@@ -48,9 +48,4 @@ inline bool HasState(const Contents& contents) {
   return false;
 }
 
-// Whether libcudadevrt, through which kernels launch others, is linked into the image.
-inline bool HasDeviceRuntime(const Contents& contents) {
-  return std::ranges::count(contents.variables, "__CNPRT_VERSION_NUMBER__", &Variable::name) != 0;
-}
-
 }  // namespace mycudart::image

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "layers/families.h"
 
 namespace mycudart::layers {
@@ -21,7 +22,7 @@ uint64_t StreamKey(CUstream stream) {
 // here, which costs launches some time and nothing else.
 using Captures = std::map<uint64_t, CUcontext>;
 
-constinit std::mutex captures_mutex;
+constinit Mutex captures_mutex;
 constinit Captures* captures = nullptr;
 
 void ChangeCaptures(const auto& change) {

@@ -136,6 +136,7 @@ void WrapCaptureBeginnings(Body /*body*/) {
   constexpr auto kBegin = [](auto next, auto meant, CUstream stream, auto... rest) {
     return Body{}([=] { return next(stream, rest...); }, meant(stream));
   };
+  WrapTwins<layer>(driver::cuStreamBeginCapture_v1, driver::cuStreamBeginCapture_v1_ptsz, kBegin);
   WrapTwins<layer>(driver::cuStreamBeginCapture, driver::cuStreamBeginCapture_ptsz, kBegin);
   WrapTwins<layer>(driver::cuStreamBeginCaptureToGraph, driver::cuStreamBeginCaptureToGraph_ptsz,
                    kBegin);
@@ -143,6 +144,11 @@ void WrapCaptureBeginnings(Body /*body*/) {
   WrapTwins<layer>(driver::cuStreamBeginRecaptureToGraph,
                    driver::cuStreamBeginRecaptureToGraph_ptsz, kBegin);
 #endif
+}
+
+// Whether the options of cuLibraryLoadData promise that the image outlasts the library.
+inline bool IsPreserved(const CUlibraryOption* options, unsigned count) {
+  return std::ranges::count(std::span(options, count), CU_LIBRARY_BINARY_IS_PRESERVED) != 0;
 }
 
 // Calls visit(handle, code) for each function of a module, or kernel of a library, that is listed.

@@ -47,4 +47,4 @@ extern const Host kThisHost;
 }  // namespace mycudart::layers
 
 // Exported by the shim. Null until its layers have started.
-extern "C" const mycudart::layers::Host* mycudartLayers1() noexcept;
+extern "C" const mycudart::layers::Host* mycudartLayers2() noexcept;

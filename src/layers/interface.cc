@@ -17,12 +17,12 @@ constinit std::atomic<const Host*> chosen_host{nullptr};
 // Null unless the driver is our shim, and has started its layers.
 const Host* FindShim() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  void* get_host = library != nullptr ? dlsym(library, "mycudartLayers1") : nullptr;
+  void* get_host = library != nullptr ? dlsym(library, "mycudartLayers2") : nullptr;
   if (get_host == nullptr) {
     dlerror();  // The program must not find the error of a look-up of ours.
     return nullptr;
   }
-  return reinterpret_cast<decltype(&mycudartLayers1)>(get_host)();
+  return reinterpret_cast<decltype(&mycudartLayers2)>(get_host)();
 }
 
 const Host& TheHost() { return *chosen_host.load(std::memory_order_acquire); }

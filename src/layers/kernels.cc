@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "layers/families.h"
 
 namespace mycudart::layers {
@@ -101,7 +102,7 @@ class KernelTable {
     return record;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   Records records_;
   std::vector<Records::node_type> spare_;
   std::set<std::string, std::less<>> texts_;
@@ -176,7 +177,7 @@ void KeepDescription(const KernelDescription& description) {
       table.Update(description.handle, description.name, description.context == nullptr, unloads);
   record.On(description.device).image = table.Intern(description.image);
   record.context = description.context;
-  record.launches_kernels = description.launches_kernels;
+  record.fat_binary = description.fat_binary;
   record.described = true;
 }
 

@@ -37,7 +37,7 @@ struct alignas(64) KernelRecord {
   // From KernelDescription.
   std::atomic<bool> described{false};
   std::atomic<CUcontext> context{nullptr};
-  std::atomic<bool> launches_kernels{false};
+  std::atomic<const void*> fat_binary{nullptr};
 
   LazyArray<OnDevice> on_device;
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "layers/families.h"
 #include "layers/kernels.h"
 
@@ -37,6 +38,14 @@ class OwnerTable {
     }
   }
 
+  const void* Outermost(const void* handle) {
+    constexpr int kMostLevels = 2;  // A function, its kernel or module, and their library.
+    const std::scoped_lock lock(mutex_);
+    for (int level = 0; level < kMostLevels && owners_.contains(handle); ++level)
+      handle = owners_[handle].parent;
+    return handle;
+  }
+
   // Removes and returns `owner` and all that goes with it.
   std::vector<const void*> Remove(const void* owner) {
     const std::scoped_lock lock(mutex_);
@@ -61,7 +70,7 @@ class OwnerTable {
     }
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unordered_map<const void*, Owners> owners_;
   std::map<const void*, std::set<const void*>> owned_;
 };
@@ -80,6 +89,8 @@ void ForgetAllOf(const void* owner) {
 }
 
 }  // namespace
+
+const void* OutermostOwner(const void* handle) { return OwnerTable::Get().Outermost(handle); }
 
 void WatchOwners() {
   constexpr Layer kLayer = Layer::kOwners;

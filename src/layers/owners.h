@@ -6,4 +6,7 @@ namespace mycudart::layers {
 
 void WatchOwners();
 
+// The module or library that a kernel came from, or else `handle` itself.
+const void* OutermostOwner(const void* handle);
+
 }  // namespace mycudart::layers

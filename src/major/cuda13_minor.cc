@@ -55,7 +55,6 @@ MYCUDART_EXPORT cudaError_t cudaGraphConditionalHandleCreate_v2(cudaGraphConditi
 namespace mycudart::driver::for13_2 {
 DRIVER_FUNCTION(cuGraphNodeGetParams, 13020);
 DRIVER_FUNCTION(cuKernelGetParamCount, 13020);
-DRIVER_FUNCTION(cuLaunchHostFunc, 13010);
 DRIVER_FUNCTION(cuMemcpy3DWithAttributesAsync, 13020);
 DRIVER_FUNCTION(cuMemcpyWithAttributesAsync, 13020);
 }  // namespace mycudart::driver::for13_2
@@ -80,9 +79,8 @@ MYCUDART_EXPORT cudaError_t cudaGraphNodeGetParams(cudaGraphNode_t node,
 
 MYCUDART_EXPORT cudaError_t cudaLaunchHostFunc_v2(cudaStream_t stream, cudaHostFn_t function,
                                                   void* data, unsigned sync_mode) {
-  return Entry(Args(stream, function, data, sync_mode), [=] {
-    return driver::for13_2::cuLaunchHostFunc(stream, function, data, sync_mode);
-  });
+  return Entry(Args(stream, function, data, sync_mode),
+               [=] { return driver::cuLaunchHostFunc_v2(stream, function, data, sync_mode); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaLaunchHostFunc_v2_ptsz(cudaStream_t stream, cudaHostFn_t function,

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "driver/mirror.h"
 #include "recorder/cupti_library.h"
 #include "recorder/recorder.h"
@@ -26,7 +27,7 @@ class Streams {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unordered_map<uint32_t, uint64_t> handles_;
 };
 

@@ -9,7 +9,7 @@
 #include "recorder/recorder.h"
 
 // Only the shim defines it. See layers/host.h.
-extern "C" [[gnu::weak, gnu::visibility("default")]] const void* mycudartLayers1() noexcept;
+extern "C" [[gnu::weak, gnu::visibility("default")]] const void* mycudartLayers2() noexcept;
 
 namespace mycudart::recorder {
 namespace {
@@ -51,7 +51,7 @@ bool HasDriverStarted() {
 
 }  // namespace
 
-bool HasShim() { return mycudartLayers1 != nullptr && !settings::kShim.IsOff(); }
+bool HasShim() { return mycudartLayers2 != nullptr && !settings::kShim.IsOff(); }
 
 const char* RecorderPath() {
   Dl_info self{};

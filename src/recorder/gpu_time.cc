@@ -7,6 +7,7 @@
 #include <list>
 #include <vector>
 
+#include "base/mutex.h"
 #include "recorder/activity.h"
 #include "recorder/cupti_library.h"
 #include "recorder/recorder.h"
@@ -105,7 +106,7 @@ class Buffers {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::list<Buffer> lent_;  // Or returned, and not yet read.
   std::list<Buffer> spare_;
 };

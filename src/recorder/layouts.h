@@ -4,10 +4,10 @@
 #include <cuda.h>
 
 #include <map>
-#include <mutex>
 #include <string>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "image/kernel_info.h"
 #include "recorder/recorder.h"
 
@@ -35,7 +35,7 @@ class Layouts {
 
   Definition* Choose(CUfunction function, ByModule& candidates);
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<std::string, ByModule, std::less<>> by_name_;
   std::unordered_map<uint32_t, std::vector<std::string>> names_in_module_;
   std::unordered_map<const void*, uint32_t> module_of_;  // By a module's or a function's handle.

@@ -5,11 +5,11 @@
 
 #include <atomic>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <span>
 
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "recorder/launch.h"
 #include "recorder/thread.h"
 #include "trace/hooks.h"
@@ -90,12 +90,12 @@ class Recorder {
   std::atomic<bool> saw_launches_{false};
 
   // The locks, in the order in which they are taken. A fork holds them all.
-  std::mutex window_mutex_;
+  Mutex window_mutex_;
   trace::WindowState window_{settings_.view.window};
-  std::mutex kernels_mutex_;
+  Mutex kernels_mutex_;
   std::map<std::string, trace::KnownKernel, std::less<>> kernels_;
-  std::mutex announce_mutex_;  // Also for opening and leaving the file.
-  std::mutex print_mutex_;
+  Mutex announce_mutex_;  // Also for opening and leaving the file.
+  Mutex print_mutex_;
   std::optional<trace::LineFormatter> formatter_;
 };
 

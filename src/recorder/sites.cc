@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/mutex.h"
 #include "recorder/recorder.h"
 #include "recorder/ticker.h"
 #include "trace/site.h"
@@ -17,7 +18,7 @@ constinit thread_local uint64_t site_clock = 0;
 uint32_t KeepSite(std::string_view text) {
   constexpr size_t kMostSites = 1 << 16;
   struct Table {
-    std::mutex mutex;
+    Mutex mutex;
     std::unordered_map<std::string, uint32_t> ids;
   };
   static auto* const table = new Table;

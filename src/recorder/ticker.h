@@ -4,10 +4,11 @@
 #include <chrono>
 #include <cstdlib>
 #include <functional>
-#include <mutex>
 
+#include "base/futex.h"
 #include "base/guarded.h"
 #include "base/helper_thread.h"
+#include "base/wait.h"
 
 namespace mycudart::recorder {
 
@@ -16,28 +17,30 @@ namespace mycudart::recorder {
 inline void StartTicker(
     std::chrono::milliseconds period, std::function<void()> tick, void (*last)() = [] {}) {
   struct Ticker {
-    void (*last)();
     pid_t owner = getpid();
-    std::mutex mutex{};
-    bool has_stopped = false;
+    Futex is_stopping{0};
+    std::atomic<bool> has_stopped{false};
   };
-  auto* const ticker = new Ticker{last};  // The thread may outlast every destructor.
+  auto* const ticker = new Ticker;  // The thread may outlast every destructor.
+  StartHelperThread([=, tick = std::move(tick)] {
+    for (SleepWhile(ticker->is_stopping, 0, period); ticker->is_stopping == 0;
+         SleepWhile(ticker->is_stopping, 0, period)) {
+      Guarded(tick);
+    }
+    Guarded(last);
+    ticker->has_stopped = true;
+  }).detach();
+  // If exit is called from a signal handler, that thread may hold a lock that the ticker needs.
   const auto stop = [](int /*status*/, void* data) {
     Ticker& stopping = *static_cast<Ticker*>(data);
     if (stopping.owner != getpid()) return;
-    const std::scoped_lock lock(stopping.mutex);
-    stopping.has_stopped = true;
-    Guarded(stopping.last);
+    stopping.is_stopping = 1;
+    WakeSleepers(stopping.is_stopping);
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(3);
+    const NoCancel no_cancel;
+    WaitUntil([&] { return stopping.has_stopped || std::chrono::steady_clock::now() > deadline; });
   };
   on_exit(stop, ticker);
-  StartHelperThread([=, tick = std::move(tick)] {
-    while (true) {
-      std::this_thread::sleep_for(period);
-      const std::scoped_lock lock(ticker->mutex);
-      if (ticker->has_stopped) return;
-      Guarded(tick);
-    }
-  }).detach();
 }
 
 }  // namespace mycudart::recorder

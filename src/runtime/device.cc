@@ -1,11 +1,11 @@
 #include "runtime/device.h"
 
 #include <atomic>
-#include <mutex>
 #include <numeric>
 #include <utility>
 
 #include "base/lazy_array.h"
+#include "base/mutex.h"
 #include "driver/functions.h"
 #include "runtime/process.h"
 
@@ -14,14 +14,14 @@ namespace {
 
 struct Device {
   std::atomic<CUcontext> primary{nullptr};
-  std::mutex mutex;
+  Mutex mutex;
   bool retained = false;  // Guarded by `mutex`.
 };
 
 constinit LazyArray<Device> all_devices;
 constinit std::atomic<int> device_count{0};
 
-constinit std::mutex defaults_mutex;
+constinit Mutex defaults_mutex;
 constinit std::vector<int>* default_devices = nullptr;  // Guarded by `defaults_mutex`.
 
 // A plug-in with the static runtime takes its copy along when it is unloaded. At exit, the driver

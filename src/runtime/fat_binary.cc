@@ -205,7 +205,6 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
     image::Unpacked image(chosen);
     const image::Contents contents = image::ReadImage(chosen.target.kind, image.bytes());
     const bool opaque = image::IsOpaque(chosen.target.kind);  // So it may have anything.
-    if (opaque || image::HasDeviceRuntime(contents)) has_device_runtime_ = true;
     // State must exist only once, so an image that has some is a library from the start.
     const bool has_state = image::HasState(contents);
     const bool as_library = form == Form::kLibrary || has_state || opaque;

@@ -9,10 +9,10 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 
 #include "base/lazy_array.h"
+#include "base/mutex.h"
 #include "driver/jit_options.h"
 #include "driver/load_failure.h"
 #include "image/unpacked.h"
@@ -57,9 +57,6 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   // The image that Find has loaded for a device, such as "cubin sm_90".
   std::string ImageOn(int device);
 
-  // Whether its kernels may launch others. Known once it has been loaded.
-  bool has_device_runtime() const { return has_device_runtime_; }
-
  private:
   struct Library {
     ~Library();
@@ -72,7 +69,7 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   struct OnDevice {
     // Held during a load, which waits for the device's running kernels. Hence one for each device,
     // and none on the path of a kernel that is already loaded.
-    std::mutex mutex;
+    Mutex mutex;
     CUmodule module = nullptr;
     unsigned long long context_id = 0;  // Of the module's context.
     LoadFailure failure;                // A lasting one.
@@ -94,9 +91,8 @@ class FatBinary : public std::enable_shared_from_this<FatBinary> {
   void Report(const char* name, int device, const LoadFailure& failure);
 
   void* wrapper_;
-  std::mutex withdrawal_mutex_;
+  Mutex withdrawal_mutex_;
   bool withdrawn_ = false;
-  std::atomic<bool> has_device_runtime_{false};
   LazyArray<OnDevice> devices_;
   std::atomic<Library*> library_{nullptr};  // Owned. Set once.
 };

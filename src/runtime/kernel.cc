@@ -21,7 +21,7 @@ Status DescribeToLayers(const Definition& definition, CUfunction handle, CUconte
   if (context == nullptr) RETURN_IF_ERROR(GetCurrentDevice(&device));
   layers::DescribeKernel({handle, context, definition.name, device,
                           definition.binary->ImageOn(device).c_str(),
-                          definition.binary->has_device_runtime()});
+                          *definition.binary->handle()});
   return cudaSuccess;
 }
 

@@ -2,11 +2,11 @@
 
 #include <pthread.h>
 
-#include <mutex>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
+#include "base/mutex.h"
 #include "runtime/device.h"
 #include "runtime/fat_binary.h"
 
@@ -25,7 +25,7 @@ struct Registration {
 };
 
 // Guards everything here. It is never held across a call into the driver.
-constinit std::mutex mutex;
+constinit Mutex mutex;
 constinit SymbolTable<Variable> variables;
 
 std::unordered_map<BinaryHandle, Registration>& Registrations() {
@@ -47,7 +47,7 @@ class Locked {
 
  private:
   std::unordered_map<BinaryHandle, Registration>& all_;
-  std::scoped_lock<std::mutex> lock_;
+  std::scoped_lock<Mutex> lock_;
   std::unordered_map<BinaryHandle, Registration>::iterator found_;
 };
 

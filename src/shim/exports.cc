@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 
 #include "base/libc_dlsym.h"
 #include "base/text.h"
@@ -13,12 +14,19 @@ namespace mycudart::shim {
 namespace {
 
 // cmake/Shim.cmake takes them from the toolkit's headers.
-#define EXPORT(name) {#name, sizeof #name - 1},
+#define EXPORT(name, stream) {#name, sizeof #name - 1},
 constexpr std::string_view kNames[] = {
 #include "shim_exports.inc"
 };
 #undef EXPORT
 static_assert(std::ranges::is_sorted(kNames));
+
+// Which of an export's arguments is its stream. None before that takes more than a word.
+#define EXPORT(name, stream) std::optional<uint8_t>(stream),
+constexpr std::optional<uint8_t> kStreamPlaces[] = {
+#include "shim_exports.inc"
+};
+#undef EXPORT
 
 // The stubs after the exports' serve functions that the headers did not have.
 constexpr size_t kExports = std::size(kNames);
@@ -26,9 +34,15 @@ constexpr size_t kExports = std::size(kNames);
 struct Binding {
   std::atomic<void*> real{nullptr};
   std::atomic<void*> wrapper{nullptr};
-  std::atomic<bool> needs_barrier{true};
+  std::atomic<void*> inner{nullptr};  // What cuGetProcAddress gives for it, if not `real`.
+  std::atomic<driver::Follows> follows{driver::Follows::kEverything};
+  std::atomic<bool> skips_barrier{false};
   std::atomic<bool> is_watched{true};
   layers::CallLabel label;
+
+  bool StandsFor(const void* function) const {
+    return function != nullptr && (real == function || inner == function);
+  }
 };
 constinit std::array<Binding, kExports + kSpareStubs> bindings;
 
@@ -47,7 +61,16 @@ std::optional<size_t> FindExport(std::string_view name) {
 }
 
 bool NeedsBarrier(size_t number) {
-  return bindings[number].needs_barrier.load(std::memory_order_relaxed);
+  return !bindings[number].skips_barrier.load(std::memory_order_relaxed);
+}
+
+driver::Arrival DescribeCall(size_t number, std::span<const Word> arguments) {
+  if (number >= kExports) return {NameOf(number), driver::Follows::kEverything, std::nullopt};
+  const std::string_view name = kNames[number];
+  std::optional<CUstream> stream;
+  if (const auto place = kStreamPlaces[number]) stream = std::bit_cast<CUstream>(arguments[*place]);
+  const bool per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
+  return {NameOf(number), bindings[number].follows, driver::StreamOfCall(name, stream, per_thread)};
 }
 
 layers::CallLabel* LabelIfWatched(size_t number) {
@@ -63,9 +86,15 @@ const char* NameOf(size_t number) {
 void BindExports(void* driver) {
   for (size_t i = 0; i < kExports; ++i) {
     bindings[i].real = LibcDlsym()(driver, NameOf(i));
-    if (!driver::NeedsBarrier(kNames[i])) bindings[i].needs_barrier = false;
-    bindings[i].is_watched = driver::NeedsBarrier(kNames[i]) && !IsLaunch(kNames[i]);
+    bindings[i].follows = driver::WhatItFollows(kNames[i], kStreamPlaces[i].has_value());
+    const bool is_query = bindings[i].follows == driver::Follows::kNothing;
+    if (is_query) bindings[i].skips_barrier = true;
+    bindings[i].is_watched = !is_query && !IsLaunch(kNames[i]);
   }
+}
+
+void BindInnerDriver(void* library) {
+  for (size_t i = 0; i < kExports; ++i) bindings[i].inner = LibcDlsym()(library, NameOf(i));
 }
 
 void* RealFunction(size_t number) { return bindings[number].real.load(std::memory_order_acquire); }
@@ -77,15 +106,15 @@ void* Target(size_t number) {
 // By address, so that the driver alone decides which name has which version and stream.
 void Redirect(void* real, void* wrapper, bool skips_barrier) {
   for (Binding& binding : bindings) {
-    if (real == nullptr || binding.real != real) continue;
+    if (!binding.StandsFor(real)) continue;
     binding.wrapper = wrapper;
-    if (skips_barrier) binding.needs_barrier = false;
+    if (skips_barrier) binding.skips_barrier = true;
   }
 }
 
 void* ExportFor(void* real) {
-  for (size_t i = 0; real != nullptr && i < bindings.size(); ++i) {
-    if (RealFunction(i) == real) return StubAddress(i);
+  for (size_t i = 0; i < bindings.size(); ++i) {
+    if (bindings[i].StandsFor(real)) return StubAddress(i);
   }
   return real;
 }

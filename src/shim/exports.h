@@ -7,9 +7,11 @@
 //   linking.cc       what makes dlopen and dlsym arrive here
 #pragma once
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "layers/host.h"
+#include "shim/stubs.h"
 
 namespace mycudart::shim {
 
@@ -17,9 +19,13 @@ namespace mycudart::shim {
 std::optional<size_t> FindExport(std::string_view name);
 const char* NameOf(size_t number);
 bool NeedsBarrier(size_t number);
+driver::Arrival DescribeCall(size_t number, std::span<const Word> arguments);
 
 // Finds the driver's function for each export. Threads may call it at the same time, and again.
 void BindExports(void* driver);
+
+// For a driver that only forwards to `library`, whose functions its cuGetProcAddress gives.
+void BindInnerDriver(void* library);
 
 // Null if the driver lacks it.
 void* RealFunction(size_t number);

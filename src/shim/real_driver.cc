@@ -21,7 +21,7 @@ link_map* OpenRealDriver() {
     // Not dlopen, which the loader would lead back here.
     auto* library = static_cast<link_map*>(dlmopen(LM_ID_BASE, path.c_str(), RTLD_LAZY));
     if (library == nullptr) continue;
-    if (!IsAheadOfShim(library) && LibcDlsym()(library, "mycudartLayers1") == nullptr)
+    if (!IsAheadOfShim(library) && LibcDlsym()(library, "mycudartShimPathFor") == nullptr)
       return library;
     dlclose(library);
   }

@@ -115,7 +115,8 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
     if (label != nullptr) layers::EndCall(NameOf(index), *label, result);
   };
   const auto wait = driver::barrier.load(std::memory_order_acquire);
-  if (wait != nullptr && NeedsBarrier(index)) wait(NameOf(index));
+  if (wait != nullptr && NeedsBarrier(index))
+    wait(DescribeCall(index, std::array{a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p}));
   result = target(a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, x, y);
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY && has_layers)
     layers::ReportDriverError(NameOf(index), result);
@@ -124,6 +125,6 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
 
 }  // namespace mycudart::shim
 
-[[gnu::visibility("default")]] const mycudart::layers::Host* mycudartLayers1() noexcept {
+[[gnu::visibility("default")]] const mycudart::layers::Host* mycudartLayers2() noexcept {
   return mycudart::shim::has_layers ? &mycudart::layers::kThisHost : nullptr;
 }

@@ -3,7 +3,7 @@
 // mycudartForward.
 #include "shim/stubs.h"
 
-#define EXPORT(name) "export " #name "\n"
+#define EXPORT(name, stream) "export " #name "\n"
 #define TEXT(number) #number
 #define REPEAT(times) ".rept " TEXT(times) "\n"
 asm(R"(

@@ -3,10 +3,10 @@
 #pragma once
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "base/mutex.h"
 #include "base/python_frames.h"
 
 namespace mycudart::trace {
@@ -59,7 +59,7 @@ class SiteReader {
 
   Keep keep_;
   std::optional<PythonFrames> python_;
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<std::vector<uintptr_t>, uint32_t> sites_;  // By their return addresses.
   std::map<uintptr_t, Node> stacks_;  // By the frame of ReadNative. A site may have many.
   size_t stack_count_ = 0;

@@ -12,6 +12,8 @@ cudaEvent_t NewEvent(unsigned flags = cudaEventDisableTiming) {
   return event;
 }
 
+void DoNothing(cudaStream_t /*stream*/, cudaError_t /*status*/, void* /*data*/) {}
+
 char* SomeDeviceMemory(size_t size) {
   char* memory = nullptr;
   EXPECT_OK(cudaMalloc(&memory, size));
@@ -96,6 +98,7 @@ TEST(QueueOrder, WhatTheDriverWouldRefuseOrFinishAtOnceIsNotQueued) {
   expect(cudaErrorInvalidValue, copy(device, host.data(), 8, cudaMemcpyDeviceToDevice));
   expect(cudaErrorInvalidResourceHandle, [&] { return cudaEventRecord(foreign); });
   expect(cudaSuccess, [&] { return cudaEventRecord(shared); });
+  expect(cudaSuccess, [timed = NewEvent(cudaEventDefault)] { return cudaEventRecord(timed); });
   expect(cudaSuccess, copy(device, host.data(), host.size(), cudaMemcpyHostToDevice));
   expect(cudaSuccess, copy(host.data(), device, 8, cudaMemcpyDeviceToHost));
   expect(cudaSuccess, [&] { return cudaMemcpy(device, host.data(), 8, cudaMemcpyHostToDevice); });
@@ -141,6 +144,59 @@ TEST(QueueOrder, AnotherThreadGetsPastABlockedWorkerOnAStreamOfItsOwn) {
   EXPECT_EQ(mycudartGetCount(mycudartCopiesStaged), 3);
 }
 
+TEST(QueueOrder, AnotherThreadsCallsThatCudaOrdersAfterNothingGetPastABlockedWorker) {
+  QUEUEING("MYCUDART_DRYRUN_GPUS=90,90");
+  Program program;
+  cudaStream_t full = NewStream(cudaStreamNonBlocking);
+  cudaStream_t own = NewStream();
+  char* memory = SomeDeviceMemory(16);
+  program.Loop(3, full);
+  ASSERT_OK(cudaDeviceSynchronize());
+  const BlockedWorker blocked;
+  program.Loop(100, full);
+  ASSERT_OK(cudaEventRecord(NewEvent(), full));
+  std::thread([&] {
+    size_t free = 0;
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    EXPECT_OK(cudaMemGetInfo(&free, &free) ?: cudaMemset(memory, 0, 16) ?: cudaFree(nullptr));
+    EXPECT_OK(cudaStreamAddCallback(own, DoNothing, nullptr, 0));
+    EXPECT_OK(cudaStreamBeginCapture(own, cudaStreamCaptureModeThreadLocal)
+                  ?: cudaStreamEndCapture(own, &graph)
+                  ?: cudaGraphInstantiateWithFlags(&executable, graph));
+    if (IsUnderShim()) {
+      CUcontext context = nullptr;
+      EXPECT_OK(cudaGraphLaunch(executable, own));
+      EXPECT_OK(cuDevicePrimaryCtxRetain(&context, 0) ?: cuDevicePrimaryCtxRelease(0));
+    }
+    cudaLaunchAttribute unknown{static_cast<cudaLaunchAttributeID>(99), {}, {}};
+    const cudaLaunchConfig_t config{1, 1, 0, own, &unknown, 1};
+    void* arguments[] = {static_cast<void*>(&memory)};
+    EXPECT_OK(cudaLaunchKernelExC(&config, program.binary.stub(), arguments));
+    EXPECT_OK(cudaStreamDestroy(own));
+    EXPECT_OK(cudaSetDevice(1) ?: program.binary.Launch() ?: cudaDeviceSynchronize());
+    if (IsUnderShim()) {
+      EXPECT_OK(cudaFree(SomeDeviceMemory(16)));
+    }
+  }).join();
+  EXPECT_EQ(program.Held(), 100 - 2);
+}
+
+TEST(QueueOrder, AGraphWaitsForTheQueuedCallsOfItsEvents) {
+  QUEUEING();
+  cudaStream_t stream = NewStream(cudaStreamNonBlocking);
+  cudaEvent_t event = NewEvent();
+  const BlockedWorker blocked;
+  ASSERT_OK(cudaEventRecord(event, stream));
+  EXPECT_TRUE(WaitsFor(blocked, [&] {
+    cudaGraph_t graph = nullptr;
+    cudaGraphNode_t node = nullptr;
+    cudaGraphExec_t executable = nullptr;
+    return cudaGraphCreate(&graph, 0) ?: cudaGraphAddEventRecordNode(&node, graph, nullptr, 0, event)
+        ?: cudaGraphInstantiateWithFlags(&executable, graph) ?: cudaGraphLaunch(executable, nullptr);
+  }));
+}
+
 TEST(QueueOrder, AnotherThreadWaitsForWhatCudaPutsBeforeItsCall) {
   QUEUEING("MYCUDART_DRYRUN_GPUS=90,90");
   cudaGraph_t graph = nullptr;
@@ -155,6 +211,13 @@ TEST(QueueOrder, AnotherThreadWaitsForWhatCudaPutsBeforeItsCall) {
   const auto launch_on = [&](cudaStream_t on) {
     return [&, on] { return binary.Launch(nullptr, on); };
   };
+  const auto launch_with_event = [&](cudaStream_t on) {
+    cudaLaunchAttribute attribute{cudaLaunchAttributeLaunchCompletionEvent, {}, {}};
+    attribute.val.launchCompletionEvent.event = event;
+    const cudaLaunchConfig_t config{1, 1, 0, on, &attribute, 1};
+    void* arguments[] = {static_cast<void*>(&memory)};
+    return cudaLaunchKernelExC(&config, binary.stub(), arguments);
+  };
   const std::vector<std::pair<cudaStream_t, std::function<int()>>> cases = {
       {stream, launch_on(stream)},
       {stream, launch_on(nullptr)},
@@ -164,7 +227,10 @@ TEST(QueueOrder, AnotherThreadWaitsForWhatCudaPutsBeforeItsCall) {
       {stream, [&] { return cudaEventRecord(event, apart); }},
       {stream, [&] { return cudaEventSynchronize(event); }},
       {stream, [&] { return cudaStreamSynchronize(stream); }},
-      {stream, [&] { return cudaGraphLaunch(executable, apart); }},
+      {stream, [&] { return cudaGraphLaunch(executable, stream); }},
+      {stream, [&] { return cudaMemset(memory, 0, 1); }},
+      {stream, [&] { return cudaStreamAddCallback(stream, DoNothing, nullptr, 0); }},
+      {stream, [&] { return launch_with_event(apart); }},
       {apart, [&] { return cudaSetDevice(1) ?: cudaMemcpy(&byte, memory, 1, cudaMemcpyDefault); }},
       {apart, [] { return cudaDeviceSynchronize(); }},
       {apart, [] { return cudaFree(SomeDeviceMemory(1)); }},

@@ -1,11 +1,14 @@
 // The queue's launches: which are queued and replayed, and what reaches the driver.
 #include "dryrun/queue_test.h"
 
+#include <sys/time.h>
 #include <sys/wait.h>
 
+#include <csignal>
 #include <list>
 #include <random>
 
+#include "base/cpus.h"
 #include "mycudart/batch.h"
 
 namespace mycudart::test {
@@ -53,6 +56,106 @@ TEST(Queue, FastWithBatchingOffMakesNoGraphs) {
   EXPECT_EQ(program.Submitted(), program.expected);
   EXPECT_EQ(Queued(), 998);
   EXPECT_EQ(Replayed(), 0);
+}
+
+TEST(Queue, FastAsShippedQueuesALoopIfThereAreTwoCpus) {
+  if (!IsUnderShim()) GTEST_SKIP() << "It needs the shim.";
+  IN_OWN_PROCESS("MYCUDART_FAST=1");
+  Program program;
+  // Its first window of calls may lose its CPU.
+  for (int i = 0; i < 300 && Queued() == 0; ++i) program.Loop(100);
+  ASSERT_OK(cudaDeviceSynchronize());
+  EXPECT_EQ(program.Submitted(), program.expected);
+  EXPECT_EQ(Queued() != 0, AllowedCpus() >= 2);
+}
+
+TEST(Queue, KernelsThatWouldNoticeStayOutOfGraphs) {
+  QUEUEING();
+  const Registered binary(Fixture("hazards"), {.kernels = {"quiet", "prints", "counts"}});
+  void* argument = nullptr;
+  void* arguments[] = {static_cast<void*>(&argument)};
+  const auto replays = [&](const char* kernel, cudaStream_t stream, int dependent = 0) {
+    cudaLaunchAttribute attribute{cudaLaunchAttributeProgrammaticStreamSerialization, {}, {}};
+    attribute.val.programmaticStreamSerializationAllowed = dependent;
+    const cudaLaunchConfig_t config{1, 1, 0, stream, &attribute, 1};
+    const uint64_t before = Replayed();
+    for (int i = 0; i < 400; ++i)
+      EXPECT_OK(cudaLaunchKernelExC(&config, binary[kernel], arguments));
+    EXPECT_OK(cudaDeviceSynchronize());
+    return Replayed() != before;
+  };
+  cudaStream_t stream = NewStream();
+  EXPECT_FALSE(replays("prints", stream));
+  EXPECT_FALSE(replays("counts", stream));
+  EXPECT_FALSE(replays("quiet", stream, /*dependent=*/1));
+  EXPECT_TRUE(replays("quiet", stream));
+  cudaStreamAttrValue remote{};
+  remote.memSyncDomain = cudaLaunchMemSyncDomainRemote;
+  ASSERT_OK(cudaStreamSetAttribute(stream, cudaLaunchAttributeMemSyncDomain, &remote));
+  EXPECT_FALSE(replays("quiet", stream));
+}
+
+TEST(Queue, SoDoThoseThatTheProgramLoadsItself) {
+  if (!IsUnderShim()) GTEST_SKIP() << "It needs the shim.";
+  QUEUEING();
+  ASSERT_OK(cudaFree(nullptr));
+  const std::string image = Fixture("hazards");
+  CUmodule module = nullptr;
+  CUlibrary library = nullptr;
+  CUlibraryOption preserved = CU_LIBRARY_BINARY_IS_PRESERVED;
+  void* yes = &preserved;
+  ASSERT_OK(cuModuleLoadData(&module, std::string(image).data()));
+  ASSERT_OK(cuLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, &preserved, &yes, 1));
+  for (const std::string name : {"prints", "counts", "quiet"}) {
+    std::array<CUfunction, 3> forms{};
+    auto* kernel = reinterpret_cast<CUkernel*>(&forms[1]);
+    ASSERT_OK(cuModuleGetFunction(forms.data(), module, name.c_str()));
+    ASSERT_OK(cuLibraryGetKernel(kernel, library, name.c_str()));
+    ASSERT_OK(cuKernelGetFunction(&forms[2], *kernel));
+    for (CUfunction form : forms) {
+      const uint64_t before = Replayed();
+      for (int i = 0; i < 400; ++i)
+        ASSERT_OK(cuLaunchKernel(form, 1, 1, 1, 1, 1, 1, 0, nullptr, &yes, nullptr));
+      ASSERT_OK(cuCtxSynchronize());
+      EXPECT_EQ(Replayed() != before, name == "quiet") << name;
+    }
+  }
+}
+
+// A signal finds the thread anywhere, also with the queue's lock held.
+TEST(Queue, ExitFromASignalHandlerEndsTheProcess) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer puts signals off.";
+#endif
+  if (!InOwnProcess()) {
+    for (int i = 0; i < 10; ++i) {
+      const Outcome outcome =
+          ExecuteThisTest({"MYCUDART_BATCH=force", "MYCUDART_BATCH_WAIT_US=50"});
+      ASSERT_EQ(outcome.status, 7) << outcome;
+    }
+    return;
+  }
+  static const Registered binary(Fixture("plain"));
+  alarm(20);
+  std::signal(SIGVTALRM, [](int) { std::exit(7); });
+  for (int i = 0;; ++i) {
+    const itimerval soon{{}, {0, 1000}};
+    if (i == 3000) setitimer(ITIMER_VIRTUAL, &soon, nullptr);
+    ASSERT_OK(binary.Launch());
+  }
+}
+
+TEST(Queue, ExitGivesUpOnABlockedWorker) {
+  if (!InOwnProcess()) {
+    EXPECT_EQ(ExecuteThisTest({"MYCUDART_BATCH=force"}).status, 7);
+    return;
+  }
+  static Program program;
+  program.Loop(2);
+  const BlockedWorker blocked;
+  program.Loop(10);
+  alarm(20);
+  std::exit(Queued() != 0 ? 7 : 1);
 }
 
 TEST(Queue, ABadLaunchFailsAtItsOwnCall) {
@@ -141,6 +244,7 @@ TEST(Queue, TakesTheAttributesThatItKnowsButNoneThatNamesAnEvent) {
   EXPECT_EQ(queued_of_three({cudaLaunchAttributePriority, {}, {.priority = -1}}, 1), 2);
   EXPECT_EQ(queued_of_three({cudaLaunchAttributeClusterDimension, {}, {.clusterDim = {2, 1, 1}}}),
             2);
+  EXPECT_EQ(queued_of_three({cudaLaunchAttributeNvlinkUtilCentricScheduling, {}, {}}), 2);
   EXPECT_EQ(queued_of_three({cudaLaunchAttributeCooperative, {}, {.cooperative = 1}}, 1), 0);
   EXPECT_EQ(queued_of_three({cudaLaunchAttributeLaunchCompletionEvent, {}, {}}), 0);
 }

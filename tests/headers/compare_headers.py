@@ -109,6 +109,7 @@ RENAMED = {
 
 # Enums and structs that the source converts, and so has to name each value or field of.
 CONVERTED = {
+    "CUlaunchAttributeID": "src/layers/queue/accepted.cc",
     "cudaChannelFormatKind": "src/convert/format.cc",
     "cudaDeviceProp": "src/runtime/properties.cc src/major/properties.h",
     "cudaError": "src/base/errors.cc",
@@ -189,7 +190,17 @@ def check_mirror(ours, theirs):
             yield f"{name} would pass as {same or 'nothing'}, but looks like {twin}"
 
 
+def check_queue(text, root):
+    """The queue has to wrap each form of a host function, and of a capture's beginning."""
+    files = "src/layers/families.h src/layers/queue/streams.cc"
+    source = "".join((root / file).read_text() for file in files.split())
+    for name in set(re.findall(r"CUresult\s+(cuLaunchHostFunc\w*|cuStreamBegin\w*)", text)):
+        if not re.search(rf"driver::{name.replace('Capture_v2', 'Capture')}\b", source):
+            yield f"{name} is new: wrap it in one of {files}"
+
+
 def check(text, root):
+    yield from check_queue(text, root)
     enums = read_enums(text)
     for enum, values in enums.items():
         if enum in MIRRORED:
@@ -212,9 +223,11 @@ def main():
     faults = list(check(text, root))
 
     # The comparison has to be able to fail: on a value that means something else to the driver,
-    # on a new field, and on a new enum.
+    # on a new field, attribute or host function, and on a new enum.
     for old, new in [("cudaLimitStackSize", "cudaLimitShmemSize = 1, cudaLimitStackSize"),
                      ("int numRegs;", "int numRegs; int planted;"),
+                     ("CU_LAUNCH_ATTRIBUTE_IGNORE", "CU_PLANTED = 99, CU_LAUNCH_ATTRIBUTE_IGNORE"),
+                     ("CUresult cuInit", "CUresult cuLaunchHostFunc_v9(); CUresult cuInit"),
                      ("enum cudaLimit", "enum cudaPlanted { cudaOne }; enum cudaLimit")]:
         planted = re.sub(old.replace(" ", r"\s+"), new, text, count=1)
         if len(list(check(planted, root))) != len(faults) + 1:

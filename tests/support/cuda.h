@@ -16,7 +16,7 @@ namespace mycudart::test {
 
 void* FindInDriver(const char* name);
 
-inline bool IsUnderShim() { return FindInDriver("mycudartLayers1") != nullptr; }
+inline bool IsUnderShim() { return FindInDriver("mycudartLayers2") != nullptr; }
 
 // 10 x major + minor of the first GPU, or 0 if this machine has none. With
 // MYCUDART_TEST_NEEDS_GPU=1, that fails the test.

@@ -11,15 +11,21 @@
 namespace mycudart::test {
 namespace {
 
-std::optional<int> QuotaWith(const std::string& groups, std::map<std::string, std::string> files) {
-  const TemporaryFolder root;
+void WriteFiles(const TemporaryFolder& root, const std::string& groups,
+                std::map<std::string, std::string> files) {
   files["../../../proc/self/cgroup"] = groups;
   for (const auto& [name, text] : files) {
     const auto path = std::filesystem::path(root / ("sys/fs/cgroup/" + name)).lexically_normal();
     std::filesystem::create_directories(path.parent_path());
     std::ofstream(path) << text << "\n";
   }
-  return CpuQuota(root / "");
+}
+
+std::optional<int> QuotaWith(const std::string& groups, std::map<std::string, std::string> files) {
+  const TemporaryFolder root;
+  WriteFiles(root, groups, std::move(files));
+  const std::optional<CpuQuota> quota = FindCpuQuota(root / "");
+  return quota ? std::optional(quota->cpus) : std::nullopt;
 }
 
 TEST(CpuQuota, IsTheTightestOfTheGroupAndItsAncestors) {
@@ -43,6 +49,33 @@ TEST(CpuQuota, IsNothingWithoutALimit) {
       QuotaWith("1:cpu:/", {{"cpu/cpu.cfs_quota_us", "-1"}, {"cpu/cpu.cfs_period_us", "100000"}}),
       std::nullopt);
   EXPECT_EQ(QuotaWith("nonsense", {}), std::nullopt);
+}
+
+TEST(CpuTimes, AreOnlyOfTheAllowedCpusAndTheGroupWithTheQuota) {
+  const TemporaryFolder root;
+  WriteFiles(root, "0::/a/b",
+             {{"a/cpu.max", "200000 100000"},
+              {"a/cpu.stat", "usage_usec 2500000\nuser_usec 1"},
+              {"../../../proc/stat",
+               "cpu  9999 0 0 0 0 0 0 0\ncpu0 9000 0 0 0 0 0 0 0\ncpu1 100 0 50 700 9 0 0 50 7 7\n"
+               "cpu70 300 0 0 800 0 0 0 0\nintr 5"}});
+  Affinity affinity{};
+  for (const int cpu : {1, 70}) CPU_SET(cpu, affinity.data());
+  const CpuTimes times = ReadCpuTimes(affinity, FindCpuQuota(root / ""), root / "");
+  EXPECT_DOUBLE_EQ(times.on_allowed, 5);
+  EXPECT_DOUBLE_EQ(times.of_group, 2.5);
+}
+
+TEST(IdleCpus, AreThoseThatNeitherOthersNorTheQuotaTake) {
+  const auto idle = [](CpuTimes after, std::optional<CpuQuota> quota = std::nullopt) {
+    return CountIdleCpus({}, after, 8, quota);
+  };
+  EXPECT_EQ(idle({.now = 2, .on_allowed = 2}), 8);
+  EXPECT_EQ(idle({.now = 2, .on_allowed = 0}), 8);  // As under gVisor, which does not count.
+  EXPECT_EQ(idle({.now = 2, .on_allowed = 16}), 1);
+  EXPECT_EQ(idle({.now = 2, .on_allowed = 16, .of_helpers = 12}), 7);
+  EXPECT_EQ(idle({.now = 2, .on_allowed = 6, .of_group = 2}, CpuQuota{4, ""}), 4);
+  EXPECT_EQ(idle({.now = 2, .on_allowed = 6, .of_group = 6}, CpuQuota{4, ""}), 2);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "layers/allocations.h"
 #include "layers/captures.h"
 #include "layers/history/site.h"
@@ -100,7 +101,7 @@ class AllocationTable {
     return oldest;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<uint64_t, Live> live_;
   std::deque<uint32_t> freed_;                         // Indices of entries, the oldest first.
   std::set<std::pair<uint64_t, uint64_t>> variables_;  // Handles of code, and addresses.

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/guarded.h"
+#include "base/mutex.h"
 #include "layers/families.h"
 #include "layers/history/launches.h"
 
@@ -25,7 +26,7 @@ struct Graphs {
     return *graphs;
   }
 
-  std::mutex mutex;  // Never held across a call into the driver.
+  Mutex mutex;  // Never held across a call into the driver.
   std::unordered_map<CUgraphExec, Graph> by_handle;
   std::unordered_map<CUgraphExec, uint32_t> numbers;  // A trace numbers handles, too.
 };

@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 
 #include <cstring>
-#include <mutex>
 #include <unordered_map>
 #include <utility>
 
 #include "base/log.h"
+#include "base/mutex.h"
 #include "base/no_cancel.h"
 #include "base/settings.h"
 #include "journal/debug_folder.h"
@@ -78,7 +78,7 @@ void SendToDebug(int file) {
 void OpenJournal() {
   const NoCancel no_cancel;
   // Nothing that is called under it takes the dynamic linker's lock.
-  static constinit std::mutex mutex;
+  static constinit Mutex mutex;
   const std::scoped_lock lock(mutex);
   if (internal::the_journal != nullptr) return;
   int file = -1;
@@ -102,7 +102,7 @@ std::string OwnDumpPath() {
 bool IsWatched() { return IsDebugging() && close(ConnectToDebug()) == 0; }
 
 journal::Text Keep(std::string_view bytes, size_t quarters) noexcept try {
-  static constinit std::mutex mutex;
+  static constinit Mutex mutex;
   static auto* const kept = new std::unordered_map<std::string_view, journal::Text>;
   const std::scoped_lock lock(mutex);
   if (const auto found = kept->find(bytes); found != kept->end()) return found->second;

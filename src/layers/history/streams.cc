@@ -1,16 +1,16 @@
 #include "layers/history/streams.h"
 
 #include <algorithm>
-#include <mutex>
 #include <span>
 #include <unordered_map>
 
+#include "base/mutex.h"
 #include "driver/contexts.h"
 
 namespace mycudart::layers::history {
 namespace {
 
-constinit std::mutex streams_mutex;  // For adding one.
+constinit Mutex streams_mutex;  // For adding one.
 
 // Without the first, which stands for all the rest and never finishes.
 std::span<StreamRecord> StreamsInUse() {

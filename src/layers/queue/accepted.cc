@@ -31,16 +31,31 @@ std::optional<size_t> ValueBytes(const CUlaunchAttribute& attribute) {
     case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
     case CU_LAUNCH_ATTRIBUTE_PRIORITY:
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+#if CUDA_VERSION >= 13000
+    case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING:
+#endif
+#if CUDA_VERSION >= 13020
+    case CU_LAUNCH_ATTRIBUTE_PORTABLE_CLUSTER_SIZE_MODE:
+    case CU_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE:
+#endif
       return sizeof(int);
+    // These hand something back, or name an event or memory that the driver has to check.
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY:  // Only for streams.
     default:
       return std::nullopt;
   }
 }
 
+// A dependent launch would lose its overlap with the kernel before it.
 bool SuitsGraphs(const CUlaunchAttribute& attribute) {
   return attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION ||
          attribute.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE ||
-         attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+         (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION &&
+          attribute.value.programmaticStreamSerializationAllowed == 0);
 }
 
 bool ConstrainsGrid(const CUlaunchAttribute& attribute) {
@@ -130,9 +145,10 @@ std::optional<AcceptedLaunches::Entry> AcceptedLaunches::Inspect(const Request& 
     kernel.parameter_bytes =
         std::max<size_t>(kernel.parameter_bytes, parameter.offset + parameter.size);
   }
+  kernel.handle = request.handle;
   kernel.name = record->name;
   kernel.attributes.assign(request.attributes.begin(), request.attributes.end());
-  kernel.suits_graphs = !record->launches_kernels && kernel.parameter_bytes <= kMostBytesInGraph &&
+  kernel.suits_graphs = kernel.parameter_bytes <= kMostBytesInGraph &&
                         std::ranges::all_of(kernel.attributes, SuitsGraphs);
   entry.context_id = target.context_id;
   entry.has_fixed_grid =

@@ -23,11 +23,12 @@ struct Target {
 struct Launchable {
   uint64_t id = 0;  // No other has had it.
   const char* name = nullptr;
+  CUfunction handle = nullptr;  // As the program has it, which may be a CUkernel.
   CUfunction function = nullptr;
   std::vector<image::Parameter> parameters;
   size_t parameter_bytes = 0;
   std::vector<CUlaunchAttribute> attributes;
-  bool suits_graphs = false;
+  mutable bool suits_graphs = false;  // The worker clears it, once it has looked at the code.
 };
 
 struct Shape {

@@ -59,9 +59,9 @@ bool TryToQueueCopy(const auto& call, const LinearCopy& copy) {
   return copy.is_async && copy.count != 0 && TryToQueue(copy.stream, is_valid, fill);
 }
 
-// A copy that involves another device may come after that device's work too.
+// On a default stream, a copy that involves another device may come after that device's work too.
 Wait::Extent ExtentOf(CUstream stream, const void* dst, const void* src) {
-  if (DeviceCount() == 1 || TheQueue().empty()) return Wait::kInOrder;
+  if (DeviceCount() == 1 || !IsDefaultStream(stream) || TheQueue().empty()) return Wait::kInOrder;
   const auto is_elsewhere = [device = DeviceOf(stream)](const Memory& end) {
     return end.IsOnDevice() && end.device() != device;
   };

@@ -1,8 +1,10 @@
 // Events. Only those are queued that were seen to be made for this process alone, since another
-// process cannot wait for our queue.
+// process cannot wait for our queue, and without timing, since they would get the worker's time.
+#include <bit>
 #include <unordered_map>
 
 #include "base/guarded.h"
+#include "base/text.h"
 #include "layers/queue/wrappers.h"
 
 namespace mycudart::layers::queue {
@@ -24,6 +26,9 @@ std::unordered_map<CUevent, Event>& Events() {
   return *events;
 }
 
+// A graph's launch would have to wait for the queued calls of every event that is in one of its
+// nodes. So once any node may have an event, no more such calls are queued.
+constinit std::atomic<bool> may_be_in_graphs{false};
 constinit std::atomic<Position> last_use_of_any{0};
 
 Event* FindEvent(CUevent handle) {
@@ -51,19 +56,20 @@ bool TryToQueueUse(const auto& call, const char* function, CUevent handle, CUstr
     last_use_of_any.store(position, std::memory_order_relaxed);
     return Verdict::kQueued;
   };
-  return TryToQueue(stream, [](const Target& /*target*/) { return true; }, fill);
+  return TryToQueue(stream, [](const Target& /*target*/) { return !may_be_in_graphs; }, fill);
 }
 
 CUresult CreateEvent(const auto& call, const CUevent* handle, unsigned flags) {
   const CUresult result = call();
   if (result != CUDA_SUCCESS) return result;
   Event event;
-  const bool is_own =
-      (flags & CU_EVENT_INTERPROCESS) == 0 && driver::cuCtxGetId(nullptr, &event.context_id).ok();
+  const bool is_queued = (flags & CU_EVENT_INTERPROCESS) == 0 &&
+                         (flags & CU_EVENT_DISABLE_TIMING) != 0 &&
+                         driver::cuCtxGetId(nullptr, &event.context_id).ok();
   Guarded([&] {
     TheQueue().Locked([&] {
       Events().erase(*handle);
-      if (is_own && Events().size() < kMostEvents) Events().emplace(*handle, event);
+      if (is_queued && Events().size() < kMostEvents) Events().emplace(*handle, event);
     });
   });
   return result;
@@ -77,6 +83,7 @@ CUresult RecordEvent(const auto& call, CUevent handle, CUstream stream, unsigned
   };
   if (flags == 0 && TryToQueueUse(call, kName, handle, stream, record)) return CUDA_SUCCESS;
   const bool is_captured = IsCapturing(stream);
+  if (flags != 0) may_be_in_graphs = true;
   const Position last_use = TheQueue().Locked([&]() -> Position {
     Event* event = FindEvent(handle);
     if (event == nullptr) return 0;
@@ -94,6 +101,7 @@ CUresult WaitForEvent(const auto& call, CUstream stream, CUevent handle, unsigne
     return !event.is_captured;
   };
   if (flags == 0 && TryToQueueUse(call, kName, handle, stream, wait)) return CUDA_SUCCESS;
+  if (flags != 0) may_be_in_graphs = true;
   TheQueue().WaitFor({kName, Wait::kInOrder, stream, LastRecord(handle)});
   return call();
 }
@@ -114,6 +122,29 @@ CUresult DestroyEvent(const auto& call, CUevent handle) {
 
 }  // namespace
 
+void NoteIfItPutsEventsInGraphs(std::string_view function) {
+  const std::string_view name = BaseName(function);
+  if ((name.starts_with("cuGraph") && HasAny(name, {"AddEvent", "SetEvent"})) ||
+      name == "cuGraphAddNode" || name == "cuGraphNodeSetParams" ||
+      name == "cuGraphExecNodeSetParams") {
+    may_be_in_graphs = true;
+  }
+}
+
+// An attribute that is newer than this build may have an event anywhere in its value.
+Position LastUseOfEventsIn(const CUlaunchConfig& config) {
+  using Words = std::array<CUevent, sizeof(CUlaunchAttributeValue) / sizeof(void*)>;
+  Position last = 0;
+  TheQueue().Locked([&] {
+    for (unsigned i = 0; config.attrs != nullptr && i < config.numAttrs; ++i) {
+      for (CUevent word : std::bit_cast<Words>(config.attrs[i].value.pad)) {
+        if (const Event* event = FindEvent(word)) last = std::max(last, event->last_use);
+      }
+    }
+  });
+  return last;
+}
+
 void WrapEvents() {
   Events();
   Wrap<kQueueLayer>(driver::cuEventDestroy, [](auto next, CUevent event) {
@@ -127,11 +158,9 @@ void WrapEvents() {
     TheQueue().WaitFor({"cuEventSynchronize", Wait::kNamed, {}, LastRecord(event)});
     return WithQueuedFailure(next(event));
   });
-  Wrap<kQueueLayer>(driver::cuEventElapsedTime, [](auto next, float* time, CUevent a, CUevent b) {
-    const Position last = std::max(LastRecord(a), LastRecord(b));
-    TheQueue().WaitFor({"cuEventElapsedTime", Wait::kNamed, {}, last});
-    return next(time, a, b);
-  });
+  // An event that has a time is never queued.
+  Wrap<kQueueLayer>(driver::cuEventElapsedTime,
+                    [](auto next, auto... args) { return next(args...); });
   constexpr auto kRecord = [](auto next, auto meant, CUevent event, CUstream stream,
                               auto... flags) {
     return RecordEvent([=] { return next(event, stream, flags...); }, event, meant(stream),
@@ -145,9 +174,10 @@ void WrapEvents() {
                            return WaitForEvent([=] { return next(stream, event, flags); },
                                                meant(stream), event, flags);
                          });
-  // A graph may record any event, or wait for one.
+  // Without the shim, its nodes may have been made past the layers.
   WrapGraphLaunches<kQueueLayer>([](const auto& call, CUgraphExec /*graph*/, CUstream stream) {
-    TheQueue().WaitFor({"cuGraphLaunch", Wait::kInOrder, stream, last_use_of_any});
+    const Position events = may_be_in_graphs || !SeesAllCalls() ? last_use_of_any.load() : 0;
+    TheQueue().WaitFor({"cuGraphLaunch", Wait::kInOrder, stream, events});
     return call();
   });
   Wrap<kQueueLayer>(driver::cuEventCreate, [](auto next, CUevent* event, unsigned flags) {

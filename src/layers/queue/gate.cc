@@ -1,36 +1,49 @@
 #include "layers/queue/gate.h"
 
+#include <algorithm>
 #include <ctime>
 
-#include "base/cpus.h"
-
 namespace mycudart::layers::queue {
+namespace {
 
-Gate::Duration Gate::Now() {
-  timespec now{};
-  clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
+// Calls are counted for this long, or for one tick of the clock if that is longer.
+constexpr Gate::Duration kWindow = std::chrono::milliseconds(3);
+
+Gate::Duration AskCoarseClock(int (*ask)(clockid_t, timespec*)) {
+  timespec time{};
+  ask(CLOCK_MONOTONIC_COARSE, &time);
+  return std::chrono::seconds(time.tv_sec) + Gate::Duration(time.tv_nsec);
 }
 
-Gate::Gate() {
-  timespec tick{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-  calls_of_a_loop_ = static_cast<int>(Duration(tick.tv_nsec) / std::chrono::microseconds(6));
+}  // namespace
+
+Gate::Duration Gate::CoarseNow() { return AskCoarseClock(clock_gettime); }
+
+Gate::Duration Gate::CoarseTick() { return AskCoarseClock(clock_getres); }
+
+Gate::Gate(const Machine& machine)
+    : machine_(machine),
+      calls_of_a_loop_(
+          static_cast<int>(std::max(machine.tick, kWindow) / std::chrono::microseconds(6))) {
+  machine_.idle_cpus();  // Starts its measurement.
 }
 
 Verdict Gate::CheckWaking() {
   constexpr int kCallsToWake = 8;
   constexpr auto kCpusStayAsTheyAre = std::chrono::milliseconds(50);
-  const Duration now = Now();
-  if (tick_.exchange(now) != now) calls_in_tick_ = 0;
-  const int calls = ++calls_in_tick_;
+  const Duration now = machine_.now();
+  if (now >= window_end_.load()) {
+    window_end_ = now + kWindow;
+    calls_in_window_ = 0;
+  }
+  const int calls = ++calls_in_window_;
   if (calls == kCallsToWake && now >= cpus_known_until_.load()) {
     // The caller's own CPU is one of each.
-    if (AllowedCpus() < 2) {
+    if (machine_.allowed_cpus() < 2) {
       Pause(kCpusStayAsTheyAre, Verdict::kOneCpu);
       return Verdict::kOneCpu;
     }
-    are_cpus_busy_ = IdleCpus() < 2;
+    are_cpus_busy_ = machine_.idle_cpus() < 2;
     cpus_known_until_ = now + kCpusStayAsTheyAre;
   }
   if (calls == (are_cpus_busy_ ? calls_of_a_loop_ : kCallsToWake)) return Verdict::kQueued;

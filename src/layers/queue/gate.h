@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "base/cpus.h"
 #include "layers/queue/tally.h"
 
 namespace mycudart::layers::queue {
@@ -10,20 +11,30 @@ namespace mycudart::layers::queue {
 // Any thread may use it. Its answers affect only speed, so its races are harmless.
 class Gate {
  public:
-  Gate();
+  using Duration = std::chrono::nanoseconds;
+
+  // What it knows of the machine. The defaults are the real one.
+  struct Machine {
+    Duration (*now)() = CoarseNow;
+    Duration tick = CoarseTick();  // Of that clock.
+    int (*allowed_cpus)() = AllowedCpus;
+    int (*idle_cpus)() = IdleCpus;
+  };
+
+  explicit Gate(const Machine& machine);
 
   // kQueued, unless it is paused.
   Verdict Check() {
     const Duration until = paused_until_.load(std::memory_order_relaxed);
     if (until == Duration::zero()) return Verdict::kQueued;
-    if (!IsTimeToLook() || Now() < until) return why_.load(std::memory_order_relaxed);
+    if (!IsTimeToLook() || machine_.now() < until) return why_.load(std::memory_order_relaxed);
     paused_until_ = Duration::zero();
     return Verdict::kQueued;
   }
 
   void Pause(std::chrono::nanoseconds duration, Verdict why) {
     why_ = why;
-    paused_until_ = Now() + duration;
+    paused_until_ = machine_.now() + duration;
   }
 
   // To be asked for each call that finds the worker asleep. kQueued if it is worth waking: calls
@@ -32,10 +43,10 @@ class Gate {
   Verdict CheckWaking();
 
  private:
-  using Duration = std::chrono::nanoseconds;
-
-  // It ticks every few milliseconds, and is five times as quick to read as an exact clock.
-  static Duration Now();
+  // As a rule it ticks every few milliseconds, and is five times as quick to read as an exact
+  // clock.
+  static Duration CoarseNow();
+  static Duration CoarseTick();
 
   // Even that clock would be a good part of what a call that passes through costs.
   bool IsTimeToLook() {
@@ -44,14 +55,15 @@ class Gate {
     return checks % 8 == 0;
   }
 
+  const Machine machine_;
+  const int calls_of_a_loop_;  // In a window.
   std::atomic<Duration> paused_until_{};
   std::atomic<unsigned> checks_{0};
   std::atomic<Verdict> why_{Verdict::kWaits};
-  std::atomic<Duration> tick_{};
-  std::atomic<int> calls_in_tick_{0};
+  std::atomic<Duration> window_end_{};
+  std::atomic<int> calls_in_window_{0};
   std::atomic<Duration> cpus_known_until_{};
   std::atomic<bool> are_cpus_busy_{false};
-  int calls_of_a_loop_;  // In a tick.
 };
 
 }  // namespace mycudart::layers::queue

@@ -6,6 +6,7 @@
 #include "driver/mirror.h"
 #include "driver/streams.h"
 #include "layers/counters.h"
+#include "layers/queue/loads.h"
 
 namespace mycudart::layers::queue {
 namespace {
@@ -25,6 +26,27 @@ uint64_t Hash(Sequence sequence) {
   for (const Command* launch : sequence)
     hash = HashTo(64, std::rotl(hash, 23) ^ launch->kernel->id);
   return hash ^ hash >> 32;
+}
+
+// A graph's kernels do not inherit these from the stream.
+bool HasPlainAttributes(CUstream stream) {
+  CUstreamAttrValue value{};
+  const auto get = [&](CUstreamAttrID name) {
+    return driver::cuStreamGetAttribute(stream, name, &value).ok();
+  };
+  return get(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN) &&
+         value.memSyncDomain == CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT &&
+         get(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP) && value.memSyncDomainMap.default_ == 0 &&
+         get(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW) && value.accessPolicyWindow.num_bytes == 0;
+}
+
+// Looking at a kernel's code takes time, so that is put off until it is about to get into a graph.
+bool ConfirmKernels(Sequence sequence) {
+  for (const Command* launch : sequence) {
+    const Launchable& kernel = *launch->kernel;
+    kernel.suits_graphs = kernel.suits_graphs && RunsAlikeInGraphs(kernel.handle);
+  }
+  return std::ranges::all_of(sequence, [](const Command* c) { return c->kernel->suits_graphs; });
 }
 
 }  // namespace
@@ -51,7 +73,7 @@ Status Graphs::Graph::Build(Sequence sequence, Unpacker& unpacker) {
         driver::cuGraphAddKernelNode(&last, graph_, &before, before != nullptr ? 1 : 0, &node));
     nodes_.push_back({launch->kernel->id, last});
     for (const CUlaunchAttribute& attribute : launch->kernel->attributes) {
-      // This one only permits a kernel to start early.
+      // It is 0 here.
       if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) continue;
       RETURN_IF_ERROR(driver::cuGraphKernelNodeSetAttribute(last, attribute.id, &attribute.value));
     }
@@ -84,14 +106,16 @@ size_t Graphs::TryLaunch(Sequence sequence) try {
   const uint64_t hash = Hash(sequence);
   auto found = graphs_.find(hash);
   if (found == graphs_.end()) {
-    if (!HasEarnedGraph(hash, *length) || !MakeRoom()) return 0;
+    if (!HasEarnedGraph(hash, *length) || !ConfirmKernels(sequence) || !MakeRoom()) return 0;
     found = graphs_.try_emplace(hash, sequence.front()->target).first;
     found->second.last_used = clock_;
     // One that cannot be built stays as it is, so that this is not tried again and again.
     found->second.Build(sequence, unpacker_).IgnoreError();
   }
   Graph& graph = found->second;
-  if (!graph.Fits(sequence) || !graph.Launch(sequence, unpacker_).ok()) return 0;
+  if (!graph.Fits(sequence) || !HasPlainAttributes(sequence.front()->target.stream) ||
+      !graph.Launch(sequence, unpacker_).ok())
+    return 0;
   graph.last_used = clock_ += *length - 1;
   counters[mycudartLaunchesReplayed] += *length;
   return *length;

@@ -3,6 +3,7 @@
 #include "layers/counters.h"
 #include "layers/kernels.h"
 #include "layers/queue/accepted.h"
+#include "layers/queue/loads.h"
 #include "layers/queue/wrappers.h"
 
 namespace mycudart::layers::queue {
@@ -56,9 +57,9 @@ CUresult QueueOrLaunch(const auto& call, const KernelLaunch& launch) {
   if (verdict == Verdict::kQueued) return CUDA_SUCCESS;
 
   queue.tally().CountPassed(verdict);
-  // An attribute that we do not know may name an event.
-  queue.WaitFor({"launches that were not queued", request ? Wait::kInOrder : Wait::kAll,
-                 launch.stream, 0, /*is_first_use=*/verdict == Verdict::kNew});
+  queue.WaitFor({"launches that were not queued", Wait::kInOrder, launch.stream,
+                 request ? 0 : LastUseOfEventsIn(launch.config),
+                 /*is_first_use=*/verdict == Verdict::kNew});
   const uint64_t changes = queue.changes();
   const CUresult result = call();
   if (result == CUDA_SUCCESS && verdict == Verdict::kNew)
@@ -118,8 +119,9 @@ void WrapQuestion(Function function) {
   });
 }
 
-// Forgets every kernel and graph, and then makes the call.
-CUresult ForgetAndCall(const auto& call, const char* function) {
+}  // namespace
+
+CUresult ForgetAndCall(absl::FunctionRef<CUresult()> call, const char* function) {
   Queue& queue = TheQueue();
   const Queue::Closed closed(queue);
   if (queue.WaitFor({function, Wait::kAll})) {
@@ -127,11 +129,10 @@ CUresult ForgetAndCall(const auto& call, const char* function) {
       Accepted().Clear();
       queue.ForgetAll();
     });
+    ForgetRegisteredCode();
   }
   return call();
 }
-
-}  // namespace
 
 CUresult WithQueuedFailure(CUresult result) {
   Worker& worker = TheQueue().worker();
@@ -147,7 +148,6 @@ void WrapLaunches() {
   Wrap<kQueueLayer>(driver::cuCtxSetLimit, [](auto next, CUlimit limit, size_t value) {
     return ForgetAndCall([=] { return next(limit, value); }, "cuCtxSetLimit");
   });
-  WrapUnloads<kQueueLayer>([](const auto& call) { return ForgetAndCall(call, "unloads"); });
   Wrap<kQueueLayer>(driver::cuFuncSetAttribute, [](auto next, CUfunction function,
                                                    CUfunction_attribute attribute, int value) {
     return SetAttribute([=] { return next(function, attribute, value); }, "cuFuncSetAttribute",

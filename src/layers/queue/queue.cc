@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/guarded.h"
 #include "base/log.h"
 #include "base/no_cancel.h"
 #include "base/text.h"
@@ -94,12 +95,12 @@ bool Queue::AddAfter(Position position, absl::FunctionRef<void(Command&)> fill) 
 
 bool Queue::WaitFor(const Wait& wait) {
   if (ring_.empty()) return true;
-  if (is_worker || IsInCallback()) return false;
+  if (is_worker || abandoned_ || IsInCallback()) return false;
   const Position all = ring_.added();
-  Position needed = all;
-  if (wait.extent == Wait::kNamed || (wait.extent == Wait::kInOrder && owner_ != pthread_self()))
-    needed = std::max(wait.position, wait.stream ? LastBefore(*wait.stream) : 0);
-  const bool is_patient = wait.extent == Wait::kInOrder && ring_.finished() >= overtaken_;
+  const bool needs_all =
+      wait.extent == Wait::kAll || (wait.extent != Wait::kNamed && owner_ == pthread_self());
+  const Position needed = needs_all ? all : LastNeededBy(wait);
+  const bool is_patient = wait.extent != Wait::kNamed && ring_.finished() >= overtaken_;
   const Position wanted = is_patient ? std::max(all, needed) : needed;
   if (ring_.finished() >= wanted) return true;
 
@@ -156,19 +157,28 @@ Queue::Stream* Queue::FindOrAdd(const Target& target) {
   return &stream;
 }
 
+Position Queue::LastWhere(absl::FunctionRef<bool(const Stream&)> counts) {
+  const std::scoped_lock lock(mutex_);
+  Position last = 0;
+  for (const Stream& stream : streams_) {
+    if (counts(stream)) last = std::max(last, stream.last);
+  }
+  return last;
+}
+
 Position Queue::LastBefore(CUstream stream) {
-  const Stream own = Describe(stream);
-  const auto is_ordered = [&](const Stream& other) {
+  return LastWhere([own = Describe(stream)](const Stream& other) {
     if (own.target.stream != nullptr && other.target.stream != nullptr)
       return own.target.stream == other.target.stream;
     return own.blocking && other.blocking && (own.device == other.device || own.device < 0);
-  };
-  const std::scoped_lock lock(mutex_);
-  Position last = 0;
-  for (const Stream& other : streams_) {
-    if (is_ordered(other)) last = std::max(last, other.last);
-  }
-  return last;
+  });
+}
+
+Position Queue::LastNeededBy(const Wait& wait) {
+  if (wait.extent != Wait::kDevice)
+    return std::max(wait.position, wait.stream ? LastBefore(*wait.stream) : 0);
+  return LastWhere(
+      [&](const Stream& stream) { return stream.device == wait.device || wait.device < 0; });
 }
 
 bool Queue::StartWorker() try {
@@ -192,6 +202,12 @@ Queue::Closed::~Closed() {
   const std::scoped_lock lock(queue_.mutex_);
   --queue_.closed_;
   ++queue_.changes_;
+}
+
+Position Queue::LastOn(CUstream stream) const {
+  const auto known = std::ranges::find_if(
+      streams_, [=](const Stream& some) { return some.target.stream == stream; });
+  return known != streams_.end() ? known->last : 0;
 }
 
 void Queue::ForgetStream(CUstream stream) {
@@ -233,6 +249,24 @@ void Queue::Stop() {
   const NoCancel no_cancel;
   worker_.Stop();
   Locked([&] { ForgetAll(); });
+}
+
+// The worker may be blocked on a stream that only the program can release, or on a lock in the
+// driver that this thread held when a signal came.
+void Queue::StopAtExit() {
+  constexpr auto kLongestStandstill = std::chrono::seconds(1);
+  wanted_ = false;
+  bool was_stopped = false;
+  Guarded([&] { was_stopped = Locked([&] { return std::exchange(stopped_, true); }); });
+  ring_.Hurry();
+  const Position all = ring_.added();
+  for (Position seen = ring_.finished(); seen < all && !abandoned_; seen = ring_.finished()) {
+    const Clock::time_point deadline = Clock::now() + kLongestStandstill;
+    WaitUntil([&] { return ring_.finished() != seen || Clock::now() > deadline; });
+    abandoned_ = ring_.finished() == seen;
+  }
+  // Its graphs go with the process: destroying them would need the driver's locks.
+  if (!abandoned_ && !was_stopped) worker_.Stop();
 }
 
 }  // namespace mycudart::layers::queue

@@ -9,6 +9,7 @@
 #include <optional>
 #include <set>
 
+#include "base/mutex.h"
 #include "layers/queue/gate.h"
 #include "layers/queue/governor.h"
 #include "layers/queue/worker.h"
@@ -22,6 +23,7 @@ struct Wait {
     // Also the rest, since work should reach the GPU in the program's order: NCCL depends on that.
     // But a thread whose own calls are not in the queue soon gives up on the rest.
     kInOrder,
+    kDevice,  // As kInOrder, but all the work of one device counts as named.
     kAll,
   };
 
@@ -29,8 +31,9 @@ struct Wait {
   Extent extent;
   std::optional<CUstream> stream = std::nullopt;  // What CUDA's rules put before work on it.
   Position position = 0;
-  bool is_first_use =
-      false;  // Of a kernel. Such a wait does not come again, and so is not held against the queue.
+  // Of a kernel. Such a wait does not come again, and so is not held against the queue.
+  bool is_first_use = false;
+  int device = -1;  // For kDevice. All of them, if it is not known.
 };
 
 class Queue {
@@ -90,6 +93,7 @@ class Queue {
 
   // With the lock held. ForgetAll needs a queue that is closed and empty.
   bool is_closed() const { return closed_ != 0; }
+  Position LastOn(CUstream stream) const;
   void ForgetStream(CUstream stream);
   void ForgetAll();
 
@@ -100,6 +104,10 @@ class Queue {
 
   // Submits what is queued, and ends the worker. All calls then pass through.
   void Stop();
+
+  // The same, but it gives up on a worker that is blocked, as the process's end would on any
+  // thread.
+  void StopAtExit();
 
   Worker& worker() { return worker_; }
   Tally& tally() { return tally_; }
@@ -114,18 +122,21 @@ class Queue {
 
   static Stream Describe(CUstream stream);
   Stream* FindOrAdd(const Target& target);
+  Position LastWhere(absl::FunctionRef<bool(const Stream&)> counts);
   Position LastBefore(CUstream stream);
+  Position LastNeededBy(const Wait& wait);
   bool StartWorker();
   void Pay(Clock::duration waited);
 
   const Options options_;
   Ring ring_;
   Worker worker_{ring_, options_.worker};
-  Gate gate_;
+  Gate gate_{{}};
   std::atomic<bool> wanted_{false};
+  std::atomic<bool> abandoned_{false};  // Nobody waits for the worker any more.
   alignas(64) Tally tally_;
 
-  alignas(64) std::mutex mutex_;  // Never held across a wait.
+  alignas(64) Mutex mutex_;  // Never held across a wait.
   std::atomic<pthread_t> owner_{};
   std::atomic<uint64_t> changes_{0};
   std::atomic<Position> overtaken_{0};  // A thread has given up waiting for this.

@@ -4,12 +4,12 @@
 #pragma once
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
-#include <mutex>
 #include <thread>
 #include <utility>
 
 #include "base/cpu_x86_64.h"
+#include "base/cpus.h"
+#include "base/futex.h"
 #include "layers/queue/command.h"
 
 namespace mycudart::layers::queue {
@@ -52,9 +52,7 @@ class Ring {
     Wake();
   }
   void Wake() {
-    if (!asleep_) return;
-    const std::scoped_lock lock(mutex_);
-    if (!std::exchange(woken_, true)) wake_.notify_one();
+    if (asleep_ && woken_.exchange(1) == 0) WakeSleepers(woken_);
   }
 
   // For the worker.
@@ -72,10 +70,11 @@ class Ring {
       }
       std::this_thread::yield();
     } while (Clock::now() < end);
-    std::unique_lock lock(mutex_);
+    NoteHelperCpuTime();
+    woken_ = 0;
     asleep_ = true;
-    wake_.wait_until(lock, deadline, [&] { return woken_ || has_news(); });
-    asleep_ = woken_ = false;
+    if (!has_news()) SleepWhile(woken_, 0, deadline - Clock::now());
+    asleep_ = false;
   }
 
   void NoteWorkerStarted() { asleep_ = false; }
@@ -90,9 +89,7 @@ class Ring {
   std::atomic<Position> hurried_{0};
   alignas(64) std::atomic<Position> finished_{0};
   alignas(64) std::atomic<bool> asleep_{true};
-  bool woken_ = false;
-  std::mutex mutex_;
-  std::condition_variable wake_;
+  Futex woken_{0};
 };
 
 }  // namespace mycudart::layers::queue

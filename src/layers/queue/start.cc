@@ -36,28 +36,35 @@ Queue& MakeQueue() {
   // This comes after the driver's own exit handler, and so runs before it.
   std::atexit([] {
     if (IsForkedChild()) return;  // Which has no worker, and may have inherited the lock.
-    Guarded([] {
-      TheQueue().Stop();
-      PrintSummary();
-    });
+    Guarded([] { TheQueue().StopAtExit(); });
+    Guarded(PrintSummary);
   });
   return *queue.release();
+}
+
+void WaitAtBarrier(const driver::Arrival& call) {
+  TheQueue().CountChange();
+  NoteIfItPutsEventsInGraphs(call.function);
+  // A copy may turn out to be between devices.
+  const bool may_cross = DeviceCount() > 1 && call.stream && IsDefaultStream(*call.stream) &&
+                         std::string_view(call.function).starts_with("cuMemcpy");
+  const bool needs_all = call.follows == driver::Follows::kEverything || may_cross;
+  TheQueue().WaitFor({call.function, needs_all ? Wait::kAll : Wait::kInOrder, call.stream});
 }
 
 // To be finished before any call is queued.
 void WrapCalls() {
   static constinit std::atomic<bool> wrapped{false};
   if (wrapped) return;
-  driver::barrier = [](const char* function) {
-    if (is_worker) return;
-    TheQueue().CountChange();
-    TheQueue().WaitFor({function, Wait::kAll});
+  driver::barrier = [](const driver::Arrival& call) {
+    if (!is_worker) Guarded([&] { WaitAtBarrier(call); });
   };
   WrapStreams();
   WrapEvents();
   WrapCopies();
   WrapLaunches();
   WrapContexts();
+  WrapLoads();
   wrapped = true;
 }
 

@@ -4,9 +4,10 @@
 #include <atomic>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <string>
 #include <string_view>
+
+#include "base/mutex.h"
 
 namespace mycudart::layers::queue {
 
@@ -39,7 +40,7 @@ class Tally {
 
  private:
   std::array<std::atomic<uint64_t>, static_cast<size_t>(Verdict::kCount)> passed_{};
-  std::mutex mutex_;
+  Mutex mutex_;
   std::map<std::string_view, uint64_t> waits_;
 };
 

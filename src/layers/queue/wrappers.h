@@ -14,10 +14,25 @@ void WrapEvents();
 void WrapCopies();
 void WrapStreams();
 void WrapContexts();
+void WrapLoads();
+
+// For each function that passes the barrier.
+void NoteIfItPutsEventsInGraphs(std::string_view function);
+
+// The last queued use of any event that the launch's attributes may name.
+Position LastUseOfEventsIn(const CUlaunchConfig& config);
+
+// Forgets every kernel and graph, and then makes the call.
+CUresult ForgetAndCall(absl::FunctionRef<CUresult()> call, const char* function);
 
 // For the result of a call that has waited for the GPU, and done its job. If that is a success and
 // a queued call has failed, this gives that call's error, once.
 CUresult WithQueuedFailure(CUresult result);
+
+// `device` is -1 for all of them.
+inline void WaitForDevice(const char* function, int device) {
+  TheQueue().WaitFor({.function = function, .extent = Wait::kDevice, .device = device});
+}
 
 // Queues a call on `stream`, if the queue takes one and `is_valid(target)`. `fill` is Queue::Add's.
 bool TryToQueue(CUstream stream, const auto& is_valid, const auto& fill) {

@@ -1,12 +1,12 @@
 // The libraries of device code that the program has loaded past our runtime.
 #pragma once
 #include <algorithm>
-#include <mutex>
 #include <unordered_map>
 #include <utility>
 
 #include "base/loaded_object.h"
 #include "base/mapping.h"
+#include "base/mutex.h"
 #include "driver/functions.h"
 #include "layers/kernels.h"
 
@@ -72,7 +72,7 @@ class Libraries {
   }
 
  private:
-  std::mutex mutex_;
+  Mutex mutex_;
   std::unordered_map<const void*, Source> sources_;
 };
 

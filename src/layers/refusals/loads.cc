@@ -1,6 +1,4 @@
 // Images that cannot be loaded. The driver loads lazily, so that may show only at their first use.
-#include <span>
-
 #include "driver/jit_options.h"
 #include "driver/load_failure.h"
 #include "driver/streams.h"
@@ -84,8 +82,7 @@ void WrapImageLoads() {
             next(library, image, jit, jit_values, jit_count, options, values, count);
         if (this_caller == Caller::kRuntime) return result;
         if (result == CUDA_SUCCESS) {
-          const bool preserved =
-              std::ranges::count(std::span(options, count), CU_LIBRARY_BINARY_IS_PRESERVED) != 0;
+          const bool preserved = IsPreserved(options, count);
           Guarded([=] { Libraries::Get().Add(*library, {image, preserved}); });
         }
         return IfUnloadable(result, [=] { Explain(image, nullptr, result); });

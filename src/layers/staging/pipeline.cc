@@ -1,10 +1,10 @@
 #include "layers/staging/pipeline.h"
 
-#include <condition_variable>
-#include <mutex>
 #include <tuple>
 #include <vector>
 
+#include "base/cpus.h"
+#include "base/futex.h"
 #include "base/helper_thread.h"
 #include "base/wait.h"
 #include "driver/mirror.h"
@@ -54,7 +54,7 @@ void CopyOnHost(const Transfer& transfer, Ring& ring, size_t position, size_t en
 class Workers {
  public:
   Workers(const Transfer& transfer, Ring& ring, bool asleep)
-      : transfer_(transfer), ring_(ring), asleep_(asleep) {}
+      : transfer_(transfer), ring_(ring), asleep_(asleep ? 1 : 0) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
 
@@ -75,17 +75,14 @@ class Workers {
   }
 
   void Wake() {
-    const std::scoped_lock lock(mutex_);
-    asleep_ = false;
-    wake_.notify_all();
+    if (asleep_.exchange(0) != 0) WakeSleepers(asleep_);
   }
 
  private:
   // They look now and then, since under some tools a launch does not return before it has run.
   void SleepUntilTheGpuArrives() {
-    std::unique_lock lock(mutex_);
-    while (asleep_ && ring_.gpu_steps.value == 0)
-      wake_.wait_for(lock, std::chrono::milliseconds(100));
+    while (asleep_ != 0 && ring_.gpu_steps.value == 0)
+      SleepWhile(asleep_, 1, std::chrono::milliseconds(100));
   }
 
   // On the way to the device, workers fill a slot and the GPU empties it. From it, the reverse.
@@ -104,15 +101,14 @@ class Workers {
       CopyOnHost(transfer_, ring_, offset, std::min(offset + kPieceBytes, transfer_.box.bytes()));
       ++ring_.host_pieces[chunk % kSlots].value;
     }
+    NoteHelperCpuTime();
   }
 
   const Transfer transfer_;
   Ring& ring_;
   std::atomic<size_t> claimed_{0};  // Pieces.
   std::atomic<bool> stopping_{false};
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool asleep_;
+  Futex asleep_;
   std::vector<std::thread> threads_;
 };
 
@@ -172,7 +168,9 @@ class CopyGraph {
   Status AddEvent(CUevent* event, bool sleeps) {
     const unsigned waiting = sleeps ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT;
     RETURN_IF_ERROR(driver::cuEventCreate(event, CU_EVENT_DISABLE_TIMING | waiting));
-    return Append(driver::cuGraphAddEventRecordNode, *event);
+    // The queue would take it for one of the program's, which may have queued calls.
+    return Append([](auto... args) { return driver::cuGraphAddEventRecordNode.Unwrapped(args...); },
+                  *event);
   }
 
   CUdeviceptr OnDevice(const Ring::Counter& counter) const {

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
-#include <mutex>
 #include <utility>
 
 #include "base/cpus.h"
 #include "base/lazy_array.h"
+#include "base/mutex.h"
 #include "base/no_cancel.h"
 #include "base/number_setting.h"
 #include "driver/contexts.h"
@@ -31,7 +31,7 @@ namespace {
 // driver: that is three times as quick as cuMemHostAlloc, and a reset cannot unmap it.
 class PinnedRing {
  public:
-  std::unique_lock<std::mutex> TryLock() { return {mutex_, std::try_to_lock}; }
+  std::unique_lock<Mutex> TryLock() { return {mutex_, std::try_to_lock}; }
 
   // Counts a copy that could be staged, and says whether the ring is worth having by now.
   bool Earn(size_t count) {
@@ -74,7 +74,7 @@ class PinnedRing {
     if (ring_ != nullptr) munmap(std::exchange(ring_, nullptr), sizeof(Ring));
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   size_t earned_ = 0;
   Ring* ring_ = nullptr;
   bool refused_ = false;
@@ -151,6 +151,7 @@ CUresult StageOrCall(const auto& call, const auto& copy, CUstream stream) {
 void Start() {
   // Nsight Compute may run a graph several times, and the workers play their part only once.
   if (!IsRequested() || std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr) return;
+  IdleCpus();  // Starts its measurement.
   WrapLinearCopies<Layer::kStaging>([](const auto& call, const LinearCopy& copy) {
     return copy.count < kLeastStagedCopy ? call() : StageOrCall(call, copy, copy.stream);
   });

@@ -17,20 +17,19 @@ set(MYCUDART_CUDA_MAJOR ${CUDAToolkit_VERSION_MAJOR})
 find_package(absl REQUIRED)
 find_package(Threads REQUIRED)
 
-# zstd and LZ4 go inside the runtime. libelf is under the LGPL, and stays a shared library.
+# zstd and LZ4 go inside the runtime.
 find_library(MYCUDART_ZSTD libzstd.a REQUIRED)
 find_library(MYCUDART_LZ4 liblz4.a REQUIRED)
-find_library(MYCUDART_ELF elf REQUIRED)
 find_path(MYCUDART_ZSTD_INCLUDE zstd.h REQUIRED)
 find_path(MYCUDART_LZ4_INCLUDE lz4.h REQUIRED)
-find_path(MYCUDART_ELF_INCLUDE gelf.h REQUIRED)
 
 # Only libiberty's demangler goes in, whose licence allows linking it into anything.
 find_library(MYCUDART_IBERTY libiberty.a REQUIRED)
 find_path(MYCUDART_IBERTY_INCLUDE demangle.h PATH_SUFFIXES libiberty REQUIRED)
 
 if(MYCUDART_BUILD_COMMAND)
-  # For source lines. Like libelf, it is under the LGPL.
+  # For archives and source lines. These are under the LGPL, and stay shared libraries.
+  find_library(MYCUDART_ELF elf REQUIRED)
   find_library(MYCUDART_DW dw REQUIRED)
   find_path(MYCUDART_DW_INCLUDE elfutils/libdwfl.h REQUIRED)
   # For wheels. Debian 12's minizip misreads Zip64, and its libzip is only a shared library.
@@ -59,7 +58,7 @@ add_library(mycudart_headers INTERFACE)
 target_include_directories(mycudart_headers INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/src/driver/interop)
 target_include_directories(mycudart_headers SYSTEM INTERFACE
-  ${CUDAToolkit_INCLUDE_DIRS} ${MYCUDART_ZSTD_INCLUDE} ${MYCUDART_LZ4_INCLUDE} ${MYCUDART_ELF_INCLUDE}
+  ${CUDAToolkit_INCLUDE_DIRS} ${MYCUDART_ZSTD_INCLUDE} ${MYCUDART_LZ4_INCLUDE}
   ${MYCUDART_IBERTY_INCLUDE}
   $<TARGET_PROPERTY:absl::function_ref,INTERFACE_INCLUDE_DIRECTORIES>)
 target_compile_definitions(mycudart_headers INTERFACE CUDA_ENABLE_DEPRECATED)

@@ -25,10 +25,17 @@ if(MYCUDART_SANITIZE)
   add_compile_options(-fsanitize=${MYCUDART_SANITIZE} -fno-sanitize=enum -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${MYCUDART_SANITIZE})
 else()
-  # A library with its own libstdc++ suits any process. Its own libgcc would abort on a foreign
-  # exception.
   set(MYCUDART_OWN_LIBSTDCXX -static-libstdc++ LINKER:-z,defs)
 endif()
+
+# For a library that is loaded into the user's processes. Whatever it needed beside the C library
+# would take the place of their own version of that.
+function(mycudart_self_contained target)
+  if(NOT MYCUDART_SANITIZE)
+    target_sources(${target} PRIVATE $<TARGET_OBJECTS:mycudart_unwind>)
+    target_link_options(${target} PRIVATE ${MYCUDART_OWN_LIBSTDCXX} -static-libgcc LINKER:--as-needed)
+  endif()
+endfunction()
 
 # For a target that spends its time parsing headers. An editor may want -DCMAKE_UNITY_BUILD=OFF.
 function(mycudart_unity target)

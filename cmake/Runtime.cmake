@@ -16,10 +16,11 @@ endforeach()
 # lib/libmycudart.so.13
 add_library(mycudart SHARED ${runtime_objects})
 target_link_libraries(mycudart PRIVATE
-  ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY} ${MYCUDART_ELF} Threads::Threads ${CMAKE_DL_LIBS})
+  ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY} Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(mycudart SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})
 target_include_directories(mycudart INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_options(mycudart PRIVATE ${MYCUDART_OWN_LIBSTDCXX}
+mycudart_self_contained(mycudart)
+target_link_options(mycudart PRIVATE
   LINKER:--version-script=${version_script},--exclude-libs=ALL,--gc-sections
   LINKER:-Bsymbolic-functions,-z,nodelete)
 set_target_properties(mycudart PROPERTIES
@@ -35,9 +36,9 @@ add_custom_command(OUTPUT ${static_library}
   COMMAND ${CMAKE_COMMAND} -E env
     CXX=${CMAKE_CXX_COMPILER} NM=${CMAKE_NM} OBJCOPY=${CMAKE_OBJCOPY} AR=${CMAKE_AR}
     sh ${PROJECT_SOURCE_DIR}/cmake/make-static.sh
-    ${static_library} "$<FILTER:${runtime_objects},INCLUDE,[.]o$>" ${MYCUDART_ZSTD} ${MYCUDART_LZ4}
-    ${MYCUDART_IBERTY}
-  DEPENDS mycudart ${PROJECT_SOURCE_DIR}/cmake/make-static.sh
+    ${static_library} "$<FILTER:${runtime_objects},INCLUDE,[.]o$>" $<TARGET_OBJECTS:mycudart_static_parts>
+    ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY}
+  DEPENDS mycudart mycudart_static_parts ${PROJECT_SOURCE_DIR}/cmake/make-static.sh
   COMMENT "Linking static library libmycudart_static.a"
   COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(mycudart_static ALL DEPENDS ${static_library})

@@ -4,8 +4,7 @@
 add_library(mycudart_reader STATIC
   $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>
   $<TARGET_OBJECTS:mycudart_journal>)
-target_link_libraries(mycudart_reader
-  PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY} ${MYCUDART_ELF})
+target_link_libraries(mycudart_reader PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY})
 
 if(NOT MYCUDART_BUILD_RECORDER)
   return()
@@ -14,7 +13,8 @@ endif()
 # lib/mycudart/libmycudart_trace.so
 add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder>)
 target_link_libraries(mycudart_trace_library PRIVATE mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
-target_link_options(mycudart_trace_library PRIVATE ${MYCUDART_OWN_LIBSTDCXX}
+mycudart_self_contained(mycudart_trace_library)
+target_link_options(mycudart_trace_library PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/recorder.map,--gc-sections,-z,nodelete)
 set_target_properties(mycudart_trace_library PROPERTIES
   OUTPUT_NAME mycudart_trace LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart)
@@ -24,6 +24,11 @@ install(TARGETS mycudart_trace_library LIBRARY DESTINATION lib/mycudart)
 if(NOT MYCUDART_BUILD_COMMAND)
   return()
 endif()
+
+# For the command and the tests, which also read whole files.
+add_library(mycudart_file_reader STATIC ${MYCUDART_FILE_READERS})
+target_link_libraries(mycudart_file_reader PUBLIC mycudart_reader ${MYCUDART_ELF})
+mycudart_unity(mycudart_file_reader)
 
 # lib/mycudart/dry-run/libcuda.so.1
 add_library(mycudart_dryrun_driver SHARED $<TARGET_OBJECTS:mycudart_dryrun>)
@@ -38,8 +43,9 @@ install(TARGETS mycudart_dryrun_driver LIBRARY DESTINATION lib/mycudart/dry-run)
 # lib/mycudart/libmycudart_loader.so
 add_library(mycudart_loader_library SHARED $<TARGET_OBJECTS:mycudart_loader>)
 target_link_libraries(mycudart_loader_library PRIVATE mycudart_reader ${CMAKE_DL_LIBS})
-target_link_options(mycudart_loader_library PRIVATE ${MYCUDART_OWN_LIBSTDCXX}
-  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/loader.map,--gc-sections,--as-needed)
+mycudart_self_contained(mycudart_loader_library)
+target_link_options(mycudart_loader_library PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/loader.map,--gc-sections)
 set_target_properties(mycudart_loader_library PROPERTIES
   OUTPUT_NAME mycudart_loader LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart)
 install(TARGETS mycudart_loader_library LIBRARY DESTINATION lib/mycudart)
@@ -47,7 +53,7 @@ install(TARGETS mycudart_loader_library LIBRARY DESTINATION lib/mycudart)
 # bin/mycudart
 add_executable(mycudart_command)
 target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
-  mycudart_cli mycudart_bench mycudart_dump mycudart_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+  mycudart_cli mycudart_bench mycudart_dump mycudart_driver mycudart_file_reader Threads::Threads ${CMAKE_DL_LIBS})
 # Loading libstdc++ would take a fifth of the time that `inspect` needs for a small file.
 # What it does not use of that would need a newer glibc.
 target_link_options(mycudart_command PRIVATE ${MYCUDART_OWN_LIBSTDCXX} LINKER:--gc-sections)

@@ -33,11 +33,11 @@ function(mycudart_use target)
   endforeach()
 endfunction()
 
-# Defines mycudart::static. libelf goes by its soname, so that its -dev package is not needed.
+# Defines mycudart::static.
 function(mycudart_import_static archive headers)
   add_library(mycudart::static STATIC IMPORTED ${ARGN})
   set_target_properties(mycudart::static PROPERTIES
     IMPORTED_LOCATION "${archive}"
     INTERFACE_INCLUDE_DIRECTORIES "${headers};${CUDAToolkit_INCLUDE_DIRS}"
-    INTERFACE_LINK_LIBRARIES "-l:libelf.so.1;stdc++;m;pthread;${CMAKE_DL_LIBS}")
+    INTERFACE_LINK_LIBRARIES "stdc++;m;pthread;${CMAKE_DL_LIBS}")
 endfunction()

@@ -27,6 +27,9 @@ ALLOWED: dict[str, set[str]] = {
     "recorder": {"driver/launch_buffer.h", "driver/mirror.h", "image", "trace"},
     "dryrun": {"driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image"},
     "bench": {"driver"},
+    "unwind": set(),
+    "static_parts": {"layers/history/storage.h"},
+    "newer": {"shim/stubs.h"},
     "dump": {"image"},
     "cli": {"bench", "driver", "dump", "image", "journal", "trace"},
 }

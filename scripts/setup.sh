@@ -47,10 +47,12 @@ find_toolkit() {
   return 1
 }
 
+find_conda() { command -v micromamba || command -v mamba || command -v conda; }
+
 # fetch_toolkit VERSION FOLDER
 fetch_toolkit() {
   local conda output
-  conda=$(command -v micromamba || command -v mamba || command -v conda) ||
+  conda=$(find_conda) ||
     fail "The CUDA $1 toolkit is missing. Do one of these, and run this again:" \
       "  - install it from https://developer.nvidia.com/cuda-downloads" \
       "  - set CUDAToolkit_ROOT to where it is" \
@@ -100,7 +102,23 @@ set_up_for_runtime() {
 set_up_for_tests() {
   set_up_for_runtime
   install_missing libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
-    libbenchmark-dev:benchmark/benchmark.h python3:python3
+    libbenchmark-dev:benchmark/benchmark.h python3:python3 \
+    musl:/lib/ld-musl-x86_64.so.1 libc6-i386:/lib32/ld-linux.so.2
+}
+
+# The tests of source lines try each of these. The first is one whose lines cannot be read.
+need_pythons() {
+  local version conda output paths=()
+  conda=$(find_conda) || fail "The tests of each version of Python need micromamba or conda."
+  for version in 3.10 3.11 3.12 3.13 3.14 3.15; do
+    paths+=("$root/.toolkit-python/$version/bin/python")
+    [[ ! -x ${paths[-1]} ]] || continue
+    say "Installing Python $version from conda-forge into .toolkit-python"
+    output=$("$conda" create -y -p "$root/.toolkit-python/$version" --override-channels -c conda-forge \
+      "python=$version" 2>&1) || fail "$output"
+  done
+  MYCUDART_TEST_PYTHONS=$(IFS=: && echo "${paths[*]}")
+  export MYCUDART_TEST_PYTHONS
 }
 
 wheel_tools=$root/.toolkit-wheel

@@ -1,11 +1,16 @@
+# These need libelf, and so stay out of what is loaded into a program.
+set(MYCUDART_FILE_READERS ${CMAKE_CURRENT_SOURCE_DIR}/image/archive.cc ${CMAKE_CURRENT_SOURCE_DIR}/image/device_code.cc
+  CACHE INTERNAL "")
+
 # Each folder is a library of objects. scripts/check_includes.py says which may include which.
 function(mycudart_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  list(REMOVE_ITEM sources ${MYCUDART_FILE_READERS})
   add_library(mycudart_${name} OBJECT ${sources} ${ARGN})
   target_link_libraries(mycudart_${name} PUBLIC mycudart_headers)
 endfunction()
 
-foreach(folder base image trace journal driver layers convert runtime recorder)
+foreach(folder base image trace journal driver layers convert runtime recorder unwind static_parts)
   mycudart_folder(${folder})
 endforeach()
 file(GLOB major_sources CONFIGURE_DEPENDS major/cuda${MYCUDART_CUDA_MAJOR}*.cc)
@@ -34,16 +39,16 @@ else()
 endif()
 
 if(MYCUDART_BUILD_COMMAND)
-  foreach(folder dryrun bench dump loader shim)
+  foreach(folder dryrun bench dump loader shim newer)
     mycudart_folder(${folder})
     mycudart_unity(mycudart_${folder})
   endforeach()
-  target_link_libraries(mycudart_dump PUBLIC ${MYCUDART_DW})
+  target_link_libraries(mycudart_dump PUBLIC ${MYCUDART_DW} ${MYCUDART_ELF})
   target_include_directories(mycudart_dump SYSTEM PUBLIC ${MYCUDART_DW_INCLUDE})
   set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
 
   # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
-  set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/man_page.cc
+  set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/man_page.cc cli/options.cc
     cli/profile.cc cli/program.cc cli/report/report.cc cli/run.cc cli/trace.cc
     cli/debug/debug.cc cli/debug/status.cc)
   add_library(mycudart_subcommands OBJECT ${commands})

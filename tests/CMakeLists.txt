@@ -13,7 +13,7 @@ endif()
 
 add_library(test_support STATIC support/cuda.cc support/process.cc)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC mycudart_reader GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
+target_link_libraries(test_support PUBLIC mycudart_file_reader GTest::gmock GTest::gtest_main ${CMAKE_DL_LIBS})
 target_compile_definitions(test_support PUBLIC
   MYCUDART_BUILD_DIR="${PROJECT_BINARY_DIR}" MYCUDART_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   MYCUDART_NVCC="${MYCUDART_NVCC}" MYCUDART_NVIDIA_RUNTIME="${MYCUDART_NVIDIA_RUNTIME}")
@@ -186,13 +186,13 @@ endif()
 
 # scripts/fuzz builds and runs this, with clang.
 add_executable(image_fuzzer EXCLUDE_FROM_ALL fuzz/image_fuzzer.cc)
-target_link_libraries(image_fuzzer PRIVATE mycudart_reader)
+target_link_libraries(image_fuzzer PRIVATE mycudart_file_reader)
 target_link_options(image_fuzzer PRIVATE -fsanitize=fuzzer)
 
 file(GLOB report_sources CONFIGURE_DEPENDS ../src/cli/report/*.cc ../src/cli/sites.cc)
 list(FILTER report_sources EXCLUDE REGEX "/report[.]cc$")
 add_executable(trace_fuzzer EXCLUDE_FROM_ALL fuzz/trace_fuzzer.cc ${report_sources})
-target_link_libraries(trace_fuzzer PRIVATE mycudart_reader nlohmann_json::nlohmann_json ${MYCUDART_DW} ${MYCUDART_ABSEIL})
+target_link_libraries(trace_fuzzer PRIVATE mycudart_file_reader nlohmann_json::nlohmann_json ${MYCUDART_DW} ${MYCUDART_ABSEIL})
 target_link_options(trace_fuzzer PRIVATE -fsanitize=fuzzer)
 
 add_executable(dump_fuzzer EXCLUDE_FROM_ALL fuzz/dump_fuzzer.cc)

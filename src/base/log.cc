@@ -1,18 +1,14 @@
 #include "base/log.h"
 
 #include <atomic>
-#include <cstdio>
 
-#include "base/no_cancel.h"
 #include "base/settings.h"
+#include "base/standard_error.h"
 
 namespace mycudart {
 namespace {
 
-void Write(std::string_view message) {
-  const NoCancel no_cancel;
-  std::fputs(Concat("mycudart: ", message, "\n").c_str(), stderr);
-}
+void Write(std::string_view message) { WriteToStderr(Concat("mycudart: ", message, "\n")); }
 
 LogLevel ReadLevel() {
   const std::string_view value = settings::kLog.Value();

@@ -33,7 +33,9 @@ constexpr size_t kCodeLineTable = 136;
 constexpr size_t kLength = 16;  // Of a str, and of bytes.
 constexpr size_t kBytesContents = 32;
 constexpr size_t kStringState = 32;
-constexpr char kOwnedByCStack = 3;  // Such a frame stands for a call from C, and has no line.
+constexpr char kOwnedByCStack =
+    3;  // From this owner on, a frame is the interpreter's, with no line.
+constexpr uintptr_t kTagBits = 3;  // In a frame's pointer to its code, since 3.14.
 
 // These end the reading of what has changed under the reader.
 constexpr int kMostFrames = 1000;
@@ -132,7 +134,9 @@ T FindSymbol(const char* name) {
 const PythonFrames::Layout* PythonFrames::LayoutOf(unsigned long version) {
   static constexpr Layout kLayouts[] = {{56, 8, 32, 48, 69, 72, 184, 48, 72},
                                         {56, 0, 0, 8, 70, 68, 192, 40, 56},
-                                        {72, std::nullopt, 0, 8, 70, 68, 200, 40, 56}};
+                                        {72, std::nullopt, 0, 8, 70, 68, 200, 40, 56},
+                                        {72, std::nullopt, 0, 8, 74, 68, 208, 40, 56},
+                                        {72, std::nullopt, 0, 8, 74, 68, 208, 40, 56}};
   const size_t index = (version >> 16) - 0x030B;
   return index < std::size(kLayouts) ? &kLayouts[index] : nullptr;
 }
@@ -146,6 +150,15 @@ std::optional<PythonFrames> PythonFrames::Find() {
       FindSymbol<int (*)()>("Py_IsFinalizing") ?: FindSymbol<int (*)()>("_Py_IsFinalizing");
   const auto* version = FindSymbol<const unsigned long*>("Py_Version");
   if (version != nullptr && frames.is_finalizing_ != nullptr) frames.layout_ = LayoutOf(*version);
+  // As in "3.14.0 free-threading build (main, ...)". Its objects have other headers.
+  const auto describe = FindSymbol<const char* (*)()>("Py_GetVersion");
+  const std::string_view build = describe != nullptr ? describe() : "";
+  const bool has_gil = build.find("free-threading") == std::string_view::npos;
+  if (!has_gil) frames.layout_ = nullptr;
+  if (frames.layout_ == nullptr) {
+    frames.excuse_ = Concat("an unknown line (Python ", build.substr(0, build.find(' ')),
+                            has_gil ? " is not among 3.11 to 3.15)" : " is free-threaded)");
+  }
   return frames;
 }
 
@@ -169,10 +182,13 @@ std::string PythonFrames::LineOf(Thread thread) const {
   const char* instruction = nullptr;
   for (int depth = 0; frame != nullptr && depth < kMostFrames;
        ++depth, frame = Field<Memory>(frame, layout_->frame_previous)) {
-    if (Field<Memory, char>(frame, layout_->frame_owner) == kOwnedByCStack) continue;
-    const char* code = Field<Memory>(frame, layout_->frame_code);
-    // A build with other headers on its objects, such as a free-threaded one, fails this.
+    if (Field<Memory, char>(frame, layout_->frame_owner) >= kOwnedByCStack) continue;
+    const auto* code = reinterpret_cast<const char*>(
+        Field<Memory, uintptr_t>(frame, layout_->frame_code) & ~kTagBits);
+    // A build with other headers on its objects fails this.
     if (Field<Memory>(code, kObjectType) != code_type_) return {};
+    // The interpreter puts such a frame under a constructor's, to check what that returns.
+    if (Field<Memory, int>(code, layout_->code_first_line) == 0) continue;
     const bool is_users = !IsLibrary(file_of(code));
     if (chosen != nullptr && !is_users) continue;
     chosen = code;
@@ -188,7 +204,9 @@ std::string PythonFrames::LineOf(Thread thread) const {
   return line > 0 ? Concat(file_of(chosen), ":", line) : "";
 }
 
-std::string PythonFrames::CurrentLine() const { return LineOf<OwnMemory>(CurrentThread()); }
+std::string PythonFrames::CurrentLine() const {
+  return layout_ != nullptr ? LineOf<OwnMemory>(CurrentThread()) : excuse_;
+}
 
 std::string PythonFrames::SampleLine(Thread thread) const { return LineOf<OthersMemory>(thread); }
 

@@ -5,16 +5,19 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "base/seconds.h"
 #include "base/text.h"
 
 namespace mycudart {
 
 inline bool MeansOn(std::string_view value) {
-  return value == "1" || EqualsIgnoreCase(value, "on") || EqualsIgnoreCase(value, "true");
+  return value == "1" || EqualsIgnoreCase(value, "on") || EqualsIgnoreCase(value, "true") ||
+         EqualsIgnoreCase(value, "yes");
 }
 
 inline bool MeansOff(std::string_view value) {
-  return value == "0" || EqualsIgnoreCase(value, "off") || EqualsIgnoreCase(value, "false");
+  return value == "0" || EqualsIgnoreCase(value, "off") || EqualsIgnoreCase(value, "false") ||
+         EqualsIgnoreCase(value, "no");
 }
 
 struct Setting {
@@ -54,14 +57,13 @@ inline constexpr Setting kTrace{"MYCUDART_TRACE",
 inline constexpr Setting kTraceKernel{"MYCUDART_TRACE_KERNEL", "text", "which kernels are traced"};
 inline constexpr Setting kTraceExclude{"MYCUDART_TRACE_EXCLUDE", "text",
                                        "which kernels are not traced"};
-inline constexpr Setting kTraceFrom{"MYCUDART_TRACE_FROM", "a number of seconds",
-                                    "when a trace begins"};
-inline constexpr Setting kTraceTo{"MYCUDART_TRACE_TO", "a number of seconds", "when a trace ends"};
+inline constexpr Setting kTraceFrom{"MYCUDART_TRACE_FROM", kTimeExamples, "when a trace begins"};
+inline constexpr Setting kTraceTo{"MYCUDART_TRACE_TO", kTimeExamples, "when a trace ends"};
 inline constexpr Setting kTraceOutput{"MYCUDART_TRACE_OUTPUT", "a path",
                                       "where a trace is recorded"};
 inline constexpr Setting kTraceRoot{"MYCUDART_TRACE_ROOT", "set by a trace",
                                     "lets child processes join a trace"};
-inline constexpr Setting kHangSeconds{"MYCUDART_HANG_SECONDS", "a number above 0",
+inline constexpr Setting kHangSeconds{"MYCUDART_HANG_SECONDS", kTimeExamples,
                                       "after how long mycudart debug reports a blocked call"};
 inline constexpr Setting kDebugFolder{"MYCUDART_DEBUG_FOLDER", "set by mycudart debug",
                                       "lets processes join mycudart debug"};

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <functional>
 #include <stdexcept>
 #include <string>
 
@@ -10,7 +11,8 @@
 
 namespace CLI {
 class App;
-}
+class Option;
+}  // namespace CLI
 
 namespace mycudart::trace {
 struct View;
@@ -31,6 +33,13 @@ void AddReport(CLI::App& app);
 
 // The options that `trace`, `profile` and `report` share.
 void AddViewOptions(CLI::App& command, trace::View& view);
+
+// An option whose value is a time, which `set` gets in seconds.
+CLI::Option* AddTimeOption(CLI::App& command, const std::string& name,
+                           std::function<void(double)> set, const std::string& help);
+
+// -o, whose value may have the placeholders of base/output_name.h.
+CLI::Option* AddOutputOption(CLI::App& command, std::string& file, const std::string& help);
 
 // Ends the command with one line on stderr.
 class Failure : public std::runtime_error {

@@ -1,5 +1,6 @@
 // The checks of the driver and its GPUs.
 #include <absl/cleanup/cleanup.h>
+#include <dlfcn.h>
 
 #include <array>
 #include <cstdlib>
@@ -8,6 +9,7 @@
 #include "cli/doctor_checks.h"
 #include "driver/architecture.h"
 #include "driver/functions.h"
+#include "driver/inner_driver.h"
 #include "image/target.h"
 #include "major/major.h"
 
@@ -93,6 +95,13 @@ Diagnoses CheckDriver() {
   std::string why;
   if (!driver::Load(&why).ok()) return {{Health::kFailure, why}};
   Diagnoses diagnoses = {CheckVersion()};
+  if (driver::FindInnerDriver(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD)) == nullptr) {
+    diagnoses.push_back(
+        {Health::kWarning,
+         "the shim can only forward to this driver, whose cuGetProcAddress does not give any "
+         "library's exports. So --fast, debug and profile do not work, and only calls on our "
+         "runtime are explained"});
+  }
   int count = 0;
   driver::cuDeviceGetCount(&count).IgnoreError();  // It then stays 0.
   bool usable = false;

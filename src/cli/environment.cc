@@ -10,6 +10,8 @@
 #include "base/settings.h"
 #include "cli/commands.h"
 #include "cli/mapped_file.h"
+#include "cli/newer_functions.h"
+#include "cli/preload_path.h"
 #include "driver/search.h"
 
 namespace mycudart::cli {
@@ -94,7 +96,7 @@ void Environment::PreloadRuntime(const image::Linkage& linkage) {
     // a program's rpath could lead "libcudart.so.13" to NVIDIA's.
     PreloadOurs(Concat("libmycudart_alias.so.", number));
   }
-  SearchFirst(PrivateFolder());
+  SearchFirst(OnlyForGlibc(PrivateFolder()));
   PreloadOurs("libmycudart_loader.so");
 }
 
@@ -112,8 +114,9 @@ bool Environment::PreloadShim() {
   const bool wanted = !driver_.empty() && !setting.IsOff();
   const auto outer = std::ranges::find_if(preloads, IsShim);
   if (outer != preloads.end() && !wanted) {
-    // The driver behind the shim is the outer run's too.
-    const bool with_driver = outer + 1 != preloads.end() && IsDriver(outer[1]);
+    // The driver's newer functions behind the shim are the outer run's too.
+    const bool with_driver =
+        outer + 1 != preloads.end() && (IsDriver(outer[1]) || outer[1].ends_with(kNewerLibrary));
     preloads.erase(outer, outer + (with_driver ? 2 : 1));
     changes_["LD_PRELOAD"] = absl::StrJoin(preloads, ":");
     return false;
@@ -121,12 +124,21 @@ bool Environment::PreloadShim() {
   if (outer != preloads.end() || !wanted) return wanted;
   PreloadOurs("libmycudart_loader.so");
   PreloadOurs(kShim);
-  // A program that is linked to a function newer than the shim's finds it behind the shim.
-  if (driver_.native().find_first_of(" :") == std::string::npos &&
-      !std::ranges::includes(ReadExports(PrivateFolder() / kShim), ReadExports(driver_))) {
+  PreloadNewerFunctions();
+  return true;
+}
+
+// A program that is linked to a function newer than the shim's finds it behind the shim.
+void Environment::PreloadNewerFunctions() {
+  std::vector<std::string> newer;
+  std::ranges::set_difference(ReadExports(driver_), ReadExports(PrivateFolder() / kShim),
+                              std::back_inserter(newer));
+  if (newer.empty()) return;
+  if (const fs::path folder = DefineNewerFunctions(newer); !folder.empty()) {
+    Preload(OnlyForGlibc(folder) / kNewerLibrary);
+  } else if (driver_.native().find_first_of(" :") == std::string::npos) {
     Preload(driver_);
   }
-  return true;
 }
 
 void Environment::UseDryRunDriver() {
@@ -153,8 +165,8 @@ void Environment::Add(const char* variable, const std::string& item, bool at_fro
 }
 
 void Environment::SearchFirst(const fs::path& folder) {
-  if (folder.native().find_first_of(":;$") != std::string::npos) {
-    throw Failure(Concat("the dynamic linker cannot search ", folder.native(),
+  if (PrivateFolder().native().find_first_of(":;$") != std::string::npos) {
+    throw Failure(Concat("the dynamic linker cannot search ", PrivateFolder().native(),
                          ": install mycudart under a path without ':', ';' or '$'"));
   }
   Add("LD_LIBRARY_PATH", folder, /*at_front=*/true);
@@ -172,8 +184,9 @@ void Environment::PreloadOurs(const std::string& name) {
   const fs::path library = PrivateFolder() / name;
   if (!fs::exists(library))
     throw Failure(Concat(library.native(), " is missing: install mycudart again"));
-  if (library.native().find_first_of(" :") == std::string::npos) return Preload(library);
-  SearchFirst(PrivateFolder());
+  if (library.native().find_first_of(" :") == std::string::npos)
+    return Preload(OnlyForGlibc(PrivateFolder()) / name);
+  SearchFirst(OnlyForGlibc(PrivateFolder()));
   Preload(name);
 }
 

@@ -40,6 +40,7 @@ class Environment {
   void SearchFirst(const std::filesystem::path& folder);
   void Preload(const std::filesystem::path& library);
   void PreloadOurs(const std::string& name);
+  void PreloadNewerFunctions();
 
   std::map<std::string, std::string> changes_;
   std::filesystem::path driver_;

@@ -1,8 +1,48 @@
 // The mycudart command.
+#include <absl/strings/str_join.h>
+
 #include <CLI/CLI.hpp>
+#include <numeric>
 
 #include "cli/commands.h"
 #include "mycudart/version.h"
+
+namespace mycudart::cli {
+namespace {
+
+// How many letters have to be added, removed or changed.
+size_t EditDistance(std::string_view a, std::string_view b) {
+  std::vector<size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < b.size(); ++i) {
+      const size_t changed =
+          diagonal + (std::tolower(static_cast<unsigned char>(letter)) != b[i] ? 1 : 0);
+      diagonal = std::exchange(row[i + 1], std::min({changed, row[i] + 1, row[i + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+void RequireSubcommand(CLI::App& app, const std::string& word) {
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) {
+    if (command->get_name() == word) return;
+    if (!command->get_group().empty()) names.push_back(command->get_name());
+  }
+  const auto distance = [&](const std::string& name) { return EditDistance(word, name); };
+  const std::string nearest = std::ranges::min(names, {}, distance);
+  throw Failure(
+      Concat("there is no command \"", word, "\". ",
+             distance(nearest) <= 2 ? Concat("Did you mean `mycudart ", nearest, "`?")
+                                    : Concat("The commands are ", absl::StrJoin(names, ", "),
+                                             ". To run a program: mycudart run ", ShellWord(word))),
+      2);
+}
+
+}  // namespace
+}  // namespace mycudart::cli
 
 int main(int argc, char** argv) {
   using namespace mycudart::cli;
@@ -20,6 +60,11 @@ int main(int argc, char** argv) {
     AddDoctor(app);
     AddBench(app);
     AddManPage(app);
+    if (argc < 2) {
+      std::fputs(app.help().c_str(), stderr);
+      return 2;
+    }
+    if (argv[1][0] != '-') RequireSubcommand(app, argv[1]);
     CLI11_PARSE(app, argc, argv);
     return 0;
   } catch (const Failure& failure) {

@@ -1,6 +1,8 @@
 // mycudart profile
 #include <CLI/CLI.hpp>
+#include <fstream>
 
+#include "base/output_file.h"
 #include "cli/child.h"
 #include "cli/program.h"
 #include "cli/report/report.h"
@@ -11,8 +13,10 @@
 namespace mycudart::cli {
 namespace {
 
-int RecordProfile(const ReportOptions& report, const std::vector<std::string>& command) {
+int RecordProfile(const ReportOptions& report, uint64_t origin,
+                  const std::vector<std::string>& command) {
   TraceOptions options;
+  options.settings.origin = origin;
   options.settings.gpu_time = true;
   options.settings.output = report.file;
   // Every kernel is recorded, or the time of those that are not shown would pass for idle.
@@ -24,20 +28,35 @@ int RecordProfile(const ReportOptions& report, const std::vector<std::string>& c
       .Wait();
 }
 
-void Profile(ReportOptions report, const std::vector<std::string>& command) {
-  const uint64_t start = trace::Now();
-  const int status = RecordProfile(report, command);
-  // A program that fails before it uses CUDA leaves an older recording as it was.
-  const std::optional<trace::FileHeader> header = trace::ReadFileHeader(report.file);
-  if (header && header->origin >= start && header->origin <= trace::Now()) {
+// Another run may be using the same name, and this one's recording then stays beside it.
+void SumUp(ReportOptions report, uint64_t origin) {
+  const trace::LiveFile live(FollowLinks(report.file), origin);
+  const std::optional<trace::FileHeader> named = trace::ReadFileHeader(report.file);
+  if (named && named->origin == origin) trace::LiveFile::Recover(report.file);
+  for (const std::string& path : {live.path().native(), report.file}) {
+    std::ifstream file(path, std::ios::binary);
+    trace::FileHeader header{};
+    file.read(reinterpret_cast<char*>(&header), sizeof header).seekg(0);
+    if (!file || header.origin != origin) continue;
+    report.file = path;
     report.summary = true;
     report.view.window = {};
-    Report(report);
-    if (header->has_launches != 0 && !report.json) {
-      Say(Concat("for a timeline: mycudart report --perfetto timeline.json ",
-                 ShellWord(report.file)));
-    }
+    Report(report, file);
+    if (header.has_launches != 0 && !report.json)
+      Say(Concat("for a timeline: mycudart report --perfetto timeline.json ", ShellWord(path)));
+    return;
   }
+  // A program that fails before it uses CUDA leaves an older recording as it was.
+  if (named && named->origin > origin && named->origin <= trace::Now()) {
+    Say(Concat("there is no summary, because another run has taken ", report.file,
+               ". Give each its own, as with -o profile.%p.trace"));
+  }
+}
+
+void Profile(const ReportOptions& report, const std::vector<std::string>& command) {
+  const uint64_t origin = trace::Now();
+  const int status = RecordProfile(report, origin, command);
+  if (std::filesystem::is_regular_file(report.file)) SumUp(report, origin);
   ExitLikeChild(status);
 }
 
@@ -53,10 +72,8 @@ void AddProfile(CLI::App& app) {
       "  mycudart profile --json ./app > summary.json");
   const auto options = std::make_shared<ReportOptions>();
   options->file = "profile.trace";
-  command->add_option("-o,--output", options->file, "Keep the recording in this file")
-      ->type_name("FILE")
-      ->check([](const std::string& name) { return name.empty() ? "needs a name" : ""; })
-      ->capture_default_str();
+  AddOutputOption(*command, options->file, "Keep the recording in this file")
+      ->default_str(options->file);
   AddSummaryOptions(*command, *options);
   AddViewOptions(*command, options->view);
   AddKeepRuntimeOption(*command);

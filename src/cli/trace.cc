@@ -84,9 +84,7 @@ void AddTrace(CLI::App& app) {
   const auto options = std::make_shared<TraceOptions>();
   trace::Settings& settings = options->settings;
   CLI::Option* output =
-      command
-          ->add_option("-o,--output", settings.output, "Record to this file, in place of printing")
-          ->type_name("FILE");
+      AddOutputOption(*command, settings.output, "Record to this file, in place of printing");
   CLI::Option* gpu_time = command
                               ->add_flag("--gpu-time", settings.gpu_time,
                                          "Also record the GPU's times, and source lines")
@@ -125,11 +123,7 @@ void AddViewOptions(CLI::App& command, trace::View& view) {
       time = trace::FromSeconds(seconds);
       if (window.from >= window.to) throw Failure("--to has to be later than --from", 2);
     };
-    const std::map<std::string, double> units = {{"us", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"min", 60}};
-    command.add_option_function<double>(name, set, help)
-        ->transform(CLI::AsNumberWithUnit(units).description(""))
-        ->check(CLI::NonNegativeNumber.description(""))
-        ->type_name("TIME");
+    AddTimeOption(command, name, set, help);
   };
   add_time("--from", view.window.from, "Only from this time of the run on: 2.5, 2.5s or 2500ms");
   add_time("--to", view.window.to, "Only up to this time");

@@ -20,23 +20,24 @@ namespace {
 constexpr std::string_view kDriverName = "libcuda.so.1";
 
 // The first library that is linked to the driver, since its run path counts too. Or the program.
-void* OpenSeeker() {
+// Opening it would run its constructors, before their time if the program is still starting.
+void* FindSeeker() {
   const auto seeker = FindObject([](const dl_phdr_info& object) {
     return DynamicSection(object).FindLibrary([](auto name) { return name == kDriverName; }) !=
            nullptr;
   });
-  const bool is_library = seeker && *seeker->dlpi_name != '\0';
-  void* library =
-      is_library ? dlmopen(LM_ID_BASE, seeker->dlpi_name, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
-  return library ?: dlopen(nullptr, RTLD_LAZY);
+  Dl_info unused{};
+  void* library = nullptr;
+  if (seeker) dladdr1(seeker->dlpi_phdr, &unused, &library, RTLD_DL_LINKMAP);
+  return library ?: _r_debug.r_map;
 }
 
 std::vector<std::string> SearchedFolders() {
-  const std::unique_ptr<void, int (*)(void*)> seeker(OpenSeeker(), dlclose);
+  void* seeker = FindSeeker();
   Dl_serinfo sizes{};
-  if (dlinfo(seeker.get(), RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
+  if (dlinfo(seeker, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
   std::vector<Dl_serinfo> buffer(sizes.dls_size / sizeof sizes + 1, sizes);
-  if (dlinfo(seeker.get(), RTLD_DI_SERINFO, buffer.data()) != 0) return {};
+  if (dlinfo(seeker, RTLD_DI_SERINFO, buffer.data()) != 0) return {};
   std::vector<std::string> folders;
   for (const Dl_serpath& folder : std::span(&buffer[0].dls_serpath[0], sizes.dls_cnt))
     folders.emplace_back(folder.dls_name);

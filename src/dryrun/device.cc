@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/number_setting.h"
+#include "base/standard_error.h"
 #include "dryrun/machine.h"
 #include "image/target.h"
 
@@ -20,9 +21,8 @@ CUresult CreateGpus() {
   for (std::string name; std::getline(list, name, ',');) {
     const std::optional<int> architecture = image::ParseArchitecture(name);
     if (!architecture) {
-      std::fprintf(stderr,
-                   "dry run: \"%s\" in MYCUDART_DRYRUN_GPUS is no architecture, such as 90\n",
-                   Printable(name).c_str());
+      WriteToStderr(Concat("dry run: \"", Printable(name),
+                           "\" in MYCUDART_DRYRUN_GPUS is no architecture, such as 90\n"));
       return CUDA_ERROR_INVALID_DEVICE;
     }
     const auto device = static_cast<int>(State().gpus.size());

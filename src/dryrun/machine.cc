@@ -9,6 +9,7 @@
 
 #include "base/mutex.h"
 #include "base/settings.h"
+#include "base/standard_error.h"
 
 namespace mycudart::dryrun {
 namespace {
@@ -49,7 +50,7 @@ CUresult Check(Needs needs) {
 void Write(Record& record, std::string_view function, CUresult result) {
   std::string line = Concat(function, std::exchange(record.detail, {}));
   if (result != CUDA_SUCCESS) line += Concat(" -> error ", static_cast<int>(result));
-  if (record.printing) std::fputs(Concat("dry run: ", Printable(line), "\n").c_str(), stderr);
+  if (record.printing) WriteToStderr(Concat("dry run: ", Printable(line), "\n"));
   if (record.keeping) record.calls.push_back(std::move(line));
 }
 

@@ -72,8 +72,8 @@ class LineTable {
 void Code::Add(image::Bytes cubin) try {
   const image::ElfFile elf(cubin);
   for (const image::ElfFile::Symbol& symbol : elf.Symbols(SHT_SYMTAB)) {
-    const GElf_Sym& entry = symbol.entry;
-    if (GELF_ST_TYPE(entry.st_info) != STT_FUNC || entry.st_value == 0) continue;  // Not loaded.
+    const Elf64_Sym& entry = symbol.entry;
+    if (ELF64_ST_TYPE(entry.st_info) != STT_FUNC || entry.st_value == 0) continue;  // Not loaded.
     functions_.push_back(
         {entry.st_value, entry.st_size, (entry.st_other & kIsKernel) != 0, symbol.name, cubin});
   }

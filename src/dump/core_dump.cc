@@ -14,18 +14,44 @@ using Section = image::ElfFile::Section;
 
 constexpr size_t kMostStops = 16;
 
+}  // namespace
+
 std::string NameException(uint32_t code) {
   static const std::map<uint32_t, const char*> kNames = {
-      {4, "illegal instruction"},  {5, "out-of-range shared or local address"},
-      {6, "misaligned address"},   {7, "invalid address space"},
-      {8, "invalid jump"},         {9, "stack overflow"},
-      {10, "illegal address"},     {12, "failed assertion"},
-      {14, "illegal address"},     {17, "out-of-range address in a cluster"},
-      {26, "illegal instruction"}, {27, "illegal instruction"},
-      {30, "illegal address"},     {35, "stack overflow"}};
+      {4, "illegal instruction"},
+      {5, "out-of-range shared or local address"},
+      {6, "misaligned address"},
+      {7, "invalid address space"},
+      {8, "invalid jump"},
+      {9, "stack overflow"},
+      {10, "illegal address"},
+      {12, "failed assertion"},
+      {14, "illegal address"},
+      {17, "out-of-range address in a cluster"},
+      {18, "access to a cluster's block that is not running"},
+      {19, "overwritten stack canary"},
+      {20, "illegal access to tensor memory"},
+      {21, "leak of tensor memory"},
+      {22, "call that needs a newer driver"},
+      {23, "misaligned jump"},
+      {24, "jump beyond the address space"},
+      {25, "misaligned register"},
+      {26, "illegal instruction"},
+      {27, "illegal instruction"},
+      {28, "out-of-range register"},
+      {29, "invalid constant address"},
+      {30, "illegal address"},
+      {31, "illegal arrival at an mbarrier"},
+      {32, "uncorrectable memory error in a cluster"},
+      {33, "overflow of the call stack's limit"},
+      {34, "wait for a block that is not running"},
+      {35, "stack overflow"},
+      {UINT32_MAX, "unknown exception"}};
   const auto found = kNames.find(code);
   return found != kNames.end() ? found->second : Concat("exception ", code);
 }
+
+namespace {
 
 struct Warp {
   uint32_t device = 0;
@@ -143,7 +169,7 @@ class Reader {
 
   std::optional<std::string> FindArguments(const Section& grids, size_t index) const {
     for (const Section& section : elf_.sections()) {
-      const GElf_Shdr& header = section.header;
+      const Elf64_Shdr& header = section.header;
       if (header.sh_type == kArguments && header.sh_info == index &&
           &Parent(section, kGrids) == &grids)
         return std::string(image::AsText(elf_.Data(section)));

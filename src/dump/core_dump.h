@@ -35,6 +35,9 @@ struct CoreDump {
   std::vector<Stop> stops;  // Where that was. Or else for each grid, where most of its warps were.
 };
 
+// For a code of CUDBGException_t, in cuda-gdb's public cudadebugger.h.
+std::string NameException(uint32_t code);
+
 // Throws image::Malformed.
 CoreDump ReadCoreDump(image::Bytes bytes);
 

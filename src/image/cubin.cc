@@ -12,7 +12,7 @@ constexpr unsigned kManagedBit = 0x4;
 // The type of a variable's symbol in a relocatable cubin.
 constexpr unsigned kRelocatableObject = 13;
 
-int ArchitectureOf(const GElf_Ehdr& header) {
+int ArchitectureOf(const Elf64_Ehdr& header) {
   const unsigned shift = header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0;
   return static_cast<int>(header.e_flags >> shift & 0xff);
 }
@@ -29,7 +29,7 @@ bool HoldsVariables(std::string_view name) {
 
 // The section .note.nv.cuinfo.
 struct ToolkitNote {
-  GElf_Nhdr header;
+  Elf64_Nhdr header;
   char owner[12];
   uint16_t format;
   uint16_t virtual_architecture;
@@ -61,7 +61,7 @@ Contents ReadCubin(Bytes cubin) {
   for (const ElfFile::Symbol& symbol : elf.Symbols(SHT_SYMTAB)) {
     const auto& [name, entry, section] = symbol;
     if (section == nullptr) continue;
-    const unsigned type = GELF_ST_TYPE(entry.st_info);
+    const unsigned type = ELF64_ST_TYPE(entry.st_info);
     if (IsKernel(symbol)) {
       contents.kernels.push_back(name);
     } else if ((type == STT_OBJECT || type == kRelocatableObject) &&

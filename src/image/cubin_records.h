@@ -10,7 +10,7 @@ namespace mycudart::image {
 // Whether the symbol is a kernel that its file defines.
 inline bool IsKernel(const ElfFile::Symbol& symbol) {
   constexpr unsigned kKernelBit = 0x10;
-  return symbol.section != nullptr && GELF_ST_TYPE(symbol.entry.st_info) == STT_FUNC &&
+  return symbol.section != nullptr && ELF64_ST_TYPE(symbol.entry.st_info) == STT_FUNC &&
          (symbol.entry.st_other & kKernelBit) != 0;
 }
 

@@ -25,44 +25,40 @@ class NameBudget {
   size_t left_;
 };
 
-Elf* Open(Bytes bytes) {
-  [[maybe_unused]] static const unsigned version = elf_version(EV_CURRENT);
-  // libelf writes only to files that it is asked to change.
-  return elf_memory(const_cast<char*>(bytes.data()), bytes.size());
-}
-
 }  // namespace
 
-ElfFile::ElfFile(Bytes bytes) : bytes_(bytes), elf_(Open(bytes), elf_end) {
-  Require(gelf_getclass(elf_.get()) == ELFCLASS64 &&
-              gelf_getehdr(elf_.get(), &header_) != nullptr &&
-              header_.e_ident[EI_DATA] == ELFDATA2LSB,
+ElfFile::ElfFile(Bytes bytes) : bytes_(bytes) {
+  Require(bytes.size() >= sizeof header_, "header");
+  header_ = Read<Elf64_Ehdr>(bytes, 0, "an ELF file's header");
+  Require(AsText(bytes).starts_with(ELFMAG) && header_.e_ident[EI_CLASS] == ELFCLASS64 &&
+              header_.e_ident[EI_DATA] == ELFDATA2LSB && header_.e_ident[EI_VERSION] == EV_CURRENT,
           "header");
-  // libelf takes a table that is cut off for an empty one.
   Slice(bytes, header_.e_shoff, uint64_t{header_.e_shnum} * header_.e_shentsize,
         "an ELF file's section table");
-  Slice(bytes, header_.e_phoff, uint64_t{header_.e_phnum} * header_.e_phentsize,
-        "an ELF file's segment table");
-
-  for (int i = 0; i < header_.e_phnum; ++i) {
-    GElf_Phdr segment{};
-    Require(gelf_getphdr(elf_.get(), i, &segment) != nullptr, "segment");
+  const Bytes segments =
+      Slice(bytes, header_.e_phoff, uint64_t{header_.e_phnum} * header_.e_phentsize,
+            "an ELF file's segment table");
+  for (size_t i = 0; i < header_.e_phnum; ++i) {
+    const auto segment = Read<Elf64_Phdr>(segments, i * sizeof(Elf64_Phdr), "an ELF segment");
     Slice(bytes, segment.p_offset, segment.p_filesz, "an ELF segment");
   }
+  if (header_.e_shoff != 0) ReadSections();
+}
 
-  size_t count = 0;
-  size_t names = 0;
-  Require(elf_getshdrnum(elf_.get(), &count) == 0 && elf_getshdrstrndx(elf_.get(), &names) == 0 &&
-              (count == 0 || header_.e_shentsize == sizeof(GElf_Shdr)),
+// Where the header's fields are too small, the first section has their values.
+void ElfFile::ReadSections() {
+  const auto header_of = [&](size_t index) {
+    return Read<Elf64_Shdr>(bytes_, header_.e_shoff + index * sizeof(Elf64_Shdr), "an ELF section");
+  };
+  const uint64_t count = header_.e_shnum ?: header_of(0).sh_size;
+  const size_t names = header_.e_shstrndx != SHN_XINDEX ? header_.e_shstrndx : header_of(0).sh_link;
+  Require(header_.e_shentsize == sizeof(Elf64_Shdr) && count <= bytes_.size() / sizeof(Elf64_Shdr),
           "section table");
   sections_.resize(count);
-  for (size_t i = 0; i < count; ++i) {
-    Require(gelf_getshdr(elf_getscn(elf_.get(), i), &sections_[i].header) != nullptr, "section");
-  }
-  NameBudget budget(bytes);
-  for (Section& section : sections_) {
+  for (size_t i = 0; i < count; ++i) sections_[i].header = header_of(i);
+  NameBudget budget(bytes_);
+  for (Section& section : sections_)
     section.name = budget.Spend(String(names, section.header.sh_name));
-  }
 }
 
 Bytes ElfFile::Data(const Section& section) const {
@@ -77,21 +73,19 @@ std::vector<ElfFile::Symbol> ElfFile::Symbols(uint32_t table_type) const {
   const auto table = find(table_type);
   if (table == sections_.end()) return {};
   const auto large_indices = find(SHT_SYMTAB_SHNDX);
-  Elf_Data* entries = Table(*table);
-  Elf_Data* indices = table_type == SHT_SYMTAB && large_indices != sections_.end()
-                          ? Table(*large_indices)
-                          : nullptr;
+  const Bytes entries = Data(*table);
+  const Bytes indices =
+      table_type == SHT_SYMTAB && large_indices != sections_.end() ? Data(*large_indices) : Bytes();
 
-  std::vector<Symbol> symbols(entries->d_size / sizeof(GElf_Sym));
+  std::vector<Symbol> symbols(entries.size() / sizeof(Elf64_Sym));
   NameBudget budget(bytes_);
   for (size_t i = 0; i < symbols.size(); ++i) {
     Symbol& symbol = symbols[i];
-    Elf32_Word index = 0;
-    Require(
-        gelf_getsymshndx(entries, indices, static_cast<int>(i), &symbol.entry, &index) != nullptr,
-        "symbol");
+    symbol.entry = Read<Elf64_Sym>(entries, i * sizeof(Elf64_Sym), "a symbol");
     symbol.name = budget.Spend(String(table->header.sh_link, symbol.entry.st_name));
-    if (symbol.entry.st_shndx < SHN_LORESERVE) index = symbol.entry.st_shndx;
+    Elf64_Word index = symbol.entry.st_shndx < SHN_LORESERVE ? symbol.entry.st_shndx : SHN_UNDEF;
+    if (symbol.entry.st_shndx == SHN_XINDEX)
+      index = Read<Elf64_Word>(indices, i * sizeof index, "a symbol's section");
     Require(index < sections_.size(), "symbol");
     if (index != SHN_UNDEF) symbol.section = &sections_[index];
   }
@@ -102,9 +96,10 @@ std::vector<std::string_view> ElfFile::NeededLibraries() const {
   std::vector<std::string_view> needed;
   for (const Section& section : sections_) {
     if (section.header.sh_type != SHT_DYNAMIC) continue;
-    Elf_Data* entries = Table(section);
-    GElf_Dyn entry{};
-    for (int i = 0; gelf_getdyn(entries, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
+    const Bytes entries = Data(section);
+    for (size_t at = 0; at + sizeof(Elf64_Dyn) <= entries.size(); at += sizeof(Elf64_Dyn)) {
+      const auto entry = Read<Elf64_Dyn>(entries, at, "a dynamic entry");
+      if (entry.d_tag == DT_NULL) break;
       if (entry.d_tag == DT_NEEDED)
         needed.push_back(String(section.header.sh_link, entry.d_un.d_val));
     }
@@ -112,19 +107,12 @@ std::vector<std::string_view> ElfFile::NeededLibraries() const {
   return needed;
 }
 
-// Not elf_strptr: its result may be a copy that dies with this object.
 std::string_view ElfFile::String(size_t table, size_t offset) const {
   Require(table < sections_.size(), "string table");
   const std::string_view strings = AsText(Data(sections_[table]));
   const size_t end = strings.find('\0', offset);
   Require(end != std::string_view::npos, "name");
   return strings.substr(offset, end - offset);
-}
-
-Elf_Data* ElfFile::Table(const Section& section) const {
-  Elf_Data* data = elf_getdata(elf_getscn(elf_.get(), &section - sections_.data()), nullptr);
-  Require(data != nullptr, "table");
-  return data;
 }
 
 }  // namespace mycudart::image

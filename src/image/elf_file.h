@@ -1,8 +1,8 @@
-// An ELF64 file in memory, read through libelf.
+// An ELF64 file in memory. It is not read through libelf, which would bring itself and its own libz
+// into the user's process, ahead of the program's.
 #pragma once
-#include <gelf.h>
+#include <elf.h>
 
-#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -15,17 +15,17 @@ class ElfFile {
  public:
   struct Section {
     std::string_view name;
-    GElf_Shdr header{};
+    Elf64_Shdr header{};
   };
   struct Symbol {
     std::string_view name;
-    GElf_Sym entry{};
+    Elf64_Sym entry{};
     const Section* section = nullptr;  // Null unless the file defines the symbol.
   };
 
   explicit ElfFile(Bytes bytes);
 
-  const GElf_Ehdr& header() const { return header_; }
+  const Elf64_Ehdr& header() const { return header_; }
   const std::vector<Section>& sections() const { return sections_; }
   Bytes Data(const Section& section) const;
 
@@ -37,11 +37,10 @@ class ElfFile {
 
  private:
   std::string_view String(size_t table, size_t offset) const;
-  Elf_Data* Table(const Section& section) const;
+  void ReadSections();
 
   Bytes bytes_;
-  std::unique_ptr<Elf, int (*)(Elf*)> elf_;
-  GElf_Ehdr header_{};
+  Elf64_Ehdr header_{};
   std::vector<Section> sections_;
 };
 

@@ -56,6 +56,10 @@ std::string Gencode(int gpu) { return Concat("-gencode arch=compute_", gpu, ",co
 std::optional<int> ParseArchitecture(std::string_view text) {
   text = Trim(text);
   if (EqualsIgnoreCase(text.substr(0, 3), "sm_")) text.remove_prefix(3);
+  if (EqualsIgnoreCase(text.substr(0, 8), "compute_")) text.remove_prefix(8);
+  // sm_90a and sm_100f name code that only such a GPU runs.
+  if (!text.empty() && std::string_view("aAfF").find(text.back()) != std::string_view::npos)
+    text.remove_suffix(1);
   std::string digits(text);
   if (digits.size() > 2 && digits[digits.size() - 2] == '.') digits.erase(digits.size() - 2, 1);
   int architecture = 0;

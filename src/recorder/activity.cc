@@ -1,7 +1,9 @@
 #include "recorder/activity.h"
 
 #include <unordered_map>
+#include <unordered_set>
 
+#include "base/mapping.h"
 #include "base/mutex.h"
 #include "driver/mirror.h"
 #include "recorder/cupti_library.h"
@@ -88,6 +90,32 @@ bool HasTimes(const CUpti_Activity& activity) {
     has_times = some.start >= Recorder::Get()->settings().origin && some.end >= some.start;
   });
   return has_times;
+}
+
+RecordFields FieldsOf(const CUpti_Activity& activity) {
+  RecordFields fields{.kind = activity.kind};
+  VisitActivity(activity, [&]<typename Activity>(const Activity& some) {
+    fields.start = some.start;
+    fields.end = some.end;
+    if constexpr (!std::is_same_v<Activity, CUpti_ActivityJit2>) {
+      std::tie(fields.correlation, fields.device, fields.stream, fields.graph) =
+          std::tuple(some.correlationId, some.deviceId, some.streamId, some.graphId);
+    }
+    if constexpr (requires { some.name; }) fields.subject = Address(some.name);
+    if constexpr (requires { some.bytes; }) fields.subject = some.bytes;
+    if constexpr (requires { some.srcKind; }) fields.places = some.srcKind << 8 | some.dstKind;
+    if constexpr (requires { some.memoryKind; }) fields.places = some.memoryKind;
+  });
+  return fields;
+}
+
+bool HasReadableName(const RecordFields& record) {
+  // CUPTI keeps one copy of each. One thread at a time comes here.
+  static auto* const checked = new std::unordered_set<uint64_t>;
+  if (record.kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || checked->contains(record.subject))
+    return true;
+  const std::span<const char> bytes = FindMapping(Pointer(record.subject)).readable;
+  return std::ranges::find(bytes, '\0') != bytes.end() && checked->insert(record.subject).second;
 }
 
 void WriteActivity(const CUpti_Activity& activity) {

@@ -2,6 +2,10 @@
 #pragma once
 #include <cupti.h>
 
+#include <atomic>
+
+#include "recorder/early_records.h"
+
 namespace mycudart::recorder {
 
 inline constexpr CUpti_ActivityKind kActivityKinds[] = {
@@ -10,6 +14,12 @@ inline constexpr CUpti_ActivityKind kActivityKinds[] = {
 
 // False for work that had not ended when CUPTI gave it up, or whose context has faulted.
 bool HasTimes(const CUpti_Activity& activity);
+
+RecordFields FieldsOf(const CUpti_Activity& activity);
+bool HasReadableName(const RecordFields& record);
+
+// The highest that a call which gives the GPU work has had.
+inline constinit std::atomic<uint32_t> last_correlation{0};
 
 // It must have times.
 void WriteActivity(const CUpti_Activity& activity);

@@ -173,7 +173,12 @@ void OnDriverCall(CUpti_CallbackId id, const CUpti_CallbackData& data) {
   if (this_thread.in_launch && !timing_gpu) return;
   if (data.callbackSite == CUPTI_API_ENTER) {
     in_call = {Now(), data.context, data.contextUid, timing_gpu ? data.correlationId : 0};
-    if (timing_gpu) Recorder::Get()->NoteSubmitted(in_call.start, data.correlationId);
+    if (!timing_gpu) return;
+    for (uint32_t last = last_correlation;
+         last < data.correlationId &&
+         !last_correlation.compare_exchange_weak(last, data.correlationId);) {
+    }
+    Recorder::Get()->NoteSubmitted(in_call.start, data.correlationId);
     return;
   }
   if (!reports_calls) return;

@@ -3,10 +3,13 @@
 // CUPTI hands a buffer back only when all of its work has ended, so one kernel that hangs keeps
 // those before it. Forcing it loses the times of whatever still runs, and a buffer for each record
 // makes a launch five times as slow. But a flush also fills in the finished records of the buffers
-// that it keeps, and those are our memory. So they are read in place.
+// that it keeps, and those are our memory. So they are read in place, with the checks of
+// early_records.h.
 #include <list>
+#include <utility>
 #include <vector>
 
+#include "base/log.h"
 #include "base/mutex.h"
 #include "recorder/activity.h"
 #include "recorder/cupti_library.h"
@@ -21,21 +24,32 @@ constexpr size_t kBufferSize = 256 << 10;
 constexpr size_t kLent = SIZE_MAX;
 constexpr std::chrono::milliseconds kFlushPeriod(100);
 
+constinit bool reads_early = true;  // Only the thread that flushes uses it.
+
 class Buffer {
  public:
   uint8_t* data() { return bytes_.data(); }
 
-  // A record that looks finished may be half written, and so it is left until the next time.
   void WriteFinished() {
-    for (; seen_finished_ != 0; --seen_finished_)
+    if (!reads_early) return;
+    std::vector<RecordFields> unread;
+    for (CUpti_Activity* next = last_written_;
+         (next = After(next)) != nullptr && HasTimes(*next);) {
+      if (const RecordFields fields = FieldsOf(*next); HasReadableName(fields)) {
+        unread.push_back(fields);
+      } else {
+        break;
+      }
+    }
+    const RecordBounds bounds{Recorder::Get()->settings().origin, trace::Now(), last_correlation};
+    for (size_t count = early_.Believe(unread, bounds); count != 0; --count)
       WriteActivity(*(last_written_ = After(last_written_)));
-    for (CUpti_Activity* next = last_written_; (next = After(next)) != nullptr && HasTimes(*next);)
-      ++seen_finished_;
   }
 
   // For a buffer that CUPTI has handed back, which is then as good as new. Returns how many records
   // had no times.
   size_t WriteRest() {
+    CheckEarlyRecords();
     size_t untimed = 0;
     for (CUpti_Activity* next = last_written_; (next = After(next, used)) != nullptr;) {
       const bool has_times = HasTimes(*next);
@@ -44,13 +58,27 @@ class Buffer {
     }
     std::ranges::fill(bytes_, 0);
     last_written_ = nullptr;
-    seen_finished_ = 0;
+    early_ = {};
     return untimed;
   }
 
   std::atomic<size_t> used{kLent};  // As CUPTI says when it hands the buffer back.
 
  private:
+  void CheckEarlyRecords() {
+    CUpti_Activity* record = nullptr;
+    for (const RecordFields& believed : early_.believed()) {
+      record = After(record, used);
+      if (record != nullptr && FieldsOf(*record) == believed) continue;
+      if (std::exchange(reads_early, false)) {
+        Log(LogLevel::kError,
+            "this CUPTI has changed a record after it seemed finished, so some GPU times up to now "
+            "may be wrong. From here on, a fault or a kill loses the last thousand");
+      }
+      return;
+    }
+  }
+
   // Null at the end, and where nothing is written yet.
   CUpti_Activity* After(CUpti_Activity* record, size_t size = kBufferSize) {
     const bool found = timing.get_next_record(data(), size, &record) == CUPTI_SUCCESS;
@@ -60,7 +88,7 @@ class Buffer {
   // With a margin, since HasTimes may look at what only seems to be a record.
   std::vector<uint8_t> bytes_ = std::vector<uint8_t>(kBufferSize + 1024);
   CUpti_Activity* last_written_ = nullptr;
-  size_t seen_finished_ = 0;  // After that one.
+  EarlyRecords early_;
 };
 
 // CUPTI's callbacks may hold up the program's launches, so they only lend and mark buffers. The

@@ -170,13 +170,14 @@ using mycudart::trace::Hooks;
   using namespace mycudart::recorder;
   Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;
-  static const Hooks hooks = [&] {
-    the_recorder = recorder;
+  static const Hooks hooks = MakeHooks((the_recorder = recorder)->settings());
+  // Not in a static's initialiser: it asks the dynamic linker, which may run the constructor of
+  // another of our libraries, and that comes here too.
+  if (static constinit std::atomic<bool> begun{false}; !begun.exchange(true)) {
     mycudart::Guarded(ArrangeCupti);
     if (recorder->settings().IsWhole())
       setenv("NVTX_INJECTION64_PATH", RecorderPath(), /*replace=*/0);  // See nvtx.cc.
-    return MakeHooks(recorder->settings());
-  }();
+  }
   return &hooks;
 }
 

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
 #include <cstdlib>
 #include <numeric>
 #include <utility>
 
 #include "base/log.h"
-#include "base/no_cancel.h"
+#include "base/output_name.h"
+#include "base/standard_error.h"
 #include "driver/mirror.h"
 
 namespace mycudart::recorder {
@@ -49,7 +49,10 @@ Recorder* Recorder::Get() noexcept {
 }
 
 Recorder::Recorder() : settings_(trace::ReadSettings()) {
-  if (settings_.root == 0) trace::BeginTrace(settings_);
+  if (settings_.root == 0) {
+    settings_.output = ExpandOutputName(settings_.output);
+    trace::BeginTrace(settings_);
+  }
   born_ = trace::Now();
   if (settings_.output.empty()) {
     formatter_.emplace(settings_.view, settings_.root);
@@ -116,8 +119,7 @@ void Recorder::Print(uint64_t time, const trace::Record& record) {
   if (!formatter_) return;
   const std::string line = formatter_->Format(
       {static_cast<uint32_t>(getpid()), static_cast<uint32_t>(gettid()), time, record});
-  const NoCancel no_cancel;
-  std::fputs(line.c_str(), stderr);
+  WriteToStderr(line);
 }
 
 const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_view image,
@@ -215,7 +217,7 @@ void Recorder::NoteLaunch() {
 
 void Recorder::Finish(int status) try {
   const std::scoped_lock lock(announce_mutex_, print_mutex_);
-  if (formatter_) std::fputs(formatter_->Flush().c_str(), stderr);
+  if (formatter_) WriteToStderr(formatter_->Flush());
   if (IsRoot()) {
     // A run that succeeds replaces an older recording even with an empty one, or that would pass
     // for this run's.

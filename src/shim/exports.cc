@@ -91,6 +91,14 @@ void BindExports(void* driver) {
     if (is_query) bindings[i].skips_barrier = true;
     bindings[i].is_watched = !is_query && !IsLaunch(kNames[i]);
   }
+  // See src/newer/.
+  const auto* stub =
+      static_cast<const char*>(LibcDlsym()(RTLD_DEFAULT, "mycudartBeforeNewerStubs"));
+  for (size_t i = 0; stub != nullptr && i < kNamedStubs; ++i) {
+    Dl_info named{};
+    if (dladdr(stub += kStubBytes, &named) != 0 && named.dli_sname != nullptr)
+      bindings[kExports + i].real = LibcDlsym()(driver, named.dli_sname);
+  }
 }
 
 void BindInnerDriver(void* library) {
@@ -113,14 +121,14 @@ void Redirect(void* real, void* wrapper, bool skips_barrier) {
 }
 
 void* ExportFor(void* real) {
-  for (size_t i = 0; i < bindings.size(); ++i) {
+  for (size_t i = 0; i < kExports; ++i) {
     if (bindings[i].StandsFor(real)) return StubAddress(i);
   }
   return real;
 }
 
 void* SpareStubFor(void* real) {
-  for (size_t i = kExports; i < bindings.size(); ++i) {
+  for (size_t i = kExports + kNamedStubs; i < bindings.size(); ++i) {
     void* bound = nullptr;
     if (bindings[i].real.compare_exchange_strong(bound, real) || bound == real)
       return StubAddress(i);

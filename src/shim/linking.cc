@@ -4,6 +4,10 @@
 #include <dlfcn.h>
 #include <sys/stat.h>
 
+#include <array>
+#include <climits>
+#include <cstring>
+
 #include "base/dynamic_section.h"
 #include "base/guarded.h"
 #include "base/libc_dlsym.h"
@@ -26,6 +30,15 @@ bool AreOneFile(const char* a, const char* b) {
          first.st_ino == second.st_ino;
 }
 
+// A bare name with another version may be the library that `driver` only forwards to.
+bool NamesFile(const char* path, const char* driver) {
+  const std::string_view name = path;
+  if (name.find('/') != std::string_view::npos) return AreOneFile(path, driver);
+  std::array<char, PATH_MAX> real{};
+  return name == "libcuda.so" ||
+         (realpath(driver, real.data()) != nullptr && std::strrchr(real.data(), '/') + 1 == name);
+}
+
 // Calls of such a function go straight to the driver.
 bool IsOnlyTheDrivers(const char* name) {
   if (name[0] != 'c' || name[1] != 'u' || std::isupper(name[2]) == 0 || FindExport(name))
@@ -45,11 +58,10 @@ void mycudartShimCheckImports(const dl_phdr_info* object) noexcept {
 }
 
 const char* mycudartShimPathFor(const char* path) noexcept {
-  // The soname leads here by itself. Any other bare name is taken to mean the driver.
+  // The soname leads here by itself.
   const std::string_view text = path;
   const link_map* driver = text != "libcuda.so.1" ? RealDriver() : nullptr;
-  const bool is_bare = text.find('/') == std::string_view::npos;
-  if (driver == nullptr || !(is_bare || AreOneFile(path, driver->l_name))) return path;
+  if (driver == nullptr || !NamesFile(path, driver->l_name)) return path;
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&AreOneFile), &self);
   return self.dli_fname;

@@ -9,6 +9,7 @@
 #include "base/guarded.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "driver/inner_driver.h"
 #include "layers/host.h"
 #include "shim/exports.h"
 #include "shim/real_driver.h"
@@ -22,23 +23,26 @@ constinit std::atomic<bool> has_layers{false};
 
 void* Real(std::string_view name) { return RealFunction(FindExport(name).value_or(0)); }
 
-// A driver that itself only forwards may give cuGetProcAddress other functions than it exports. The
-// layers would then miss calls.
+// Not as the driver is opened: one that only forwards may still be in its constructor then.
+bool MatchExports() {
+  static constinit std::atomic<bool> matched{false};
+  if (matched) return true;
+  void* inner = driver::FindInnerDriver(real_driver);
+  if (inner != nullptr && inner != real_driver) BindInnerDriver(inner);
+  dlerror();  // The program must not find the error of a look-up of ours.
+  return matched = inner != nullptr;
+}
+
+// The layers would miss calls if a function could be had in a way that passes them by.
 bool CanHostLayers() {
-  void* launch = nullptr;
-  if (!driver::Adopt(real_driver) ||
-      driver::Lookup("cuLaunchKernel", 4000, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &launch) !=
-          CUDA_SUCCESS) {
-    return false;
-  }
-  if (ExportFor(launch) != launch) return true;
+  if (!driver::Adopt(real_driver)) return false;
+  if (MatchExports()) return true;
   static constinit std::atomic<bool> said{false};
   if (!said.exchange(true)) {
     Log(LogLevel::kError,
-        Concat(
-            "the shim only forwards, because cuGetProcAddress in ",
-            Printable(real_driver.load()->l_name),
-            " does not give that library's exports. With --no-shim, a trace uses CUPTI instead"));
+        Concat("the shim only forwards, because cuGetProcAddress in ",
+               Printable(real_driver.load()->l_name),
+               " does not give any library's exports. With --no-shim, a trace uses CUPTI instead"));
   }
   return false;
 }
@@ -57,6 +61,7 @@ CUresult Init(unsigned flags) {
 
 // A function that we do not know is called through us only if it has a queue to wait for.
 void* StubFor(const char* name, void* real) {
+  MatchExports();
   void* stub = ExportFor(real);
   if (stub != real || !layers::WantsQueue()) return stub;
   stub = SpareStubFor(real);

@@ -7,8 +7,14 @@
 namespace mycudart::shim {
 
 // Exports are numbered in the order of their names, and the spare stubs follow them.
-#define MYCUDART_SPARE_STUBS 256
+// The first of those are for libmycudart_newer.so.
+#define MYCUDART_SPARE_STUBS 384
+#define MYCUDART_NAMED_STUBS 128
+#define MYCUDART_TEXT(number) #number
+#define MYCUDART_REPEAT(times) ".rept " MYCUDART_TEXT(times) "\n"
 inline constexpr size_t kSpareStubs = MYCUDART_SPARE_STUBS;
+inline constexpr size_t kNamedStubs = MYCUDART_NAMED_STUBS;
+inline constexpr size_t kStubBytes = 32;
 void* StubAddress(size_t number);
 
 // Any driver function can be called through this type. Its arguments are at most two floating-point

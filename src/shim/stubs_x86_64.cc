@@ -4,8 +4,6 @@
 #include "shim/stubs.h"
 
 #define EXPORT(name, stream) "export " #name "\n"
-#define TEXT(number) #number
-#define REPEAT(times) ".rept " TEXT(times) "\n"
 asm(R"(
   .pushsection .text
   .set number, 0
@@ -30,16 +28,15 @@ asm(R"(
 mycudartFirstStub:
 )"
 #include "shim_exports.inc"
-    REPEAT(MYCUDART_SPARE_STUBS) R"(
+    ".globl mycudartShimSpareStubs\nmycudartShimSpareStubs:\n" MYCUDART_REPEAT(
+        MYCUDART_SPARE_STUBS) R"(
     stub
   .endr
   .cfi_endproc
   .popsection
 )");
 #undef EXPORT
-#undef TEXT
-#undef REPEAT
 
 extern "C" [[gnu::visibility("hidden")]] char mycudartFirstStub[];
 
-void* mycudart::shim::StubAddress(size_t number) { return mycudartFirstStub + 32 * number; }
+void* mycudart::shim::StubAddress(size_t number) { return mycudartFirstStub + kStubBytes * number; }

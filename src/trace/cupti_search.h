@@ -2,7 +2,9 @@
 #pragma once
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <filesystem>
+#include <vector>
 
 #include "base/text.h"
 
@@ -17,9 +19,18 @@ inline void* OpenCupti(const std::filesystem::path& own_folder, const char* tool
   }
   // From a wheel, we are in site-packages/mycudart.
   const std::filesystem::path wheels = own_folder / "../../../nvidia";
-  for (const std::filesystem::path& path : std::initializer_list<std::filesystem::path>{
-           wheels / "cu13/lib/libcupti.so.13", wheels / "cuda_cupti/lib/libcupti.so.12",
-           "libcupti.so.13", toolkits, "libcupti.so.12", "/usr/local/cuda/lib64/libcupti.so"}) {
+  std::vector<std::filesystem::path> paths = {wheels / "cu13/lib/libcupti.so.13",
+                                              wheels / "cuda_cupti/lib/libcupti.so.12",
+                                              "libcupti.so.13", toolkits, "libcupti.so.12"};
+  // NVIDIA's installers put it in either folder.
+  for (const std::filesystem::path toolkit :
+       {std::getenv("CUDA_HOME") ?: "", std::getenv("CUDA_PATH") ?: "", "/usr/local/cuda"}) {
+    for (const char* folder : {"lib64", "extras/CUPTI/lib64"}) {
+      for (const char* name : {"libcupti.so.13", "libcupti.so.12"})
+        if (!toolkit.empty()) paths.push_back(toolkit / folder / name);
+    }
+  }
+  for (const std::filesystem::path& path : paths) {
     if (void* library = path.empty() ? nullptr : dlopen(path.c_str(), RTLD_NOW)) return library;
   }
   return nullptr;

@@ -47,9 +47,7 @@ void SetPatterns(const Setting& setting, const std::vector<std::string>& pattern
 uint64_t ReadTime(const Setting& setting, uint64_t otherwise) {
   const std::string_view value = setting.Value();
   if (value.empty()) return otherwise;
-  double seconds = -1;
-  const bool is_number = std::from_chars(value.begin(), value.end(), seconds).ptr == value.end();
-  if (is_number && seconds >= 0) return FromSeconds(seconds);
+  if (const std::optional<double> seconds = ParseSeconds(value)) return FromSeconds(*seconds);
   Log(LogLevel::kError, setting.Complaint());
   return otherwise;
 }
@@ -83,13 +81,16 @@ Settings ReadSettings() {
   std::string_view root = settings::kTraceRoot.Value();
   TakeNumber(root, chosen.root);
   TakeNumber(root, chosen.origin);
-  if (root != chosen.output) chosen.root = 0;
+  if (root != chosen.output) {
+    chosen.root = 0;
+    chosen.origin = 0;
+  }
   return chosen;
 }
 
 void BeginTrace(Settings& chosen) {
   chosen.root = getpid();
-  chosen.origin = Now();
+  chosen.origin = chosen.origin ?: Now();
   // An absolute path, since the program may change its directory.
   if (!chosen.output.empty())
     chosen.output = LiveFile::Prepare(chosen.output, chosen.origin).name();

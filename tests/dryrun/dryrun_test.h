@@ -1,5 +1,7 @@
 // For tests of the shipped runtime on the dry-run driver. Each needs IN_OWN_PROCESS.
 #pragma once
+#include <fcntl.h>
+
 #include "dryrun/control.h"
 #include "image/container.h"
 #include "support/cuda.h"
@@ -25,8 +27,10 @@ inline Words CallsOf(const std::string& part, const std::function<void()>& actio
 }
 
 inline std::string StderrOf(const std::function<void()>& action) {
+  const int kept = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);  // Which shows that it is on purpose.
   testing::internal::CaptureStderr();
   action();
+  close(kept);
   return testing::internal::GetCapturedStderr();
 }
 

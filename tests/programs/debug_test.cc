@@ -186,14 +186,16 @@ TEST_F(Debug, ReadsPythonLinesWithoutTheGil) {
     const Outcome outcome = Command({"debug", python, TestSource(script)});
     const std::string version = Execute({python, "-V"}).out;
     EXPECT_EQ(outcome.status, 0) << outcome;
-    if (!testing::Value(version, ContainsRegex("3\\.1[123]\\."))) {
-      EXPECT_THAT(outcome.err, AllOf(HasSubstr("22 KiB of device memory"), Not(HasSubstr(".py"))));
+    if (!testing::Value(version, ContainsRegex("3\\.1[1-5]\\."))) {
+      EXPECT_THAT(outcome.err,
+                  AllOf(HasSubstr("322 KiB  an unknown line (Python 3."), Not(HasSubstr(".py"))));
       continue;
     }
     EXPECT_THAT(outcome.err,
                 AllOf(ContainsRegex("2 KiB  [^\n]*" + Marked("function", script) + " \\(2 "),
                       ContainsRegex("4 KiB  [^\n]*" + Marked("generator", script) + "\n"),
                       ContainsRegex("8 KiB  [^\n]*" + Marked("library", script) + "\n"),
+                      ContainsRegex("200 KiB  [^\n]*" + Marked("constructor", script) + " \\(100 "),
                       HasSubstr("8 KiB  été/模型\U0001F600.py:2\n")))
         << version;
   }

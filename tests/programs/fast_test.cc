@@ -104,8 +104,8 @@ TEST(Fast, SaysWhyItQueuedNothing) {
 }
 
 TEST(Fast, ATraceShowsTheProgramsOwnLaunches) {
-  const Outcome plain = Execute({kCommand, "trace", kBatched, "print"}, QuietDryRun());
-  const Outcome fast = Execute({kCommand, "trace", "--fast", kBatched, "print"}, QuietDryRun());
+  const Outcome plain = Execute({kCommand, "trace", kBatched, "loop"}, QuietDryRun());
+  const Outcome fast = Execute({kCommand, "trace", "--fast", kBatched, "loop"}, QuietDryRun());
   EXPECT_THAT(fast.out, EndsWith("\n999 848\n"));
   EXPECT_EQ(Lines(fast.err).size(), 1000);
   EXPECT_EQ(Lines(fast.err), Lines(plain.err));

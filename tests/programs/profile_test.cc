@@ -88,7 +88,7 @@ TEST_F(Profile, SamplesThePythonLineBetweenTwoCalls) {
   std::istringstream pythons(std::string("python3:") +
                              (std::getenv("MYCUDART_TEST_PYTHONS") ?: ""));
   for (std::string python; std::getline(pythons, python, ':');) {
-    if (!testing::Value(Execute({python, "-V"}).out, ContainsRegex("3\\.1[123]\\."))) continue;
+    if (!testing::Value(Execute({python, "-V"}).out, ContainsRegex("3\\.1[1-5]\\."))) continue;
     const std::string script = "python_pause.py";
     EXPECT_EQ(OnDryRunDriver({"profile", python, TestSource(script)}).status, 0);
     EXPECT_THAT(Lines(Command({"report", "profile.trace"}).out),

@@ -1,4 +1,5 @@
 // How programs arrive at the shim, and how it arrives at the driver.
+#include "base/text.h"
 #include "programs/c_programs.h"
 
 namespace mycudart::test {
@@ -147,7 +148,7 @@ TEST_F(Shimmed, ItIsLeftOutOnRequestAlsoInsideAnotherRun) {
   EXPECT_EQ(Run(Words{"--no-shim"} + ask, WithDriver()).out, "driver/driver ");
   EXPECT_EQ(Run(inner + Words{"--no-shim"} + ask, WithDriver()).out, "driver/driver ");
   EXPECT_EQ(Run(ask, WithDriver() + Words{"MYCUDART_SHIM=False\r"}).out, "driver/driver ");
-  EXPECT_THAT(Run(ask, {"MYCUDART_SHIM=no"}).err, HasSubstr("but must be 0 or 1"));
+  EXPECT_THAT(Run(ask, {"MYCUDART_SHIM=maybe"}).err, HasSubstr("but must be 0 or 1"));
 }
 
 TEST_F(Shimmed, ItNeverTakesAShimForTheDriver) {
@@ -211,6 +212,49 @@ TEST_F(Shimmed, ALibrarysRunPathLeadsToItsDriver) {
   EXPECT_EQ(Run({program}, {LibraryPath({kDryRun})}).status, 7);
 }
 
+TEST_F(Shimmed, ANewerDriverIsNotLoadedIntoEveryProcess) {
+  const std::string program =
+      Make("app", "int main() { return cuFuture(); }", {MakeDriver(), "-Wl,-z,now"});
+  const auto run = [&](const std::string& cache) {
+    return Execute({"env", "-C", folder_ / "", "LD_LIBRARY_PATH=/proc/self/cwd/driver",
+                    "XDG_CACHE_HOME=" + cache, kCommand, "run", "sh", "-c",
+                    "grep -qc driver/libcuda /proc/$$/maps && echo mapped; \"$0\"", program});
+  };
+  const Outcome cached = run("/proc/self/cwd/cache");
+  EXPECT_EQ(cached.status, 8);
+  EXPECT_EQ(cached.out + cached.err, "");
+  const Outcome without = run("/dev/null");
+  EXPECT_EQ(without.status, 8);
+  EXPECT_EQ(without.out + without.err, "mapped\n");
+}
+
+// As WSL 2's seems to be: its exports only jump into another library.
+TEST_F(Shimmed, ItWorksBehindADriverThatOnlyForwards) {
+  std::istringstream names(Execute({"nm", "-D", "--defined-only", "--format=just-symbols",
+                                    std::string(kDryRun) + "/libcuda.so.1"})
+                               .out);
+  std::string jumps = "#include <dlfcn.h>\n";
+  std::string start =
+      "__attribute__((constructor)) void Start() { void* inner = dlopen(\"libcuda.so.1.1\", "
+      "RTLD_NOW);";
+  for (std::string name; names >> name;) {
+    if (!name.starts_with("cu")) continue;
+    jumps += Concat("__attribute__((visibility(\"hidden\"))) void* to_", name,
+                    "; asm(\".pushsection .text; .globl ", name, "; ", name, ": jmp *to_", name,
+                    "(%rip); .popsection\");");
+    start += Concat("to_", name, " = dlsym(inner, \"", name, "\");");
+  }
+  Make("driver/libcuda.so.1", jumps + start + "}", {"-Wl,-soname,libcuda.so.1"});
+  std::filesystem::copy(std::string(kDryRun) + "/libcuda.so.1", folder_ / "driver/libcuda.so.1.1");
+  const Outcome traced = Execute({kCommand, "trace", kDriverOnly, kProbeImage}, WithDriver());
+  EXPECT_EQ(WithoutThePointer(Lines(traced.err)), LaunchesOfDriverOnly()) << traced;
+  EXPECT_THAT(Run({"--fast", MYCUDART_BUILD_DIR "/tests/batched", "loop"},
+                  {LibraryPath({folder_ / "driver"}), "MYCUDART_BATCH_WAIT_US=1000"})
+                  .err,
+              HasSubstr("queued 999 of 1,000"));
+  EXPECT_THAT(Execute({kCommand, "doctor"}, WithDriver()).out, Not(HasSubstr("only forward")));
+}
+
 TEST_F(Shimmed, ItOnlyForwardsToADriverWhoseFunctionsItCannotTellApart) {
   Make("driver/libcuda.so.1", R"(
       static int Inner() { return 0; }
@@ -223,6 +267,7 @@ TEST_F(Shimmed, ItOnlyForwardsToADriverWhoseFunctionsItCannotTellApart) {
                               WithDriver());
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.err, testing::MatchesRegex("mycudart: the shim only forwards[^\n]*\n"));
+  EXPECT_THAT(Execute({kCommand, "doctor"}, WithDriver()).out, HasSubstr("can only forward"));
 }
 
 TEST_F(Shimmed, AThreadCanBeCancelledInItsFirstCall) {

@@ -35,9 +35,7 @@ inline testing::AssertionResult Install(const std::string& prefix) {
 }
 
 inline Words LinkShared() { return {"-cudart", "none", "-L", kLibraries, "-lmycudart"}; }
-inline Words LinkStatic() {
-  return {"-cudart", "none", "-L", kLibraries, "-lmycudart_static", "-l:libelf.so.1"};
-}
+inline Words LinkStatic() { return {"-cudart", "none", "-L", kLibraries, "-lmycudart_static"}; }
 
 // A search path with these folders first, and NVIDIA's runtime last.
 inline std::string LibraryPath(const Words& folders) {

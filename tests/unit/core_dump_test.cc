@@ -89,5 +89,12 @@ TEST(CoreDump, ADamagedOneIsReadOrRefused) {
   EXPECT_THAT(refused, testing::AllOf(testing::Gt(100), testing::Lt(2900)));
 }
 
+TEST(CoreDump, EachExceptionOfTheDebuggersHeaderHasAName) {
+  const std::set<uint32_t> reserved = {11, 13, 15, 16};
+  for (uint32_t code = 4; code <= 35; ++code)
+    EXPECT_EQ(dump::NameException(code).starts_with("exception "), reserved.contains(code)) << code;
+  EXPECT_EQ(dump::NameException(36), "exception 36");
+}
+
 }  // namespace
 }  // namespace mycudart::dump

@@ -12,9 +12,9 @@ namespace {
 void Debug(const DebugOptions& options, const std::vector<std::string>& command) {
   const bool is_valid = options.hang_seconds > 0 && options.timeout_seconds.value_or(1) > 0;
   if (!is_valid)
-    throw Failure(Concat("--timeout, --hang-after and ", settings::kHangSeconds.name,
-                         " take a number of seconds above 0"),
-                  2);
+    throw Failure(
+        Concat("--timeout, --hang-after and ", settings::kHangSeconds.name, " take a time above 0"),
+        2);
   if (!PrepareToRun(command.front()))
     throw Failure("debug needs a driver and the shim. `mycudart doctor` says what is missing", 2);
   ExitLikeChild(RunJob(options, command));
@@ -31,17 +31,15 @@ void AddDebug(CLI::App& app) {
       "  mycudart debug --timeout 600 torchrun --nproc-per-node 8 train.py\n"
       "  mycudart debug --json -o fault.json python train.py");
   const auto options = std::make_shared<DebugOptions>();
-  command
-      ->add_option("--hang-after", options->hang_seconds, "Report a call that blocks for this long")
-      ->type_name("SECONDS")
+  AddTimeOption(
+      *command, "--hang-after", [options](double seconds) { options->hang_seconds = seconds; },
+      "Report a call that blocks for this long")
       ->envname(settings::kHangSeconds.name)
-      ->capture_default_str();
-  command
-      ->add_option("--timeout", options->timeout_seconds,
-                   "End the job once a call has blocked for this long")
-      ->type_name("SECONDS");
-  command->add_option("-o,--output", options->output, "Keep the reports in this file")
-      ->type_name("FILE");
+      ->default_str("30s");
+  AddTimeOption(
+      *command, "--timeout", [options](double seconds) { options->timeout_seconds = seconds; },
+      "End the job once a call has blocked for this long");
+  AddOutputOption(*command, options->output, "Keep the reports in this file");
   command->add_flag("--json", options->json, "Write that file as JSON");
   AddFastOption(*command);
   AddKeepRuntimeOption(*command);

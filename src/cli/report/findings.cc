@@ -17,7 +17,9 @@ bool MattersTo(const Phase& steady, uint64_t time) {
   return time >= std::max(kMillisecond, steady.duration() / 50);
 }
 
-bool IsPythonLine(std::string_view line) { return HasAny(line, {".py:", "<string>:", "<stdin>:"}); }
+bool IsPythonLine(std::string_view line) {
+  return HasAny(line, {".py:", "<string>:", "<stdin>:", "(Python "});
+}
 
 // "app.cu:12", of "main at app.cu:12".
 std::string WithoutFunction(const std::string& line) {

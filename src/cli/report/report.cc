@@ -19,6 +19,11 @@ namespace {
 
 // While a program records, the name has only a placeholder.
 std::ifstream OpenRecording(const std::string& name) {
+  if (std::error_code absent;
+      std::filesystem::is_fifo(name, absent) || std::filesystem::is_socket(name, absent))
+    throw Failure(
+        Concat(name, " is a pipe, and a recording is not read in order. Save it to a file first"),
+        2);
   std::ifstream file;
   if (const auto live = trace::LiveFile::Recover(name)) file.open(live->path(), std::ios::binary);
   if (!file.is_open()) file.open(name, std::ios::binary);
@@ -120,8 +125,7 @@ void PrintSummary(const ReportOptions& options, Playback& playback) {
 
 }  // namespace
 
-void Report(const ReportOptions& options) try {
-  std::ifstream file = OpenRecording(options.file);
+void Report(const ReportOptions& options, std::istream& file) try {
   const bool prints_lines =
       options.perfetto.empty() && !options.summary && !options.json && !options.all;
   // What goes to the terminal as it is read shows the progress itself.
@@ -157,7 +161,10 @@ void AddReport(CLI::App& app) {
       ->type_name("FILE")
       ->excludes("--summary", "--all", "--json");
   AddViewOptions(*command, options->view);
-  command->callback([options] { Report(*options); });
+  command->callback([options] {
+    std::ifstream file = OpenRecording(options->file);
+    Report(*options, file);
+  });
 }
 
 }  // namespace mycudart::cli

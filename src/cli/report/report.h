@@ -1,5 +1,6 @@
 // `mycudart report`, as `profile` uses it too.
 #pragma once
+#include <istream>
 #include <string>
 
 #include "trace/view.h"
@@ -22,6 +23,7 @@ struct ReportOptions {
 // --all and --json.
 void AddSummaryOptions(CLI::App& command, ReportOptions& options);
 
-void Report(const ReportOptions& options);
+// `file` is the recording that `options` names.
+void Report(const ReportOptions& options, std::istream& file);
 
 }  // namespace mycudart::cli

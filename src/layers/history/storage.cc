@@ -22,8 +22,13 @@ namespace {
 
 using journal::Journal;
 
-// As a variable, it goes away with a plug-in that has the static runtime.
-alignas(4096) constinit Journal private_journal{};
+Journal* MakePrivateJournal() {
+  if (&internal::built_in_journal != nullptr) return &internal::built_in_journal;
+  void* start =
+      mmap(nullptr, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  return static_cast<Journal*>(start);
+}
 
 // In a file without a name, which `mycudart status` finds among the process's descriptors.
 Journal* MapSharedJournal(int* file) {
@@ -82,7 +87,7 @@ void OpenJournal() {
   const std::scoped_lock lock(mutex);
   if (internal::the_journal != nullptr) return;
   int file = -1;
-  Journal* journal = (SeesAllCalls() ? MapSharedJournal(&file) : nullptr) ?: &private_journal;
+  Journal* journal = (SeesAllCalls() ? MapSharedJournal(&file) : nullptr) ?: MakePrivateJournal();
   madvise(journal, sizeof *journal, MADV_NOHUGEPAGE);
   internal::the_journal = journal;
   journal::Header& header = journal->header;

@@ -13,6 +13,8 @@ using journal::Get;
 using journal::Put;
 
 namespace internal {
+[[gnu::weak,
+  gnu::visibility("hidden")]] extern journal::Journal built_in_journal;  // In the static runtime.
 inline constinit std::atomic<journal::Journal*> the_journal{nullptr};
 inline constinit std::atomic<bool> debugging{false};
 }  // namespace internal

@@ -4,6 +4,7 @@
 
 #include "base/driver_users.h"
 #include "base/guarded.h"
+#include "base/loaded_object.h"
 #include "base/number_setting.h"
 #include "layers/counters.h"
 #include "layers/queue/wrappers.h"
@@ -68,6 +69,13 @@ void WrapCalls() {
   wrapped = true;
 }
 
+bool IsShimLoaded() {
+  const auto is_shim = [](const dl_phdr_info& object) {
+    return std::string_view(object.dlpi_name).ends_with("libmycudart_shim.so");
+  };
+  return FindObject(is_shim).has_value();
+}
+
 std::string WhyOthersForbidIt() {
   const std::string user = SeesAllCalls() || IsForced() ? "" : FindOtherDriverUser();
   if (user.empty()) return {};
@@ -76,7 +84,8 @@ std::string WhyOthersForbidIt() {
                     ? " (as do cuBLAS, any static runtime, and Thrust and CUB unless built with "
                       "-DNVTX_DISABLE)"
                     : "",
-                ". Use `mycudart run`, whose shim sees all calls");
+                IsShimLoaded() ? ". The shim would see all calls, but only forwards here"
+                               : ". Use `mycudart run`, whose shim sees all calls");
 }
 
 void ComplainOfValues() {

@@ -15,6 +15,7 @@ __all__ = ["TooLateError", "enable"]
 _COMMAND = Path(__file__).parent / "bin/mycudart"
 _LIBRARIES = Path(__file__).parent / "lib/mycudart"
 _LOADER = "libmycudart_loader.so"
+_ON = ("1", "on", "true", "yes")
 _RUNTIMES = ("libmycudart_preload.", "libmycudart_alias.")
 
 
@@ -29,7 +30,7 @@ def enable(*, fast: bool = False, keep_runtime: bool = False) -> None:
     runtime keeps it in any case. Raises TooLateError if it has loaded the driver.
     """
     if _is_loaded(_LOADER):
-        if fast and os.environ.get("MYCUDART_FAST", "").strip().lower() not in ("1", "on", "true"):
+        if fast and os.environ.get("MYCUDART_FAST", "").strip().lower() not in _ON:
             raise TooLateError("mycudart is enabled already, without fast=True. Restart Python, "
                                "and pass that to the first call, or --fast to `mycudart run`")
         return

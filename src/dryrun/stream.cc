@@ -2,7 +2,9 @@
 #include <chrono>
 #include <optional>
 
+#include "driver/mirror.h"
 #include "dryrun/machine.h"
+#include "dryrun/memory.h"
 
 using namespace mycudart::dryrun;
 
@@ -88,6 +90,15 @@ CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext* context, CUgreenCtx* gree
 CUresult cuStreamQuery(CUstream stream) { return CallOnStream(stream, NothingToDo); }
 
 CUresult cuStreamSynchronize(CUstream stream) { return CallOnStream(stream, NothingToDo); }
+
+CUresult cuStreamWriteValue32(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                              unsigned /*flags*/) {
+  return CallOnStream(stream, [=](CUcontext) {
+    return IsAllocated(mycudart::Pointer(address), sizeof value)
+               ? Answer(reinterpret_cast<cuuint32_t*>(address), value)
+               : CUDA_ERROR_INVALID_VALUE;
+  });
+}
 
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   return CallOnStream(stream, [=](CUcontext) { return CheckEvent(event); });

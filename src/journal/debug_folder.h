@@ -2,6 +2,7 @@
 #pragma once
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <unistd.h>
 
 #include <string>
 
@@ -23,6 +24,15 @@ inline sockaddr_un SocketIn(const std::string& folder) {
   const std::string path = folder + "/socket";
   if (path.size() < sizeof address.sun_path) path.copy(address.sun_path, path.size());
   return address;
+}
+
+// With dumps on, the driver gives this error for a fault of any kind.
+inline constexpr uint64_t kErrorWithDumpsOn = 719;
+
+// Whether `mycudart debug` aborts a process whose calls have returned `fault`, so that the program
+// never acts on a wrong error. The driver could do that, but would not print an assertion's text.
+inline bool IsAborted(uint64_t fault, const std::string& dump) {
+  return fault == kErrorWithDumpsOn || access(dump.c_str(), F_OK) == 0;
 }
 
 }  // namespace mycudart::journal

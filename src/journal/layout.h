@@ -91,7 +91,7 @@ struct Shortage {
 };
 
 struct Header {
-  static constexpr uint64_t kVersion = 1;  // To be raised with any change to this file.
+  static constexpr uint64_t kVersion = 2;  // To be raised with any change to this file.
   uint64_t version;
   uint64_t process;
   uint64_t name;      // A Text.
@@ -113,6 +113,9 @@ struct Header {
 struct Journal {
   static constexpr const char* kFileName = "mycudart-journal";
 
+  // By stream: the number of the launch with assertions that is running there, or 0. Under
+  // `mycudart debug`, the GPU writes these.
+  alignas(4096) std::array<uint32_t, 1024> running;
   Header header;
   std::array<Stream, 1024> streams;
   std::array<Call, 256> calls;

@@ -87,6 +87,8 @@ class LaunchReader {
     Pending pending;
     pending.time = launch.time;
     pending.stream = launch.stream;
+    pending.is_running = Get(journal_.running[launch.stream % journal_.running.size()]) ==
+                         static_cast<uint32_t>(launch.number);
     pending.site = ReadText(journal_, launch.site);
     if (launch.graph == 0) return AddKernel(launch, launch.time != kInCall, std::move(pending));
     const auto& words = launch.arguments;

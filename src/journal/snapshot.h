@@ -36,7 +36,8 @@ struct Pending {
   Time time = 0;
   uint32_t stream = 0;  // An index.
   uint32_t graph = 0;
-  uint64_t node = 0;  // From 1, among the graph's kernels.
+  uint64_t node = 0;        // From 1, among the graph's kernels.
+  bool is_running = false;  // See Journal::running.
   std::string site;
   std::optional<Shape> shape;
   std::optional<std::vector<std::string>> arguments;  // The last may be cut short, or missing.

@@ -28,6 +28,7 @@ enum class Layer : uint8_t {
   kStalls,  // A part of the refusals layer, which wraps some of the same functions.
   kQueue,
   kStaging,
+  kCode,
   kKernels,
   kOwners,
   kCaptures,

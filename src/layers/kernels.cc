@@ -62,6 +62,7 @@ class KernelTable {
     // Even under the same name, it may be another kernel with other parameters.
     for (KernelRecord::OnDevice& here : OnDevices(record)) here.traced = nullptr;
     record.journal_text = 0;
+    record.has_assertions = -1;
     record.in_library = in_library;
     record.checked_at = checked_at;
     return record;

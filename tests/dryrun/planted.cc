@@ -3,6 +3,7 @@
 #include <fstream>
 #include <thread>
 
+#include "base/text.h"
 #include "dryrun/dryrun_test.h"
 
 namespace mycudart::test {
@@ -83,6 +84,29 @@ TEST(DISABLED_Planted, AskedForItsStatus) {
     std::cerr << status.out << status.err;
     return CUDA_SUCCESS;
   });
+}
+
+// The GPU gets to the second launch of a kernel with assertions, and no further.
+TEST(DISABLED_Planted, AssertionWithoutADump) {
+  const Registered binary(Fixture("hazards"), {.kernels = {"quiet", "prints"}});
+  void* data = nullptr;
+  void* arguments[] = {static_cast<void*>(&data)};
+  dryrun::SetHook([marks = 0](std::string_view call) mutable {
+    const bool is_lost = call == "cuStreamWriteValue32" ? ++marks > 3 : call == "cuCtxSynchronize";
+    return is_lost ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
+  });
+  for (const unsigned blocks : {1, 2, 3}) {
+    ASSERT_OK(cudaLaunchKernel(binary["quiet"], blocks, 1, arguments, 0, nullptr));
+    ASSERT_OK(cudaLaunchKernel(binary["prints"], blocks, 1, arguments, 0, nullptr));
+  }
+  std::cerr << "the wait gave " + std::to_string(cudaDeviceSynchronize()) + "\n";
+}
+
+TEST(DISABLED_Planted, DumpAndNoFurtherCall) {
+  ASSERT_OK(Registered(Fixture("plain")).Launch());
+  std::filesystem::copy("dump",
+                        Concat(std::getenv("MYCUDART_DEBUG_FOLDER"), "/", getpid(), ".dump"));
+  Sleep(30'000);
 }
 
 }  // namespace

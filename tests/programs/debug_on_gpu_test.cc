@@ -1,4 +1,6 @@
 // Real faults, hangs and refusals. docs/debug.md has a table of them.
+#include <csignal>
+
 #include "programs/debug.h"
 
 namespace mycudart::test {
@@ -107,6 +109,22 @@ INSTANTIATE_TEST_SUITE_P(
         PythonPlant{"cupy_cublas", "cupy", "gemm", "illegal address"},
         PythonPlant{"jax_pallas", "jax", "poke", "illegal address"}),
     testing::PrintToStringParamName());
+
+// The driver gives up on its dump in about half of these runs.
+TEST(AssertionOnAGpu, OfManyThreadsBehindOtherWorkIsNamedInEveryRun) {
+  SKIP_WITHOUT_GPU();
+  const InFolder there;
+  for (int run = 0; run < 6; ++run) {
+    const Outcome outcome =
+        there.RunThere({kCommand, "debug", run % 2 == 0 ? kFaultsDefault : kFaultsOurs, "many"});
+    EXPECT_EQ(outcome.status, 128 + SIGABRT);
+    EXPECT_THAT(outcome.err, HasSubstr("Assertion `value > 0` failed"));
+    EXPECT_THAT(
+        outcome.err.substr(outcome.err.find("mycudart: ")),
+        ContainsRegex("(failed assertion in check.*|not ended:\n +1  check<<<32, 128[^\n]*)" +
+                      Marked("launch many")));
+  }
+}
 
 TEST(HangOnAGpu, IsReportedAndEndsByItselfOrAtTheTimeoutWithItsLine) {
   SKIP_WITHOUT_GPU();

@@ -97,6 +97,22 @@ TEST_F(Debug, AFaultInAChildIsAFailureWhateverTheParentMakesOfIt) {
   EXPECT_EQ(reports[0].at("launches_in_flight"), 0);
 }
 
+TEST_F(Debug, WithoutADumpItStillNamesTheLaunchThatWasInAnAssertion) {
+  const Outcome outcome = Planted({"debug"}, "AssertionWithoutADump");
+  EXPECT_EQ(outcome.status, 128 + SIGABRT);
+  EXPECT_THAT(
+      outcome.err,
+      AllOf(ContainsRegex("1 launch with assertions had begun and not ended:\n +1  quiet<<<2, 1,"),
+            Not(HasSubstr("the wait gave"))));
+}
+
+TEST_F(Debug, AProcessThatMakesNoCallAfterItsDumpIsReportedAndEnded) {
+  WithDump("none");
+  const Outcome outcome = Planted({"debug"}, "DumpAndNoFurtherCall");
+  EXPECT_EQ(outcome.status, 128 + SIGABRT);
+  EXPECT_THAT(outcome.err, HasSubstr("illegal address in scatter"));
+}
+
 TEST_F(Debug, WithoutAReadableDumpItSaysSoAndListsTheSuspects) {
   EXPECT_THAT(
       Command(Words{"debug"} + WithDump("far_back", MadeUpDump().Write().substr(0, 999))).err,

@@ -195,7 +195,7 @@ TEST_F(BatchingOnAGpu, AHostThatPollsMappedMemoryMakesProgress) {
 }
 
 TEST_F(BatchingOnAGpu, AKernelCanPrint) {
-  EXPECT_EQ(Batched({kBatched, "print"}, {kPatient}).out, "printed 0\n999 848\n");
+  EXPECT_EQ(Batched({kBatched, "print"}, {kPatient}).out, "printed 0\n999 0\n");
 }
 
 TEST_F(BatchingOnAGpu, AGridThatDoesNotSuitItsClustersFailsAtItsOwnCall) {

@@ -63,7 +63,7 @@ void AskForDumps(const std::string& folder, bool on_request) {
   setenv("CUDA_COREDUMP_FILE", journal::DumpIn(folder, "%p").c_str(), 1);
   setenv("CUDA_COREDUMP_GENERATION_FLAGS",
          "skip_nonrelocated_elf_images,skip_global_memory,skip_shared_memory,skip_local_memory,"
-         "skip_constbank_memory",
+         "skip_constbank_memory,skip_abort",
          1);
   if (!on_request) return;
   setenv("CUDA_ENABLE_USER_TRIGGERED_COREDUMP", "1", 1);

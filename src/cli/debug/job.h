@@ -1,5 +1,5 @@
-// Runs a program under `mycudart debug`. The driver aborts a process once it has dumped the GPU, so
-// it takes a parent to report.
+// Runs a program under `mycudart debug`. A process may be unable to go on once its GPU has been
+// dumped, so it takes a parent to report.
 #pragma once
 #include <optional>
 #include <string>

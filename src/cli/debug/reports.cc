@@ -9,6 +9,7 @@ namespace mycudart::cli {
 namespace {
 
 constexpr const char* kAwaited = "awaited";
+constexpr const char* kRunning = "running";
 
 struct Holder {
   uint64_t bytes = 0;
@@ -28,7 +29,7 @@ void Reporter::AddGroups(Account& account, const std::vector<journal::Group>& gr
   const uint64_t count = CountLaunches(groups);
   account.AddLine(Concat(Count(count, "launch", "launches"), " ", what, count != 0 ? ":" : ""));
   account.text += ListGroups(snapshot_, groups, std::ref(sites_));
-  if (snapshot_.unnamed != 0 && field != kAwaited)
+  if (snapshot_.unnamed != 0 && field != kAwaited && field != kRunning)
     account.AddLine(Concat("and ", WithCommas(snapshot_.unnamed), " of unknown kernels"));
   auto& launches = account.data[field] = nlohmann::json::array();
   for (const journal::Group& group : groups) {
@@ -78,10 +79,17 @@ Account Reporter::OfSuspects(const std::string& why) {
                              : ""));
   account.data["error"] = error;
   account.data["why_no_dump"] = why;
-  account.AddLine(
-      why +
-      ", so these are only suspects. CUDA_LAUNCH_BLOCKING=1 under `mycudart run` names the one.");
-  AddGroups(account, GroupLaunches(snapshot_), "not seen to finish");
+  const auto running = GroupLaunches(snapshot_, &journal::Pending::is_running);
+  if (!running.empty()) {
+    account.AddLine(why + ", as can happen when many threads fail an assertion.");
+    AddGroups(account, running, "with assertions had begun and not ended", kRunning);
+  }
+  account.AddLine((running.empty() ? why + ", so these" : "The others") +
+                  " are only suspects. CUDA_LAUNCH_BLOCKING=1 under `mycudart run` names the one.");
+  AddGroups(
+      account,
+      GroupLaunches(snapshot_, [](const journal::Pending& launch) { return !launch.is_running; }),
+      "not seen to finish");
   return account;
 }
 

@@ -30,8 +30,10 @@ WatchedProcess::Seconds WatchedProcess::Check(Seconds patience) {
   const Seconds step = std::min<Seconds>(now - std::exchange(last_check_, now), Seconds(1));
   const bool has_ended = HasEnded();
   CheckShortage(step, has_ended);
-  if (has_ended || journal::Get(journal_->header.fault) != 0) Conclude();
-  if (has_ended || IsDumpGrowing()) return {};
+  if (has_ended || journal::Get(journal_->header.fault) != 0 || IsDumpSettled()) Conclude();
+  // Its own handler of that signal may hang.
+  if (!has_ended && aborted_at_ && now - *aborted_at_ > Seconds(5)) kill(id_, SIGKILL);
+  if (has_ended || aborted_at_ || IsDumpGrowing()) return {};
 
   const auto before = std::exchange(blocked_, {});
   Seconds longest{};
@@ -63,15 +65,20 @@ bool WatchedProcess::IsDumping() const {
 
 void WatchedProcess::Conclude() {
   if (std::exchange(is_concluded_, true)) return;
+  const bool ends = journal::IsAborted(journal::Get(journal_->header.fault), DumpPath());
   if (access(DumpPath().c_str(), F_OK) == 0) {
     ReportDump();
-    unlink(DumpPath().c_str());
   } else if (is_dump_requested_) {
     Say("the driver wrote no GPU core dump, so the line that the GPU was at is not known");
   } else if (journal::Get(journal_->header.fault) != 0) {
     has_faulted_ = true;
     reports_.Add(Reporter(*journal_, sites_).OfSuspects("The driver wrote no GPU core dump"));
   }
+  if (ends && !HasEnded()) {
+    kill(id_, SIGABRT);
+    aborted_at_ = std::chrono::steady_clock::now();
+  }
+  unlink(DumpPath().c_str());
 }
 
 void WatchedProcess::ReportDump() {
@@ -112,6 +119,18 @@ bool WatchedProcess::HasEnded() const {
 bool WatchedProcess::IsDumpGrowing() const {
   struct stat status{};
   return stat(DumpPath().c_str(), &status) == 0 && time(nullptr) - status.st_mtime < 30;
+}
+
+// For a process that makes no further call. The pause lets one that does print an assertion's text.
+bool WatchedProcess::IsDumpSettled() const try {
+  struct stat status{};
+  if (is_concluded_ || stat(DumpPath().c_str(), &status) != 0 ||
+      time(nullptr) - status.st_mtime < 2)
+    return false;
+  dump::ReadCoreDump(MappedFile(DumpPath()).bytes());
+  return true;
+} catch (const std::runtime_error&) {
+  return !IsDumpGrowing();
 }
 
 std::string WatchedProcess::DumpPath() const {

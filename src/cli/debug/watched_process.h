@@ -24,7 +24,7 @@ class WatchedProcess {
   void RequestDump();
   bool IsDumping() const;
 
-  // For the end of the process, or of the job.
+  // For a fault, or the end of the process or of the job. It aborts a process that has faulted.
   void Conclude();
 
   pid_t id() const { return id_; }
@@ -39,6 +39,7 @@ class WatchedProcess {
 
   std::string DumpPath() const;
   bool IsDumpGrowing() const;
+  bool IsDumpSettled() const;
   void CheckShortage(Seconds step, bool is_final);
   void ReportDump();
 
@@ -53,6 +54,7 @@ class WatchedProcess {
   journal::Time shortage_time_ = 0;
   Trouble shortage_;
   int shortages_reported_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> aborted_at_;
   bool is_dump_requested_ = false;
   bool is_concluded_ = false;
   bool has_faulted_ = false;

@@ -28,7 +28,9 @@ Status RecordAndWait(CUstream stream) {
     });
   }
   driver::cuEventDestroy.Unwrapped(event).IgnoreError();
-  return status;
+  // Once it has written the dump, the driver may go on as if nothing had happened.
+  return status.ok() && access(OwnDumpPath().c_str(), F_OK) == 0 ? Status(cudaErrorLaunchFailure)
+                                                                 : status;
 }
 
 Status Probe(CUcontext context, const auto& probe) noexcept {

@@ -1,8 +1,10 @@
 #include "layers/history/history.h"
 
 #include "layers/captures.h"
+#include "layers/code.h"
 #include "layers/families.h"
 #include "layers/history/allocations.h"
+#include "layers/history/assertions.h"
 #include "layers/history/graphs.h"
 #include "layers/history/launches.h"
 #include "layers/history/report.h"
@@ -15,7 +17,7 @@ namespace {
 // returns that kernel's fault, unless there was one already.
 template <bool blocking>
 CUresult Remember(const auto& call, CUstream handle, StreamRecord& stream, const auto& before,
-                  const auto& after) {
+                  const auto& after, bool is_marked = false) {
   if (IsCaptureSeen(handle)) [[unlikely]]
     return call();
   if (CUstreamCaptureStatus unused{};
@@ -23,7 +25,11 @@ CUresult Remember(const auto& call, CUstream handle, StreamRecord& stream, const
     return call();
   }
   LaunchEntry entry(stream);
+  if (is_marked) [[unlikely]]
+    MarkRunning(handle, stream.index(), entry.number());
   const CUresult result = entry.Submit(before, call);
+  if (is_marked) [[unlikely]]
+    MarkRunning(handle, stream.index(), 0);
   if (result != CUDA_SUCCESS && !(blocking && IsDeviceFault(result))) [[unlikely]] {
     entry.Withdraw();
     return result;
@@ -50,7 +56,8 @@ void RememberLaunches() {
     };
     StreamRecord& stream =
         UseStream(launch.stream, kernel != nullptr ? kernel->context.load() : nullptr);
-    return Remember<blocking>(call, launch.stream, stream, before, after);
+    return Remember<blocking>(call, launch.stream, stream, before, after,
+                              IsDebugging() && kernel != nullptr && HasAssertions(*kernel));
   });
   WrapGraphLaunches<Layer::kHistory>([](const auto& call, CUgraphExec handle, CUstream stream) {
     const GraphEntry graph = UseGraph(handle);
@@ -68,7 +75,10 @@ void RememberLaunches() {
 
 void Start(bool blocking) {
   OpenJournal();
-  if (IsDebugging()) PrepareSites();
+  if (IsDebugging()) {
+    PrepareSites();
+    WatchCode();
+  }
   constexpr auto kUnload = [](auto next, auto code) {
     FreeVariablesOf(code);
     return next(code);

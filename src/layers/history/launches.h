@@ -43,6 +43,8 @@ class LaunchEntry {
     PrepareToWrite(&SlotOf(number_ + 1), 128);
   }
 
+  uint64_t number() const { return number_; }
+
   // `fill` is given the slot.
   CUresult Submit(const auto& fill, const auto& call) {
     fill(slot_);

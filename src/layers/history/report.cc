@@ -1,12 +1,15 @@
 #include "layers/history/report.h"
 
+#include <chrono>
 #include <cstdio>
 #include <memory>
+#include <thread>
 
 #include "base/errors.h"
 #include "base/guarded.h"
 #include "base/log.h"
 #include "base/settings.h"
+#include "journal/debug_folder.h"
 #include "journal/launches.h"
 #include "layers/chain.h"
 #include "layers/history/storage.h"
@@ -76,13 +79,22 @@ std::string Explain(const journal::Snapshot& snapshot, bool is_certain) {
       "\n  To name the one, run: mycudart debug", CommandLine());
 }
 
+void AwaitAbort() {
+  static const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  if (!journal::IsAborted(Get(TheJournal().header.fault), OwnDumpPath())) return;
+  while (std::chrono::steady_clock::now() < deadline && IsWatched())
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+}
+
 }  // namespace
 
 void ReportFault(cudaError_t fault, bool is_certain) noexcept {
   uint64_t none = 0;
-  if (!std::atomic_ref(TheJournal().header.fault).compare_exchange_strong(none, fault)) return;
+  const bool is_first =
+      std::atomic_ref(TheJournal().header.fault).compare_exchange_strong(none, fault);
   Guarded([&] {
-    if (IsWatched()) return;  // `mycudart debug` says it better.
+    if (IsWatched()) return AwaitAbort();  // `mycudart debug` says it better.
+    if (!is_first) return;
     // If that command could not watch this process, it still learns of the fault.
     if (!OwnDumpPath().empty()) File(std::fopen(OwnDumpPath().c_str(), "ae"), std::fclose).reset();
     if (!IsLogged(LogLevel::kError)) return;

@@ -47,8 +47,8 @@ void WrapEnds() {
   constexpr auto kEnd = [](auto next, auto what) {
     return ForgetAndCall([=] { return next(what); }, "unloads");
   };
-  WrapEach<kQueueLayer>(kEnd, driver::cuCtxDestroy, driver::cuDevicePrimaryCtxReset_v1,
-                        driver::cuDevicePrimaryCtxReset);
+  WrapEach<kQueueLayer>(kEnd, driver::cuModuleUnload, driver::cuLibraryUnload, driver::cuCtxDestroy,
+                        driver::cuDevicePrimaryCtxReset_v1, driver::cuDevicePrimaryCtxReset);
   constexpr auto kRelease = [](auto next, CUdevice device) {
     if (TakeSpareRetain(device)) return next(device);
     return ForgetAndCall([=] { return next(device); }, "unloads");
@@ -73,6 +73,12 @@ void WrapDeviceWaits() {
     return WithQueuedFailure(next(context...));
   };
   WrapEach<kQueueLayer>(kSynchronize, driver::cuCtxSynchronize, driver::cuCtxSynchronize_v2);
+  constexpr auto kLoad = [](auto next, auto... args) {
+    WaitForDevice("cuModuleLoad", DeviceOf(nullptr));
+    return next(args...);
+  };
+  WrapEach<kQueueLayer>(kLoad, driver::cuModuleLoad, driver::cuModuleLoadData,
+                        driver::cuModuleLoadDataEx, driver::cuModuleLoadFatBinary);
   Wrap<kQueueLayer>(driver::cuCtxEnablePeerAccess, [](auto next, CUcontext peer, unsigned flags) {
     has_peers = true;
     TheQueue().WaitFor({"cuCtxEnablePeerAccess", Wait::kInOrder});

@@ -5,8 +5,8 @@
 #include "base/hash.h"
 #include "driver/mirror.h"
 #include "driver/streams.h"
+#include "layers/code.h"
 #include "layers/counters.h"
-#include "layers/queue/loads.h"
 
 namespace mycudart::layers::queue {
 namespace {
@@ -44,7 +44,9 @@ bool HasPlainAttributes(CUstream stream) {
 bool ConfirmKernels(Sequence sequence) {
   for (const Command* launch : sequence) {
     const Launchable& kernel = *launch->kernel;
-    kernel.suits_graphs = kernel.suits_graphs && RunsAlikeInGraphs(kernel.handle);
+    const KernelRecord* record = FindKernelRecord(kernel.handle);
+    if (record == nullptr || IsAmong(&image::KernelUses::graph_hazards, *record).value_or(true))
+      kernel.suits_graphs = false;
   }
   return std::ranges::all_of(sequence, [](const Command* c) { return c->kernel->suits_graphs; });
 }

@@ -3,7 +3,6 @@
 #include "layers/counters.h"
 #include "layers/kernels.h"
 #include "layers/queue/accepted.h"
-#include "layers/queue/loads.h"
 #include "layers/queue/wrappers.h"
 
 namespace mycudart::layers::queue {
@@ -129,7 +128,6 @@ CUresult ForgetAndCall(absl::FunctionRef<CUresult()> call, const char* function)
       Accepted().Clear();
       queue.ForgetAll();
     });
-    ForgetRegisteredCode();
   }
   return call();
 }

@@ -6,6 +6,7 @@
 #include "base/guarded.h"
 #include "base/loaded_object.h"
 #include "base/number_setting.h"
+#include "layers/code.h"
 #include "layers/counters.h"
 #include "layers/queue/wrappers.h"
 
@@ -65,7 +66,7 @@ void WrapCalls() {
   WrapCopies();
   WrapLaunches();
   WrapContexts();
-  WrapLoads();
+  WatchCode();
   wrapped = true;
 }
 

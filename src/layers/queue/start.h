@@ -8,7 +8,6 @@
 //   copies.cc
 //   streams.cc
 //   contexts.cc
-//   loads.cc     also which kernels stay out of graphs
 //   queue.cc     the callers' side: adding a command, and waiting
 //   governor.h   whether queueing pays
 //   ring.h       the commands between the two sides

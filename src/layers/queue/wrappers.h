@@ -14,7 +14,6 @@ void WrapEvents();
 void WrapCopies();
 void WrapStreams();
 void WrapContexts();
-void WrapLoads();
 
 // For each function that passes the barrier.
 void NoteIfItPutsEventsInGraphs(std::string_view function);

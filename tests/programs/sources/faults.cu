@@ -99,6 +99,11 @@ void Plant(const char* name, float* data) {
     scatter<<<4, 32>>>(odd, 0);  //: launch misaligned
   } else if (is("assertion")) {
     check<<<1, 1>>>(0);  //: launch assertion
+  } else if (is("many")) {
+    check<<<1, 1>>>(1);
+    stuck<<<1, 1>>>(200);
+    check<<<32, 128>>>(0);  //: launch many
+    for (int i = 0; i < 20; ++i) check<<<1, 1>>>(1);
   } else if (is("trap")) {
     trap<<<1, 1>>>();  //: launch trap
   } else if (is("instruction")) {

@@ -266,7 +266,7 @@ void Queue::StopAtExit() {
     abandoned_ = ring_.finished() == seen;
   }
   // Its graphs go with the process: destroying them would need the driver's locks.
-  if (!abandoned_ && !was_stopped) worker_.Stop();
+  if (!abandoned_ && !was_stopped) worker_.StopBy(Clock::now() + kLongestStandstill);
 }
 
 }  // namespace mycudart::layers::queue

@@ -5,13 +5,30 @@
 #include "base/helper_thread.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "base/wait.h"
 #include "driver/streams.h"
 #include "layers/counters.h"
 
 namespace mycudart::layers::queue {
 
 void Worker::Start() {
-  if (!thread_.joinable()) thread_ = StartHelperThread([this] { Run(); });
+  if (thread_.joinable()) return;
+  thread_ = StartHelperThread([this] {
+    Run();
+    has_ended_ = true;
+  });
+}
+
+void Worker::StopBy(Clock::time_point deadline) {
+  if (!thread_.joinable()) return;
+  stopping_ = true;
+  ring_.Wake();
+  WaitUntil([&] { return has_ended_ || Clock::now() > deadline; });
+  if (has_ended_) {
+    thread_.join();
+  } else {
+    thread_.detach();
+  }
 }
 
 void Worker::Stop() {

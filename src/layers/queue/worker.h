@@ -24,6 +24,8 @@ class Worker {
 
   // For these two, the ring must be empty and stay so.
   void Stop();
+  // Leaves it behind if it is still in a driver call then, as it also is when it starts and ends.
+  void StopBy(Clock::time_point deadline);
   void ForgetGraphs() { graphs_.Clear(); }
 
   // The error of the first command that has failed since the last call.
@@ -40,6 +42,7 @@ class Worker {
   const Options options_;
   std::thread thread_;
   std::atomic<bool> stopping_{false};
+  std::atomic<bool> has_ended_{false};
   std::atomic<cudaError_t> failure_{cudaSuccess};
 
   alignas(64) Target current_;  // Of the last command.

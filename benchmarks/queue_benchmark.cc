@@ -7,7 +7,7 @@
 #include <chrono>
 #include <cstdlib>
 
-#include "dryrun/control.h"
+#include "cpu/driver/control.h"
 #include "mycudart/counters.h"
 
 extern "C" void add(unsigned* state, unsigned step);  // A stub, from kernels.cu.
@@ -86,7 +86,7 @@ BENCHMARK(RecordEvent)->Arg(32)->UseManualTime();
 
 int main(int argc, char** argv) {
   setenv("MYCUDART_BATCH", "force", /*replace=*/0);
-  mycudart::dryrun::SetLookUpHook(LookUp);
+  mycudart::standin::SetLookUpHook(LookUp);
   benchmark::Initialize(&argc, argv);
   benchmark::RunSpecifiedBenchmarks();
   return 0;

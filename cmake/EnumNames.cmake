@@ -15,3 +15,12 @@ endforeach()
 string(REPLACE "@end@" ";" functions "${functions}")
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/enum_names.inc CONTENT "${functions}")
 target_include_directories(mycudart_headers SYSTEM INTERFACE ${PROJECT_BINARY_DIR}/generated)
+
+# generated/driver_errors.inc: ERROR(name) for each of the driver's results, for the stand-in driver.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -E -P -x c++ /dev/null ${options} -include cuda.h
+  OUTPUT_VARIABLE declarations COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "CUDA_(SUCCESS|ERROR_[A-Z0-9_]+)" names "${declarations}")
+list(REMOVE_DUPLICATES names)
+list(TRANSFORM names REPLACE ".+" "ERROR(\\0)\n")
+string(JOIN "" lines ${names})
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/generated/driver_errors.inc CONTENT "${lines}")

@@ -31,10 +31,11 @@ target_link_libraries(mycudart_file_reader PUBLIC mycudart_reader ${MYCUDART_ELF
 mycudart_unity(mycudart_file_reader)
 
 # lib/mycudart/dry-run/libcuda.so.1
-add_library(mycudart_dryrun_driver SHARED $<TARGET_OBJECTS:mycudart_dryrun>)
-target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_reader ${CMAKE_DL_LIBS})
+add_library(mycudart_dryrun_driver SHARED)
+target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_ptx mycudart_cpu_engine mycudart_cpu_compiler
+  mycudart_cpu_instructions mycudart_cpu_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(mycudart_dryrun_driver PRIVATE
-  LINKER:--exclude-libs=ALL,--gc-sections,-Bsymbolic,-z,nodelete)
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/standin.map,--gc-sections,-Bsymbolic,-z,nodelete)
 set_target_properties(mycudart_dryrun_driver PROPERTIES
   OUTPUT_NAME cuda SUFFIX .so.1
   LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart/dry-run)

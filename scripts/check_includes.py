@@ -25,7 +25,8 @@ ALLOWED: dict[str, set[str]] = {
     "shim": {"driver", "layers/host.h"},
     "loader": {"image", "shim/linking.h"},
     "recorder": {"driver/launch_buffer.h", "driver/mirror.h", "image", "trace"},
-    "dryrun": {"driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image"},
+    "ptx": set(),
+    "cpu": {"driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image", "ptx"},
     "bench": {"driver"},
     "unwind": set(),
     "static_parts": {"layers/history/storage.h"},
@@ -33,6 +34,8 @@ ALLOWED: dict[str, set[str]] = {
     "dump": {"image"},
     "cli": {"bench", "driver", "dump", "image", "journal", "trace"},
 }
+# Each part of the CPU device knows only those before it.
+CPU_ORDER = ["engine", "compiler", "instructions", "driver"]
 
 
 def layer_of(name: str) -> str | None:
@@ -42,6 +45,8 @@ def layer_of(name: str) -> str | None:
 
 def is_allowed(name: str, header: str) -> bool:
     folder, other = name.split("/")[0], header.split("/")[0]
+    if folder == other == "cpu":
+        return CPU_ORDER.index(header.split("/")[1]) <= CPU_ORDER.index(name.split("/")[1])
     if folder == other:  # One layer knows nothing of another.
         return layer_of(name) is None or layer_of(header) in (None, layer_of(name))
     return not {other, header}.isdisjoint(ALLOWED[folder] | EVERYWHERE)

@@ -39,13 +39,30 @@ else()
 endif()
 
 if(MYCUDART_BUILD_COMMAND)
-  foreach(folder dryrun bench dump loader shim newer)
+  foreach(folder ptx bench dump loader shim newer)
     mycudart_folder(${folder})
     mycudart_unity(mycudart_${folder})
   endforeach()
   target_link_libraries(mycudart_dump PUBLIC ${MYCUDART_DW} ${MYCUDART_ELF})
   target_include_directories(mycudart_dump SYSTEM PUBLIC ${MYCUDART_DW_INCLUDE})
-  set_target_properties(mycudart_dryrun PROPERTIES CXX_VISIBILITY_PRESET default)
+
+  # The CPU device. The host's arithmetic must be just what is written, and a register is read as
+  # whichever type an instruction names.
+  foreach(folder engine compiler instructions driver)
+    file(GLOB sources CONFIGURE_DEPENDS cpu/${folder}/*.cc)
+    add_library(mycudart_cpu_${folder} OBJECT ${sources})
+    target_link_libraries(mycudart_cpu_${folder} PUBLIC mycudart_headers)
+    target_compile_options(mycudart_cpu_${folder} PRIVATE -ffp-contract=off -fno-math-errno
+      -fno-trapping-math -fno-strict-aliasing)
+    mycudart_unity(mycudart_cpu_${folder})
+  endforeach()
+  foreach(target ptx cpu_compiler cpu_driver)
+    target_compile_options(mycudart_${target} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endforeach()
+  set_target_properties(mycudart_cpu_driver PROPERTIES CXX_VISIBILITY_PRESET default)
+  target_compile_options(mycudart_cpu_driver PRIVATE -Wno-deprecated-declarations)
+  set_target_properties(mycudart_cpu_instructions PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
+  set_target_properties(mycudart_cpu_driver PROPERTIES UNITY_BUILD_BATCH_SIZE 32)
 
   # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
   set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/man_page.cc cli/options.cc

@@ -67,6 +67,8 @@ inline constexpr Setting kHangSeconds{"MYCUDART_HANG_SECONDS", kTimeExamples,
                                       "after how long mycudart debug reports a blocked call"};
 inline constexpr Setting kDebugFolder{"MYCUDART_DEBUG_FOLDER", "set by mycudart debug",
                                       "lets processes join mycudart debug"};
+inline constexpr Setting kCpu{"MYCUDART_CPU", "0, 1, or GPUs such as sm_86,sm_90",
+                              "whether kernels run on the CPU, and as which GPUs"};
 inline constexpr Setting kDryRunGpus{"MYCUDART_DRYRUN_GPUS", "a list such as 90,86",
                                      "the GPUs of the dry-run driver"};
 inline constexpr Setting kDryRunLog{"MYCUDART_DRYRUN_LOG", "0 or 1",
@@ -79,9 +81,11 @@ inline constexpr std::array kAll = {&kLog,         &kShim,         &kKeepRuntime
                                     &kFast,        &kBatch,        &kBatchWait,    &kTrace,
                                     &kTraceKernel, &kTraceExclude, &kTraceFrom,    &kTraceTo,
                                     &kTraceOutput, &kTraceRoot,    &kHangSeconds,  &kDebugFolder,
-                                    &kDryRunGpus,  &kDryRunLog,    &kDryRunVersion};
+                                    &kCpu, &kDryRunGpus,  &kDryRunLog,    &kDryRunVersion};
 
 }  // namespace settings
+
+inline bool IsCpuDeviceChosen() { return !settings::kCpu.Value().empty() && !settings::kCpu.IsOff(); }
 
 inline const char* TemporaryDirectory() {
   const char* chosen = std::getenv("TMPDIR");

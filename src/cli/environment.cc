@@ -141,7 +141,7 @@ void Environment::PreloadNewerFunctions() {
   }
 }
 
-void Environment::UseDryRunDriver() {
+void Environment::UseStandInDriver() {
   driver_ = PrivateFolder() / "dry-run/libcuda.so.1";
   SearchFirst(driver_.parent_path());
 }

@@ -26,7 +26,7 @@ class Environment {
   bool PreloadShim();
 
   // To be called before PreloadShim.
-  void UseDryRunDriver();
+  void UseStandInDriver();
 
   // Variables, by name.
   const std::map<std::string, std::string>& changes() const { return changes_; }

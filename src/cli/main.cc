@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cli/commands.h"
+#include "cli/nvcc.h"
 #include "mycudart/version.h"
 
 namespace mycudart::cli {
@@ -51,6 +52,9 @@ int main(int argc, char** argv) {
     app.set_version_flag("--version", "mycudart " MYCUDART_VERSION);
     app.require_subcommand(1);
     AddRun(app);
+    // Its words are all nvcc's own, and so are never parsed here.
+    app.add_subcommand("nvcc", "Compile with nvcc, linking our runtime and keeping the PTX");
+    if (argc > 1 && argv[1] == std::string_view("nvcc")) BecomeNvcc({argv + 2, argv + argc});
     AddDebug(app);
     AddStatus(app);
     AddProfile(app);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/output_file.h"
+#include "cli/cache_folder.h"
 #include "cli/environment.h"
 #include "cli/mapped_file.h"
 #include "image/elf_file.h"
@@ -44,12 +45,6 @@ std::string WithNames(std::string library, std::span<const std::string> names) {
   }
   RebuildHashTable(library);
   return names.empty() ? library : "";
-}
-
-std::filesystem::path CacheFolder() {
-  const std::filesystem::path chosen = std::getenv("XDG_CACHE_HOME") ?: "";
-  const std::filesystem::path home = std::getenv("HOME") ?: "";
-  return (chosen.is_absolute() ? chosen : home / ".cache") / "mycudart";
 }
 
 // As cmake/Shim.cmake does for the installed libraries.

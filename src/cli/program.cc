@@ -9,6 +9,7 @@
 
 #include "base/missing_import.h"
 #include "base/settings.h"
+#include "cli/cpu_device.h"
 #include "cli/environment.h"
 #include "cli/mapped_file.h"
 
@@ -36,14 +37,18 @@ std::string TryLinking(const std::string& program, const Environment& environmen
   // By its real path, from which $ORIGIN is taken.
   command +=
       Concat(" /lib64/ld-linux-x86-64.so.2 ", ShellWord(fs::canonical(program).native()), " 2>&1");
+  return OutputOf(command);
+}
+
+}  // namespace
+
+std::string OutputOf(const std::string& command) {
   // NOLINTNEXTLINE(bugprone-command-processor): each word is quoted.
   const std::unique_ptr<FILE, int (*)(FILE*)> pipe(popen(command.c_str(), "r"), pclose);
   std::string output;
   for (int c = 0; pipe && (c = std::fgetc(pipe.get())) != EOF;) output += static_cast<char>(c);
   return output;
 }
-
-}  // namespace
 
 // Not a positional option: CLI11 would read "[1,2]" in one as a list.
 void TakeProgram(CLI::App& subcommand,
@@ -85,6 +90,35 @@ void AddProgramOptions(CLI::App& subcommand) {
       "Leave out the shim, and so whatever does not pass through our runtime");
 }
 
+CLI::Option* AddCpuOption(CLI::App& subcommand) {
+  const auto gpus = std::make_shared<std::vector<std::string>>();
+  return subcommand
+      .add_flag("--cpu{sm_90}", *gpus, "Run kernels on the CPU, as these GPUs: --cpu=sm_86,sm_90")
+      ->each([gpus, all = std::string()](const std::string& some) mutable {
+        all += (all.empty() ? "" : ",") + some;
+        settings::kCpu.Set(all);
+      });
+}
+
+void RequireOurRuntime(const std::string& program, const image::Linkage& linkage,
+                       const std::string& lack, std::string_view needers) {
+  if (!lack.empty()) throw Failure(lack, 2);
+  if (settings::kKeepRuntime.IsOn())
+    throw Failure(Concat(needers, " our runtime, and so cannot go with --keep-runtime"), 2);
+  if (linkage.embedded != image::Linkage::Embedded::kNvidia) return;
+  throw Failure(Concat(program, " has NVIDIA's runtime linked in statically, and ", needers,
+                       " ours. Link it again: mycudart nvcc -o ", ShellWord(program), " SOURCES"),
+                2);
+}
+
+void UseCpuDeviceIfChosen(const std::string& program, const image::Linkage& linkage,
+                          const std::string& lack, Environment& environment) {
+  if (!IsCpuDeviceChosen()) return;
+  CpuArchitectures();
+  RequireOurRuntime(program, linkage, lack, "--cpu needs");
+  environment.UseStandInDriver();
+}
+
 image::Linkage LinkageOf(const std::string& name) try {
   const MappedFile file(Locate(name));
   return image::ReadLinkage(image::ElfFile(file.bytes()));
@@ -112,6 +146,7 @@ bool PrepareToRun(const std::string& program) {
   const image::Linkage linkage = LinkageOf(program);
   const std::string lack = WhatOurRuntimeLacks(program, linkage);
   Environment environment;
+  UseCpuDeviceIfChosen(program, linkage, lack, environment);
   if (lack.empty()) {
     environment.PreloadRuntime(linkage);
   } else {

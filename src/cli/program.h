@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/commands.h"
+#include "cli/environment.h"
 #include "image/linkage.h"
 
 namespace mycudart::cli {
@@ -18,12 +19,25 @@ void AddFastOption(CLI::App& subcommand);
 void AddKeepRuntimeOption(CLI::App& subcommand);
 void AddProgramOptions(CLI::App& subcommand);
 
+CLI::Option* AddCpuOption(CLI::App& subcommand);
+
+// What a shell command prints. Its words must be quoted.
+std::string OutputOf(const std::string& command);
+
+// Fails unless the program can run on our runtime. `needers` are the options that need that.
+void RequireOurRuntime(const std::string& program, const image::Linkage& linkage,
+                       const std::string& lack, std::string_view needers);
+
 // How the program that a shell would run for `name` is linked. Nothing, for a script.
 image::Linkage LinkageOf(const std::string& name);
 
 // Why the program cannot run on our runtime: it needs another major version, or it or one of its
 // libraries imports a function from a newer toolkit. Empty if it can.
 std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage& linkage);
+
+// Has the program get the CPU device, if that is chosen.
+void UseCpuDeviceIfChosen(const std::string& program, const image::Linkage& linkage,
+                          const std::string& lack, Environment& environment);
 
 // Sets the environment in which the program gets our runtime, if it can, and the shim. Returns
 // whether it gets the shim.

@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/environment.h"
+#include "cli/nvcc.h"
 #include "cli/program.h"
 #include "cli/publisher.h"
 #include "image/target.h"
@@ -13,28 +14,13 @@
 namespace mycudart::cli {
 namespace {
 
-// --explain and --dry-run show our runtime at work, so the program has to use it.
-void RequireOurRuntime(const std::string& program, const image::Linkage& linkage,
-                       const std::string& lack) {
-  if (!lack.empty()) throw Failure(lack, 2);
-  if (settings::kKeepRuntime.IsOn())
-    throw Failure("--explain and --dry-run need our runtime, and so cannot go with --keep-runtime",
-                  2);
-  if (linkage.embedded != image::Linkage::Embedded::kNvidia) return;
-  throw Failure(
-      Concat(program,
-             " has NVIDIA's runtime linked in statically, and --explain and --dry-run need ours. "
-             "Link it again: nvcc -cudart shared -o ",
-             ShellWord(program), " SOURCES"),
-      2);
-}
-
 void UseDryRunDriver(const std::string& gpu, Environment& environment) {
   const std::optional<int> architecture = image::ParseArchitecture(gpu);
   if (!architecture)
     throw Failure(Concat("--dry-run takes an architecture such as sm_90, not \"", gpu, "\""), 2);
   settings::kDryRunGpus.Set(Concat(*architecture));
-  environment.UseDryRunDriver();
+  settings::kCpu.Set("0");
+  environment.UseStandInDriver();
   Say(Concat("this is a dry run on an imagined sm_", *architecture,
              ": no kernel will run, so the program's results will be wrong"));
 }
@@ -56,9 +42,10 @@ void BecomeTraced(TraceOptions& options, const std::vector<std::string>& command
   const image::Linkage linkage = LinkageOf(command.front());
   const std::string lack = WhatOurRuntimeLacks(command.front(), linkage);
   if (options.settings.explain || !options.dry_run.empty())
-    RequireOurRuntime(command.front(), linkage, lack);
+    RequireOurRuntime(command.front(), linkage, lack, "--explain and --dry-run need");
   Environment environment;
   if (!options.dry_run.empty()) UseDryRunDriver(options.dry_run, environment);
+  UseCpuDeviceIfChosen(command.front(), linkage, lack, environment);
   if (lack.empty()) {
     environment.PreloadRuntime(linkage);
   } else {
@@ -79,7 +66,7 @@ void AddTrace(CLI::App& app) {
       "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
       "  mycudart trace ./app\n"
       "  mycudart trace --calls --kernel gemm python train.py\n"
-      "  mycudart trace --explain --dry-run=sm_86 ./app\n"
+      "  mycudart trace --explain --cpu=sm_86 ./app\n"
       "  mycudart trace -o run.trace --gpu-time ./app && mycudart report --summary run.trace");
   const auto options = std::make_shared<TraceOptions>();
   trace::Settings& settings = options->settings;
@@ -94,15 +81,18 @@ void AddTrace(CLI::App& app) {
   AddViewOptions(*command, settings.view);
   command->add_flag("--explain", settings.explain,
                     "Show each step from registration to the driver");
+  CLI::Option* cpu = AddCpuOption(*command)->excludes(gpu_time);
   command
       ->add_flag("--dry-run{sm_90}", options->dry_run,
                  "Use an imagined GPU, which runs no kernel: --dry-run=sm_86")
-      ->excludes(gpu_time);
+      ->excludes(gpu_time)
+      ->excludes(cpu);
   command->add_flag("--no-cupti", settings.no_cupti, "Never load CUPTI, even without the shim")
       ->excludes(gpu_time);
   AddProgramOptions(*command);
-  TakeProgram(*command,
-              [options](const std::vector<std::string>& words) { BecomeTraced(*options, words); });
+  TakeProgram(*command, [options](const std::vector<std::string>& words) {
+    BecomeTraced(*options, CompileIfSource(words));
+  });
 }
 
 void AddViewOptions(CLI::App& command, trace::View& view) {

@@ -136,7 +136,7 @@ constexpr bool IsOutsideStreams(std::string_view function) {
 // follows all the work of both.
 constexpr bool IsOnDefaultStream(std::string_view function) {
   return StartsWithAny(function, {"cuMemcpy", "cuMemset"}) &&
-         function.find("Peer") == std::string_view::npos;
+         !StartsWithAny(function, {"cuMemcpyPeer", "cuMemcpy3DPeer"});
 }
 
 constexpr Follows WhatItFollows(std::string_view function, bool takes_stream) {

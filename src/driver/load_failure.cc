@@ -7,6 +7,7 @@
 #include "base/demangle.h"
 #include "base/errors.h"
 #include "base/mapping.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "driver/architecture.h"
 #include "driver/functions.h"
@@ -36,6 +37,7 @@ std::string Verdict(const image::Entry& entry, int gpu) {
   if (entry.target.kind == image::Kind::kPtx) {
     return Concat("fits, and is PTX ISA ", entry.version_major, ".", entry.version_minor);
   }
+  if (IsCpuDeviceChosen()) return "is machine code, and the CPU device runs only PTX";
   return image::AcceptedImages() == image::Accept::kOnlyPtx
              ? "fits, but CUDA_FORCE_PTX_JIT=1 rules it out"
              : "should fit, but the driver refuses it";
@@ -115,6 +117,10 @@ std::string Remedy(Status status, int gpu) {
     case cudaErrorJitCompilerNotFound:
       return Concat("Install the driver's libnvidia-ptxjitcompiler, or compile with ", cubin);
     default:
+      if (IsCpuDeviceChosen()) {
+        return Concat("Compile it with PTX: mycudart nvcc -arch=sm_", gpu,
+                      ". If it has PTX for a newer GPU, name that one: --cpu=sm_100");
+      }
       if (image::AcceptedImages() == image::Accept::kCubinOrPtx)
         return Concat("Compile with ", cubin);
       return Concat("Unset CUDA_FORCE_PTX_JIT, or compile with -gencode arch=compute_", gpu,

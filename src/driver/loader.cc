@@ -3,12 +3,15 @@
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
 
+#include <array>
 #include <atomic>
 #include <cstdlib>
+#include <memory>
 
 #include "base/guarded.h"
 #include "base/libc_dlsym.h"
 #include "base/log.h"
+#include "base/settings.h"
 #include "base/text.h"
 #include "major/major.h"
 
@@ -39,6 +42,8 @@ Status Initialise() {
   return reinterpret_cast<PFN_cuInit_v2000>(init)(0);
 }
 
+constexpr const char* kWithoutGpu = ". To run without a GPU: mycudart run --cpu PROGRAM";
+
 std::string DriverNeeded() {
   return Concat("CUDA ", major::kNumber, " needs NVIDIA's driver ", major::kOldestDriverRelease,
                 " or newer");
@@ -48,17 +53,45 @@ std::string WhyInitFailed(Status status) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   const std::string filter =
       visible == nullptr ? "" : Concat(" (CUDA_VISIBLE_DEVICES is \"", Printable(visible), "\")");
-  if (status == cudaErrorNoDevice) return Concat("the driver finds no GPU", filter);
+  if (status == cudaErrorNoDevice) return Concat("the driver finds no GPU", filter, kWithoutGpu);
   return Concat("the driver does not start: cuInit gives error ", static_cast<int>(status.code()),
                 filter, ". Check that nvidia-smi works");
+}
+
+// The CPU device lies at a known place from the shared runtime. Under the command, the shim or the
+// library path leads to it.
+void* OpenCpuDevice() {
+  if (void* loaded = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD)) return loaded;
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(&OpenCpuDevice), &self);
+  const std::unique_ptr<char, void (*)(void*)> file(realpath(self.dli_fname, nullptr), std::free);
+  const std::string_view path = file != nullptr ? file.get() : "";
+  const std::string_view folder = path.substr(0, path.rfind('/'));
+  return dlopen(Concat(folder, "/mycudart/dry-run/libcuda.so.1").c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+bool IsCpuDevice() {
+  void* get_name = nullptr;
+  std::array<char, 64> name{};
+  return Lookup("cuDeviceGetName", 2000, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &get_name) ==
+             CUDA_SUCCESS &&
+         reinterpret_cast<PFN_cuDeviceGetName_v2000>(get_name)(name.data(), name.size(), 0) ==
+             CUDA_SUCCESS &&
+         std::string_view(name.data()).starts_with("mycudart");
 }
 
 }  // namespace
 
 Status Load(std::string* why) {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);  // Never closed.
+  constexpr const char* kNoCpuDevice =
+      "MYCUDART_CPU is set, but this program cannot find the CPU device by itself. Start it with "
+      "mycudart run --cpu";
+  void* library = IsCpuDeviceChosen() ? OpenCpuDevice() : nullptr;  // Never closed.
+  if (library == nullptr) library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    *why = Concat("no NVIDIA driver was found (", Printable(dlerror()), "). ", DriverNeeded());
+    *why = Concat("no NVIDIA driver was found (", Printable(dlerror()), "). ", DriverNeeded(),
+                  kWithoutGpu);
+    if (IsCpuDeviceChosen()) *why = kNoCpuDevice;
     return cudaErrorInsufficientDriver;
   }
 
@@ -76,6 +109,10 @@ Status Load(std::string* why) {
   }
 
   const Status status = Initialise();
+  if (status.ok() && IsCpuDeviceChosen() && !IsCpuDevice()) {
+    *why = kNoCpuDevice;
+    return cudaErrorNoDevice;
+  }
   if (status.ok()) return status;
   const bool has_shim = dlsym(library, "mycudartShimPathFor") != nullptr;
   if (!IsSanitizersFault(status.result())) {
@@ -113,6 +150,7 @@ CUresult Lookup(const char* name, int version, cuuint64_t flags, void** function
 
 void ReportLacking(const char* name, int version) noexcept {
   Guarded([=] {
+    if (IsCpuDeviceChosen()) return Log(lack_level, Concat("the CPU device lacks ", name));
     Log(lack_level, Concat("the installed driver (for CUDA ", VersionText(Version()), ") lacks ",
                            name, ", which came with CUDA ", VersionText(version)));
   });

@@ -11,7 +11,8 @@ Accept AcceptedImages() {
   // As the driver reads them: the older name counts only without the newer.
   static const bool forced = IsDriverSwitchOn(
       std::getenv("CUDA_FORCE_PTX_JIT") != nullptr ? "CUDA_FORCE_PTX_JIT" : "CUDA_FORCE_JIT");
-  return forced ? Accept::kOnlyPtx : Accept::kCubinOrPtx;
+  static const bool is_on_cpu = IsCpuDeviceChosen();
+  return forced || is_on_cpu ? Accept::kOnlyPtx : Accept::kCubinOrPtx;
 }
 
 const Entry* Select(const Container& container, int gpu, Accept accept) {

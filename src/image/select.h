@@ -8,7 +8,8 @@ namespace mycudart::image {
 
 enum class Accept : std::uint8_t { kCubinOrPtx, kOnlyPtx };
 
-// What CUDA_FORCE_PTX_JIT allows. The driver would load a bare cubin in spite of that variable.
+// What CUDA_FORCE_PTX_JIT and the CPU device allow. The driver would load a bare cubin in spite of
+// that variable.
 Accept AcceptedImages();
 
 // The best cubin that fits architecture `gpu`, else the best PTX, else null. The best is the one

@@ -4,6 +4,7 @@
 #include "base/errors.h"
 #include "base/guarded.h"
 #include "base/mapping.h"
+#include "base/settings.h"
 #include "image/select.h"
 
 namespace mycudart::step {
@@ -69,11 +70,14 @@ void Images(const char* name, const image::Container& container, int gpu) noexce
     Say(name, [&] {
       const bool forced_out = entry.target.kind == image::Kind::kCubin &&
                               image::AcceptedImages() == image::Accept::kOnlyPtx;
-      const std::string verdict = !image::Fits(entry.target, gpu) ? image::WhereItRuns(entry.target)
-                                  : left_to_driver   ? "fits, and the driver will choose"
-                                  : &entry == chosen ? "is chosen"
-                                  : forced_out       ? "is ruled out by CUDA_FORCE_PTX_JIT"
-                                                     : "fits, but another fits better";
+      const std::string verdict =
+          !image::Fits(entry.target, gpu) ? image::WhereItRuns(entry.target)
+          : left_to_driver                ? "fits, and the driver will choose"
+          : &entry == chosen
+              ? (IsCpuDeviceChosen() ? "is chosen, since the CPU device runs PTX" : "is chosen")
+          : !forced_out         ? "fits, but another fits better"
+          : IsCpuDeviceChosen() ? "is machine code, and the CPU device runs only PTX"
+                                : "is ruled out by CUDA_FORCE_PTX_JIT";
       return Concat("  ", image::Name(entry.target), " ", verdict);
     });
   }

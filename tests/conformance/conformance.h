@@ -32,6 +32,12 @@ namespace mycudart::test {
 
 template <typename Result, typename... Parameters>
 auto InNvidiasRuntime(Result (*ours)(Parameters...), const char* name) {
+  // The test counts as skipped, and its other checks still have to hold.
+  if (IsOnCpu()) {
+    if (!testing::Test::IsSkipped())
+      [] { GTEST_SKIP() << "NVIDIA's runtime cannot start on the CPU device."; }();
+    return ours;
+  }
   static void* const runtime = dlopen(MYCUDART_NVIDIA_RUNTIME, RTLD_NOW | RTLD_LOCAL);
   return reinterpret_cast<decltype(ours)>(dlsym(runtime, name));
 }

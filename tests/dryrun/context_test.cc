@@ -22,7 +22,7 @@ TEST(Context, OneRetainServesAllThreadsAndSurvivesEveryKindOfReset) {
     reset();
     EXPECT_OK(binary.Launch());
     std::thread([&] { EXPECT_OK(binary.Launch()); }).join();
-    EXPECT_EQ(dryrun::PrimaryRetains(0), 1);
+    EXPECT_EQ(standin::PrimaryRetains(0), 1);
   }
 }
 
@@ -58,7 +58,7 @@ TEST(Context, TheDeviceIsTheCurrentContextsAndElseTheThreadsChoice) {
   ASSERT_OK(cuCtxCreate(&own, nullptr, 0, 2));
   EXPECT_EQ(CurrentDevice(), 2);
   EXPECT_THAT(Launched(Registered(Fixture("plain"))), HasSubstr("on device 2"));
-  EXPECT_EQ(dryrun::PrimaryRetains(2), 0);
+  EXPECT_EQ(standin::PrimaryRetains(2), 0);
   ASSERT_OK(cuCtxDestroy(own));
   ASSERT_OK(cuCtxSetCurrent(nullptr));
   EXPECT_EQ(CurrentDevice(), 1);
@@ -127,7 +127,7 @@ TEST(Peers, AreTheOtherDevicesPrimaryContexts) {
   }
   EXPECT_OK(cudaMemcpyPeer(memory[1], 1, memory[0], 0, 1));
   EXPECT_EQ(*memory[1], 'a');
-  EXPECT_EQ(dryrun::PrimaryRetains(1), 1);
+  EXPECT_EQ(standin::PrimaryRetains(1), 1);
 }
 
 }  // namespace

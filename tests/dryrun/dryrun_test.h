@@ -2,7 +2,7 @@
 #pragma once
 #include <fcntl.h>
 
-#include "dryrun/control.h"
+#include "cpu/driver/control.h"
 #include "image/container.h"
 #include "support/cuda.h"
 #include "support/fixtures.h"
@@ -19,9 +19,9 @@ using testing::Not;
 
 // The driver calls that `action` makes, of those whose names contain `part`.
 inline Words CallsOf(const std::string& part, const std::function<void()>& action) {
-  dryrun::TakeCalls();
+  standin::TakeCalls();
   action();
-  Words calls = dryrun::TakeCalls();
+  Words calls = standin::TakeCalls();
   std::erase_if(calls, [&](const std::string& call) { return call.find(part) >= call.find(' '); });
   return calls;
 }
@@ -58,7 +58,7 @@ inline std::string PtxContainer(const std::string& ptx) {
 
 // Makes the next call of a driver function fail.
 inline void FailOnce(const std::string& function, CUresult result) {
-  dryrun::SetHook([=, done = false](std::string_view called) mutable {
+  standin::SetHook([=, done = false](std::string_view called) mutable {
     return called != function || std::exchange(done, true) ? CUDA_SUCCESS : result;
   });
 }

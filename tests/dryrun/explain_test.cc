@@ -169,7 +169,7 @@ TEST(Start, ADriverThatHasShutDownIsNotTakenForAnOldOne) {
   IN_OWN_PROCESS();
   std::optional<Registered> binary(Fixture("plain"));
   ASSERT_OK(binary->Launch());
-  dryrun::SetHook([](std::string_view) { return CUDA_ERROR_DEINITIALIZED; });
+  standin::SetHook([](std::string_view) { return CUDA_ERROR_DEINITIALIZED; });
   EXPECT_EQ(StderrOf([&] {
               EXPECT_EQ(cudaEventQuery(nullptr), cudaErrorCudartUnloading);
               binary.reset();

@@ -13,7 +13,7 @@ bool IsCleanUp(std::string_view function) {
 class Scenario {
  public:
   explicit Scenario(int failing_call) : left_(failing_call) {
-    dryrun::SetHook([this](std::string_view function) {
+    standin::SetHook([this](std::string_view function) {
       const std::string before = std::exchange(last_, function);
       if (!armed_ || IsCleanUp(function) || left_-- != 0) return CUDA_SUCCESS;
       failed_ = function;
@@ -22,7 +22,7 @@ class Scenario {
       return CUDA_ERROR_OUT_OF_MEMORY;
     });
   }
-  ~Scenario() { dryrun::SetHook(nullptr); }
+  ~Scenario() { standin::SetHook(nullptr); }
 
   bool reached_the_failure() const { return left_ < 0; }
 
@@ -109,9 +109,9 @@ void UseEverything(Scenario& scenario) {
   STEP(cudaFree(device));
   STEP(cudaEventDestroy(event));
   STEP(cudaStreamDestroy(stream));
-  EXPECT_EQ(dryrun::LiveObjects(), 0);
+  EXPECT_EQ(standin::LiveObjects(), 0);
   STEP(cudaDeviceReset());
-  EXPECT_EQ(dryrun::PrimaryRetains(0), 0);
+  EXPECT_EQ(standin::PrimaryRetains(0), 0);
 }
 
 TEST(Failure, OfEachDriverCallInTurn) {

@@ -123,7 +123,7 @@ TEST(Fault, ALaunchThatLosesItsSlotWhileItIsBlockedIsASuspectUntilItFinishes) {
   IN_OWN_PROCESS();
   const Typed typed;
   const auto launch_while_overtaken = [&](cudaStream_t stream) {
-    dryrun::SetHook(
+    standin::SetHook(
         [&, is_first = std::make_shared<std::atomic<bool>>(true)](std::string_view call) {
           if (call != "cuLaunchKernelEx" || !is_first->exchange(false)) return CUDA_SUCCESS;
           std::thread([&] {
@@ -176,7 +176,7 @@ TEST(Fault, ALaunchThatOverlapsAWaitIsNotClearedByIt) {
   IN_OWN_PROCESS();
   const Registered binary(Fixture("plain"));
   LaunchWithGrid(binary, 1);
-  dryrun::SetHook([](std::string_view call) {
+  standin::SetHook([](std::string_view call) {
     if (call == "cuLaunchKernelEx") std::thread([] { EXPECT_OK(cudaDeviceSynchronize()); }).join();
     return CUDA_SUCCESS;
   });
@@ -296,7 +296,7 @@ TEST(Fault, ABlockingLaunchIsNotBlamedForAnEarlierOne) {
   IN_OWN_PROCESS("CUDA_LAUNCH_BLOCKING=1");
   const Registered binary(Fixture("plain"));
   LaunchWithGrid(binary, 1);
-  dryrun::SetHook([](std::string_view call) {
+  standin::SetHook([](std::string_view call) {
     return call.starts_with("cuCtx") || call == "cuGetProcAddress" ? CUDA_SUCCESS
                                                                    : CUDA_ERROR_ASSERT;
   });
@@ -326,7 +326,7 @@ TEST(Fault, ItCanBeReportedWhileOtherThreadsLaunchAndAllocate) {
       }
     });
   }
-  dryrun::SetHook([](std::string_view call) {
+  standin::SetHook([](std::string_view call) {
     return call == "cuCtxSynchronize" ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
   });
   while (launched < 5000) std::this_thread::yield();

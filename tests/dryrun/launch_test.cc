@@ -83,7 +83,7 @@ TEST(Registration, UnregisteringUnloads) {
   IN_OWN_PROCESS();
   for (const char* fixture : {"plain", "variables"}) {
     EXPECT_OK(Registered(Fixture(fixture)).Launch());
-    EXPECT_EQ(dryrun::LiveObjects(), 0) << fixture;
+    EXPECT_EQ(standin::LiveObjects(), 0) << fixture;
   }
 }
 
@@ -150,7 +150,7 @@ TEST(Launch, AtExitAStaleHandleGivesTheErrorThatLibrariesIgnore) {
   cudaKernel_t stale = nullptr;
   ASSERT_OK(cudaFree(nullptr));
   ASSERT_OK(__cudaGetKernel(&stale, Registered(Fixture("plain")).stub()));
-  dryrun::SetHook([](std::string_view) { return CUDA_ERROR_DEINITIALIZED; });
+  standin::SetHook([](std::string_view) { return CUDA_ERROR_DEINITIALIZED; });
   EXPECT_EQ(LaunchHandle(stale), cudaErrorCudartUnloading);
   EXPECT_EQ(LaunchHandle(nullptr), cudaErrorCudartUnloading);
 }

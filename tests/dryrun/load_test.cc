@@ -52,7 +52,7 @@ TEST(Load, ARefusalThatComesOnlyWithTheFunctionFallsBackToo) {
     EXPECT_THAT(StderrOf([&] { EXPECT_THAT(Launched(binary), HasSubstr("PTX")); }),
                 HasSubstr("the driver refuses the cubin sm_90"));
   }
-  EXPECT_EQ(dryrun::LiveObjects(), 0);
+  EXPECT_EQ(standin::LiveObjects(), 0);
 }
 
 TEST(Load, OtherErrorsDoNotFallBackAndDoNotLast) {
@@ -126,7 +126,7 @@ TEST(Load, AStreamThatSeemedTheContextsOwnIsAskedAboutAgainAfterARefusal) {
               IsEmpty());
   CUcontext other = nullptr;
   ASSERT_OK(cuDevicePrimaryCtxRetain(&other, 1));
-  dryrun::MoveToContext(stream, other);
+  standin::MoveToContext(stream, other);
   EXPECT_THAT(CallsOf("Launch", [&] { EXPECT_OK(binary.Launch(nullptr, stream)); }).back(),
               HasSubstr("on device 1"));
   EXPECT_OK(cudaGetLastError());
@@ -221,13 +221,13 @@ TEST(Load, EagerLoadingOutlivesTheMemoryOfAPlugInThatIsUnloaded) {
   IN_OWN_PROCESS("CUDA_MODULE_LOADING=EAGER");
   ASSERT_OK(cudaSetDevice(0));
   std::optional<Registered> binary(Fixture("plain"));
-  dryrun::SetHook([&](std::string_view call) {
+  standin::SetHook([&](std::string_view call) {
     if (call == "cuLibraryLoadData") binary.reset();
     return CUDA_SUCCESS;
   });
   EXPECT_THAT(Loads([] { EXPECT_OK(cudaDeviceSynchronize()); }),
               ElementsAre("cuLibraryLoadData [cubin sm_90]"));
-  dryrun::SetHook(nullptr);
+  standin::SetHook(nullptr);
 }
 
 TEST(Load, ThatEndsAfterItsKernelWasUnregisteredSparesTheNextKernel) {
@@ -235,7 +235,7 @@ TEST(Load, ThatEndsAfterItsKernelWasUnregisteredSparesTheNextKernel) {
   std::optional<Registered> old(Fixture("variables"));
   std::optional<Registered> next;
   void** handle = old->handle();
-  dryrun::SetHook([&](std::string_view call) {
+  standin::SetHook([&](std::string_view call) {
     if (call == "cuLibraryGetKernel" && !next) {
       __cudaUnregisterFatBinary(handle);
       next.emplace(Fixture("plain_ptx"));
@@ -243,7 +243,7 @@ TEST(Load, ThatEndsAfterItsKernelWasUnregisteredSparesTheNextKernel) {
     return CUDA_SUCCESS;
   });
   old->Launch();
-  dryrun::SetHook(nullptr);
+  standin::SetHook(nullptr);
   if (!next) FAIL() << "The kernel was never looked up.";
   EXPECT_THAT(Launched(*next), HasSubstr("PTX compute_75"));
 }

@@ -20,11 +20,11 @@ void WaitForStream(const std::function<CUresult()>& in_place_of_waiting) {
   ASSERT_OK(binary.Launch(data, stream));
   ASSERT_OK(cudaLaunchKernel(binary["other"], 1, 1, arguments, 0, nullptr));
   usleep(60'000);  // Or a long wait would be put down to the last load.
-  dryrun::SetHook([&](std::string_view call) {
+  standin::SetHook([&](std::string_view call) {
     return call == "cuStreamSynchronize" ? in_place_of_waiting() : CUDA_SUCCESS;
   });
   cudaStreamSynchronize(stream);
-  dryrun::SetHook(nullptr);
+  standin::SetHook(nullptr);
 }
 
 CUresult Sleep(int milliseconds) {
@@ -68,7 +68,7 @@ TEST(DISABLED_Planted, LongHang) {
 
 TEST(DISABLED_Planted, BlockedLaunch) {
   const Registered binary(Fixture("plain"));
-  dryrun::SetHook(
+  standin::SetHook(
       [](std::string_view call) { return Sleep(call == "cuLaunchKernelEx" ? 30'000 : 0); });
   binary.Launch();
 }
@@ -91,7 +91,7 @@ TEST(DISABLED_Planted, AssertionWithoutADump) {
   const Registered binary(Fixture("hazards"), {.kernels = {"quiet", "prints"}});
   void* data = nullptr;
   void* arguments[] = {static_cast<void*>(&data)};
-  dryrun::SetHook([marks = 0](std::string_view call) mutable {
+  standin::SetHook([marks = 0](std::string_view call) mutable {
     const bool is_lost = call == "cuStreamWriteValue32" ? ++marks > 3 : call == "cuCtxSynchronize";
     return is_lost ? CUDA_ERROR_LAUNCH_FAILED : CUDA_SUCCESS;
   });

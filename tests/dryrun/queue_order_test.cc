@@ -24,7 +24,7 @@ char* SomeDeviceMemory(size_t size) {
 // them.
 Words WorkSubmitted() {
   Words names;
-  for (const std::string& call : dryrun::TakeCalls()) {
+  for (const std::string& call : standin::TakeCalls()) {
     for (const char* start : {"cuLaunch", "cuMemcpy", "cuMemset", "cuEvent", "cuStreamWait"}) {
       if (call.starts_with(start)) names.push_back(call.substr(0, call.find(' ')));
     }
@@ -50,7 +50,7 @@ TEST(QueueOrder, CopiesMemsetsEventsAndHostFunctionsAreQueuedInTheirOrder) {
   cudaStream_t stream = NewStream();
   cudaEvent_t event = NewEvent();
   std::atomic<bool> called = false;
-  dryrun::TakeCalls();
+  standin::TakeCalls();
   {
     const BlockedWorker blocked;
     std::string text = "pageable";
@@ -290,11 +290,11 @@ TEST(QueueOrder, ACallbackDoesNotWait) {
   QUEUEING();
   Program program;
   program.Loop(10);
-  dryrun::SetHook([self = std::this_thread::get_id()](std::string_view) {
+  standin::SetHook([self = std::this_thread::get_id()](std::string_view) {
     return std::this_thread::get_id() == self ? CUDA_ERROR_NOT_PERMITTED : CUDA_SUCCESS;
   });
   EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_NOT_PERMITTED);
-  dryrun::SetHook(nullptr);
+  standin::SetHook(nullptr);
   EXPECT_EQ(program.Held(), 8);
 }
 

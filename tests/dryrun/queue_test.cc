@@ -284,7 +284,7 @@ TEST(Queue, ThreadsLoseNothing) {
   }
   threads.clear();
   std::map<CUstream, uint64_t> next;
-  for (const dryrun::Launch& launch : dryrun::TakeLaunches()) {
+  for (const standin::Launch& launch : standin::TakeLaunches()) {
     const uint64_t step = next[launch.stream]++;
     ASSERT_EQ(std::memcmp(launch.arguments.data(), &step, sizeof step), 0) << step;
   }
@@ -319,7 +319,7 @@ TEST(Queue, AnIdleWorkerUsesNoCpu) {
 TEST(Queue, LaunchesPassThroughWhereEachIsWaitedFor) {
   IN_OWN_PROCESS("MYCUDART_BATCH=force");
   Program program;
-  dryrun::SetHook([](std::string_view function) {
+  standin::SetHook([](std::string_view function) {
     if (function == "cuLaunchKernelEx") usleep(200);
     return CUDA_SUCCESS;
   });
@@ -354,7 +354,7 @@ TEST(Queue, IfTheDriverRefusesAGraphTheLaunchesGoOneByOne) {
     EXPECT_OK(cudaDeviceSynchronize());
     EXPECT_EQ(program.Submitted(), program.expected) << call;
   }
-  EXPECT_EQ(dryrun::LiveObjects(), 0);
+  EXPECT_EQ(standin::LiveObjects(), 0);
 }
 
 TEST(Queue, ALaunchThatFailsAfterAllIsNamedAndReportedOnceByACallThatDoesItsJob) {
@@ -364,10 +364,10 @@ TEST(Queue, ALaunchThatFailsAfterAllIsNamedAndReportedOnceByACallThatDoesItsJob)
   ASSERT_OK(cudaMalloc(&memory, 8));
   program.Loop(10);
   FailOnce("cuLaunchKernelEx", CUDA_ERROR_OUT_OF_MEMORY);
-  const size_t objects = dryrun::LiveObjects();
+  const size_t objects = standin::LiveObjects();
   EXPECT_THAT(StderrOf([&] { EXPECT_OK(cudaFree(memory)); }),
               HasSubstr("a queued launch of probe has failed: out of memory"));
-  EXPECT_EQ(dryrun::LiveObjects(), objects - 1);
+  EXPECT_EQ(standin::LiveObjects(), objects - 1);
   EXPECT_THAT(
       CallsOf("Synchronize", [] { EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorMemoryAllocation); }),
       SizeIs(1));
@@ -434,7 +434,7 @@ TEST(Queue, SurvivesResetsUnloadingAndFork) {
   wait(&status);
   EXPECT_EQ(status, 0);
   program.reset();
-  EXPECT_THAT(dryrun::TakeLaunches(), SizeIs(held));
+  EXPECT_THAT(standin::TakeLaunches(), SizeIs(held));
   EXPECT_EQ(mycudartGetCount(mycudartGraphsKept), 0);
 }
 

@@ -25,7 +25,7 @@ inline bool Eventually(const std::function<bool()>& condition) {
 // Launches kernels whose one argument counts the launches.
 class Program {
  public:
-  Program() { dryrun::TakeLaunches(); }
+  Program() { standin::TakeLaunches(); }
 
   cudaError_t Launch(cudaStream_t stream = nullptr, const char* kernel = "probe", dim3 grid = 1,
                      dim3 block = 1, size_t shared = 0) {
@@ -44,7 +44,7 @@ class Program {
 
   // All that the driver has got so far.
   const Words& Submitted() {
-    for (const dryrun::Launch& launch : dryrun::TakeLaunches()) submitted_.push_back(Text(launch));
+    for (const standin::Launch& launch : standin::TakeLaunches()) submitted_.push_back(Text(launch));
     return submitted_;
   }
   size_t Held() { return expected.size() - Submitted().size(); }
@@ -53,7 +53,7 @@ class Program {
   Words expected;
 
  private:
-  static std::string Text(const dryrun::Launch& launch) {
+  static std::string Text(const standin::Launch& launch) {
     return Concat(reinterpret_cast<uintptr_t>(launch.stream), " ", launch.kernel, " ", launch.grid,
                   " ", launch.arguments);
   }
@@ -64,7 +64,7 @@ class Program {
 class BlockedWorker {
  public:
   BlockedWorker() {
-    dryrun::SetHook([state = state_](std::string_view /*function*/) {
+    standin::SetHook([state = state_](std::string_view /*function*/) {
       std::array<char, 16> name{};
       pthread_getname_np(pthread_self(), name.data(), name.size());
       while (name.data() == std::string_view("mycudart-queue") && !*state) usleep(100);

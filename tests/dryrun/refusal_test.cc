@@ -114,7 +114,7 @@ TEST(Refusal, RunningOutOfMemoryIsTheProgramsToHandle) {
 }
 
 void Delay(const std::string& function) {
-  dryrun::SetHook([=](std::string_view called) {
+  standin::SetHook([=](std::string_view called) {
     if (called == function) std::this_thread::sleep_for(std::chrono::milliseconds(1010));
     return CUDA_SUCCESS;
   });

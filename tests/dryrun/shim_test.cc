@@ -122,7 +122,7 @@ TEST(Shim, KernelsComeAndGoInFlatMemory) {
 
 // Such a driver cannot be asked for a kernel's name.
 void HideFunctionsAfterCuda122() {
-  dryrun::SetLookUpHook([](const char* /*name*/, int version, cuuint64_t /*flags*/, void* own) {
+  standin::SetLookUpHook([](const char* /*name*/, int version, cuuint64_t /*flags*/, void* own) {
     return version <= 12020 ? own : nullptr;
   });
 }
@@ -244,11 +244,11 @@ TEST(Shim, ADriverCallSubmitsTheLaunchesThatAreHeld) {
   const Registered binary(Fixture("plain"));
   DriverKernel other;
   ASSERT_OK(StartDriver() ?: other.Load("other"));
-  dryrun::TakeLaunches();
+  standin::TakeLaunches();
   for (int i = 0; i < 10; ++i) ASSERT_OK(binary.Launch());
-  EXPECT_EQ(dryrun::TakeLaunches().size(), 1);
+  EXPECT_EQ(standin::TakeLaunches().size(), 1);
   ASSERT_OK(other.Launch(1));
-  const std::vector<dryrun::Launch> launches = dryrun::TakeLaunches();
+  const std::vector<standin::Launch> launches = standin::TakeLaunches();
   ASSERT_EQ(launches.size(), 10);
   EXPECT_EQ(launches.back().kernel, "other");
 }
@@ -257,7 +257,7 @@ TEST(Shim, TheDriversLaunchesAreQueuedAndReplayedWithTheirBuffers) {
   UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
   DriverKernel kernel;
   ASSERT_OK(StartDriver() ?: kernel.Load());
-  dryrun::TakeLaunches();
+  standin::TakeLaunches();
   for (uint64_t step = 0; step < 309; ++step) {
     size_t size = sizeof step;
     void* extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &step, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
@@ -265,7 +265,7 @@ TEST(Shim, TheDriversLaunchesAreQueuedAndReplayedWithTheirBuffers) {
     ASSERT_OK(cuLaunchKernel(kernel.function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, extra));
   }
   ASSERT_OK(cuCtxSynchronize());
-  const std::vector<dryrun::Launch> launches = dryrun::TakeLaunches();
+  const std::vector<standin::Launch> launches = standin::TakeLaunches();
   ASSERT_EQ(launches.size(), 309);
   for (uint64_t step = 0; step < launches.size(); ++step)
     ASSERT_EQ(launches[step].arguments, std::string(reinterpret_cast<char*>(&step), sizeof step));
@@ -276,15 +276,15 @@ TEST(Shim, AFunctionThatItDoesNotKnowWaitsForTheQueue) {
   UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
   using Function = int(int);
   static Function* const newer = [](int extra) {
-    return static_cast<int>(dryrun::TakeLaunches().size()) + extra;
+    return static_cast<int>(standin::TakeLaunches().size()) + extra;
   };
-  dryrun::SetLookUpHook([](const char* name, int, cuuint64_t, void* own) {
+  standin::SetLookUpHook([](const char* name, int, cuuint64_t, void* own) {
     return name == std::string_view("cuNewer") ? reinterpret_cast<void*>(newer) : own;
   });
   DriverKernel kernel;
   void* found = nullptr;
   ASSERT_OK(StartDriver() ?: kernel.Load() ?: cuGetProcAddress("cuNewer", &found, 99000, 0, nullptr));
-  dryrun::TakeLaunches();
+  standin::TakeLaunches();
   for (int i = 0; i < 10; ++i) ASSERT_OK(kernel.Launch(1));
   EXPECT_EQ(reinterpret_cast<Function*>(found)(100), 110);
   EXPECT_EQ(mycudartGetCount(mycudartLaunchesHeld), 9);
@@ -327,7 +327,7 @@ TEST(Shim, EachDriverCallFailsInTurn) {
   int calls = 0;
   for (std::string failed = "any"; !failed.empty(); ++calls) {
     failed.clear();
-    dryrun::SetHook([&, left = calls](std::string_view function) mutable {
+    standin::SetHook([&, left = calls](std::string_view function) mutable {
       // Nothing can be done if these fail, and the ring is asked for only once.
       const bool spared = function.ends_with("Destroy") || function.ends_with("Release") ||
                           function == "cuMemHostRegister" || function == "cuGetProcAddress";
@@ -343,7 +343,7 @@ TEST(Shim, EachDriverCallFailsInTurn) {
         ?: kernel.Launch(1)
         ?: cuMemAlloc(&device, sent.size())
         ?: CopyThereAndBack(device, sent, back) ?: cuCtxSynchronize();
-    dryrun::SetHook(nullptr);
+    standin::SetHook(nullptr);
     EXPECT_EQ(result, own.contains(failed) ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS) << failed;
     EXPECT_TRUE(result != CUDA_SUCCESS || back == sent) << failed;
     cuMemFree(device);

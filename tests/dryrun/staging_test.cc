@@ -217,7 +217,7 @@ TEST(Staging, WithoutThreadsTheDriverCopies) {
 TEST(Staging, WhicheverCallIsRefusedTheCopyIsRightAndLeavesNothingBehind) {
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
   ExpectRoundTrip(8 * kMiB);
-  const size_t objects = dryrun::LiveObjects();
+  const size_t objects = standin::LiveObjects();
   for (const char* call : {"cuMemHostGetDevicePointer", "cuGraphCreate", "cuGraphAddBatchMemOpNode",
                            "cuGraphAddMemcpyNode", "cuGraphAddEventRecordNode",
                            "cuGraphInstantiateWithFlags", "cuGraphLaunch"}) {
@@ -225,7 +225,7 @@ TEST(Staging, WhicheverCallIsRefusedTheCopyIsRightAndLeavesNothingBehind) {
     FailOnce(call, CUDA_ERROR_OUT_OF_MEMORY);
     ExpectRoundTrip(8 * kMiB);
     EXPECT_EQ(Staged(), before + 1) << call;
-    EXPECT_EQ(dryrun::LiveObjects(), objects) << call;
+    EXPECT_EQ(standin::LiveObjects(), objects) << call;
   }
   EXPECT_OK(cudaGetLastError());
 }
@@ -245,7 +245,7 @@ TEST(Staging, IsOneOperationInItsStream) {
   std::string host(21 * kMiB, 0);
   char* device = DeviceMemory(host.size());
   char step = 0;
-  dryrun::SetHook([&](std::string_view function) {
+  standin::SetHook([&](std::string_view function) {
     if (function.starts_with("cuMemset")) return CUDA_SUCCESS;
     for (const char* end : {device, device + host.size() - 1})
       cuMemsetD8(reinterpret_cast<CUdeviceptr>(end), step, 1);
@@ -253,7 +253,7 @@ TEST(Staging, IsOneOperationInItsStream) {
     return CUDA_SUCCESS;
   });
   EXPECT_OK(cudaMemcpy(host.data(), device, host.size(), cudaMemcpyDeviceToHost));
-  dryrun::SetHook(nullptr);
+  standin::SetHook(nullptr);
   EXPECT_NE(host.front(), 0);
   EXPECT_EQ(host.front(), host.back());
   EXPECT_EQ(Staged(), 1);
@@ -271,7 +271,7 @@ TEST(Staging, LeavesAStreamThatBeginsToCaptureMeanwhileToTheDriver) {
   char* device = DeviceMemory(host.size());
   cudaStream_t stream = nullptr;
   ASSERT_OK(cudaStreamCreate(&stream));
-  dryrun::SetHook([=](std::string_view function) {
+  standin::SetHook([=](std::string_view function) {
     if (function != "cuGraphInstantiateWithFlags") return CUDA_SUCCESS;
     return cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
   });
@@ -293,7 +293,7 @@ TEST(Staging, AResetOfOneGpuLeavesAnothersCopyAlone) {
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2", "MYCUDART_DRYRUN_GPUS=90,90");
   ExpectRoundTrip(8 * kMiB);
   ASSERT_OK(cudaSetDevice(1));
-  dryrun::SetHook([](std::string_view function) {
+  standin::SetHook([](std::string_view function) {
     return function == "cuGraphLaunch" ? cuDevicePrimaryCtxReset(0) : CUDA_SUCCESS;
   });
   ExpectRoundTrip(8 * kMiB);

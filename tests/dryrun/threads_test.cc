@@ -28,7 +28,7 @@ TEST(Threads, RacingToAFirstLaunchLoadsOnce) {
           "LoadData",
           [&] { Race(64, [&](int i) { EXPECT_OK((i % 2 == 0 ? module : library).Launch()); }); }),
       testing::SizeIs(2));
-  EXPECT_EQ(dryrun::PrimaryRetains(0), 1);
+  EXPECT_EQ(standin::PrimaryRetains(0), 1);
 }
 
 TEST(Threads, DevicesThatRaceShareOneLibrary) {
@@ -42,7 +42,7 @@ TEST(Threads, DevicesThatRaceShareOneLibrary) {
     });
     EXPECT_THAT(kernels, testing::Each(kernels[0]));
   }
-  EXPECT_EQ(dryrun::LiveObjects(), 0);
+  EXPECT_EQ(standin::LiveObjects(), 0);
 }
 
 TEST(Threads, LaunchWhileOthersLoadAndUnload) {
@@ -62,7 +62,7 @@ TEST(Threads, ALoadThatWaitsHoldsUpNoOtherLaunch) {
   const Registered slow(Fixture("zstd"));
   ASSERT_OK(loaded.Launch());
   std::atomic<bool> first = true;
-  dryrun::SetHook([&](std::string_view function) {
+  standin::SetHook([&](std::string_view function) {
     if (function == "cuModuleLoadData" && first.exchange(false)) {
       std::thread([&] {
         EXPECT_OK(loaded.Launch());
@@ -74,7 +74,7 @@ TEST(Threads, ALoadThatWaitsHoldsUpNoOtherLaunch) {
     return CUDA_SUCCESS;
   });
   EXPECT_OK(slow.Launch());
-  dryrun::SetHook(nullptr);
+  standin::SetHook(nullptr);
 }
 
 }  // namespace

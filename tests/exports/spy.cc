@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "dryrun/control.h"
+#include "cpu/driver/control.h"
 #include "support/fixtures.h"
 
 namespace mycudart::test {
@@ -122,7 +122,7 @@ class Coverage : public testing::Environment {
   void SetUp() override {
     setenv("MYCUDART_DRYRUN_GPUS", "90,90,90,90", 1);
     setenv("MYCUDART_LOG", "off", 1);
-    dryrun::SetLookUpHook(OnLookUp);
+    standin::SetLookUpHook(OnLookUp);
     TheMachine();
     ASSERT_EQ(cudaStreamCreate(&spy.own_stream), cudaSuccess);
   }
@@ -187,9 +187,9 @@ void Stub(const std::string& function, std::function<void(const Arguments&)> ans
   spy.stubs[function] = std::move(answer);
 }
 
-SpyAbsent::SpyAbsent() { dryrun::SetLookUpHook(nullptr); }
+SpyAbsent::SpyAbsent() { standin::SetLookUpHook(nullptr); }
 
-SpyAbsent::~SpyAbsent() { dryrun::SetLookUpHook(OnLookUp); }
+SpyAbsent::~SpyAbsent() { standin::SetLookUpHook(OnLookUp); }
 
 const Arguments& LastArguments() { return spy.last; }
 

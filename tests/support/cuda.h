@@ -5,6 +5,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include "base/settings.h"
+
 #define EXPECT_OK(call) EXPECT_EQ(static_cast<int>(call), 0)
 #define ASSERT_OK(call) ASSERT_EQ(static_cast<int>(call), 0)
 
@@ -18,6 +20,8 @@ void* FindInDriver(const char* name);
 
 inline bool IsUnderShim() { return FindInDriver("mycudartLayers2") != nullptr; }
 
+inline bool IsOnCpu() { return IsCpuDeviceChosen(); }
+
 // 10 x major + minor of the first GPU, or 0 if this machine has none. With
 // MYCUDART_TEST_NEEDS_GPU=1, that fails the test.
 int GpuArchitecture();
@@ -26,3 +30,6 @@ int GpuArchitecture();
 
 #define SKIP_WITHOUT_GPU() \
   if (::mycudart::test::GpuArchitecture() == 0) GTEST_SKIP() << "This machine has no GPU."
+
+#define SKIP_ON_CPU(what_it_lacks) \
+  if (::mycudart::test::IsOnCpu()) GTEST_SKIP() << "The CPU device lacks " what_it_lacks "."

@@ -1,0 +1,77 @@
+#include "cpu/driver/memory.h"
+
+#include "driver/mirror.h"
+
+namespace mycudart::standin {
+namespace {
+
+bool CountsOnDevice(MemoryKind kind) { return kind == MemoryKind::kDevice; }
+
+}  // namespace
+
+Allocation::~Allocation() {
+  if (CountsOnDevice(kind)) State().gpus[device].used_bytes -= region.size;
+}
+
+std::shared_ptr<void> MakeReachable(const cpu::Region& region) {
+  if (!Executes()) return region.storage;
+  cpu::DeviceMemory().Add(region);
+  return {nullptr, [region](void*) { cpu::DeviceMemory().Remove(region.address); }};
+}
+
+size_t FreeMemory(CUdevice device) {
+  constexpr size_t kOwnUse = 2 << 20;
+  return TotalMemory() - kOwnUse - State().gpus[device].used_bytes;
+}
+
+Allocation& Adopt(const cpu::Region& region, MemoryKind kind, CUdevice device, CUcontext context) {
+  auto owner = std::make_unique<Allocation>();
+  Allocation& allocation = *owner;
+  allocation.context = context;
+  allocation.region = region;
+  allocation.kind = kind;
+  allocation.device = device;
+  if (CountsOnDevice(kind)) State().gpus[device].used_bytes += region.size;
+  allocation.reachable = MakeReachable(region);
+  State().objects[Pointer(region.address)] = std::move(owner);
+  return allocation;
+}
+
+Allocation* Allocate(size_t size, MemoryKind kind, CUdevice device, CUcontext context,
+                     size_t alignment) {
+  if (size > (CountsOnDevice(kind) ? FreeMemory(device) : TotalMemory())) return nullptr;
+  const bool is_devices_own = kind == MemoryKind::kDevice || kind == MemoryKind::kVariable;
+  cpu::Region region = cpu::AllocateRegion(
+      size, alignment, is_devices_own && Executes() ? cpu::HostAccess::kNo : cpu::HostAccess::kYes);
+  if (kind == MemoryKind::kDevice && context != nullptr) region.device = device;
+  return &Adopt(region, kind, device, context);
+}
+
+Allocation* LastBefore(CUdeviceptr end) {
+  const auto next = State().objects.lower_bound(Pointer(end));
+  if (next == State().objects.begin()) return nullptr;
+  return dynamic_cast<Allocation*>(std::prev(next)->second.get());
+}
+
+Allocation* Holder(CUdeviceptr address) {
+  Allocation* allocation = LastBefore(address + 1);
+  return allocation != nullptr && allocation->region.Holds(address, 1) ? allocation : nullptr;
+}
+
+std::optional<Span> FindSpan(CUdeviceptr address, size_t size) {
+  if (address == 0 || address + size < address) return std::nullopt;
+  const Allocation* first = Holder(address);
+  if (first == nullptr) {
+    if (address >= cpu::kDeviceBit) return std::nullopt;
+    return Span{static_cast<std::byte*>(Pointer(address))};
+  }
+  // Mappings that touch each other are as good as one.
+  for (const Allocation* part = first; address + size > part->region.address + part->region.size;) {
+    part = first->kind == MemoryKind::kMapped ? Holder(part->region.address + part->region.size)
+                                              : nullptr;
+    if (part == nullptr || part->region.storage != first->region.storage) return std::nullopt;
+  }
+  return Span{first->region.At(address), first->kind, first->region.storage};
+}
+
+}  // namespace mycudart::standin

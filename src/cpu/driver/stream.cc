@@ -1,0 +1,154 @@
+#include "cpu/driver/stream.h"
+
+#include <pthread.h>
+
+#include "base/guarded.h"
+
+namespace mycudart::standin {
+namespace {
+
+enum : pthread_t { kLegacy, kHeirOfBlocking, kHeirOfOthers };
+
+struct Streams {
+  std::vector<Stream*> all;
+  // By their threads, save for three of each context.
+  std::map<std::pair<CUcontext, pthread_t>, Stream> defaults;
+};
+
+Streams& TheStreams() {
+  static auto* const streams = new Streams;
+  return *streams;
+}
+
+Stream& DefaultStream(CUcontext context, pthread_t thread) {
+  Stream& stream = TheStreams().defaults[{context, thread}];
+  stream.context = context;
+  stream.is_legacy = thread == kLegacy;
+  return stream;
+}
+
+void AddIfPending(const Marker& marker, std::vector<Marker>& markers) {
+  if (marker != nullptr && !marker->IsReached()) markers.push_back(marker);
+}
+
+std::vector<Marker> PendingIn(CUcontext context) {
+  std::vector<Marker> markers;
+  for (const Stream* stream : AllStreams()) {
+    if (stream->context == context) AddIfPending(stream->last, markers);
+  }
+  return markers;
+}
+
+}  // namespace
+
+// The legacy stream and the blocking streams of its context wait for each other.
+std::vector<Marker> PendingBefore(const Stream& stream) {
+  std::vector<Marker> markers;
+  AddIfPending(stream.last, markers);
+  if (stream.is_legacy) {
+    for (const Stream* other : AllStreams()) {
+      if (other != &stream && other->context == stream.context && other->IsBlocking())
+        AddIfPending(other->last, markers);
+    }
+  } else if (stream.IsBlocking()) {
+    AddIfPending(DefaultStream(stream.context, kLegacy).last, markers);
+  }
+  return markers;
+}
+
+void SubmitTask(Stream& stream, Task task, Caller caller) {
+  std::ranges::copy(PendingBefore(stream), std::back_inserter(task.after));
+  task.activity = stream.context->activity;
+  const Marker done = task.done = std::make_shared<Completion>();
+  if (!task.work && task.after.empty()) {
+    done->Reach();
+  } else if (caller == Caller::kGoesOn && Executes()) {
+    stream.queue->Add(std::move(task));
+  } else {
+    Defer([task = std::move(task)]() mutable {
+      const CUresult result = task.Run();
+      task.activity->console.Flush();
+      return result;
+    });
+  }
+  stream.last = done;
+}
+
+Stream::Stream() { TheStreams().all.push_back(this); }
+
+Stream::~Stream() {
+  std::erase(TheStreams().all, this);
+  if (capturing.capture != nullptr && capturing.capture->origin == this) {
+    capturing.capture->is_invalid = true;
+    capturing.capture->origin = nullptr;
+  }
+  // Its work goes on, and a stream that is never destroyed keeps it in sight.
+  if (last == nullptr || last->IsReached()) return;
+  Stream& heir = DefaultStream(context, IsBlocking() ? kHeirOfBlocking : kHeirOfOthers);
+  heir.flags = flags;
+  Guarded([&] { Submit(heir, nullptr, Caller::kGoesOn, last); });
+}
+
+const std::vector<Stream*>& AllStreams() { return TheStreams().all; }
+
+void ForgetDefaultStreams(CUcontext context) {
+  for (Stream* stream : AllStreams()) {
+    if (stream->context == context) stream->last = nullptr;
+  }
+  std::erase_if(TheStreams().defaults,
+                [=](const auto& entry) { return entry.first.first == context; });
+}
+
+CUresult CallOnStream(CUstream handle, absl::FunctionRef<CUresult(Stream&)> body,
+                      const char* name) {
+  const bool is_default =
+      handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+  return Call(
+      is_default ? Needs::kContext : Needs::kInit,
+      [=] {
+        if (handle == CU_STREAM_PER_THREAD) Note("[per-thread stream]");
+        if (is_default)
+          return body(DefaultStream(CurrentContext(),
+                                    handle == CU_STREAM_PER_THREAD ? pthread_self() : kLegacy));
+        auto* stream = Find<Stream>(handle);
+        if (stream == nullptr) return CUDA_ERROR_INVALID_HANDLE;
+        return stream->context->activity->fault.load() ?: body(*stream);
+      },
+      name);
+}
+
+void Submit(Stream& stream, Work work, Caller caller, Marker also) {
+  Task task;
+  task.work = std::move(work);
+  AddIfPending(also, task.after);
+  SubmitTask(stream, std::move(task), caller);
+}
+
+void RecordEvent(Event& event, Stream& stream) {
+  Submit(stream, nullptr);
+  event.recorded = stream.last;
+  event.captured = {};
+}
+
+void Await(std::vector<Marker> markers, CUcontext context) {
+  if (markers.empty() && !Executes()) return;
+  Defer([markers = std::move(markers), activity = context->activity] {
+    for (const Marker& marker : markers) marker->Wait();
+    activity->console.Flush();
+    return activity->fault.load();
+  });
+}
+
+void AwaitContext(CUcontext context) { Await(PendingIn(context), context); }
+
+void KeepUntilDone(std::shared_ptr<void> thing, CUcontext context) {
+  Task task;
+  task.after = PendingIn(context);
+  if (task.after.empty() || !Executes()) return;
+  task.work = [kept = std::move(thing)] { return CUDA_SUCCESS; };
+  Stream& heir = DefaultStream(context, kHeirOfOthers);
+  heir.flags = CU_STREAM_NON_BLOCKING;
+  SubmitTask(heir, std::move(task), Caller::kGoesOn);
+}
+
+}  // namespace mycudart::standin

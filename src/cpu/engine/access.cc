@@ -1,0 +1,71 @@
+#include "cpu/engine/access.h"
+
+namespace mycudart::cpu {
+namespace {
+
+using ptx::Space;
+
+[[noreturn]] void Refuse(CUresult result, const Access& access, unsigned lane,
+                         std::string_view where) {
+  throw Fault(result,
+              Concat("a ", access.writes ? "write" : "read", " of ",
+                     Count(access.bytes, "byte", "bytes"), " ", where),
+              lane);
+}
+
+std::byte* LocateIn(std::span<std::byte> memory, const char* name, const Access& access,
+                    uint64_t offset, unsigned lane, uint64_t hidden = 0) {
+  if (offset < memory.size() && access.bytes <= memory.size() - offset) return &memory[offset];
+  Refuse(CUDA_ERROR_ILLEGAL_ADDRESS, access, lane,
+         Concat("at offset ", static_cast<int32_t>(offset - hidden), " is outside the ",
+                Count(memory.size() - hidden, "byte", "bytes"), " of ", name));
+}
+
+std::string WhyUnreachable(uint64_t address, const Access& access) {
+  constexpr uint64_t kNear = 64 << 10;
+  if (address < kNear) return "follows a null pointer";
+  const std::optional<Region> region = DeviceMemory().FindAtOrBefore(address);
+  if (region && region->Holds(address, access.bytes)) {
+    if (access.writes && !region->is_writable) return "is in memory that is read-only";
+    return Concat("is in the memory of device ", region->device, ", without peer access");
+  }
+  if (region && address - region->address < region->size + kNear) {
+    return Concat("is at offset ", WithCommas(address - region->address), " of an allocation of ",
+                  Count(region->size, "byte", "bytes"));
+  }
+  return (address & kDeviceBit) != 0 ? "is in no allocation: it may have been freed"
+                                     : "is in no allocation: it may be the host's memory";
+}
+
+}  // namespace
+
+std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned lane) {
+  if ((address & (access.bytes - 1)) != 0) {
+    Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, access, lane,
+           Concat("at ", DescribeAddress(address), " is not aligned to its size"));
+  }
+  const Space space = access.space;
+  const auto is_in = [&](uint64_t window) { return address - window < kWindowSize; };
+  const auto offset = static_cast<uint32_t>(address);
+  if (space == Space::kShared || (space == Space::kGeneric && is_in(kSharedWindow))) {
+    return LocateIn(warp.block().shared(), "the block's shared memory", access, offset, lane,
+                    kReservedSharedBytes);
+  }
+  if ((space == Space::kParam || space == Space::kGeneric) && is_in(kParameterWindow)) {
+    if (access.writes)
+      Refuse(CUDA_ERROR_ILLEGAL_ADDRESS, access, lane, "is to the kernel's parameters");
+    auto& parameters = const_cast<std::string&>(warp.block().launch().parameters);
+    return LocateIn(std::as_writable_bytes(std::span(parameters)), "the kernel's parameters",
+                    access, offset, lane);
+  }
+  if (space == Space::kLocal || space == Space::kParam ||
+      (space == Space::kGeneric && is_in(kLocalWindow))) {
+    return LocateIn({warp.Stack(lane), warp.StackTop(lane)}, "the thread's local memory", access,
+                    offset, lane);
+  }
+  if (std::byte* host = FindRange(warp, access, address).Find(address, access)) return host;
+  Refuse(CUDA_ERROR_ILLEGAL_ADDRESS, access, lane,
+         Concat("at ", DescribeAddress(address), " ", WhyUnreachable(address, access)));
+}
+
+}  // namespace mycudart::cpu

@@ -77,15 +77,17 @@ inline constexpr Setting kDryRunVersion{"MYCUDART_DRYRUN_VERSION", "a number suc
                                         "the CUDA version that the dry-run driver claims", 0,
                                         99'999};
 
-inline constexpr std::array kAll = {&kLog,         &kShim,         &kKeepRuntime,  &kCopyThreads,
-                                    &kFast,        &kBatch,        &kBatchWait,    &kTrace,
-                                    &kTraceKernel, &kTraceExclude, &kTraceFrom,    &kTraceTo,
-                                    &kTraceOutput, &kTraceRoot,    &kHangSeconds,  &kDebugFolder,
-                                    &kCpu, &kDryRunGpus,  &kDryRunLog,    &kDryRunVersion};
+inline constexpr std::array kAll = {&kLog,         &kShim,         &kKeepRuntime, &kCopyThreads,
+                                    &kFast,        &kBatch,        &kBatchWait,   &kTrace,
+                                    &kTraceKernel, &kTraceExclude, &kTraceFrom,   &kTraceTo,
+                                    &kTraceOutput, &kTraceRoot,    &kHangSeconds, &kDebugFolder,
+                                    &kCpu,         &kDryRunGpus,   &kDryRunLog,   &kDryRunVersion};
 
 }  // namespace settings
 
-inline bool IsCpuDeviceChosen() { return !settings::kCpu.Value().empty() && !settings::kCpu.IsOff(); }
+inline bool IsCpuDeviceChosen() {
+  return !settings::kCpu.Value().empty() && !settings::kCpu.IsOff();
+}
 
 inline const char* TemporaryDirectory() {
   const char* chosen = std::getenv("TMPDIR");

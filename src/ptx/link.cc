@@ -4,7 +4,8 @@
 
 namespace mycudart::ptx {
 
-Linked::Linked(std::vector<std::string> texts) : texts_(std::move(texts)), internal_(texts_.size()) {
+Linked::Linked(std::vector<std::string> texts)
+    : texts_(std::move(texts)), internal_(texts_.size()) {
   for (const std::string& text : texts_) modules_.push_back(ParseModule(text));
   for (const Module& module : modules_) {
     for (const Function& function : module.functions) {

@@ -44,7 +44,8 @@ class Program {
 
   // All that the driver has got so far.
   const Words& Submitted() {
-    for (const standin::Launch& launch : standin::TakeLaunches()) submitted_.push_back(Text(launch));
+    for (const standin::Launch& launch : standin::TakeLaunches())
+      submitted_.push_back(Text(launch));
     return submitted_;
   }
   size_t Held() { return expected.size() - Submitted().size(); }

@@ -32,13 +32,15 @@ class Sorter {
     uint32_t number = 0, lowest = 0;
     bool is_placed = false, is_open = false;
   };
-  using Component = std::vector<uint32_t>;  // Its first block is the one through which it is entered.
+  using Component =
+      std::vector<uint32_t>;  // Its first block is the one through which it is entered.
 
   // Tarjan's algorithm, with a stack of its own. What follows a component is found before it.
   std::vector<Component> FindComponents(uint32_t start, uint32_t search) {
     std::vector<Component> components;
     std::vector<uint32_t> open;
-    std::vector<std::pair<uint32_t, size_t>> path;  // Blocks, and how many successors each has left.
+    std::vector<std::pair<uint32_t, size_t>>
+        path;  // Blocks, and how many successors each has left.
     uint32_t count = 0;
     const auto enter = [&](uint32_t block) {
       marks_[block].number = marks_[block].lowest = ++count;

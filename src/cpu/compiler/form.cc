@@ -101,8 +101,9 @@ Value Form::Temporary(Width width) {
 
 Value Form::Cut(Value value) {
   const Value low = Temporary(Width::k32);
-  EmitMap(Reg<uint32_t>{low.slot}, [](uint64_t a) { return static_cast<uint32_t>(a); },
-          Reg<uint64_t>{value.slot});
+  EmitMap(
+      Reg<uint32_t>{low.slot}, [](uint64_t a) { return static_cast<uint32_t>(a); },
+      Reg<uint64_t>{value.slot});
   return low;
 }
 
@@ -112,9 +113,7 @@ Value Form::RegisterSource(const Operand& operand, Width width) {
   if (value.width == Width::kPredicate && width == Width::kPredicate) {
     if (!operand.is_negated) return value;
     const Value inverse = Temporary(width);
-    Emit([=](Warp& warp) {
-      warp.SetLanes({inverse.slot}, ~warp[Reg<bool>{value.slot}].lanes);
-    });
+    Emit([=](Warp& warp) { warp.SetLanes({inverse.slot}, ~warp[Reg<bool>{value.slot}].lanes); });
     return inverse;
   }
   if (operand.bits != 0 || !is_plain) Refuse();
@@ -127,7 +126,8 @@ AddressOperand Form::AddressOf(const Location& location) {
   if (!location.is_in_frame) return {emitter_.Constant(0, Width::k64), location.address};
   const Value start = Temporary(Width::k64);
   Emit([=](Warp& warp) {
-    warp.SetAll(Reg<uint64_t>{start.slot}, [start = warp.frame_start()](unsigned) { return start; });
+    warp.SetAll(Reg<uint64_t>{start.slot},
+                [start = warp.frame_start()](unsigned) { return start; });
   });
   return {start, location.address};
 }
@@ -207,8 +207,10 @@ Target Form::Label(const Operand& operand) const {
 
 void Form::EmitCopy(Value out, Value in) {
   const auto same = [](auto value) { return value; };
-  if (out.width == Width::k32) return EmitMap(Reg<uint32_t>{out.slot}, same, Reg<uint32_t>{in.slot});
-  if (out.width == Width::k64) return EmitMap(Reg<uint64_t>{out.slot}, same, Reg<uint64_t>{in.slot});
+  if (out.width == Width::k32)
+    return EmitMap(Reg<uint32_t>{out.slot}, same, Reg<uint32_t>{in.slot});
+  if (out.width == Width::k64)
+    return EmitMap(Reg<uint64_t>{out.slot}, same, Reg<uint64_t>{in.slot});
   Emit([=](Warp& warp) { warp.SetLanes({out.slot}, warp[Reg<bool>{in.slot}].lanes); });
 }
 

@@ -1,5 +1,5 @@
-// One instruction, as it is turned into ops. Its family takes each modifier that it understands, and
-// one that is left over refuses the kernel: nothing is ignored by accident.
+// One instruction, as it is turned into ops. Its family takes each modifier that it understands,
+// and one that is left over refuses the kernel: nothing is ignored by accident.
 #pragma once
 #include <functional>
 #include <initializer_list>

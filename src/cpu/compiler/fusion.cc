@@ -30,7 +30,8 @@ class BlockFuser {
     for (const Instruction& instruction : instructions) Survey(instruction);
     if (products_.empty()) return;
     for (const Instruction& instruction : instructions) {
-      if (const int term = FusedTerm(instruction)) ++Find(instruction.operands[term])->product->fused;
+      if (const int term = FusedTerm(instruction))
+        ++Find(instruction.operands[term])->product->fused;
     }
     for (const Instruction& instruction : instructions) Rewrite(instruction);
     instructions = std::move(output_);
@@ -92,7 +93,8 @@ class BlockFuser {
         Hold(instruction, &products_.emplace_back(Product{&instruction}), false);
     } else if ((is_neg || instruction.opcode == "mov") && instruction.operands.size() == 2) {
       const Holder* source = Find(instruction.operands[1]);
-      if (source == nullptr || !WritesOnlyValue(instruction) || instruction.modifiers.empty()) return;
+      if (source == nullptr || !WritesOnlyValue(instruction) || instruction.modifiers.empty())
+        return;
       if (is_neg && instruction.modifiers.back() != source->product->mul->modifiers.back()) return;
       --source->product->reads;
       Hold(instruction, source->product, source->is_negated != is_neg);

@@ -26,8 +26,8 @@ class Scope {
   Scope(const Program& program, const Reach& reach, const Routines& routines,
         const Reach::Function& function, const Flow& flow, Emitter& emitter);
 
-  // A register that lives within one block gets its slot when it is first written, and gives it back
-  // after its last use. Frames then stay small enough for the CPU's cache.
+  // A register that lives within one block gets its slot when it is first written, and gives it
+  // back after its last use. Frames then stay small enough for the CPU's cache.
   Value Register(uint32_t index);
   void FinishInstruction(const ptx::Instruction& instruction);
   bool IsRead(uint32_t index) const { return uses_[index].reads != 0; }

@@ -45,7 +45,9 @@ constexpr std::pair<std::string_view, OfWarp> kOfWarp[] = {
     {"%dynamic_smem_size",
      [](Warp& w, unsigned) -> uint64_t { return LaunchOf(w).dynamic_shared_bytes; }},
     {"%total_smem_size",
-     [](Warp& w, unsigned) -> uint64_t { return w.block().shared().size() - kReservedSharedBytes; }},
+     [](Warp& w, unsigned) -> uint64_t {
+       return w.block().shared().size() - kReservedSharedBytes;
+     }},
     {"%reserved_smem_offset_begin", Always<0>},
     {"%reserved_smem_offset_end", Always<kReservedSharedBytes>},
     {"%reserved_smem_offset_cap", Always<kReservedSharedBytes>},
@@ -73,7 +75,8 @@ constexpr std::pair<std::string_view, OfLane> kOfLane[] = {
 template <typename T>
 void EmitBroadcast(Slot out, OfWarp read, unsigned axis, Emitter& emitter) {
   emitter.EmitVectorised([=](Warp& warp) {
-    warp.SetAll(Reg<T>{out}, [value = static_cast<T>(read(warp, axis))](unsigned) { return value; });
+    warp.SetAll(Reg<T>{out},
+                [value = static_cast<T>(read(warp, axis))](unsigned) { return value; });
   });
 }
 

@@ -19,7 +19,8 @@ CUresult CheckShape(const CUDA_ARRAY3D_DESCRIPTOR& d) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   if ((d.Flags & CUDA_ARRAY3D_CUBEMAP) != 0 &&
-      (d.Width != d.Height || ((d.Flags & CUDA_ARRAY3D_LAYERED) != 0 ? d.Depth % 6 != 0 : d.Depth != 6))) {
+      (d.Width != d.Height ||
+       ((d.Flags & CUDA_ARRAY3D_LAYERED) != 0 ? d.Depth % 6 != 0 : d.Depth != 6))) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   if (!ChannelType(d.Format) || d.Flags > 15) return Lacks("sparse arrays, and packed formats");
@@ -29,8 +30,10 @@ CUresult CheckShape(const CUDA_ARRAY3D_DESCRIPTOR& d) {
 // Throws std::bad_alloc.
 Array* CreateArray(const CUDA_ARRAY3D_DESCRIPTOR& d, CUcontext context) {
   cpu::Level level;
-  level.size = {static_cast<uint32_t>(d.Width), std::max<uint32_t>(d.Height, 1), std::max<uint32_t>(d.Depth, 1)};
-  level.pitch = d.Width * d.NumChannels * ptx::SizeOf(ChannelType(d.Format).value_or(ptx::Type::kU8));
+  level.size = {static_cast<uint32_t>(d.Width), std::max<uint32_t>(d.Height, 1),
+                std::max<uint32_t>(d.Depth, 1)};
+  level.pitch =
+      d.Width * d.NumChannels * ptx::SizeOf(ChannelType(d.Format).value_or(ptx::Type::kU8));
   const size_t size = level.pitch * level.size[1] * level.size[2];
   if (size > TotalMemory()) throw std::bad_alloc();
   level.region = cpu::AllocateRegion(size, 16, cpu::HostAccess::kNo);
@@ -45,10 +48,10 @@ Array* CreateArray(const CUDA_ARRAY3D_DESCRIPTOR& d, CUcontext context) {
 std::optional<ptx::Type> ChannelType(CUarray_format format) {
   using enum ptx::Type;
   constexpr std::pair<CUarray_format, ptx::Type> kTypes[] = {
-      {CU_AD_FORMAT_UNSIGNED_INT8, kU8}, {CU_AD_FORMAT_UNSIGNED_INT16, kU16},
+      {CU_AD_FORMAT_UNSIGNED_INT8, kU8},   {CU_AD_FORMAT_UNSIGNED_INT16, kU16},
       {CU_AD_FORMAT_UNSIGNED_INT32, kU32}, {CU_AD_FORMAT_SIGNED_INT8, kS8},
-      {CU_AD_FORMAT_SIGNED_INT16, kS16}, {CU_AD_FORMAT_SIGNED_INT32, kS32},
-      {CU_AD_FORMAT_HALF, kF16}, {CU_AD_FORMAT_FLOAT, kF32}};
+      {CU_AD_FORMAT_SIGNED_INT16, kS16},   {CU_AD_FORMAT_SIGNED_INT32, kS32},
+      {CU_AD_FORMAT_HALF, kF16},           {CU_AD_FORMAT_FLOAT, kF32}};
   for (const auto& [known, type] : kTypes) {
     if (known == format) return type;
   }
@@ -111,7 +114,8 @@ CUresult cuMipmappedArrayCreate(CUmipmappedArray* handle, const CUDA_ARRAY3D_DES
 
 CUresult cuMipmappedArrayGetLevel(CUarray* array, CUmipmappedArray handle, unsigned level) {
   return CallOn<MipmappedArray>(handle, [=](MipmappedArray& mipmap) {
-    return level < mipmap.levels.size() ? Answer(array, mipmap.levels[level]) : CUDA_ERROR_INVALID_VALUE;
+    return level < mipmap.levels.size() ? Answer(array, mipmap.levels[level])
+                                        : CUDA_ERROR_INVALID_VALUE;
   });
 }
 

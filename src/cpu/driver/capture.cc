@@ -24,8 +24,11 @@ bool MeetsCapture(const Stream& legacy, const Stream& other) {
 }
 
 CUresult RefuseImplicitWait(const Stream& stream) {
-  const auto conflicts = [&](const Stream& other, const Capture&) { return MeetsCapture(stream, other); };
-  return stream.is_legacy && SpoilCaptures(conflicts) ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT : CUDA_SUCCESS;
+  const auto conflicts = [&](const Stream& other, const Capture&) {
+    return MeetsCapture(stream, other);
+  };
+  return stream.is_legacy && SpoilCaptures(conflicts) ? CUDA_ERROR_STREAM_CAPTURE_IMPLICIT
+                                                      : CUDA_SUCCESS;
 }
 
 CUresult Begin(Stream& stream, Graph* graph, std::span<const CUgraphNode> after,
@@ -135,7 +138,9 @@ CUresult RefuseIfCapturing(Stream& stream) {
 }
 
 CUresult RefuseIfCapturingIn(CUcontext context) {
-  const auto conflicts = [=](const Stream& stream, const Capture&) { return stream.context == context; };
+  const auto conflicts = [=](const Stream& stream, const Capture&) {
+    return stream.context == context;
+  };
   return SpoilCaptures(conflicts) ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED : CUDA_SUCCESS;
 }
 

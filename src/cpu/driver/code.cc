@@ -9,12 +9,12 @@
 #include <list>
 #include <sstream>
 
-#include "image/contents.h"
-#include "image/select.h"
-#include "image/unpacked.h"
 #include "base/settings.h"
 #include "cpu/compiler/program.h"
+#include "image/contents.h"
 #include "image/elf_file.h"
+#include "image/select.h"
+#include "image/unpacked.h"
 #include "ptx/parser.h"
 
 namespace mycudart::standin {
@@ -53,13 +53,15 @@ std::vector<std::string> CarriedPtx(Bytes cubin) {
 
 Loadable ExamineForCpu(image::Target target, Bytes bytes, int gpu) {
   if (target.kind == Kind::kPtx) {
-    if (IsDriverSwitchOn("CUDA_DISABLE_PTX_JIT")) return {CUDA_ERROR_JIT_COMPILATION_DISABLED, {}, {}};
+    if (IsDriverSwitchOn("CUDA_DISABLE_PTX_JIT"))
+      return {CUDA_ERROR_JIT_COMPILATION_DISABLED, {}, {}};
     return ExaminePtx({std::string(bytes.data(), strnlen(bytes.data(), bytes.size()))}, gpu);
   }
   std::vector<std::string> texts;
   if (target.kind == Kind::kCubin) texts = CarriedPtx(bytes);
   if (!texts.empty()) return ExaminePtx(std::move(texts), gpu);
-  return {CUDA_ERROR_NO_BINARY_FOR_GPU, {}, "the CPU device runs PTX, and this is only machine code"};
+  return {
+      CUDA_ERROR_NO_BINARY_FOR_GPU, {}, "the CPU device runs PTX, and this is only machine code"};
 }
 
 // A compiler's PTX is read as it is needed. What a program loads as text may have been written by
@@ -124,13 +126,15 @@ Loadable ExaminePtx(std::vector<std::string> texts, int gpu) try {
   for (const ptx::Module& module : code.ptx->modules())
     code.target.architecture = std::max(code.target.architecture, module.architecture);
   if (code.target.architecture > gpu) {
-    return {CUDA_ERROR_INVALID_PTX, {},
+    return {CUDA_ERROR_INVALID_PTX,
+            {},
             Concat("the PTX is for sm_", code.target.architecture, ", and the device is sm_", gpu)};
   }
   for (const auto& [module, function, variable] : code.ptx->symbols()) {
     if (function != nullptr && function->is_kernel) {
       std::vector<image::Parameter> parameters;
-      for (const auto [offset, size] : cpu::LayOutParameters(*function)) parameters.push_back({offset, size});
+      for (const auto [offset, size] : cpu::LayOutParameters(*function))
+        parameters.push_back({offset, size});
       code.kernels.emplace(function->name, std::move(parameters));
     }
     if (variable != nullptr && variable->space != ptx::Space::kShared)

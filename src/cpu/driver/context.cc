@@ -46,10 +46,14 @@ void Deactivate(CUcontext context) {
 CUresult CallToEnd(absl::FunctionRef<CUcontext()> ending, absl::FunctionRef<CUresult()> end,
                    const char* name = __builtin_FUNCTION()) {
   if (Executes()) {
-    Call(Needs::kInit, [=] {
-      if (CUcontext context = ending(); context != nullptr && context->active) AwaitContext(context);
-      return CUDA_SUCCESS;
-    }, name);
+    Call(
+        Needs::kInit,
+        [=] {
+          if (CUcontext context = ending(); context != nullptr && context->active)
+            AwaitContext(context);
+          return CUDA_SUCCESS;
+        },
+        name);
   }
   return Call(Needs::kInit, end, name);
 }
@@ -97,11 +101,12 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
 }
 
 CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-  return CallToEnd([=] { return IsDevice(device) ? Primary(device) : nullptr; }, [=] {
-    if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
-    Deactivate(Primary(device));
-    return CUDA_SUCCESS;
-  });
+  return CallToEnd([=] { return IsDevice(device) ? Primary(device) : nullptr; },
+                   [=] {
+                     if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
+                     Deactivate(Primary(device));
+                     return CUDA_SUCCESS;
+                   });
 }
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
@@ -116,7 +121,7 @@ CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
 }
 
 CUresult cuCtxCreate_v4(CUcontext* context, CUctxCreateParams* /*parameters*/, unsigned flags,
-                     CUdevice device) {
+                        CUdevice device) {
   return CallOnDevice(device, [=](Gpu&) {
     *context = &State().user_contexts.emplace_back(CUctx_st{.device = device, .flags = flags});
     Activate(*context);
@@ -125,12 +130,13 @@ CUresult cuCtxCreate_v4(CUcontext* context, CUctxCreateParams* /*parameters*/, u
 }
 
 CUresult cuCtxDestroy(CUcontext context) {
-  return CallToEnd([=] { return context; }, [=] {
-    if (context == nullptr || context->primary) return CUDA_ERROR_INVALID_CONTEXT;
-    Deactivate(context);
-    if (CurrentContext() == context) --depth;
-    return CUDA_SUCCESS;
-  });
+  return CallToEnd([=] { return context; },
+                   [=] {
+                     if (context == nullptr || context->primary) return CUDA_ERROR_INVALID_CONTEXT;
+                     Deactivate(context);
+                     if (CurrentContext() == context) --depth;
+                     return CUDA_SUCCESS;
+                   });
 }
 
 CUresult cuCtxGetCurrent(CUcontext* context) {
@@ -224,12 +230,14 @@ CUresult cuCtxSetCacheConfig(CUfunc_cache config) {
 }
 
 CUresult cuCtxGetSharedMemConfig(CUsharedconfig* config) {
-  return Call(Needs::kContext, [=] { return Answer(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE); });
+  return Call(Needs::kContext,
+              [=] { return Answer(config, CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE); });
 }
 
 CUresult cuCtxSetSharedMemConfig(CUsharedconfig config) {
   return Call(Needs::kContext, [=] {
-    return config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return config <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE ? CUDA_SUCCESS
+                                                               : CUDA_ERROR_INVALID_VALUE;
   });
 }
 

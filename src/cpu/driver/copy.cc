@@ -41,7 +41,9 @@ CUresult FindRowsInArray(const GivenEnd& end, const Box& box, Rows& rows) {
   const auto* array = Find<Array>(end.array);
   if (array == nullptr) return CUDA_ERROR_INVALID_HANDLE;
   const cpu::Level& level = array->level;
-  const auto fits = [](size_t start, size_t count, size_t all) { return start <= all && count <= all - start; };
+  const auto fits = [](size_t start, size_t count, size_t all) {
+    return start <= all && count <= all - start;
+  };
   if (!fits(end.x, box.width, level.pitch) || !fits(end.y, box.height, level.size[1]) ||
       !fits(end.z, box.depth, level.size[2])) {
     return CUDA_ERROR_INVALID_VALUE;
@@ -63,8 +65,10 @@ CUresult FindRows(const GivenEnd& end, const Box& box, Rows& rows) {
   const Wide start = (end.type == CU_MEMORYTYPE_HOST ? Address(end.host) : end.device) +
                      slice * end.z + Wide{end.pitch} * end.y + end.x;
   const Wide size = slice * (box.depth - 1) + Wide{end.pitch} * (box.height - 1) + box.width;
-  const std::optional<Span> span = start + size <= UINT64_MAX ? FindSpan(start, size) : std::nullopt;
-  if (!span || (end.type == CU_MEMORYTYPE_DEVICE && span->IsPageable())) return CUDA_ERROR_INVALID_VALUE;
+  const std::optional<Span> span =
+      start + size <= UINT64_MAX ? FindSpan(start, size) : std::nullopt;
+  if (!span || (end.type == CU_MEMORYTYPE_DEVICE && span->IsPageable()))
+    return CUDA_ERROR_INVALID_VALUE;
   rows = {*span, end.pitch, static_cast<size_t>(slice)};
   return CUDA_SUCCESS;
 }
@@ -88,8 +92,10 @@ Work WorkOf(const Box& box) {
 
 // The program may reuse pageable memory as soon as the call returns, so its bytes are set aside.
 void SetSourceAside(Box& box) {
-  const cpu::Region aside = cpu::AllocateRegion(box.width * box.height * box.depth, 16, cpu::HostAccess::kYes);
-  const Rows rows{{aside.host, MemoryKind::kPinned, aside.storage}, box.width, box.width * box.height};
+  const cpu::Region aside =
+      cpu::AllocateRegion(box.width * box.height * box.depth, 16, cpu::HostAccess::kYes);
+  const Rows rows{
+      {aside.host, MemoryKind::kPinned, aside.storage}, box.width, box.width * box.height};
   Box{box.width, box.height, box.depth, box.from, rows}.Copy();
   box.from = rows;
 }
@@ -107,9 +113,11 @@ CUresult CopyIn(Stream& stream, const CUDA_MEMCPY3D& copy, bool is_async) {
   if (const CUresult result = RefuseIfCapturing(stream) ?: FindBox(copy, box)) return result;
   const Span &from = box.from.span, &to = box.to.span;
   const bool is_small = box.width * box.height * box.depth <= kMostSetAside;
-  if (is_async && Executes() && from.IsPageable() && !to.IsOnHost() && is_small) SetSourceAside(box);
-  const bool waits = is_async ? from.IsPageable() || to.IsPageable() || (from.IsOnHost() && to.IsOnHost())
-                              : from.kind != MemoryKind::kDevice || to.kind != MemoryKind::kDevice;
+  if (is_async && Executes() && from.IsPageable() && !to.IsOnHost() && is_small)
+    SetSourceAside(box);
+  const bool waits =
+      is_async ? from.IsPageable() || to.IsPageable() || (from.IsOnHost() && to.IsOnHost())
+               : from.kind != MemoryKind::kDevice || to.kind != MemoryKind::kDevice;
   Submit(stream, WorkOf(box), waits ? Caller::kWaits : Caller::kGoesOn);
   return CUDA_SUCCESS;
 }
@@ -120,17 +128,40 @@ CUresult Copy(const CUDA_MEMCPY3D* copy, std::optional<CUstream> handle,
   return CallOnStream(
       handle.value_or(nullptr),
       [=](Stream& stream) {
-        return copy != nullptr ? CopyIn(stream, *copy, handle.has_value()) : CUDA_ERROR_INVALID_VALUE;
+        return copy != nullptr ? CopyIn(stream, *copy, handle.has_value())
+                               : CUDA_ERROR_INVALID_VALUE;
       },
       name);
 }
 
-CUresult Copy(const CUDA_MEMCPY2D* c, std::optional<CUstream> handle, const char* name = __builtin_FUNCTION()) {
+CUresult Copy(const CUDA_MEMCPY2D* c, std::optional<CUstream> handle,
+              const char* name = __builtin_FUNCTION()) {
   if (c == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  const CUDA_MEMCPY3D box{
-      c->srcXInBytes, c->srcY, 0, 0, c->srcMemoryType, c->srcHost, c->srcDevice, c->srcArray, nullptr, c->srcPitch, 0,
-      c->dstXInBytes, c->dstY, 0, 0, c->dstMemoryType, c->dstHost, c->dstDevice, c->dstArray, nullptr, c->dstPitch, 0,
-      c->WidthInBytes, c->Height, 1};
+  const CUDA_MEMCPY3D box{c->srcXInBytes,
+                          c->srcY,
+                          0,
+                          0,
+                          c->srcMemoryType,
+                          c->srcHost,
+                          c->srcDevice,
+                          c->srcArray,
+                          nullptr,
+                          c->srcPitch,
+                          0,
+                          c->dstXInBytes,
+                          c->dstY,
+                          0,
+                          0,
+                          c->dstMemoryType,
+                          c->dstHost,
+                          c->dstDevice,
+                          c->dstArray,
+                          nullptr,
+                          c->dstPitch,
+                          0,
+                          c->WidthInBytes,
+                          c->Height,
+                          1};
   return Copy(&box, handle, name);
 }
 
@@ -145,11 +176,12 @@ LinearEnd Device(CUdeviceptr address, CUcontext context = nullptr) {
 LinearEnd Host(const void* pointer) { return {CU_MEMORYTYPE_HOST, Address(pointer)}; }
 LinearEnd Either(CUdeviceptr address) { return {CU_MEMORYTYPE_UNIFIED, address}; }
 
-CUresult Copy(LinearEnd to, LinearEnd from, size_t size, std::optional<CUstream> handle = std::nullopt,
+CUresult Copy(LinearEnd to, LinearEnd from, size_t size,
+              std::optional<CUstream> handle = std::nullopt,
               const char* name = __builtin_FUNCTION()) {
   const CUDA_MEMCPY3D box{
-      0, 0, 0, 0, from.type, Pointer(from.address), from.address, nullptr, nullptr, size, 1,
-      0, 0, 0, 0, to.type,   Pointer(to.address),   to.address,   nullptr, nullptr, size, 1,
+      0,    0, 0, 0, from.type, Pointer(from.address), from.address, nullptr, nullptr, size, 1,
+      0,    0, 0, 0, to.type,   Pointer(to.address),   to.address,   nullptr, nullptr, size, 1,
       size, 1, 1};
   return CallOnStream(
       handle.value_or(nullptr),
@@ -157,7 +189,8 @@ CUresult Copy(LinearEnd to, LinearEnd from, size_t size, std::optional<CUstream>
         Note(Concat(size, " bytes"));
         for (const LinearEnd& end : {to, from}) {
           const Allocation* holder = end.context != nullptr ? Holder(end.address) : nullptr;
-          if (holder != nullptr && holder->kind == MemoryKind::kDevice && holder->device != end.context->device)
+          if (holder != nullptr && holder->kind == MemoryKind::kDevice &&
+              holder->device != end.context->device)
             return CUDA_ERROR_INVALID_VALUE;
         }
         return CopyIn(stream, box, handle.has_value());
@@ -166,7 +199,9 @@ CUresult Copy(LinearEnd to, LinearEnd from, size_t size, std::optional<CUstream>
 }
 
 // The two differ only in the contexts, which stand where the other has reserved words.
-const CUDA_MEMCPY3D* WithoutContexts(const CUDA_MEMCPY3D_PEER* copy) { return Mirror<CUDA_MEMCPY3D>(copy); }
+const CUDA_MEMCPY3D* WithoutContexts(const CUDA_MEMCPY3D_PEER* copy) {
+  return Mirror<CUDA_MEMCPY3D>(copy);
+}
 
 }  // namespace
 
@@ -181,27 +216,36 @@ CUresult PrepareCopy(Operation& operation) {
 
 using namespace mycudart::standin;
 
-CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) { return Copy(Either(to), Either(from), size); }
+CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  return Copy(Either(to), Either(from), size);
+}
 CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
   return Copy(Either(to), Either(from), size, stream);
 }
-CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) { return Copy(Device(to), Host(from), size); }
+CUresult cuMemcpyHtoD(CUdeviceptr to, const void* from, size_t size) {
+  return Copy(Device(to), Host(from), size);
+}
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void* from, size_t size, CUstream stream) {
   return Copy(Device(to), Host(from), size, stream);
 }
-CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) { return Copy(Host(to), Device(from), size); }
+CUresult cuMemcpyDtoH(void* to, CUdeviceptr from, size_t size) {
+  return Copy(Host(to), Device(from), size);
+}
 CUresult cuMemcpyDtoHAsync(void* to, CUdeviceptr from, size_t size, CUstream stream) {
   return Copy(Host(to), Device(from), size, stream);
 }
-CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) { return Copy(Device(to), Device(from), size); }
+CUresult cuMemcpyDtoD(CUdeviceptr to, CUdeviceptr from, size_t size) {
+  return Copy(Device(to), Device(from), size);
+}
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
   return Copy(Device(to), Device(from), size, stream);
 }
-CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, size_t size) {
+CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                      CUcontext from_context, size_t size) {
   return Copy(Device(to, to_context), Device(from, from_context), size);
 }
-CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
-                           size_t size, CUstream stream) {
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                           CUcontext from_context, size_t size, CUstream stream) {
   return Copy(Device(to, to_context), Device(from, from_context), size, stream);
 }
 
@@ -210,24 +254,30 @@ CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* copy) { return Copy(copy, std:
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) { return Copy(copy, stream); }
 CUresult cuMemcpy3D(const CUDA_MEMCPY3D* copy) { return Copy(copy, std::nullopt); }
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* copy, CUstream stream) { return Copy(copy, stream); }
-CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* copy) { return Copy(WithoutContexts(copy), std::nullopt); }
+CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* copy) {
+  return Copy(WithoutContexts(copy), std::nullopt);
+}
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* copy, CUstream stream) {
   return Copy(WithoutContexts(copy), stream);
 }
 
-// Each is done in the stream's order, with its source read by the time the call returns if it is pageable.
-extern "C" CUresult cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_t count,
-                                          CUmemcpyAttributes* attributes, size_t* /*firsts*/,
-                                          size_t attribute_count, CUstream stream) {
+// Each is done in the stream's order, with its source read by the time the call returns if it is
+// pageable.
+extern "C" CUresult cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes,
+                                          size_t count, CUmemcpyAttributes* attributes,
+                                          size_t* /*firsts*/, size_t attribute_count,
+                                          CUstream stream) {
   if (!to || !from || !sizes || !attributes || count == 0 || attribute_count == 0 ||
       stream == nullptr || stream == CU_STREAM_LEGACY) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   for (size_t i = 0; i < count; ++i) {
-    if (const CUresult result = Copy(Either(to[i]), Either(from[i]), sizes[i], stream)) return result;
+    if (const CUresult result = Copy(Either(to[i]), Either(from[i]), sizes[i], stream))
+      return result;
   }
   for (const CUmemcpyAttributes& some : std::span(attributes, attribute_count)) {
-    if (some.srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL) return cuStreamSynchronize(stream);
+    if (some.srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL)
+      return cuStreamSynchronize(stream);
   }
   return CUDA_SUCCESS;
 }

@@ -8,8 +8,8 @@
 #include "base/log.h"
 #include "base/number_setting.h"
 #include "cpu/driver/attributes.h"
-#include "image/target.h"
 #include "cpu/driver/memory.h"
+#include "image/target.h"
 
 using namespace mycudart;
 using namespace mycudart::standin;
@@ -123,4 +123,3 @@ CUresult cuMemGetInfo(size_t* free, size_t* total) {
     return CUDA_SUCCESS;
   });
 }
-

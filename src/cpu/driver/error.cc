@@ -1,6 +1,6 @@
 // The names and texts of results.
-#include "cpu/driver/machine.h"
 #include "base/errors.h"
+#include "cpu/driver/machine.h"
 
 using namespace mycudart::standin;
 
@@ -14,5 +14,6 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 }
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
-  return cuGetErrorName(error, text) ?: Answer(text, mycudart::ErrorText(mycudart::Translate(error)));
+  return cuGetErrorName(error, text)
+             ?: Answer(text, mycudart::ErrorText(mycudart::Translate(error)));
 }

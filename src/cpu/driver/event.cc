@@ -56,7 +56,8 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent awaited, unsigned flags) {
     const auto* event = Find<Event>(awaited);
     if (event == nullptr) return CUDA_ERROR_INVALID_HANDLE;
     if (flags > CU_EVENT_WAIT_EXTERNAL) return CUDA_ERROR_INVALID_VALUE;
-    if (flags == 0 && event->captured.capture != nullptr) return JoinCapture(stream, event->captured);
+    if (flags == 0 && event->captured.capture != nullptr)
+      return JoinCapture(stream, event->captured);
     if (Capture* capture = stream.capturing.capture.get(); capture != nullptr && flags == 0) {
       if (event->recorded == nullptr) return CUDA_SUCCESS;
       capture->is_invalid = true;

@@ -7,7 +7,8 @@ namespace {
 
 template <typename T>
 CUresult Fill(CUdeviceptr to, size_t pitch, T value, size_t width, size_t height,
-              std::optional<CUstream> handle = std::nullopt, const char* name = __builtin_FUNCTION()) {
+              std::optional<CUstream> handle = std::nullopt,
+              const char* name = __builtin_FUNCTION()) {
   NodeParameters node(CU_GRAPH_NODE_TYPE_MEMSET);
   node.memset = {to, pitch, value, sizeof(T), width, height, nullptr};
   return CallOnStream(
@@ -16,7 +17,8 @@ CUresult Fill(CUdeviceptr to, size_t pitch, T value, size_t width, size_t height
         if (width == 0 || height == 0) return CUDA_SUCCESS;
         if (const CUresult result = Enqueue(stream, node)) return result;
         // Without a stream, the caller waits if it can see the memory.
-        if (!handle && Holder(to)->kind != MemoryKind::kDevice) Await({stream.last}, stream.context);
+        if (!handle && Holder(to)->kind != MemoryKind::kDevice)
+          Await({stream.last}, stream.context);
         return CUDA_SUCCESS;
       },
       name);
@@ -56,16 +58,23 @@ CUresult PrepareSet(Operation& operation) {
 
 using namespace mycudart::standin;
 
-CUresult cuMemsetD8(CUdeviceptr to, uint8_t value, size_t count) { return Fill(to, 0, value, count, 1); }
-CUresult cuMemsetD16(CUdeviceptr to, uint16_t value, size_t count) { return Fill(to, 0, value, count, 1); }
-CUresult cuMemsetD32(CUdeviceptr to, uint32_t value, size_t count) { return Fill(to, 0, value, count, 1); }
+CUresult cuMemsetD8(CUdeviceptr to, uint8_t value, size_t count) {
+  return Fill(to, 0, value, count, 1);
+}
+CUresult cuMemsetD16(CUdeviceptr to, uint16_t value, size_t count) {
+  return Fill(to, 0, value, count, 1);
+}
+CUresult cuMemsetD32(CUdeviceptr to, uint32_t value, size_t count) {
+  return Fill(to, 0, value, count, 1);
+}
 CUresult cuMemsetD8Async(CUdeviceptr to, uint8_t value, size_t count, CUstream stream) {
   return Fill(to, 0, value, count, 1, stream);
 }
 CUresult cuMemsetD2D8(CUdeviceptr to, size_t pitch, uint8_t value, size_t width, size_t height) {
   return Fill(to, pitch, value, width, height);
 }
-CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, uint8_t value, size_t width, size_t height, CUstream stream) {
+CUresult cuMemsetD2D8Async(CUdeviceptr to, size_t pitch, uint8_t value, size_t width, size_t height,
+                           CUstream stream) {
   return Fill(to, pitch, value, width, height, stream);
 }
 CUresult cuMemsetD16Async(CUdeviceptr to, uint16_t value, size_t count, CUstream stream) {
@@ -74,7 +83,8 @@ CUresult cuMemsetD16Async(CUdeviceptr to, uint16_t value, size_t count, CUstream
 CUresult cuMemsetD2D16(CUdeviceptr to, size_t pitch, uint16_t value, size_t width, size_t height) {
   return Fill(to, pitch, value, width, height);
 }
-CUresult cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, uint16_t value, size_t width, size_t height, CUstream stream) {
+CUresult cuMemsetD2D16Async(CUdeviceptr to, size_t pitch, uint16_t value, size_t width,
+                            size_t height, CUstream stream) {
   return Fill(to, pitch, value, width, height, stream);
 }
 CUresult cuMemsetD32Async(CUdeviceptr to, uint32_t value, size_t count, CUstream stream) {
@@ -83,6 +93,7 @@ CUresult cuMemsetD32Async(CUdeviceptr to, uint32_t value, size_t count, CUstream
 CUresult cuMemsetD2D32(CUdeviceptr to, size_t pitch, uint32_t value, size_t width, size_t height) {
   return Fill(to, pitch, value, width, height);
 }
-CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, uint32_t value, size_t width, size_t height, CUstream stream) {
+CUresult cuMemsetD2D32Async(CUdeviceptr to, size_t pitch, uint32_t value, size_t width,
+                            size_t height, CUstream stream) {
   return Fill(to, pitch, value, width, height, stream);
 }

@@ -21,13 +21,17 @@ struct KernelView {
 // A dry run leaves them as they are.
 const KernelFacts& FactsOf(const KernelView& kernel) try {
   KernelFacts& facts = kernel.facts;
-  const ptx::Symbol* symbol = kernel.code.ptx != nullptr ? kernel.code.ptx->Find(kernel.name) : nullptr;
+  const ptx::Symbol* symbol =
+      kernel.code.ptx != nullptr ? kernel.code.ptx->Find(kernel.name) : nullptr;
   if (symbol == nullptr || std::exchange(facts.are_known, true)) return facts;
-  for (const ptx::Extent& limit : {symbol->function->most_threads, symbol->function->required_threads}) {
+  for (const ptx::Extent& limit :
+       {symbol->function->most_threads, symbol->function->required_threads}) {
     if (limit[0] != 0)
-      facts.most_threads = static_cast<int>(std::min<uint64_t>(uint64_t{limit[0]} * limit[1] * limit[2], 1024));
+      facts.most_threads =
+          static_cast<int>(std::min<uint64_t>(uint64_t{limit[0]} * limit[1] * limit[2], 1024));
   }
-  facts.static_shared_bytes = static_cast<int>(cpu::FindReach(*kernel.code.ptx, *symbol).static_shared_bytes);
+  facts.static_shared_bytes =
+      static_cast<int>(cpu::FindReach(*kernel.code.ptx, *symbol).static_shared_bytes);
   return facts;
 } catch (const ptx::Malformed&) {  // Its launch reports that.
   return kernel.facts;
@@ -66,7 +70,8 @@ KernelView ViewOf(Function& function) {
 
 int KernelAttribute(Kernel& kernel, CUfunction_attribute attribute, CUdevice device) {
   const auto set = kernel.attributes.find({device, attribute});
-  return set != kernel.attributes.end() ? set->second : DefaultAttribute(ViewOf(kernel, device), attribute);
+  return set != kernel.attributes.end() ? set->second
+                                        : DefaultAttribute(ViewOf(kernel, device), attribute);
 }
 
 CUresult CheckSetting(const KernelView& kernel, CUfunction_attribute attribute, int value) {
@@ -75,8 +80,9 @@ CUresult CheckSetting(const KernelView& kernel, CUfunction_attribute attribute, 
   };
   if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return allow(-1, 100);
   if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
-    return allow(0, Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kernel.device) -
-                        FactsOf(kernel).static_shared_bytes);
+    return allow(0,
+                 Attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, kernel.device) -
+                     FactsOf(kernel).static_shared_bytes);
   }
   if (attribute < CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH || attribute >= CU_FUNC_ATTRIBUTE_MAX)
     return CUDA_ERROR_INVALID_VALUE;
@@ -121,18 +127,23 @@ int FunctionAttribute(Function& function, CUfunction_attribute attribute) {
 }
 
 int Occupancy(Function& function, int threads, size_t dynamic_shared_bytes) {
-  const auto limit = [&](CUdevice_attribute name) { return Attribute(name, function.context->device); };
+  const auto limit = [&](CUdevice_attribute name) {
+    return Attribute(name, function.context->device);
+  };
   const auto own = [&](CUfunction_attribute name) { return FunctionAttribute(function, name); };
   if (threads > own(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) ||
-      std::cmp_greater(dynamic_shared_bytes, own(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))) {
+      std::cmp_greater(dynamic_shared_bytes,
+                       own(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES))) {
     return 0;
   }
-  const int shared = own(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) + static_cast<int>(dynamic_shared_bytes) +
+  const int shared = own(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES) +
+                     static_cast<int>(dynamic_shared_bytes) +
                      limit(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
-  return std::min({limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
-                   limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / ((threads + 31) / 32 * 32),
-                   limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) /
-                       std::max((shared + 127) / 128 * 128, 1)});
+  return std::min(
+      {limit(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+       limit(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR) / ((threads + 31) / 32 * 32),
+       limit(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) /
+           std::max((shared + 127) / 128 * 128, 1)});
 }
 
 }  // namespace mycudart::standin
@@ -140,7 +151,8 @@ int Occupancy(Function& function, int threads, size_t dynamic_shared_bytes) {
 using namespace mycudart::standin;
 
 CUresult cuFuncGetName(const char** name, CUfunction handle) {
-  return CallOn<Function>(handle, [=](Function& function) { return Answer(name, function.name.c_str()); });
+  return CallOn<Function>(handle,
+                          [=](Function& function) { return Answer(name, function.name.c_str()); });
 }
 
 CUresult cuKernelGetName(const char** name, CUkernel handle) {
@@ -148,38 +160,46 @@ CUresult cuKernelGetName(const char** name, CUkernel handle) {
 }
 
 CUresult cuFuncGetModule(CUmodule* module, CUfunction handle) {
-  return CallOn<Function>(handle, [=](Function& function) { return Answer(module, function.module); });
+  return CallOn<Function>(handle,
+                          [=](Function& function) { return Answer(module, function.module); });
 }
 
 CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t* offset, size_t* size) {
-  return CallOn<Function>(handle, [=](Function& f) { return GetParameter(ViewOf(f), index, offset, size); });
+  return CallOn<Function>(
+      handle, [=](Function& f) { return GetParameter(ViewOf(f), index, offset, size); });
 }
 
 CUresult cuKernelGetParamInfo(CUkernel handle, size_t index, size_t* offset, size_t* size) {
   return CallOn<Kernel>(
       handle,
-      [=](Kernel& kernel) { return GetParameter(ViewOf(kernel, CurrentContext()->device), index, offset, size); },
+      [=](Kernel& kernel) {
+        return GetParameter(ViewOf(kernel, CurrentContext()->device), index, offset, size);
+      },
       Needs::kContext);
 }
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction handle) {
-  return CallOn<Function>(handle, [=](Function& f) { return Answer(value, FunctionAttribute(f, attribute)); });
+  return CallOn<Function>(
+      handle, [=](Function& f) { return Answer(value, FunctionAttribute(f, attribute)); });
 }
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   return CallOn<Function>(handle, [=](Function& function) {
-    return CheckSetting(ViewOf(function), attribute, value) ?: Answer(&function.attributes[attribute], value);
+    return CheckSetting(ViewOf(function), attribute, value)
+               ?: Answer(&function.attributes[attribute], value);
   });
 }
 
-CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel handle, CUdevice device) {
+CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel handle,
+                              CUdevice device) {
   return CallOn<Kernel>(handle, [=](Kernel& kernel) {
     if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
     return Answer(value, KernelAttribute(kernel, attribute, device));
   });
 }
 
-CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel handle, CUdevice device) {
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel handle,
+                              CUdevice device) {
   return CallOn<Kernel>(handle, [=](Kernel& kernel) {
     if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
     return CheckSetting(ViewOf(kernel, device), attribute, value)
@@ -206,19 +226,23 @@ CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
   });
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction handle, int threads,
-                                                              size_t shared, unsigned flags) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, CUfunction handle,
+                                                              int threads, size_t shared,
+                                                              unsigned flags) {
   return CallOnEither(handle, [=](Function& function) {
-    if (threads <= 0 || flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE) return CUDA_ERROR_INVALID_VALUE;
+    if (threads <= 0 || flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE)
+      return CUDA_ERROR_INVALID_VALUE;
     return Answer(blocks, Occupancy(function, threads, shared));
   });
 }
 
-CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction handle, int threads, size_t shared) {
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction handle, int threads,
+                                                     size_t shared) {
   return cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, handle, threads, shared, 0);
 }
 
-CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* shared, CUfunction handle, int blocks, int threads) {
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t* shared, CUfunction handle, int blocks,
+                                                 int threads) {
   return CallOnEither(handle, [=](Function& function) {
     if (threads <= 0 || blocks <= 0) return CUDA_ERROR_INVALID_VALUE;
     int bytes = FunctionAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
@@ -231,10 +255,12 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction hand
                                           CUoccupancyB2DSize shared_for, size_t shared, int limit) {
   if (grid == nullptr || block == nullptr || limit < 0) return CUDA_ERROR_INVALID_VALUE;
   *grid = *block = 0;
-  for (int threads = std::min(limit ?: 1024, 1024); threads > 0; threads = (threads - 1) / 32 * 32) {
+  for (int threads = std::min(limit ?: 1024, 1024); threads > 0;
+       threads = (threads - 1) / 32 * 32) {
     int blocks = 0;
     const size_t bytes = shared_for != nullptr ? shared_for(threads) : shared;
-    if (const CUresult result = cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, handle, threads, bytes))
+    if (const CUresult result =
+            cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, handle, threads, bytes))
       return result;
     blocks *= mycudart::cpu::kMultiprocessors;
     if (blocks * threads > *grid * *block) *grid = blocks, *block = threads;

@@ -79,7 +79,8 @@ Graph& Graph::Clone() const {
     twin->original_id = node->id;
     twin->attributes = node->attributes;
   }
-  for (const Edge& edge : edges) clone.edges.push_back({twins[edge.from], twins[edge.to], edge.data});
+  for (const Edge& edge : edges)
+    clone.edges.push_back({twins[edge.from], twins[edge.to], edge.data});
   clone.references = references;
   return clone;
 }
@@ -193,8 +194,9 @@ CUresult cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, cons
   });
 }
 
-CUresult cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
-                                      const CUgraphEdgeData* /*data*/, size_t count) {
+CUresult cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from,
+                                      const CUgraphNode* to, const CUgraphEdgeData* /*data*/,
+                                      size_t count) {
   return CallOn<Graph>(handle, [=](Graph& graph) {
     if (!graph.Has({from, count}) || !graph.Has({to, count})) return CUDA_ERROR_INVALID_VALUE;
     for (size_t i = 0; i < count; ++i) {
@@ -209,13 +211,15 @@ CUresult cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, c
 // It shows the nodes' types and the edges, whatever the flags ask for.
 CUresult cuGraphDebugDotPrint(CUgraph handle, const char* path, unsigned /*flags*/) {
   static constexpr const char* kTypes[] = {
-      "KERNEL",       "MEMCPY",       "MEMSET",     "HOST",      "GRAPH",    "EMPTY",       "EVENT_WAIT",
-      "EVENT_RECORD", "EXT_SEM_SIGNAL", "EXT_SEM_WAIT", "MEM_ALLOC", "MEM_FREE", "BATCH_MEM_OP"};
+      "KERNEL",    "MEMCPY",     "MEMSET",       "HOST",           "GRAPH",
+      "EMPTY",     "EVENT_WAIT", "EVENT_RECORD", "EXT_SEM_SIGNAL", "EXT_SEM_WAIT",
+      "MEM_ALLOC", "MEM_FREE",   "BATCH_MEM_OP"};
   return CallOn<Graph>(handle, [=](Graph& graph) {
     if (path == nullptr) return CUDA_ERROR_INVALID_VALUE;
     std::string text = "digraph dot {\n";
     for (const Node* node : graph.nodes)
-      text += mycudart::Concat("n", node->id, " [label=\"", kTypes[node->operation.parameters.type], "\"];\n");
+      text += mycudart::Concat("n", node->id, " [label=\"", kTypes[node->operation.parameters.type],
+                               "\"];\n");
     for (const Edge& edge : graph.edges)
       text += mycudart::Concat("n", edge.from->id, " -> n", edge.to->id, ";\n");
     std::FILE* file = std::fopen(path, "we");

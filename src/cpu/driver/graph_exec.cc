@@ -22,9 +22,9 @@ struct GraphExec : Object {
     return found != places.end() ? &steps[found->second] : nullptr;
   }
 
-  std::vector<Step> steps;                                 // In the order of the graph's nodes.
-  std::vector<size_t> order;                               // In which they run.
-  std::set<std::pair<size_t, size_t>> edges;               // For updates.
+  std::vector<Step> steps;                                // In the order of the graph's nodes.
+  std::vector<size_t> order;                              // In which they run.
+  std::set<std::pair<size_t, size_t>> edges;              // For updates.
   std::unordered_map<unsigned long long, size_t> places;  // By the id of a node.
   std::multimap<CUuserObject, Reference> references;
   unsigned long long flags = 0;
@@ -59,7 +59,8 @@ CUresult Instantiate(CUgraphExec* handle, const Graph& graph, unsigned long long
   auto* exec = Create<GraphExec>(CurrentContext());
   exec->flags = flags & ~uint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD};
   const bool is_valid = Flatten(graph, *exec);
-  Answer(outcome, is_valid ? CUDA_GRAPH_INSTANTIATE_SUCCESS : CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE);
+  Answer(outcome,
+         is_valid ? CUDA_GRAPH_INSTANTIATE_SUCCESS : CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE);
   if (is_valid) return Answer(handle, exec);
   Destroy<GraphExec>(exec);
   return CUDA_ERROR_INVALID_VALUE;
@@ -168,7 +169,8 @@ CUresult cuGraphExecUpdate(CUgraphExec handle, CUgraph source, CUgraphExecUpdate
     if (graph == nullptr) return CUDA_ERROR_INVALID_VALUE;
     const CUgraphExecUpdateResult result = Update(exec, *graph);
     Answer(info, CUgraphExecUpdateResultInfo{result, nullptr, nullptr});
-    return result == CU_GRAPH_EXEC_UPDATE_SUCCESS ? CUDA_SUCCESS : CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
+    return result == CU_GRAPH_EXEC_UPDATE_SUCCESS ? CUDA_SUCCESS
+                                                  : CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE;
   });
 }
 
@@ -212,7 +214,8 @@ CUresult cuGraphExecDestroy(CUgraphExec exec) {
 CUresult cuUserObjectCreate(CUuserObject* handle, void* data, CUhostFn destroy, unsigned count,
                             unsigned flags) {
   return Call(Needs::kInit, [=] {
-    if (handle == nullptr || destroy == nullptr || count == 0 || flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
+    if (handle == nullptr || destroy == nullptr || count == 0 ||
+        flags != CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)
       return CUDA_ERROR_INVALID_VALUE;
     auto* object = Create<UserObject>(nullptr);
     const Reference reference(object, [=](void*) { DestroyUserData(destroy, data); });
@@ -239,7 +242,8 @@ CUresult cuUserObjectRelease(CUuserObject handle, unsigned count) {
   });
 }
 
-CUresult cuGraphRetainUserObject(CUgraph owner, CUuserObject handle, unsigned count, unsigned flags) {
+CUresult cuGraphRetainUserObject(CUgraph owner, CUuserObject handle, unsigned count,
+                                 unsigned flags) {
   return CallOn<UserObject>(handle, [=](UserObject& object) {
     auto* graph = Find<Graph>(owner);
     const Reference reference = object.life.lock();

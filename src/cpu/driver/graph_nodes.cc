@@ -47,12 +47,15 @@ CUresult AddNode(const Place& place, const NodeParameters& parameters,
   return CallOn<Graph>(
       place.graph,
       [&](Graph& graph) {
-        if (place.node == nullptr || parameters.type == kMissing || !graph.Has({place.after, place.count}))
+        if (place.node == nullptr || parameters.type == kMissing ||
+            !graph.Has({place.after, place.count}))
           return CUDA_ERROR_INVALID_VALUE;
         Operation operation{parameters, {}, {}};
         if (const CUresult result = Prepare(operation, CurrentContext())) return result;
-        if (parameters.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) *allocated = operation.parameters.alloc.dptr;
-        return Answer(place.node, &graph.Add(std::move(operation), {place.after, place.count}, place.data));
+        if (parameters.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
+          *allocated = operation.parameters.alloc.dptr;
+        return Answer(place.node,
+                      &graph.Add(std::move(operation), {place.after, place.count}, place.data));
       },
       Needs::kInit, name);
 }
@@ -66,7 +69,9 @@ CUresult GetNode(CUgraphNode handle, CUgraphNodeType type, Own* own,
         const NodeParameters& parameters = node.operation.parameters;
         if (own == nullptr || parameters.type != type) return CUDA_ERROR_INVALID_VALUE;
         const bool is_copy = type == CU_GRAPH_NODE_TYPE_MEMCPY;
-        std::memcpy(own, is_copy ? static_cast<const void*>(&parameters.memcpy.copyParams) : parameters.reserved1,
+        std::memcpy(own,
+                    is_copy ? static_cast<const void*>(&parameters.memcpy.copyParams)
+                            : parameters.reserved1,
                     sizeof *own);
         return CUDA_SUCCESS;
       },
@@ -74,7 +79,9 @@ CUresult GetNode(CUgraphNode handle, CUgraphNodeType type, Own* own,
 }
 
 // A kernel's attributes are part of what was prepared.
-CUresult PrepareAgain(Node& node) { return Replace(node.operation, node.operation.parameters, node); }
+CUresult PrepareAgain(Node& node) {
+  return Replace(node.operation, node.operation.parameters, node);
+}
 
 }  // namespace
 
@@ -97,27 +104,35 @@ CUresult mycudart::standin::Replace(Operation& operation, const NodeParameters& 
 CUresult mycudart::standin::SetNode(CUgraphNode handle, const NodeParameters& parameters,
                                     const char* name) {
   return CallOn<Node>(
-      handle, [&](Node& node) { return Replace(node.operation, parameters, node); }, Needs::kInit, name);
+      handle, [&](Node& node) { return Replace(node.operation, parameters, node); }, Needs::kInit,
+      name);
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode handle, CUgraphNodeType* type) {
-  return CallOn<Node>(handle, [=](Node& node) { return Answer(type, node.operation.parameters.type); });
+  return CallOn<Node>(handle,
+                      [=](Node& node) { return Answer(type, node.operation.parameters.type); });
 }
 
 // ---- Any type.
 
 CUresult cuGraphAddNode_v2(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
-                           const CUgraphEdgeData* data, size_t count, CUgraphNodeParams* parameters) {
+                           const CUgraphEdgeData* data, size_t count,
+                           CUgraphNodeParams* parameters) {
   if (parameters == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  return AddNode({node, graph, after, count, data}, NodeParameters(*parameters), &parameters->alloc.dptr);
+  return AddNode({node, graph, after, count, data}, NodeParameters(*parameters),
+                 &parameters->alloc.dptr);
 }
 CUresult cuGraphNodeSetParams(CUgraphNode node, CUgraphNodeParams* parameters) {
-  return parameters != nullptr ? SetNode(node, NodeParameters(*parameters)) : CUDA_ERROR_INVALID_VALUE;
+  return parameters != nullptr ? SetNode(node, NodeParameters(*parameters))
+                               : CUDA_ERROR_INVALID_VALUE;
 }
-CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* parameters) {
-  return parameters != nullptr ? SetNode(exec, node, NodeParameters(*parameters)) : CUDA_ERROR_INVALID_VALUE;
+CUresult cuGraphExecNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                  CUgraphNodeParams* parameters) {
+  return parameters != nullptr ? SetNode(exec, node, NodeParameters(*parameters))
+                               : CUDA_ERROR_INVALID_VALUE;
 }
-CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count) {
+CUresult cuGraphAddEmptyNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                             size_t count) {
   return AddNode({node, graph, after, count}, NodeParameters());
 }
 
@@ -171,12 +186,13 @@ CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D* copy) {
 CUresult cuGraphMemcpyNodeSetParams(CUgraphNode node, const CUDA_MEMCPY3D* copy) {
   return SetNode(node, kCopy(copy));
 }
-CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D* copy,
-                                        CUcontext /*context*/) {
+CUresult cuGraphExecMemcpyNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                        const CUDA_MEMCPY3D* copy, CUcontext /*context*/) {
   return SetNode(exec, node, kCopy(copy));
 }
-CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
-                              const CUDA_MEMSET_NODE_PARAMS* set, CUcontext /*context*/) {
+CUresult cuGraphAddMemsetNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                              size_t count, const CUDA_MEMSET_NODE_PARAMS* set,
+                              CUcontext /*context*/) {
   return AddNode({node, graph, after, count}, kSet(set));
 }
 CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS* set) {
@@ -192,8 +208,8 @@ CUresult cuGraphExecMemsetNodeSetParams(CUgraphExec exec, CUgraphNode node,
 
 // ---- Host functions and child graphs.
 
-CUresult cuGraphAddHostNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after, size_t count,
-                            const CUDA_HOST_NODE_PARAMS* call) {
+CUresult cuGraphAddHostNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
+                            size_t count, const CUDA_HOST_NODE_PARAMS* call) {
   return AddNode({node, graph, after, count}, kHost(call));
 }
 CUresult cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS* call) {
@@ -202,7 +218,8 @@ CUresult cuGraphHostNodeGetParams(CUgraphNode node, CUDA_HOST_NODE_PARAMS* call)
 CUresult cuGraphHostNodeSetParams(CUgraphNode node, const CUDA_HOST_NODE_PARAMS* call) {
   return SetNode(node, kHost(call));
 }
-CUresult cuGraphExecHostNodeSetParams(CUgraphExec exec, CUgraphNode node, const CUDA_HOST_NODE_PARAMS* call) {
+CUresult cuGraphExecHostNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                      const CUDA_HOST_NODE_PARAMS* call) {
   return SetNode(exec, node, kHost(call));
 }
 CUresult cuGraphAddChildGraphNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
@@ -268,6 +285,7 @@ CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {
   return GetNode(node, CU_GRAPH_NODE_TYPE_MEM_FREE, address);
 }
 CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* /*handle*/, CUgraph /*graph*/,
-                                        CUcontext /*context*/, unsigned /*value*/, unsigned /*flags*/) {
+                                        CUcontext /*context*/, unsigned /*value*/,
+                                        unsigned /*flags*/) {
   return Lacks("conditional nodes");
 }

@@ -23,16 +23,20 @@ struct KernelArguments {
 };
 
 CUresult CheckShape(const CUlaunchConfig& c, Function& function) {
-  const auto limit = [&](CUfunction_attribute name) -> unsigned { return FunctionAttribute(function, name); };
+  const auto limit = [&](CUfunction_attribute name) -> unsigned {
+    return FunctionAttribute(function, name);
+  };
   if (!IsPossibleGrid(c) || !IsPossibleBlock(c) ||
       c.sharedMemBytes > limit(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)) {
     return CUDA_ERROR_INVALID_VALUE;
   }
   if (!Executes()) return CUDA_SUCCESS;
   const ptx::Extent block = {c.blockDimX, c.blockDimY, c.blockDimZ};
-  const ptx::Extent& required = function.module->code.ptx->Find(function.name)->function->required_threads;
-  const bool fits = block[0] * block[1] * block[2] <= limit(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) &&
-                    (required[0] == 0 || required == block);
+  const ptx::Extent& required =
+      function.module->code.ptx->Find(function.name)->function->required_threads;
+  const bool fits =
+      block[0] * block[1] * block[2] <= limit(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK) &&
+      (required[0] == 0 || required == block);
   return fits ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -40,12 +44,14 @@ CUresult CopyArguments(const KernelParameters& given, const std::vector<image::P
                        KernelArguments& copy) {
   const std::optional<std::string_view> buffer = ReadLaunchBuffer(given.extra);
   if (given.kernelParams != nullptr && buffer) return CUDA_ERROR_INVALID_VALUE;
-  for (const auto [offset, size] : layout) copy.bytes.resize(std::max<size_t>(copy.bytes.size(), offset + size));
+  for (const auto [offset, size] : layout)
+    copy.bytes.resize(std::max<size_t>(copy.bytes.size(), offset + size));
   for (const auto [offset, size] : layout) {
     const void* argument = given.kernelParams ? given.kernelParams[copy.pointers.size()] : nullptr;
     if (buffer ? offset > buffer->size() : argument == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    const std::string_view bytes =
-        buffer ? buffer->substr(offset, size) : std::string_view(static_cast<const char*>(argument), size);
+    const std::string_view bytes = buffer
+                                       ? buffer->substr(offset, size)
+                                       : std::string_view(static_cast<const char*>(argument), size);
     copy.pointers.push_back(&copy.bytes[offset]);
     bytes.copy(&copy.bytes[offset], size);
   }
@@ -55,7 +61,12 @@ CUresult CopyArguments(const KernelParameters& given, const std::vector<image::P
 // What a test sees of it.
 Launch Describe(const Function& function, const KernelParameters& p, CUfunction named,
                 const std::vector<image::Parameter>& layout) {
-  Launch launch{function.name, nullptr, p.gridDimX, {}, false, {},
+  Launch launch{function.name,
+                nullptr,
+                p.gridDimX,
+                {},
+                false,
+                {},
                 {named, p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX, p.blockDimY, p.blockDimZ,
                  p.sharedMemBytes, nullptr, nullptr, nullptr, nullptr}};
   for (size_t i = 0; i < layout.size(); ++i) {
@@ -77,7 +88,8 @@ CUresult CompileOnce(Function& function) try {
                                " cannot run on the CPU device: it needs ", need.what()));
   return CUDA_ERROR_NOT_SUPPORTED;
 } catch (const ptx::Malformed& mistake) {
-  Log(LogLevel::kError, Concat(Printable(Demangle(function.name)), " cannot run: ", Printable(mistake.what())));
+  Log(LogLevel::kError,
+      Concat(Printable(Demangle(function.name)), " cannot run: ", Printable(mistake.what())));
   return CUDA_ERROR_INVALID_PTX;
 }
 
@@ -87,7 +99,8 @@ CUresult PrepareForEngine(Function& function, const KernelParameters& p,
     if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE) launch.is_cooperative = value.cooperative != 0;
     if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
         std::max({value.clusterDim.x, value.clusterDim.y, value.clusterDim.z}) > 1) {
-      return Lacks(Concat("clusters of blocks, which the launch of ", Printable(Demangle(function.name)), " needs"));
+      return Lacks(Concat("clusters of blocks, which the launch of ",
+                          Printable(Demangle(function.name)), " needs"));
     }
   }
   if (const CUresult result = CompileOnce(function)) return result;
@@ -96,10 +109,12 @@ CUresult PrepareForEngine(Function& function, const KernelParameters& p,
   launch.block = {p.blockDimX, p.blockDimY, p.blockDimZ};
   launch.dynamic_shared_bytes = p.sharedMemBytes;
   launch.most_resident_blocks =
-      cpu::kMultiprocessors * Occupancy(function, static_cast<int>(launch.ThreadsPerBlock()), p.sharedMemBytes);
+      cpu::kMultiprocessors *
+      Occupancy(function, static_cast<int>(launch.ThreadsPerBlock()), p.sharedMemBytes);
   launch.reachable_devices = function.context->reachable_devices;
   launch.services = function.context->activity;
-  const bool is_too_large = launch.is_cooperative && launch.BlockCount() > launch.most_resident_blocks;
+  const bool is_too_large =
+      launch.is_cooperative && launch.BlockCount() > launch.most_resident_blocks;
   return is_too_large ? CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE : CUDA_SUCCESS;
 }
 
@@ -114,10 +129,10 @@ CUresult RunKernel(const cpu::Launch& launch) {
 // Programmatic and completion events are recorded when the whole kernel has ended.
 void RecordLaunchEvents(std::span<const CUlaunchAttribute> attributes, Stream& stream) {
   for (const auto& [id, padding, value] : attributes) {
-    auto* event = Find<Event>(id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT ? value.programmaticEvent.event
-                              : id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT
-                                  ? value.launchCompletionEvent.event
-                                  : nullptr);
+    auto* event = Find<Event>(
+        id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT        ? value.programmaticEvent.event
+        : id == CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT ? value.launchCompletionEvent.event
+                                                            : nullptr);
     if (event == nullptr) continue;
     if (stream.capturing.capture != nullptr) {
       event->captured = stream.capturing;
@@ -127,11 +142,13 @@ void RecordLaunchEvents(std::span<const CUlaunchAttribute> attributes, Stream& s
   }
 }
 
-CUresult LaunchIn(Stream& stream, const CUlaunchConfig& c, CUfunction handle, void** arguments, void** extra) {
+CUresult LaunchIn(Stream& stream, const CUlaunchConfig& c, CUfunction handle, void** arguments,
+                  void** extra) {
   const std::span<const CUlaunchAttribute> attributes(c.attrs, c.attrs != nullptr ? c.numAttrs : 0);
   Operation operation{NodeParameters(CU_GRAPH_NODE_TYPE_KERNEL), {}, {}};
-  operation.parameters.kernel = {handle,      c.gridDimX,       c.gridDimY, c.gridDimZ, c.blockDimX, c.blockDimY,
-                                 c.blockDimZ, c.sharedMemBytes, arguments,  extra,      nullptr,     nullptr};
+  operation.parameters.kernel = {handle,      c.gridDimX,  c.gridDimY,  c.gridDimZ,
+                                 c.blockDimX, c.blockDimY, c.blockDimZ, c.sharedMemBytes,
+                                 arguments,   extra,       nullptr,     nullptr};
   if (const CUresult result = PrepareKernel(operation, stream.context, attributes)) {
     RefuseIfCapturing(stream);
     return result;
@@ -171,7 +188,8 @@ CUresult PrepareKernel(Operation& operation, CUcontext context,
   Function* function = nullptr;
   const CUlaunchConfig shape{p.gridDimX,  p.gridDimY,       p.gridDimZ, p.blockDimX, p.blockDimY,
                              p.blockDimZ, p.sharedMemBytes, nullptr,    nullptr,     0};
-  if (const CUresult result = Resolve(named, context, &function) ?: CheckShape(shape, *function)) return result;
+  if (const CUresult result = Resolve(named, context, &function) ?: CheckShape(shape, *function))
+    return result;
 
   const std::vector<image::Parameter>& layout = function->module->code.kernels[function->name];
   const auto arguments = std::make_shared<KernelArguments>();
@@ -191,7 +209,9 @@ CUresult PrepareKernel(Operation& operation, CUcontext context,
   }
   const auto launch = std::make_shared<cpu::Launch>();
   launch->parameters = arguments->bytes;
-  operation.start = [launch](Stream& stream) { Submit(stream, [launch] { return RunKernel(*launch); }); };
+  operation.start = [launch](Stream& stream) {
+    Submit(stream, [launch] { return RunKernel(*launch); });
+  };
   return PrepareForEngine(*function, p, attributes, *launch);
 }
 

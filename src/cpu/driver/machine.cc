@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/log.h"
 #include "base/mutex.h"
 #include "base/settings.h"
 #include "base/standard_error.h"
-#include "base/log.h"
 
 namespace mycudart::standin {
 namespace {
@@ -55,7 +55,8 @@ CUresult Check(Needs needs) {
 void Write(Record& record, std::string_view function, CUresult result) {
   std::string line = Concat(function, std::exchange(record.detail, {}));
   if (result != CUDA_SUCCESS) line += Concat(" -> error ", static_cast<int>(result));
-  if (record.printing) WriteToStderr(Concat(Executes() ? "CPU device: " : "dry run: ", Printable(line), "\n"));
+  if (record.printing)
+    WriteToStderr(Concat(Executes() ? "CPU device: " : "dry run: ", Printable(line), "\n"));
   if (record.keeping) record.calls.push_back(std::move(line));
 }
 
@@ -146,7 +147,8 @@ void RunHostFunction(absl::FunctionRef<void()> function) {
 }
 
 CUresult Lacks(std::string_view what) {
-  Log(LogLevel::kError, Concat(Executes() ? "the CPU device" : "the dry-run driver", " lacks ", what));
+  Log(LogLevel::kError,
+      Concat(Executes() ? "the CPU device" : "the dry-run driver", " lacks ", what));
   return CUDA_ERROR_NOT_SUPPORTED;
 }
 

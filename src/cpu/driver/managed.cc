@@ -9,7 +9,8 @@ namespace {
 
 Allocation* FindManaged(CUdeviceptr address, size_t size) {
   Allocation* allocation = Holder(address);
-  const bool fits = allocation != nullptr && allocation->IsManaged() && allocation->region.Holds(address, size);
+  const bool fits =
+      allocation != nullptr && allocation->IsManaged() && allocation->region.Holds(address, size);
   return fits ? allocation : nullptr;
 }
 
@@ -22,14 +23,16 @@ CUdevice ProcessorAt(CUmemLocation location) {
 
 CUmemLocation LocationOf(CUdevice processor) {
   CUmemLocation location{};
-  location.type = processor == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE;
+  location.type =
+      processor == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE;
   location.id = processor;
   return location;
 }
 
 CUresult GetAdvice(void* data, size_t size, CUmem_range_attribute name, Allocation* allocation) {
   const bool is_list = name == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY;
-  if (allocation == nullptr || data == nullptr || size == 0 || (is_list ? size % 4 != 0 : size != 4))
+  if (allocation == nullptr || data == nullptr || size == 0 ||
+      (is_list ? size % 4 != 0 : size != 4))
     return CUDA_ERROR_INVALID_VALUE;
   auto* const values = static_cast<int*>(data);
   std::fill_n(values, size / 4, name == CU_MEM_RANGE_ATTRIBUTE_READ_MOSTLY ? 0 : CU_DEVICE_INVALID);
@@ -40,17 +43,21 @@ CUresult GetAdvice(void* data, size_t size, CUmem_range_attribute name, Allocati
   const CUdevice processor = given(name <= CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID
                                        ? CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION
                                        : CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION);
-  if (name == CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID || name == CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID)
+  if (name == CU_MEM_RANGE_ATTRIBUTE_PREFERRED_LOCATION_ID ||
+      name == CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION_ID)
     return Answer(values, processor);
-  return Answer(values, processor == CU_DEVICE_INVALID ? CU_MEM_LOCATION_TYPE_INVALID : LocationOf(processor).type);
+  return Answer(values, processor == CU_DEVICE_INVALID ? CU_MEM_LOCATION_TYPE_INVALID
+                                                       : LocationOf(processor).type);
 }
 
 }  // namespace
 
-CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
+CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice,
+                        CUmemLocation location) {
   return Call(Needs::kContext, [=] {
     Allocation* allocation = FindManaged(address, size);
-    if (allocation == nullptr || size == 0 || advice == 0 || advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)
+    if (allocation == nullptr || size == 0 || advice == 0 ||
+        advice > CU_MEM_ADVISE_UNSET_ACCESSED_BY)
       return CUDA_ERROR_INVALID_VALUE;
     // Each attribute has one advice that sets it, and the next unsets it.
     const auto name = static_cast<CUmem_range_attribute>((advice + 1) / 2);
@@ -59,7 +66,8 @@ CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice, C
       allocation->advice.erase(name);
       return CUDA_SUCCESS;
     }
-    return value != CU_DEVICE_INVALID ? Answer(&allocation->advice[name], value) : CUDA_ERROR_INVALID_VALUE;
+    return value != CU_DEVICE_INVALID ? Answer(&allocation->advice[name], value)
+                                      : CUDA_ERROR_INVALID_VALUE;
   });
 }
 
@@ -69,7 +77,8 @@ CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation l
     Allocation* allocation = FindManaged(address, size);
     if (allocation == nullptr || size == 0) return CUDA_ERROR_INVALID_VALUE;
     if (ProcessorAt(location) == CU_DEVICE_INVALID) return CUDA_ERROR_INVALID_DEVICE;
-    return Answer(&allocation->advice[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION], ProcessorAt(location));
+    return Answer(&allocation->advice[CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION],
+                  ProcessorAt(location));
   });
 }
 
@@ -81,7 +90,8 @@ extern "C" CUresult cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* size
     return CUDA_ERROR_INVALID_VALUE;
   for (size_t i = 0, place = 0; i < count; ++i) {
     if (place + 1 < location_count && i == firsts[place + 1]) ++place;
-    if (const CUresult result = cuMemPrefetchAsync_v2(addresses[i], sizes[i], locations[place], 0, stream))
+    if (const CUresult result =
+            cuMemPrefetchAsync_v2(addresses[i], sizes[i], locations[place], 0, stream))
       return result;
   }
   return CUDA_SUCCESS;
@@ -92,19 +102,22 @@ extern "C" CUresult cuMemDiscardBatchAsync(CUdeviceptr* addresses, size_t* sizes
                                            unsigned long long /*flags*/, CUstream stream) {
   return CallOnStream(stream, [=](Stream&) {
     bool are_managed = count != 0 && addresses != nullptr && sizes != nullptr;
-    for (size_t i = 0; are_managed && i < count; ++i) are_managed = FindManaged(addresses[i], sizes[i]);
+    for (size_t i = 0; are_managed && i < count; ++i)
+      are_managed = FindManaged(addresses[i], sizes[i]);
     return are_managed ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
   });
 }
 
-extern "C" CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes, size_t count,
-                                                      CUmemLocation* locations, size_t* firsts,
-                                                      size_t location_count, unsigned long long flags,
-                                                      CUstream stream) {
-  return cuMemPrefetchBatchAsync(addresses, sizes, count, locations, firsts, location_count, flags, stream);
+extern "C" CUresult cuMemDiscardAndPrefetchBatchAsync(CUdeviceptr* addresses, size_t* sizes,
+                                                      size_t count, CUmemLocation* locations,
+                                                      size_t* firsts, size_t location_count,
+                                                      unsigned long long flags, CUstream stream) {
+  return cuMemPrefetchBatchAsync(addresses, sizes, count, locations, firsts, location_count, flags,
+                                 stream);
 }
 
-CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size, unsigned /*flags*/) {
+CUresult cuStreamAttachMemAsync(CUstream stream, CUdeviceptr address, size_t size,
+                                unsigned /*flags*/) {
   return CallOnStream(stream, [=](Stream&) {
     return FindManaged(address, size) != nullptr ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
   });
@@ -119,7 +132,8 @@ CUresult cuMemRangeGetAttributes(void** data, size_t* sizes, CUmem_range_attribu
                                  size_t count, CUdeviceptr address, size_t size) {
   return Call(Needs::kContext, [=] {
     for (size_t i = 0; i < count; ++i) {
-      if (const CUresult result = GetAdvice(data[i], sizes[i], names[i], FindManaged(address, size)))
+      if (const CUresult result =
+              GetAdvice(data[i], sizes[i], names[i], FindManaged(address, size)))
         return result;
     }
     return CUDA_SUCCESS;
@@ -132,11 +146,13 @@ CUresult cuMemRangeGetAttributes(void** data, size_t* sizes, CUmem_range_attribu
 #undef cuMemAdvise
 #undef cuMemPrefetchAsync
 
-extern "C" CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUdevice device) {
+extern "C" CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice,
+                                CUdevice device) {
   return cuMemAdvise_v2(address, size, advice, LocationOf(device));
 }
 
-extern "C" CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream stream) {
+extern "C" CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device,
+                                       CUstream stream) {
   return cuMemPrefetchAsync_v2(address, size, LocationOf(device), 0, stream);
 }
 

@@ -2,11 +2,11 @@
 
 #include <cstdlib>
 
+#include "base/guarded.h"
 #include "base/log.h"
 #include "cpu/driver/memory.h"
 #include "cpu/driver/stream.h"
 #include "driver/mirror.h"
-#include "base/guarded.h"
 
 using namespace mycudart;
 using namespace mycudart::standin;
@@ -22,11 +22,12 @@ CUresult Explain(const Loadable& loadable) {
 // A library's managed variable is the same in all contexts. It starts as zeros in a dry run.
 cpu::Program::Home PlaceVariable(Module& module, const std::string& key, size_t size,
                                  size_t alignment, bool is_managed) {
-  void*& part = (is_managed && module.library != nullptr ? module.library->parts : module.parts)[key];
+  void*& part =
+      (is_managed && module.library != nullptr ? module.library->parts : module.parts)[key];
   if (part != nullptr) return {Find<Allocation>(part)->region, false};
-  const Allocation* allocation =
-      Allocate(std::max<size_t>(size, 1), is_managed ? MemoryKind::kManagedVariable : MemoryKind::kVariable,
-               module.context->device, nullptr, std::max<size_t>(alignment, 256));
+  const Allocation* allocation = Allocate(
+      std::max<size_t>(size, 1), is_managed ? MemoryKind::kManagedVariable : MemoryKind::kVariable,
+      module.context->device, nullptr, std::max<size_t>(alignment, 256));
   if (allocation == nullptr) throw std::bad_alloc();
   part = Pointer(allocation->region.address);
   return {allocation->region, true};
@@ -102,8 +103,10 @@ CUresult GetVariable(Module& module, const char* name, std::optional<bool> is_ma
   if (found == module.code.variables.end()) return CUDA_ERROR_NOT_FOUND;
   const Code::Variable& variable = found->second;
   if (is_managed && variable.managed != *is_managed) return CUDA_ERROR_NOT_FOUND;
-  Answer(address, module.program ? module.program->AddressOf(*module.code.ptx->Find(name))
-                                 : PlaceVariable(module, name, variable.size, 1, variable.managed).region.address);
+  Answer(address,
+         module.program
+             ? module.program->AddressOf(*module.code.ptx->Find(name))
+             : PlaceVariable(module, name, variable.size, 1, variable.managed).region.address);
   Answer(size, variable.size);
   return CUDA_SUCCESS;
 }
@@ -111,7 +114,8 @@ CUresult GetVariable(Module& module, const char* name, std::optional<bool> is_ma
 CUresult GetVariable(Library& library, const char* name, bool is_managed, CUdeviceptr* address,
                      size_t* size) {
   Module* module = nullptr;
-  return GetModule(library, CurrentContext(), &module) ?: GetVariable(*module, name, is_managed, address, size);
+  return GetModule(library, CurrentContext(), &module)
+             ?: GetVariable(*module, name, is_managed, address, size);
 }
 
 const Loadable& OnCurrentDevice(const Library& library) {
@@ -135,7 +139,8 @@ Parts::~Parts() {
   for (const auto& [name, handle] : handles_) {
     // Kernels that are still to run may use a variable.
     if (const auto* variable = Find<Allocation>(handle); variable != nullptr && Executes()) {
-      for (Gpu& gpu : State().gpus) Guarded([&] { KeepUntilDone(variable->reachable, &gpu.primary); });
+      for (Gpu& gpu : State().gpus)
+        Guarded([&] { KeepUntilDone(variable->reachable, &gpu.primary); });
     }
     Destroy<Object>(handle);
   }
@@ -176,17 +181,22 @@ CUresult cuModuleLoadDataEx(CUmodule* module, const void* data, unsigned count, 
   return Call(Needs::kContext, [=] { return LoadModule(module, data, count, names, values); });
 }
 
-CUresult cuModuleLoadFatBinary(CUmodule* module, const void* data) { return cuModuleLoadData(module, data); }
+CUresult cuModuleLoadFatBinary(CUmodule* module, const void* data) {
+  return cuModuleLoadData(module, data);
+}
 
 CUresult cuModuleLoad(CUmodule* module, const char* path) {
   return Call(Needs::kContext, [=] {
     const std::optional<std::string> data = ReadImageFile(path);
-    return data ? LoadModule(module, data->c_str(), 0, nullptr, nullptr) : CUDA_ERROR_FILE_NOT_FOUND;
+    return data ? LoadModule(module, data->c_str(), 0, nullptr, nullptr)
+                : CUDA_ERROR_FILE_NOT_FOUND;
   });
 }
 
 CUresult cuModuleGetGlobal(CUdeviceptr* address, size_t* size, CUmodule handle, const char* name) {
-  return CallOn<Module>(handle, [=](Module& module) { return GetVariable(module, name, std::nullopt, address, size); });
+  return CallOn<Module>(handle, [=](Module& module) {
+    return GetVariable(module, name, std::nullopt, address, size);
+  });
 }
 
 CUresult cuModuleUnload(CUmodule module) {
@@ -221,12 +231,13 @@ CUresult cuLibraryLoadData(CUlibrary* handle, const void* data, CUjit_option* na
   return Call(Needs::kInit, [=] { return LoadLibrary(handle, data, count, names, values); });
 }
 
-CUresult cuLibraryLoadFromFile(CUlibrary* handle, const char* path, CUjit_option* names, void** values,
-                               unsigned count, CUlibraryOption* /*library_names*/,
+CUresult cuLibraryLoadFromFile(CUlibrary* handle, const char* path, CUjit_option* names,
+                               void** values, unsigned count, CUlibraryOption* /*library_names*/,
                                void** /*library_values*/, unsigned /*library_count*/) {
   return Call(Needs::kInit, [=] {
     const std::optional<std::string> data = ReadImageFile(path);
-    return data ? LoadLibrary(handle, data->c_str(), count, names, values) : CUDA_ERROR_FILE_NOT_FOUND;
+    return data ? LoadLibrary(handle, data->c_str(), count, names, values)
+                : CUDA_ERROR_FILE_NOT_FOUND;
   });
 }
 

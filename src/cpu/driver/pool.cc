@@ -78,7 +78,8 @@ void FreeInStream(CUdeviceptr address, Stream& stream) {
 CUresult CallOnPools(CUdevice device, CUresult if_unknown,
                      absl::FunctionRef<CUresult(DevicePools&)> body,
                      const char* name = __builtin_FUNCTION()) {
-  return Call(Needs::kInit, [=] { return IsDevice(device) ? body(PoolsOf(device)) : if_unknown; }, name);
+  return Call(
+      Needs::kInit, [=] { return IsDevice(device) ? body(PoolsOf(device)) : if_unknown; }, name);
 }
 
 CUresult MakeCurrent(DevicePools& pools, CUmemoryPool handle) {
@@ -121,7 +122,8 @@ CUresult PrepareAllocation(Operation& operation) {
     if (!allocation->is_live) Destroy<Allocation>(Pointer(allocation->region.address));
   });
   operation.start = [=](Stream&) {
-    if (!std::exchange(allocation->is_live, true)) PoolsOf(device).of_graphs.Take(allocation->region.size);
+    if (!std::exchange(allocation->is_live, true))
+      PoolsOf(device).of_graphs.Take(allocation->region.size);
   };
   return CUDA_SUCCESS;
 }
@@ -145,7 +147,8 @@ CUresult cuMemAllocAsync(CUdeviceptr* address, size_t size, CUstream handle) {
   });
 }
 
-CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool pool, CUstream handle) {
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr* address, size_t size, CUmemoryPool pool,
+                                 CUstream handle) {
   return CallOnStream(handle, [=](Stream& stream) {
     return AllocateInStream(address, size, Find<Pool>(pool), stream);
   });
@@ -219,9 +222,11 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute name, vo
 CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute name, void* value) {
   return CallOn<Pool>(handle, [=](Pool& pool) {
     if (name == 0 || value == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    if (name < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return Answer(&pool.reuses[name], *static_cast<int*>(value));
+    if (name < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+      return Answer(&pool.reuses[name], *static_cast<int*>(value));
     Account& account = pool.account;
-    if (name == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) return Answer(&account.most_reserved, account.reserved);
+    if (name == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH)
+      return Answer(&account.most_reserved, account.reserved);
     if (name == CU_MEMPOOL_ATTR_USED_MEM_HIGH) return Answer(&account.most_used, account.used);
     if (name != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return CUDA_ERROR_INVALID_VALUE;
     return Answer(&pool.release_threshold, *static_cast<uint64_t*>(value));
@@ -239,8 +244,10 @@ CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc* list, si
   });
 }
 
-CUresult cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool handle, CUmemLocation* location) {
-  return CallOn<Pool>(handle, [=](Pool& pool) { return Answer(flags, pool.access[DeviceAt(location)]); });
+CUresult cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool handle,
+                            CUmemLocation* location) {
+  return CallOn<Pool>(handle,
+                      [=](Pool& pool) { return Answer(flags, pool.access[DeviceAt(location)]); });
 }
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) {
@@ -264,12 +271,14 @@ extern "C" CUresult cuMemGetDefaultMemPool(CUmemoryPool* pool, CUmemLocation* lo
   return cuDeviceGetDefaultMemPool(pool, DeviceAt(location));
 }
 
-extern "C" CUresult cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
+extern "C" CUresult cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location,
+                                    CUmemAllocationType type) {
   if (type != CU_MEM_ALLOCATION_TYPE_PINNED) return Lacks("default pools of managed memory");
   return cuDeviceGetMemPool(pool, DeviceAt(location));
 }
 
-extern "C" CUresult cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemoryPool pool) {
+extern "C" CUresult cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type,
+                                    CUmemoryPool pool) {
   if (type != CU_MEM_ALLOCATION_TYPE_PINNED) return Lacks("default pools of managed memory");
   return cuDeviceSetMemPool(DeviceAt(location), pool);
 }
@@ -277,7 +286,8 @@ extern "C" CUresult cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType
 CUresult cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute name, void* value) {
   return CallOnPools(device, CUDA_ERROR_INVALID_DEVICE, [=](DevicePools& pools) {
     const Account& account = pools.of_graphs;
-    const uint64_t amounts[] = {account.used, account.most_used, account.reserved, account.most_reserved};
+    const uint64_t amounts[] = {account.used, account.most_used, account.reserved,
+                                account.most_reserved};
     if (name >= std::size(amounts)) return CUDA_ERROR_INVALID_VALUE;
     return Answer(static_cast<uint64_t*>(value), amounts[name]);
   });

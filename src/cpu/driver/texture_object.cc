@@ -33,10 +33,12 @@ CUresult AddArray(cpu::Texture& texture, const Array* array) {
   return SetFormat(texture, array->descriptor.Format, array->descriptor.NumChannels);
 }
 
-CUresult AddRows(cpu::Texture& texture, CUdeviceptr address, size_t width, size_t height, size_t pitch) {
+CUresult AddRows(cpu::Texture& texture, CUdeviceptr address, size_t width, size_t height,
+                 size_t pitch) {
   if (width - 1 > INT32_MAX || height - 1 > INT32_MAX || pitch > INT32_MAX || address % 512 != 0)
     return CUDA_ERROR_INVALID_VALUE;
-  const std::optional<Span> span = FindSpan(address, (height - 1) * pitch + width * texture.TexelBytes());
+  const std::optional<Span> span =
+      FindSpan(address, (height - 1) * pitch + width * texture.TexelBytes());
   if (!span || span->IsPageable()) return CUDA_ERROR_INVALID_VALUE;
   texture.levels.push_back({{.host = span->host, .storage = span->storage},
                             {static_cast<uint32_t>(width), static_cast<uint32_t>(height), 1},
@@ -59,7 +61,8 @@ CUresult AddResource(cpu::Texture& texture, const CUDA_RESOURCE_DESC& resource) 
     case CU_RESOURCE_TYPE_LINEAR:
       texture.is_linear_memory = true;
       return SetFormat(texture, linear.format, linear.numChannels)
-                 ?: AddRows(texture, linear.devPtr, linear.sizeInBytes / texture.TexelBytes(), 1, 0);
+                 ?: AddRows(texture, linear.devPtr, linear.sizeInBytes / texture.TexelBytes(), 1,
+                            0);
     case CU_RESOURCE_TYPE_PITCH2D:
       return SetFormat(texture, rows.format, rows.numChannels)
                  ?: AddRows(texture, rows.devPtr, rows.width, rows.height, rows.pitchInBytes);
@@ -85,7 +88,8 @@ CUresult CreateObject(unsigned long long* handle, const CUDA_RESOURCE_DESC* reso
   cpu::Texture texture;
   texture.sampler = sampler;
   if (const CUresult result = AddResource(texture, *resource)) return result;
-  if (view != nullptr && !ChangesNothing(*view, texture)) return Lacks("views that change a texture");
+  if (view != nullptr && !ChangesNothing(*view, texture))
+    return Lacks("views that change a texture");
   if ((sampler.flags & CU_TRSF_SEAMLESS_CUBEMAP) != 0) return Lacks("seamless cubemaps");
   auto object = std::make_unique<TextureObject>();
   object->context = CurrentContext();
@@ -116,13 +120,15 @@ CUresult DestroyObject(unsigned long long handle, const char* name = __builtin_F
 CUresult cuTexObjectCreate(CUtexObject* handle, const CUDA_RESOURCE_DESC* resource,
                            const CUDA_TEXTURE_DESC* sampler, const CUDA_RESOURCE_VIEW_DESC* view) {
   return Call(Needs::kContext, [=] {
-    return sampler != nullptr ? CreateObject(handle, resource, *sampler, view) : CUDA_ERROR_INVALID_HANDLE;
+    return sampler != nullptr ? CreateObject(handle, resource, *sampler, view)
+                              : CUDA_ERROR_INVALID_HANDLE;
   });
 }
 
 CUresult cuSurfObjectCreate(CUsurfObject* handle, const CUDA_RESOURCE_DESC* resource) {
   return Call(Needs::kContext, [=] {
-    if (resource != nullptr && resource->resType != CU_RESOURCE_TYPE_ARRAY) return CUDA_ERROR_INVALID_VALUE;
+    if (resource != nullptr && resource->resType != CU_RESOURCE_TYPE_ARRAY)
+      return CUDA_ERROR_INVALID_VALUE;
     return CreateObject(handle, resource, {}, nullptr);
   });
 }
@@ -132,15 +138,18 @@ CUresult cuTexObjectDestroy(CUtexObject handle) { return DestroyObject(handle); 
 CUresult cuSurfObjectDestroy(CUsurfObject handle) { return DestroyObject(handle); }
 
 CUresult cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* resource, CUtexObject handle) {
-  return CallOn<TextureObject>(Pointer(handle), [=](TextureObject& t) { return Answer(resource, t.resource); });
+  return CallOn<TextureObject>(Pointer(handle),
+                               [=](TextureObject& t) { return Answer(resource, t.resource); });
 }
 
 CUresult cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC* resource, CUsurfObject handle) {
-  return CallOn<TextureObject>(Pointer(handle), [=](TextureObject& t) { return Answer(resource, t.resource); });
+  return CallOn<TextureObject>(Pointer(handle),
+                               [=](TextureObject& t) { return Answer(resource, t.resource); });
 }
 
 CUresult cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* sampler, CUtexObject handle) {
-  return CallOn<TextureObject>(Pointer(handle), [=](TextureObject& t) { return Answer(sampler, t.sampler); });
+  return CallOn<TextureObject>(Pointer(handle),
+                               [=](TextureObject& t) { return Answer(sampler, t.sampler); });
 }
 
 CUresult cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* view, CUtexObject handle) {

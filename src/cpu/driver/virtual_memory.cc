@@ -32,7 +32,8 @@ std::map<CUdeviceptr, cpu::Region>& Reservations() {
 
 // Pages that take no memory. A kernel that is still running may touch them.
 void* MapNothing(void* place, size_t size) {
-  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (place != nullptr ? MAP_FIXED : 0);
+  const int flags =
+      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (place != nullptr ? MAP_FIXED : 0);
   return mmap(place, size, place != nullptr ? PROT_READ | PROT_WRITE : PROT_NONE, flags, -1, 0);
 }
 
@@ -49,7 +50,8 @@ std::vector<Allocation*> MappingsOf(CUdeviceptr address, size_t size) {
 
 }  // namespace
 
-CUresult cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* /*properties*/,
+CUresult cuMemGetAllocationGranularity(size_t* granularity,
+                                       const CUmemAllocationProp* /*properties*/,
                                        CUmemAllocationGranularity_flags /*option*/) {
   return Call(Needs::kInit, [=] { return Answer(granularity, kGranularity); });
 }
@@ -58,14 +60,17 @@ CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment
                              CUdeviceptr /*hint*/, unsigned long long flags) {
   return Call(Needs::kInit, [=] {
     const size_t step = std::max(alignment, kGranularity);
-    if (address == nullptr || size == 0 || size % kGranularity != 0 || flags != 0 || !std::has_single_bit(step))
+    if (address == nullptr || size == 0 || size % kGranularity != 0 || flags != 0 ||
+        !std::has_single_bit(step))
       return CUDA_ERROR_INVALID_VALUE;
     const size_t room = size + step;
     void* start = room > size ? MapNothing(nullptr, room) : MAP_FAILED;
     if (start == MAP_FAILED) return CUDA_ERROR_OUT_OF_MEMORY;
     const CUdeviceptr aligned = (Address(start) + step - 1) & -step;
     *address = aligned | (Executes() ? cpu::kDeviceBit : 0);
-    Reservations()[*address] = {*address, size, static_cast<std::byte*>(Pointer(aligned)),
+    Reservations()[*address] = {*address,
+                                size,
+                                static_cast<std::byte*>(Pointer(aligned)),
                                 {start, [=](void* pages) { munmap(pages, room); }}};
     return CUDA_SUCCESS;
   });
@@ -74,7 +79,8 @@ CUresult cuMemAddressReserve(CUdeviceptr* address, size_t size, size_t alignment
 CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
   return Call(Needs::kInit, [=] {
     const auto found = Reservations().find(address);
-    if (found == Reservations().end() || found->second.size != size) return CUDA_ERROR_INVALID_VALUE;
+    if (found == Reservations().end() || found->second.size != size)
+      return CUDA_ERROR_INVALID_VALUE;
     Reservations().erase(found);
     return CUDA_SUCCESS;
   });
@@ -83,7 +89,8 @@ CUresult cuMemAddressFree(CUdeviceptr address, size_t size) {
 CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size,
                      const CUmemAllocationProp* properties, unsigned long long flags) {
   return Call(Needs::kInit, [=] {
-    if (handle == nullptr || properties == nullptr || size == 0 || size % kGranularity != 0 || flags != 0)
+    if (handle == nullptr || properties == nullptr || size == 0 || size % kGranularity != 0 ||
+        flags != 0)
       return CUDA_ERROR_INVALID_VALUE;
     if (!IsDevice(properties->location.id)) return CUDA_ERROR_INVALID_DEVICE;
     if (properties->requestedHandleTypes != 0) return Lacks("memory that processes share");
@@ -104,7 +111,8 @@ CUresult cuMemRelease(CUmemGenericAllocationHandle handle) {
 
 CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* properties,
                                                 CUmemGenericAllocationHandle handle) {
-  return CallOn<Physical>(Pointer(handle), [=](Physical& p) { return Answer(properties, p.properties); });
+  return CallOn<Physical>(Pointer(handle),
+                          [=](Physical& p) { return Answer(properties, p.properties); });
 }
 
 CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
@@ -121,17 +129,20 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
       if (Holder(address + done) != nullptr) return CUDA_ERROR_INVALID_VALUE;
     }
     std::byte* const host = reservation.At(address);
-    if (mmap(host, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, physical.file, 0) == MAP_FAILED)
+    if (mmap(host, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, physical.file, 0) ==
+        MAP_FAILED)
       return CUDA_ERROR_OUT_OF_MEMORY;
     // Kernels cannot reach it before cuMemSetAccess.
     Adopt({address, size, host, reservation.storage}, MemoryKind::kMapped,
-          physical.properties.location.id, nullptr).reachable = nullptr;
+          physical.properties.location.id, nullptr)
+        .reachable = nullptr;
     return CUDA_SUCCESS;
   });
 }
 
 // What one device is given, all are.
-CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* list, size_t count) {
+CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc* list,
+                        size_t count) {
   return Call(Needs::kInit, [=] {
     const std::vector<Allocation*> mappings = MappingsOf(address, size);
     if (mappings.empty() || list == nullptr || count == 0) return CUDA_ERROR_INVALID_VALUE;
@@ -140,13 +151,15 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc*
       mapping->flags = most;
       mapping->region.is_writable = most == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
       mapping->reachable = nullptr;
-      if (most != CU_MEM_ACCESS_FLAGS_PROT_NONE) mapping->reachable = MakeReachable(mapping->region);
+      if (most != CU_MEM_ACCESS_FLAGS_PROT_NONE)
+        mapping->reachable = MakeReachable(mapping->region);
     }
     return CUDA_SUCCESS;
   });
 }
 
-CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* /*location*/, CUdeviceptr address) {
+CUresult cuMemGetAccess(unsigned long long* flags, const CUmemLocation* /*location*/,
+                        CUdeviceptr address) {
   return Call(Needs::kInit, [=] {
     const Allocation* mapping = Holder(address);
     if (mapping == nullptr || mapping->kind != MemoryKind::kMapped) return CUDA_ERROR_INVALID_VALUE;

@@ -8,7 +8,8 @@
 
 namespace mycudart::cpu {
 
-// An instruction throws this. On its way out, its message gains the thread, the kernel and the line.
+// An instruction throws this. On its way out, its message gains the thread, the kernel and the
+// line.
 struct Fault : std::exception {
   Fault(CUresult code, std::string text, std::optional<unsigned> faulting_lane = std::nullopt)
       : result(code), message(std::move(text)), lane(faulting_lane) {}

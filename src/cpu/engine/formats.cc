@@ -14,7 +14,9 @@ struct Format {
   uint64_t Sign() const { return uint64_t{1} << (exponent_bits + fraction_bits); }
   uint64_t Nan() const { return Sign() - 1; }
   // In a format that has no infinity, its NaN stands in that place.
-  uint64_t Infinity() const { return has_infinity ? Nan() >> fraction_bits << fraction_bits : Nan(); }
+  uint64_t Infinity() const {
+    return has_infinity ? Nan() >> fraction_bits << fraction_bits : Nan();
+  }
 
   int exponent_bits;
   int fraction_bits;

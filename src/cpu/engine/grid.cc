@@ -1,13 +1,12 @@
 // Blocks start in order, and each host thread runs one at a time. It takes on another only while
 // all of its own spin, since they may be waiting for that one.
-#include "cpu/engine/launch.h"
-
 #include <algorithm>
 #include <cfenv>
 #include <thread>
 
 #include "cpu/engine/block.h"
 #include "cpu/engine/helpers.h"
+#include "cpu/engine/launch.h"
 
 namespace mycudart::cpu {
 namespace {

@@ -23,8 +23,8 @@ class Sampler {
         slice_(std::min<uint64_t>(slice, level_.size[2] - 1)) {}
 
   static bool GivesIntegers(const Texture& texture) {
-    return !ptx::IsFloat(texture.type) &&
-           ((texture.sampler.flags & CU_TRSF_READ_AS_INTEGER) != 0 || ptx::SizeOf(texture.type) == 4);
+    return !ptx::IsFloat(texture.type) && ((texture.sampler.flags & CU_TRSF_READ_AS_INTEGER) != 0 ||
+                                           ptx::SizeOf(texture.type) == 4);
   }
 
   Colour Read(Cell cell) const {
@@ -111,7 +111,8 @@ class Sampler {
 
   Colour Border() const {
     Colour colour{};
-    for (unsigned channel = 0; channel < texture_.channels && !texture_.is_linear_memory; ++channel) {
+    for (unsigned channel = 0; channel < texture_.channels && !texture_.is_linear_memory;
+         ++channel) {
       const float given = texture_.sampler.borderColor[channel];
       colour[channel] = GivesIntegers(texture_) ? std::bit_cast<int32_t>(given) : double{given};
     }
@@ -189,7 +190,9 @@ Texel Sample(const Texture& texture, TexturePoint point) {
 Texel Gather(const Texture& texture, TexturePoint point, unsigned channel) {
   const Sampler sampler = SamplerFor(texture, 0, point);
   const Cell first = sampler.Neighbours(point.position).first;
-  const auto read = [&](int x, int y) { return sampler.Read({first[0] + x, first[1] + y})[channel]; };
+  const auto read = [&](int x, int y) {
+    return sampler.Read({first[0] + x, first[1] + y})[channel];
+  };
   return ToTexel(texture, {read(0, 1), read(1, 1), read(1, 0), read(0, 0)});
 }
 

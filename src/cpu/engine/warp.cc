@@ -232,8 +232,8 @@ std::string Warp::DescribeThread(unsigned lane, const Frame& innermost, const Op
   constexpr unsigned kMostFrames = 8;
   const ptx::Extent thread = {thread_index_[0][lane], thread_index_[1][lane],
                               thread_index_[2][lane]};
-  std::string text = Concat("  by thread ", DescribeIndex(thread), " of block ",
-                            DescribeIndex(block_->index()));
+  std::string text =
+      Concat("  by thread ", DescribeIndex(thread), " of block ", DescribeIndex(block_->index()));
   for (const Frame* frame = &innermost; frame != nullptr; frame = frame->caller) {
     if (innermost.depth - frame->depth < kMostFrames || frame->caller == nullptr) {
       text += Concat("\n  in ", Printable(Demangle(std::string(frame->routine->name))), " at ",

@@ -6,8 +6,8 @@
 #pragma once
 #include <memory>
 #include <optional>
-#include <utility>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "cpu/engine/lanes.h"

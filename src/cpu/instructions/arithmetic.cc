@@ -11,11 +11,11 @@ void ByType(Form& form) {
 }
 
 constexpr Opcode kArithmetic[] = {
-    {"add", ByType},  {"addc", ByType},  {"sub", ByType},   {"subc", ByType},  {"mul", ByType},
-    {"mad", ByType},  {"madc", ByType},  {"fma", ByType},   {"mul24", ByType}, {"mad24", ByType},
-    {"div", ByType},  {"rem", ByType},   {"sad", ByType},   {"abs", ByType},   {"neg", ByType},
-    {"min", ByType},  {"max", ByType},   {"dp2a", ByType},  {"dp4a", ByType},  {"rcp", ByType},
-    {"sqrt", ByType}, {"rsqrt", ByType}, {"sin", ByType},   {"cos", ByType},   {"lg2", ByType},
+    {"add", ByType},  {"addc", ByType},  {"sub", ByType},   {"subc", ByType},    {"mul", ByType},
+    {"mad", ByType},  {"madc", ByType},  {"fma", ByType},   {"mul24", ByType},   {"mad24", ByType},
+    {"div", ByType},  {"rem", ByType},   {"sad", ByType},   {"abs", ByType},     {"neg", ByType},
+    {"min", ByType},  {"max", ByType},   {"dp2a", ByType},  {"dp4a", ByType},    {"rcp", ByType},
+    {"sqrt", ByType}, {"rsqrt", ByType}, {"sin", ByType},   {"cos", ByType},     {"lg2", ByType},
     {"ex2", ByType},  {"tanh", ByType},  {"testp", ByType}, {"copysign", ByType}};
 
 }  // namespace

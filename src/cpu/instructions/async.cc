@@ -65,7 +65,8 @@ void UseMemoryBarrier(Form& form) {
   };
   if (form.Take("init") || form.Take("inval"))
     return update([](MemoryBarrier& barrier, uint64_t count) { barrier = {count, count, 0, 0}; });
-  if (const auto drops = form.TakeAnyOf({"arrive", "arrive_drop"})) return Arrive(form, *drops == 1);
+  if (const auto drops = form.TakeAnyOf({"arrive", "arrive_drop"}))
+    return Arrive(form, *drops == 1);
   if (const auto completes = form.TakeAnyOf({"expect_tx", "complete_tx"})) {
     return update([sign = *completes == 1 ? -1 : 1](MemoryBarrier& barrier, uint64_t bytes) {
       barrier.bytes += sign * bytes;

@@ -65,7 +65,8 @@ Operation TakeOperation(Form& form, Type type) {
     const Update swap = [](U old, U b, U c, Type) { return old == b ? c : old; };
     return {swap, swap, true};
   }
-  return {kUpdates[form.TakeOneOf({"add", "and", "or", "xor", "exch", "inc", "dec", "min", "max"})]};
+  return {
+      kUpdates[form.TakeOneOf({"add", "and", "or", "xor", "exch", "inc", "dec", "min", "max"})]};
 }
 
 template <typename T>
@@ -125,11 +126,14 @@ void Atomic(Form& form) {
       const Operand unused;
       const Operand& result = first == 1 ? form.Parts(form[0], count)[i] : unused;
       const Reg<T> b = source(first + 1);
-      form.Emit(AtomicStep<T>{operation, type, form.AccessOf(space, sizeof(T), true), address,
-                              {b, operation.compares ? source(first + 2) : b},
-                              {form.Result(result, type).slot},
-                              result.kind == Operand::Kind::kRegister &&
-                                  form.scope().IsRead(result.index)});
+      form.Emit(AtomicStep<T>{
+          operation,
+          type,
+          form.AccessOf(space, sizeof(T), true),
+          address,
+          {b, operation.compares ? source(first + 2) : b},
+          {form.Result(result, type).slot},
+          result.kind == Operand::Kind::kRegister && form.scope().IsRead(result.index)});
     });
   }
 }
@@ -145,7 +149,8 @@ void Fence(Form& form) {
   });
 }
 
-constexpr Opcode kAtomics[] = {{"atom", Atomic}, {"red", Atomic}, {"membar", Fence}, {"fence", Fence}};
+constexpr Opcode kAtomics[] = {
+    {"atom", Atomic}, {"red", Atomic}, {"membar", Fence}, {"fence", Fence}};
 
 }  // namespace
 

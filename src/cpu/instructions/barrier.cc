@@ -31,8 +31,8 @@ void Barrier(Form& form) {
   form.Emit([=](Warp& warp, const Op* next) {
     const unsigned lane = FirstLane(warp.active());
     warp.Wait(next);
-    warp.block().Arrive(warp, {warp[number][lane], warp[threads][lane], kind != kArrive,
-                               warp[votes].lanes});
+    warp.block().Arrive(
+        warp, {warp[number][lane], warp[threads][lane], kind != kArrive, warp[votes].lanes});
     return Warp::Yield();
   });
   if (kind == kReduce) EmitTally(form);

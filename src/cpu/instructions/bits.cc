@@ -109,7 +109,8 @@ void Permute(Form& form) {
 }
 
 void CountOnes(Form& form) {
-  form.ComputeEach(kWord, {form.TakeType()}, [](const Arguments& x) { return std::popcount(x[0]); });
+  form.ComputeEach(kWord, {form.TakeType()},
+                   [](const Arguments& x) { return std::popcount(x[0]); });
 }
 
 void CountLeadingZeros(Form& form) {
@@ -187,12 +188,25 @@ void MakeMask(Form& form) {
                   [=](const Arguments& x) { return LowBits(limit(x[1])) << limit(x[0]); });
 }
 
-constexpr Opcode kBitOpcodes[] = {
-    {"and", Logic<std::bit_and<>>}, {"or", Logic<std::bit_or<>>}, {"xor", Logic<std::bit_xor<>>},
-    {"not", Not}, {"cnot", LogicalNot}, {"lop3", LookUpLogic}, {"shl", ShiftLeft},
-    {"shr", ShiftRight}, {"shf", FunnelShift}, {"prmt", Permute}, {"popc", CountOnes},
-    {"clz", CountLeadingZeros}, {"bfind", FindHighestBit}, {"fns", FindNthOne}, {"brev", Reverse},
-    {"bfe", ExtractField}, {"bfi", InsertField}, {"szext", ExtendField}, {"bmsk", MakeMask}};
+constexpr Opcode kBitOpcodes[] = {{"and", Logic<std::bit_and<>>},
+                                  {"or", Logic<std::bit_or<>>},
+                                  {"xor", Logic<std::bit_xor<>>},
+                                  {"not", Not},
+                                  {"cnot", LogicalNot},
+                                  {"lop3", LookUpLogic},
+                                  {"shl", ShiftLeft},
+                                  {"shr", ShiftRight},
+                                  {"shf", FunnelShift},
+                                  {"prmt", Permute},
+                                  {"popc", CountOnes},
+                                  {"clz", CountLeadingZeros},
+                                  {"bfind", FindHighestBit},
+                                  {"fns", FindNthOne},
+                                  {"brev", Reverse},
+                                  {"bfe", ExtractField},
+                                  {"bfi", InsertField},
+                                  {"szext", ExtendField},
+                                  {"bmsk", MakeMask}};
 
 }  // namespace
 

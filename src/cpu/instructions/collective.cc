@@ -37,7 +37,8 @@ void EmitMeeting(Form& form, Meeting::Rule rule, Value value, std::optional<Valu
 void EmitCollection(Form& form, const Operand& operand, Type type) {
   const auto collect = [&]<typename T>(Reg<T> out, auto read) {
     form.emitter().EmitVectorised([=](Warp& warp) {
-      warp.SetAll(out, [&, &all = warp.meeting().result](unsigned lane) { return read(all[lane]); });
+      warp.SetAll(out,
+                  [&, &all = warp.meeting().result](unsigned lane) { return read(all[lane]); });
     });
   };
   const auto flag = [](uint64_t result) { return result >= kTrueFlag; };
@@ -70,7 +71,8 @@ void ForEachGroup(Meeting& meeting, Mask lanes) {
 
 Mask LanesWith(const Meeting& meeting, Mask group, uint64_t value) {
   Mask found = 0;
-  for (const unsigned lane : LanesIn(group)) found |= meeting.value[lane] == value ? kLaneBit[lane] : 0;
+  for (const unsigned lane : LanesIn(group))
+    found |= meeting.value[lane] == value ? kLaneBit[lane] : 0;
   return found;
 }
 
@@ -110,7 +112,8 @@ uint64_t Ballot(const Meeting& meeting, Mask group) { return LanesWith(meeting, 
 uint64_t AllVote(const Meeting& m, Mask group) { return Ballot(m, group) == group ? kTrueFlag : 0; }
 uint64_t AnyVotes(const Meeting& m, Mask group) { return Ballot(m, group) != 0 ? kTrueFlag : 0; }
 uint64_t AllAgree(const Meeting& meeting, Mask group) {
-  return LanesWith(meeting, group, meeting.value[FirstLane(group)]) == group ? group | kTrueFlag : 0;
+  return LanesWith(meeting, group, meeting.value[FirstLane(group)]) == group ? group | kTrueFlag
+                                                                             : 0;
 }
 
 void Vote(Form& form) {
@@ -148,11 +151,14 @@ uint64_t Fold(const Meeting& meeting, Mask group) {
 void Reduce(Form& form) {
   using Min = decltype(std::ranges::min);
   using Max = decltype(std::ranges::max);
-  static constexpr Meeting::Rule kRules[] = {
-      ForEachGroup<Fold<uint32_t, std::plus<>>>,   ForEachGroup<Fold<uint32_t, std::bit_and<>>>,
-      ForEachGroup<Fold<uint32_t, std::bit_or<>>>, ForEachGroup<Fold<uint32_t, std::bit_xor<>>>,
-      ForEachGroup<Fold<uint32_t, Min>>,           ForEachGroup<Fold<uint32_t, Max>>,
-      ForEachGroup<Fold<int32_t, Min>>,            ForEachGroup<Fold<int32_t, Max>>};
+  static constexpr Meeting::Rule kRules[] = {ForEachGroup<Fold<uint32_t, std::plus<>>>,
+                                             ForEachGroup<Fold<uint32_t, std::bit_and<>>>,
+                                             ForEachGroup<Fold<uint32_t, std::bit_or<>>>,
+                                             ForEachGroup<Fold<uint32_t, std::bit_xor<>>>,
+                                             ForEachGroup<Fold<uint32_t, Min>>,
+                                             ForEachGroup<Fold<uint32_t, Max>>,
+                                             ForEachGroup<Fold<int32_t, Min>>,
+                                             ForEachGroup<Fold<int32_t, Max>>};
   const unsigned operation = form.TakeOneOf({"add", "and", "or", "xor", "min", "max"});
   const bool is_signed = form.TakeOneOf({"s32", "u32", "b32"}) == 0;
   const std::optional<Value> members = TakeMembers(form, 2);

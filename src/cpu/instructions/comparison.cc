@@ -104,17 +104,18 @@ void SetValue(Form& form) {
   const uint32_t yes = ptx::IsFloat(result) ? Encode(1, ptx::ElementOf(result)) : UINT32_MAX;
   const uint32_t if_low = ptx::IsPair(type) ? yes & 0xFFFF : yes;
   const uint32_t if_high = ptx::IsPair(type) ? yes << 16 : 0;
-  form.EmitMap(form.Out<uint32_t>(form[0]),
-               [=](bool a, bool b) { return (a ? if_low : 0) | (b ? if_high : 0); }, low, high);
+  form.EmitMap(
+      form.Out<uint32_t>(form[0]),
+      [=](bool a, bool b) { return (a ? if_low : 0) | (b ? if_high : 0); }, low, high);
 }
 
 void EmitSelection(Form& form, Type type, Reg<bool> condition) {
   form.ExpectOperands(4);
   WithRegister(form, type, [&]<typename T>() {
-    form.EmitMap(Reg<T>{form.Result(form[0], type).slot},
-                 [](T a, T b, bool c) { return c ? a : b; },
-                 Reg<T>{form.Source(form[1], type).slot}, Reg<T>{form.Source(form[2], type).slot},
-                 condition);
+    form.EmitMap(
+        Reg<T>{form.Result(form[0], type).slot}, [](T a, T b, bool c) { return c ? a : b; },
+        Reg<T>{form.Source(form[1], type).slot}, Reg<T>{form.Source(form[2], type).slot},
+        condition);
   });
 }
 

@@ -10,7 +10,8 @@ void ForEachValue(const Warp& warp, Value value, auto visit) {
   for (Mask rest = warp.active(); rest != 0;) {
     const uint64_t bits = warp.Get(value, FirstLane(rest));
     Mask same = 0;
-    for (const unsigned lane : LanesIn(rest)) same |= warp.Get(value, lane) == bits ? kLaneBit[lane] : 0;
+    for (const unsigned lane : LanesIn(rest))
+      same |= warp.Get(value, lane) == bits ? kLaneBit[lane] : 0;
     visit(same, bits);
     rest &= ~same;
   }
@@ -44,7 +45,8 @@ std::vector<StackArea> AreasOf(Form& form, const Operand& list) {
     const std::optional<Location> location = form.scope().Locate(operand);
     if (!location || location->space != Space::kParam || location->address >= kWindowSize)
       form.Refuse("a call with arguments outside .param variables");
-    areas.push_back({static_cast<uint32_t>(location->address), static_cast<uint32_t>(location->size)});
+    areas.push_back(
+        {static_cast<uint32_t>(location->address), static_cast<uint32_t>(location->size)});
   }
   return areas;
 }
@@ -55,9 +57,10 @@ void CallThroughPointer(Form& form, const Operand& callee, const CallSite& site)
     ForEachValue(warp, pointer, [&](Mask lanes, uint64_t address) {
       const auto found = routines.find(address);
       if (found == routines.end()) {
-        throw Fault(CUDA_ERROR_INVALID_PC,
-                    Concat("a call goes to ", DescribeAddress(address), ", which is no device function"),
-                    FirstLane(lanes));
+        throw Fault(
+            CUDA_ERROR_INVALID_PC,
+            Concat("a call goes to ", DescribeAddress(address), ", which is no device function"),
+            FirstLane(lanes));
       }
       warp.Call(lanes, *found->second, site, next);
     });
@@ -110,9 +113,10 @@ void ControlDependents(Form& form) { form.TakeOneOf({"wait", "launch_dependents"
 void CountEvent(Form& form) { form.Take("mask"); }
 
 constexpr Opcode kControl[] = {
-    {"bra", Branch}, {"brx", BranchByIndex}, {"call", CallFunction}, {"ret", Return},
-    {"exit", Exit},  {"trap", Trap},         {"brkpt", Trap},        {"nanosleep", Sleep},
-    {"griddepcontrol", ControlDependents},   {"pmevent", CountEvent}};
+    {"bra", Branch},        {"brx", BranchByIndex}, {"call", CallFunction},
+    {"ret", Return},        {"exit", Exit},         {"trap", Trap},
+    {"brkpt", Trap},        {"nanosleep", Sleep},   {"griddepcontrol", ControlDependents},
+    {"pmevent", CountEvent}};
 
 }  // namespace
 

@@ -19,8 +19,9 @@ void IntegerToInteger(Form& form, Type to, Type from) {
   form.ExpectOperands(2);
   WithInteger(form, from, [&]<typename From>() {
     WithBits(form, to, [&]<typename To>() {
-      form.EmitMap(Reg<To>{form.Result(form[0], to).slot},
-                   [](From a) { return static_cast<To>(a); }, form.In<From>(form[1]));
+      form.EmitMap(
+          Reg<To>{form.Result(form[0], to).slot}, [](From a) { return static_cast<To>(a); },
+          form.In<From>(form[1]));
     });
   });
 }
@@ -50,7 +51,8 @@ void IntegerToFloat(Form& form, Type to, Type from) {
   const Rounding rounding = TakeRounding(form).value_or(Rounding::kNearestEven);
   const bool saturates = form.Take("sat");
   form.Take("ftz");
-  const bool is_native = to == Type::kF64 || (to == Type::kF32 && rounding == Rounding::kNearestEven);
+  const bool is_native =
+      to == Type::kF64 || (to == Type::kF32 && rounding == Rounding::kNearestEven);
   if (saturates || !is_native || ptx::BitsOf(from) == 8) {
     return form.ComputeEach(to, {from}, [=](const Arguments& x) {
       const double value = ToDoubleToOdd(NumberOf(x[0], from));
@@ -97,8 +99,10 @@ void FloatToFloat(Form& form, Type to, Type from) {
   const bool rectifies = form.Take("relu");
   const bool stays_finite = form.Take("satfinite");
   if (!to_integer && !flushes && !saturates && rounding == Rounding::kNearestEven) {
-    if (to == Type::kF64 && from == Type::kF32) return form.Compute([](float a) { return double{a}; });
-    if (to == Type::kF32 && from == Type::kF64) return form.Compute([](double a) { return float(a); });
+    if (to == Type::kF64 && from == Type::kF32)
+      return form.Compute([](float a) { return double{a}; });
+    if (to == Type::kF32 && from == Type::kF64)
+      return form.Compute([](double a) { return float(a); });
   }
   const Type in = ptx::ElementOf(from), out = ptx::ElementOf(to);
   const auto convert = [=](uint64_t bits) -> uint64_t {

@@ -43,7 +43,8 @@ void WithHostRounding(Form& form, Rounding rounding, absl::FunctionRef<void()> e
 
 uint64_t Clamp(__int128 value, Type type) {
   const __int128 end = __int128{1} << (ptx::BitsOf(type) - ptx::IsSigned(type));
-  return static_cast<uint64_t>(std::clamp<__int128>(value, ptx::IsSigned(type) ? -end : 0, end - 1));
+  return static_cast<uint64_t>(
+      std::clamp<__int128>(value, ptx::IsSigned(type) ? -end : 0, end - 1));
 }
 
 double Least(double a, double b) {

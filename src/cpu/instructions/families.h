@@ -72,8 +72,8 @@ void WithReal(Form& form, Type type, auto body) {
 
 // ---- What several families share.
 
-// Applies `function` to each half of a pair, or once for a type that is none. All operands have that
-// type, and `function` is given their elements.
+// Applies `function` to each half of a pair, or once for a type that is none. All operands have
+// that type, and `function` is given their elements.
 void ComputeElements(Form& form, Type type, unsigned sources, Form::Scalar function);
 
 // .rn, .rz, .rm or .rp.

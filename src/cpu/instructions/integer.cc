@@ -28,7 +28,9 @@ void WithCarry(Form& form, Type type, bool writes_carry) {
   const unsigned bits = ptx::BitsOf(type);
   form.Emit([=](Warp& warp) {
     for (const unsigned lane : LanesIn(warp.active())) {
-      const auto get = [&](Value v) { return Extend(warp.Get(v, lane), bits, ptx::IsSigned(type)); };
+      const auto get = [&](Value v) {
+        return Extend(warp.Get(v, lane), bits, ptx::IsSigned(type));
+      };
       const uint64_t first = multiplies ? HalfOfProduct(get(a), get(b), type, is_high) : get(a);
       // A subtraction adds the complement, so that its flag is set when it did not borrow.
       const Int128 sum = Int128{Extend(first, bits, false)} +
@@ -142,7 +144,8 @@ void TranslateInteger(Form& form, Type type) {
   const std::string_view opcode = form.opcode();
   if (ptx::BitsOf(type) < 16 || ptx::IsUntyped(type)) form.Refuse();
   const bool writes_carry = form.Take("cc");
-  if (opcode == "addc" || opcode == "subc" || opcode == "madc") return WithCarry(form, type, writes_carry);
+  if (opcode == "addc" || opcode == "subc" || opcode == "madc")
+    return WithCarry(form, type, writes_carry);
   if (writes_carry && (opcode == "add" || opcode == "sub" || opcode == "mad"))
     return WithCarry(form, type, true);
   if (writes_carry) form.Refuse();
@@ -154,10 +157,11 @@ void TranslateInteger(Form& form, Type type) {
   if (opcode == "div" || opcode == "rem") return Divide(form, type);
   if (opcode == "dp2a" || opcode == "dp4a") return DotProduct(form, type);
   if (opcode == "neg")
-    return WithRegister(form, type, [&]<typename T>() { form.Compute([](T a) -> T { return -a; }); });
+    return WithRegister(form, type,
+                        [&]<typename T>() { form.Compute([](T a) -> T { return -a; }); });
   if (opcode == "abs") {
-    return ComputeElements(form, type, 1,
-                           [=](const Arguments& x) { return NumberOf(x[0], type) < 0 ? -x[0] : x[0]; });
+    return ComputeElements(
+        form, type, 1, [=](const Arguments& x) { return NumberOf(x[0], type) < 0 ? -x[0] : x[0]; });
   }
   if (opcode != "sad") form.Refuse();
   ComputeElements(form, type, 3, [=](const Arguments& x) {

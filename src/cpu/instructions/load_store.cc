@@ -20,7 +20,8 @@ unsigned FindPattern(const A* addresses, unsigned bytes) {
   Vector steps{}, off_runs{}, off_repeats{};
   for (unsigned i = 0; i < kWide; ++i) steps[i] = i;
   for (unsigned lane = 0; lane < kLanes; lane += kWide) {
-    const Vector gaps = *reinterpret_cast<const Vector*>(addresses + lane) - addresses[lane & -kGroup];
+    const Vector gaps =
+        *reinterpret_cast<const Vector*>(addresses + lane) - addresses[lane & -kGroup];
     off_repeats |= gaps;
     off_runs |= gaps ^ ((steps + lane % kGroup) * bytes);
   }
@@ -84,7 +85,8 @@ struct Transfer {
       }
       if ((pattern & kNoRepeats) == 0 && FindGroups(range, warp.Data(base), 1, groups)) {
         for (unsigned group = 0; group < kGroups; ++group)
-          std::fill_n(out + group * kGroup, kGroup, Stored<T>(*reinterpret_cast<T*>(groups[group])));
+          std::fill_n(out + group * kGroup, kGroup,
+                      Stored<T>(*reinterpret_cast<T*>(groups[group])));
         return;
       }
     }
@@ -234,7 +236,8 @@ void Load(Form& form) {
 
 void Store(Form& form) {
   const Movement store(form, true);
-  if (store.is_ordered) form.Emit([](Warp&) { std::atomic_thread_fence(std::memory_order_release); });
+  if (store.is_ordered)
+    form.Emit([](Warp&) { std::atomic_thread_fence(std::memory_order_release); });
   store.WithTransfer<false>(
       form.Address(form[0], store.access.space), [&]<typename A, typename T>(Transfer<A, T> to) {
         if (store.count > 1)
@@ -258,10 +261,10 @@ void CreatePolicy(Form& form) {
   form.EmitCopy(form.Result(form[0], Type::kB64), form.emitter().Constant(0, Width::k64));
 }
 
-constexpr Opcode kLoadsAndStores[] = {
-    {"ld", Load},        {"ldu", Load},       {"st", Store},     {"prefetch", Advise},
-    {"prefetchu", Advise}, {"applypriority", Advise}, {"discard", Advise},
-    {"createpolicy", CreatePolicy}};
+constexpr Opcode kLoadsAndStores[] = {{"ld", Load},          {"ldu", Load},
+                                      {"st", Store},         {"prefetch", Advise},
+                                      {"prefetchu", Advise}, {"applypriority", Advise},
+                                      {"discard", Advise},   {"createpolicy", CreatePolicy}};
 
 }  // namespace
 

@@ -61,18 +61,20 @@ class Fragment {
     std::vector<uint64_t> elements(size());
     ForEachElement(size() / kLanes, [&](unsigned lane, unsigned index, size_t place) {
       const uint64_t bits = warp.Get(registers_[index / per_register_], lane);
-      elements[place] = Extend(bits >> (index % per_register_ * bits_), bits_, ptx::IsSigned(type_));
+      elements[place] =
+          Extend(bits >> (index % per_register_ * bits_), bits_, ptx::IsSigned(type_));
     });
     return elements;
   }
 
   void Write(const Warp& warp, const std::vector<uint64_t>& elements) const {
-    ForEachElement(registers_.size() * per_register_, [&](unsigned lane, unsigned index, size_t place) {
-      const Value reg = registers_[index / per_register_];
-      const unsigned shift = index % per_register_ * bits_;
-      const uint64_t lower = shift != 0 ? warp.Get(reg, lane) : 0;
-      warp.Set(reg, lane, lower | Extend(elements[place], bits_, false) << shift);
-    });
+    ForEachElement(registers_.size() * per_register_,
+                   [&](unsigned lane, unsigned index, size_t place) {
+                     const Value reg = registers_[index / per_register_];
+                     const unsigned shift = index % per_register_ * bits_;
+                     const uint64_t lower = shift != 0 ? warp.Get(reg, lane) : 0;
+                     warp.Set(reg, lane, lower | Extend(elements[place], bits_, false) << shift);
+                   });
   }
 
  private:
@@ -189,7 +191,8 @@ void MoveFragment(Form& form, bool stores) {
                            : form.emitter().Constant(is_by_rows ? columns : rows, Width::k32);
   const Access access = form.AccessOf(space, ptx::SizeOf(type), stores);
   form.Emit([=, bits = ptx::BitsOf(type)](Warp& warp) {
-    std::vector<uint64_t> elements = stores ? fragment.Read(warp) : std::vector<uint64_t>(fragment.size());
+    std::vector<uint64_t> elements =
+        stores ? fragment.Read(warp) : std::vector<uint64_t>(fragment.size());
     const uint64_t start = address.Get(warp, 0), step = warp.Get(stride, 0);
     const Range range = FindRange(warp, access, start);
     for (size_t i = 0; i < elements.size(); ++i) {

@@ -125,8 +125,12 @@ void RestoreStack(Form& form) {
   });
 }
 
-constexpr Opcode kMoves[] = {{"mov", Move}, {"cvta", ConvertAddress}, {"isspacep", IsInSpace},
-    {"alloca", AllocateOnStack}, {"stacksave", SaveStack}, {"stackrestore", RestoreStack}};
+constexpr Opcode kMoves[] = {{"mov", Move},
+                             {"cvta", ConvertAddress},
+                             {"isspacep", IsInSpace},
+                             {"alloca", AllocateOnStack},
+                             {"stacksave", SaveStack},
+                             {"stackrestore", RestoreStack}};
 
 }  // namespace
 

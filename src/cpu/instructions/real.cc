@@ -84,7 +84,8 @@ class RealForm {
     form_.Take("full");
     if (!is_approximate) return Apply<2>([](T a, T b) { return a / b; });
     // It multiplies by the reciprocal, which is zero where that would be subnormal.
-    Apply<2>([](T a, T b) { return std::abs(b) > T{0x1p126} ? a * std::copysign(T{0}, b) : a / b; });
+    Apply<2>(
+        [](T a, T b) { return std::abs(b) > T{0x1p126} ? a * std::copysign(T{0}, b) : a / b; });
   }
 
   // rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64.
@@ -126,9 +127,12 @@ class RealForm {
         form_.TakeOneOf({"finite", "infinite", "number", "notanumber", "normal", "subnormal"});
     form_.Compute([=](T a) {
       const int kind = std::fpclassify(a);
-      const bool answers[] = {std::isfinite(a), kind == FP_INFINITE,
-                              kind != FP_NAN,   kind == FP_NAN,
-                              kind == FP_NORMAL || kind == FP_ZERO, kind == FP_SUBNORMAL};
+      const bool answers[] = {std::isfinite(a),
+                              kind == FP_INFINITE,
+                              kind != FP_NAN,
+                              kind == FP_NAN,
+                              kind == FP_NORMAL || kind == FP_ZERO,
+                              kind == FP_SUBNORMAL};
       return answers[test];
     });
   }

@@ -107,7 +107,8 @@ class Formatter {
       const size_t dot = start.find('.');
       const size_t most = dot != start.npos ? std::strtoul(&start[dot + 1], nullptr, 10) : SIZE_MAX;
       const auto address = Take<uint64_t>();
-      return Append(start + kind, address != 0 ? caller_.ReadString(address, most).c_str() : "(null)");
+      return Append(start + kind,
+                    address != 0 ? caller_.ReadString(address, most).c_str() : "(null)");
     }
     if (kind != 'c' && conversion.find_first_of("lLzjt") != conversion.npos)
       return Append(start + "ll" + kind, Take<long long>());
@@ -146,7 +147,8 @@ void AllocateOnHeap(const Caller& caller) {
 void AllocateAligned(const Caller& caller) {
   const uint64_t alignment = caller.Argument(1);
   const bool is_possible = std::has_single_bit(alignment) && alignment <= 1 << 20;
-  caller.SetResult(is_possible ? caller.services().heap.Allocate(caller.Argument(0), alignment) : 0);
+  caller.SetResult(is_possible ? caller.services().heap.Allocate(caller.Argument(0), alignment)
+                               : 0);
 }
 
 void FreeOnHeap(const Caller& caller) {
@@ -175,7 +177,8 @@ constexpr SystemCall kSystemCalls[] = {{"vprintf", 2, Print},
 void TranslateSystemCall(Form& form, std::string_view name, const CallSite& site) {
   const SystemCall* call = std::ranges::find(kSystemCalls, name, &SystemCall::name);
   if (call == std::end(kSystemCalls))
-    form.Refuse(Concat("the function ", Demangle(std::string(name)), ", which no PTX here defines"));
+    form.Refuse(
+        Concat("the function ", Demangle(std::string(name)), ", which no PTX here defines"));
   if (site.arguments.size() != call->arguments) form.Fail("has the wrong number of arguments");
   form.Emit([=](Warp& warp) {
     for (const unsigned lane : LanesIn(warp.active())) call->run(Caller(warp, lane, site));

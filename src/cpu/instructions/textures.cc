@@ -69,7 +69,8 @@ void EmitTextureRead(Form& form, Value handle, auto read) {
   form.Emit([=](Warp& warp) {
     ForEachTexture(warp, handle, [&](const Texture& texture, unsigned lane) {
       const Texel texel = read(texture, warp, lane);
-      for (unsigned channel = 0; channel < 4; ++channel) warp.Set(out[channel], lane, texel[channel]);
+      for (unsigned channel = 0; channel < 4; ++channel)
+        warp.Set(out[channel], lane, texel[channel]);
     });
   });
 }
@@ -91,7 +92,8 @@ void ReadTexture(Form& form) {
   }
   EmitTextureRead(form, site.handle, [=](const Texture& texture, const Warp& warp, unsigned lane) {
     if (is_whole)
-      return Fetch(texture, site.dimensions, site.Position<int32_t>(warp, lane), site.Layer(warp, lane));
+      return Fetch(texture, site.dimensions, site.Position<int32_t>(warp, lane),
+                   site.Layer(warp, lane));
     TexturePoint point = site.Point(warp, lane);
     if (mode == kLevel) point.level = warp[details[0]][lane];
     if (mode == kGradient) {
@@ -110,7 +112,8 @@ void GatherTexels(Form& form) {
   const unsigned channel = form.TakeOneOf({"r", "g", "b", "a"});
   const Site site(form, form[1]);
   form.TakeType();
-  if (!form.Take("v4") || !form.Take("f32") || form.size() != 2 || site.dimensions == 1) form.Refuse();
+  if (!form.Take("v4") || !form.Take("f32") || form.size() != 2 || site.dimensions == 1)
+    form.Refuse();
   EmitTextureRead(form, site.handle, [=](const Texture& texture, const Warp& warp, unsigned lane) {
     return Gather(texture, site.Point(warp, lane), channel);
   });

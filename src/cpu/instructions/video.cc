@@ -36,8 +36,9 @@ void Video(Form& form) {
   ComputeElements(form, Type::kB32, form.size() > 3 ? 3 : 2, [=](const Arguments& x) {
     uint64_t out = accumulates ? x[2] : 0;
     for (unsigned shift = 0; shift < 32; shift += bits) {
-      int64_t part = operation(static_cast<int64_t>(Extend(x[0] >> shift, bits, ptx::IsSigned(a_type))),
-                               static_cast<int64_t>(Extend(x[1] >> shift, bits, ptx::IsSigned(b_type))));
+      int64_t part =
+          operation(static_cast<int64_t>(Extend(x[0] >> shift, bits, ptx::IsSigned(a_type))),
+                    static_cast<int64_t>(Extend(x[1] >> shift, bits, ptx::IsSigned(b_type))));
       if (saturates) part = std::clamp(part, ptx::IsSigned(result) ? -end : 0, end - 1);
       out += accumulates ? part : Extend(part, bits, false) << shift;
     }
@@ -46,11 +47,11 @@ void Video(Form& form) {
 }
 
 constexpr Opcode kVideo[] = {
-    {"vadd", Video},     {"vadd2", Video},     {"vadd4", Video},     {"vsub", Video},
-    {"vsub2", Video},    {"vsub4", Video},     {"vabsdiff", Video},  {"vabsdiff2", Video},
-    {"vabsdiff4", Video}, {"vmin", Video},     {"vmin2", Video},     {"vmin4", Video},
-    {"vmax", Video},     {"vmax2", Video},     {"vmax4", Video},     {"vavrg2", Video},
-    {"vavrg4", Video},   {"vset", Video},      {"vset2", Video},     {"vset4", Video}};
+    {"vadd", Video},      {"vadd2", Video}, {"vadd4", Video},    {"vsub", Video},
+    {"vsub2", Video},     {"vsub4", Video}, {"vabsdiff", Video}, {"vabsdiff2", Video},
+    {"vabsdiff4", Video}, {"vmin", Video},  {"vmin2", Video},    {"vmin4", Video},
+    {"vmax", Video},      {"vmax2", Video}, {"vmax4", Video},    {"vavrg2", Video},
+    {"vavrg4", Video},    {"vset", Video},  {"vset2", Video},    {"vset4", Video}};
 
 }  // namespace
 

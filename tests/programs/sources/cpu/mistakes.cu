@@ -34,7 +34,9 @@ __global__ void Deadlock() {
   }
 }
 
-__device__ __noinline__ int Descend(int depth) { return depth < 0 ? 0 : Descend(depth + 1) * depth + 1; }
+__device__ __noinline__ int Descend(int depth) {
+  return depth < 0 ? 0 : Descend(depth + 1) * depth + 1;
+}
 __global__ void Recurse(int* out) { *out = Descend(*out); }
 
 __global__ void __cluster_dims__(2) InClusters(int* out) { *out = 1; }
@@ -49,7 +51,8 @@ int main(int /*argc*/, char** argv) {
   if (mistake == "past-the-end") Write<<<2, 32>>>(values, 100);
   if (mistake == "null") Write<<<2, 32>>>(nullptr, 3);
   if (mistake == "host") Write<<<2, 32>>>(host.data(), 0);
-  if (mistake == "misaligned") Write<<<2, 32>>>(reinterpret_cast<int*>(reinterpret_cast<char*>(values) + 2), 0);
+  if (mistake == "misaligned")
+    Write<<<2, 32>>>(reinterpret_cast<int*>(reinterpret_cast<char*>(values) + 2), 0);
   if (mistake == "shared") ReadShared<<<1, 32>>>(values, 1);
   if (mistake == "local") ReadLocal<<<1, 1>>>(values, 8);
   if (mistake == "assert") Assert<<<1, 32>>>(7);

@@ -1,4 +1,4 @@
-// Textures, surfaces, matrix fragments and the mathematical library.
+// Matrix fragments, the mathematical library and fused expressions.
 #include <cuda_fp16.h>
 #include <mma.h>
 
@@ -43,52 +43,42 @@ __global__ void Mathematics(double* out) {
   mine[7] = __half2float(__hfma(__float2half(x), __float2half(0.3F), __float2half(1)));
 }
 
-__global__ void Paint(cudaSurfaceObject_t surface) {
-  const int x = static_cast<int>(threadIdx.x), y = static_cast<int>(threadIdx.y);
-  surf2Dwrite(static_cast<float>(x * x + 64 * y), surface, 4 * x, y, cudaBoundaryModeZero);
+// What ptxas fuses in code as people write it. Each kernel's operands are near 1, and inexact.
+template <typename Expression>
+__global__ void Evaluate(const float* in, float* out, Expression expression) {
+  const float* x = in + threadIdx.x;
+  out[threadIdx.x] = expression(x[0], x[1], x[2], x[3]);
 }
 
-__global__ void ReadSurface(cudaSurfaceObject_t surface, float* out) {
-  const int x = static_cast<int>(threadIdx.x) - 4;
-  out[threadIdx.x] = surf2Dread<float>(surface, 4 * x, x / 2, cudaBoundaryModeClamp) +
-                     surf2Dread<float>(surface, 4 * x, 1, cudaBoundaryModeZero);
-}
+#define SHOW_EXPRESSION(...)                                                                       \
+  Evaluate<<<1, 256>>>(                                                                            \
+      in, out,                                                                                     \
+      [] __device__(float a, float b, float c, [[maybe_unused]] float d) { return __VA_ARGS__; }); \
+  Show(#__VA_ARGS__, out, 256)
 
-__global__ void Sample(cudaTextureObject_t texture, float scale, float* out) {
-  const float x = (static_cast<float>(threadIdx.x) - 20) / 4 * scale;
-  const float y = (static_cast<float>(blockIdx.x) - 3) * 1.25F * scale;
-  out[blockIdx.x * 64 + threadIdx.x] = tex2D<float>(texture, x, y);
-}
-
-__global__ void Gather(cudaTextureObject_t texture, float* out) {
-  reinterpret_cast<float4*>(out)[threadIdx.x] =
-      tex2Dgather<float4>(texture, static_cast<float>(threadIdx.x) / 4, 2.75F);
-}
-
-void ShowTextures(float* out) {
-  cudaResourceDesc resource{};
-  const cudaChannelFormatDesc channels = cudaCreateChannelDesc<float>();
-  Check(cudaMallocArray(&resource.res.array.array, &channels, 8, 8, cudaArraySurfaceLoadStore));
-  cudaSurfaceObject_t surface = 0;
-  Check(cudaCreateSurfaceObject(&surface, &resource));
-  Paint<<<1, dim3(10, 10)>>>(surface);
-  ReadSurface<<<1, 32>>>(surface, out);
-  Show("surface", out, 32);
-  for (int modes = 0; modes < 16; ++modes) {
-    cudaTextureDesc sampler{};
-    sampler.addressMode[0] = sampler.addressMode[1] = static_cast<cudaTextureAddressMode>(modes % 4);
-    sampler.filterMode = static_cast<cudaTextureFilterMode>(modes / 4 % 2);
-    sampler.normalizedCoords = modes / 8;
-    sampler.borderColor[0] = -16;
-    cudaTextureObject_t texture = 0;
-    Check(cudaCreateTextureObject(&texture, &resource, &sampler, nullptr));
-    Sample<<<16, 64>>>(texture, sampler.normalizedCoords != 0 ? 0.125F : 1, out);
-    std::printf("modes %d, ", modes);
-    Show("texture", out, 1024);
-    if (modes != 1) continue;
-    Gather<<<1, 32>>>(texture, out);
-    Show("gather", out, 128);
-  }
+void ShowExpressions(float* out) {
+  float* in = Managed<float>(260);
+  for (unsigned i = 0; i < 260; ++i) in[i] = 1 + static_cast<float>(i * 2654435761U >> 9) / 0x1p23F;
+  SHOW_EXPRESSION(a * b - c);
+  SHOW_EXPRESSION(c - a * b);
+  SHOW_EXPRESSION(-(a * b) - c);
+  SHOW_EXPRESSION(a * b - c * d);
+  SHOW_EXPRESSION(a * b + c * d - a * d);
+  SHOW_EXPRESSION((a * b - c) * (a * b - d));
+  SHOW_EXPRESSION((a * b - c) / (a * b));
+  SHOW_EXPRESSION(a * (1 - c) + b * c);
+  SHOW_EXPRESSION(a * b * c - d);
+  SHOW_EXPRESSION(a * a - b * b - c * c);
+  SHOW_EXPRESSION(fabsf(a * b) - c);
+  SHOW_EXPRESSION(fabsf(a * b - c));
+  SHOW_EXPRESSION(a > b ? a * b - c : d);
+  SHOW_EXPRESSION(a * b - (a > b ? c : d));
+  SHOW_EXPRESSION(a * 3 - c / b);
+  SHOW_EXPRESSION(a * 2 - b * c);
+  SHOW_EXPRESSION(a * 0.5F - b * c);
+  SHOW_EXPRESSION(sqrtf(a * b - c * 0.3F) - d * d);
+  SHOW_EXPRESSION(static_cast<float>((double{a} * 1.1 * b - c * 0.7) * 0x1p40 -
+                                     floor((double{a} * 1.1 * b - c * 0.7) * 0x1p40)));
 }
 
 int main() {
@@ -102,5 +92,5 @@ int main() {
   double* wide = Managed<double>(512);
   Mathematics<<<1, 64>>>(wide);
   Show("mathematics", wide, 512);
-  ShowTextures(out);
+  ShowExpressions(out);
 }

@@ -81,7 +81,9 @@ __global__ void ProduceAndConsume(int* out) {
   }
 }
 
-__device__ __noinline__ int Fibonacci(int n) { return n < 2 ? n : Fibonacci(n - 1) + Fibonacci(n - 2); }
+__device__ __noinline__ int Fibonacci(int n) {
+  return n < 2 ? n : Fibonacci(n - 1) + Fibonacci(n - 2);
+}
 
 struct Shape {
   __device__ virtual int Area() const = 0;
@@ -121,7 +123,8 @@ __global__ void Call(int* out, const __grid_constant__ Triple given) {
 __global__ void JumpByTable(int* out) {
   asm volatile(R"({ list: .branchtargets one, two, done; brx.idx %1, list;
                     one: mov.s32 %0, 10; bra done; two: exit; done: })"
-               : "+r"(out[Id()]) : "r"(threadIdx.x % 3));
+               : "+r"(out[Id()])
+               : "r"(threadIdx.x % 3));
   ++out[Id()];
 }
 
@@ -150,8 +153,8 @@ __global__ void CopyAsynchronously(int* out) {
 }
 
 __global__ void Print() {
-  printf("%d|%5.2f|%-4s|%c|%llx|%hd|%e|%u%%|%lu\n", -3, 2.5F, "ab", 'z', 1ULL << 40, short{-2}, 1e-7,
-         7U, sizeof(Triple));
+  printf("%d|%5.2f|%-4s|%c|%llx|%hd|%e|%u%%|%lu\n", -3, 2.5F, "ab", 'z', 1ULL << 40, short{-2},
+         1e-7, 7U, sizeof(Triple));
 }
 
 int main() {

@@ -1,4 +1,4 @@
-# The recorder, the dry-run driver, the loader and the command. Each serves CUDA 12 and 13.
+# The recorder, the stand-in driver, the loader and the command. Each serves CUDA 12 and 13.
 
 # For everything beside the runtime that reads images or traces.
 add_library(mycudart_reader STATIC
@@ -30,10 +30,11 @@ add_library(mycudart_file_reader STATIC ${MYCUDART_FILE_READERS})
 target_link_libraries(mycudart_file_reader PUBLIC mycudart_reader ${MYCUDART_ELF})
 mycudart_unity(mycudart_file_reader)
 
-# lib/mycudart/dry-run/libcuda.so.1
+# lib/mycudart/dry-run/libcuda.so.1, which is the CPU device too
 add_library(mycudart_dryrun_driver SHARED)
 target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_ptx mycudart_cpu_engine mycudart_cpu_compiler
   mycudart_cpu_instructions mycudart_cpu_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+mycudart_self_contained(mycudart_dryrun_driver)
 target_link_options(mycudart_dryrun_driver PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/standin.map,--gc-sections,-Bsymbolic,-z,nodelete)
 set_target_properties(mycudart_dryrun_driver PROPERTIES
@@ -62,6 +63,8 @@ set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
 add_dependencies(mycudart_command mycudart_loader_library)
 install(TARGETS mycudart_command RUNTIME DESTINATION bin)
+configure_file(cmake/mycudart-nvcc.sh ${MYCUDART_BIN_DIR}/mycudart-nvcc COPYONLY)
+install(PROGRAMS ${MYCUDART_BIN_DIR}/mycudart-nvcc DESTINATION bin)
 
 add_custom_command(TARGET mycudart_command POST_BUILD
   COMMAND mycudart_command man-page > ${PROJECT_BINARY_DIR}/mycudart.1 VERBATIM)

@@ -61,8 +61,9 @@ if(MYCUDART_BUILD_COMMAND)
   endforeach()
   set_target_properties(mycudart_cpu_driver PROPERTIES CXX_VISIBILITY_PRESET default)
   target_compile_options(mycudart_cpu_driver PRIVATE -Wno-deprecated-declarations)
+  set_source_files_properties(cpu/driver/lacking.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   set_target_properties(mycudart_cpu_instructions PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
-  set_target_properties(mycudart_cpu_driver PROPERTIES UNITY_BUILD_BATCH_SIZE 32)
+  set_target_properties(mycudart_cpu_driver PROPERTIES UNITY_BUILD_BATCH_SIZE 16)
 
   # CLI11 is slow to parse and slower to optimise, so the files that use it are one unit, at -Og.
   set(commands cli/bench.cc cli/doctor.cc cli/inspect/inspect.cc cli/main.cc cli/man_page.cc cli/options.cc

@@ -75,6 +75,16 @@ if(NOT MYCUDART_SANITIZE)
     set_tests_properties(${suite}_fast.All PROPERTIES TIMEOUT 600 SKIP_REGULAR_EXPRESSION "has no GPU"
       ENVIRONMENT "LD_PRELOAD=${preloads};MYCUDART_FAST=1;MYCUDART_BATCH_WAIT_US=200")
   endforeach()
+
+  # On the CPU device: only linked, and then as one process under the command.
+  add_dependencies(conformance_test mycudart_dryrun_driver mycudart_command mycudart_alias)
+  gtest_discover_tests(conformance_test TEST_PREFIX conformance_cpu. NO_PRETTY_VALUES
+    DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120 ENVIRONMENT MYCUDART_CPU=1)
+  add_test(NAME conformance_cpu_shim.All COMMAND mycudart_command run --cpu $<TARGET_FILE:conformance_test>)
+  add_test(NAME conformance_cpu_fast.All COMMAND mycudart_command run --cpu --fast $<TARGET_FILE:conformance_test>)
+  # Fewer than 120 would mean that skips are hiding something.
+  set_tests_properties(conformance_cpu_shim.All conformance_cpu_fast.All PROPERTIES TIMEOUT 300
+    FAIL_REGULAR_EXPRESSION "PASSED  . ([0-9]?[0-9]|1[01][0-9]) test")
 endif()
 
 # One process, since its last check is that every export has been called. The interop headers bring
@@ -105,10 +115,11 @@ if(MYCUDART_CUDA_MAJOR LESS 13)
   return()
 endif()
 
+set(ptx_compiler mycudart_ptx mycudart_cpu_engine mycudart_cpu_compiler mycudart_cpu_instructions)
 test_objects(unit)
 target_sources(unit_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc)
 test_suite(unit unit_objects mycudart_runtime mycudart_convert mycudart_layers mycudart_driver
-  mycudart_dump mycudart_reader)
+  mycudart_dump ${ptx_compiler} mycudart_reader)
 
 test_objects(dryrun)
 if(MYCUDART_SANITIZE MATCHES address AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
@@ -175,6 +186,9 @@ if(NOT MYCUDART_SANITIZE)
   add_test(NAME manual.ItsCommandsRunAndItsLinksLeadSomewhere COMMAND Python3::Interpreter
     ${CMAKE_CURRENT_SOURCE_DIR}/manual/run_commands.py ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 
+  add_test(NAME forms.EachIsAsOnAGpu COMMAND mycudart_command run --cpu ${Python3_EXECUTABLE} -B
+    ${CMAKE_CURRENT_SOURCE_DIR}/forms/run_forms.py check)
+
   # scripts/test-wheel loads this.
   add_library(opener MODULE wheel/opener.cc)
   target_link_libraries(opener PRIVATE ${CMAKE_DL_LIBS})
@@ -199,3 +213,8 @@ add_executable(dump_fuzzer EXCLUDE_FROM_ALL fuzz/dump_fuzzer.cc)
 target_include_directories(dump_fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(dump_fuzzer PRIVATE mycudart_dump mycudart_reader)
 target_link_options(dump_fuzzer PRIVATE -fsanitize=fuzzer)
+
+add_executable(ptx_fuzzer EXCLUDE_FROM_ALL fuzz/ptx_fuzzer.cc)
+target_include_directories(ptx_fuzzer PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(ptx_fuzzer PRIVATE ${ptx_compiler} mycudart_reader Threads::Threads)
+target_link_options(ptx_fuzzer PRIVATE -fsanitize=fuzzer)

@@ -9,6 +9,7 @@
 #include "bench/worker_pool.h"
 #include "cli/commands.h"
 #include "cli/environment.h"
+#include "cli/folders.h"
 #include "cli/json.h"
 #include "driver/loader.h"
 #include "mycudart/version.h"

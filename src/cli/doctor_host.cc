@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/doctor_checks.h"
 #include "cli/environment.h"
+#include "cli/folders.h"
 #include "driver/slow_load.h"
 #include "major/major.h"
 #include "trace/cupti_search.h"
@@ -115,7 +116,8 @@ Diagnoses CheckInstallation() {
       diagnoses.end(),
       {CheckPiece(folder / "libmycudart_shim.so", "the shim", Health::kWarning),
        CheckPiece(folder / "libmycudart_loader.so", "for mycudart run", Health::kWarning),
-       CheckPiece(folder / "dry-run/libcuda.so.1", "for dry runs", Health::kWarning),
+       CheckPiece(folder / "dry-run/libcuda.so.1", "the CPU device, also for dry runs",
+                  Health::kWarning),
        CheckPiece(folder / "libmycudart_trace.so", "for tracing", Health::kWarning), CheckCupti()});
   return diagnoses;
 }

@@ -9,6 +9,7 @@
 
 #include "base/settings.h"
 #include "cli/commands.h"
+#include "cli/folders.h"
 #include "cli/mapped_file.h"
 #include "cli/newer_functions.h"
 #include "cli/preload_path.h"
@@ -57,10 +58,6 @@ fs::path FindDriver() {
 }
 
 }  // namespace
-
-fs::path PrivateFolder() {
-  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mycudart";
-}
 
 std::vector<int> InstalledMajors() {
   std::vector<int> majors;

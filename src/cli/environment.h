@@ -9,10 +9,7 @@
 
 namespace mycudart::cli {
 
-// lib/mycudart under this command's prefix.
-std::filesystem::path PrivateFolder();
-
-// The major versions of CUDA for which there is a runtime there.
+// The major versions of CUDA for which there is a runtime.
 std::vector<int> InstalledMajors();
 
 class Environment {

@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "base/output_file.h"
-#include "cli/cache_folder.h"
-#include "cli/environment.h"
+#include "cli/folders.h"
 #include "cli/mapped_file.h"
 #include "image/elf_file.h"
 

@@ -7,10 +7,9 @@
 #include <set>
 
 #include "base/settings.h"
-#include "cli/cache_folder.h"
 #include "cli/child.h"
 #include "cli/cpu_device.h"
-#include "cli/environment.h"
+#include "cli/folders.h"
 #include "cli/program.h"
 
 namespace mycudart::cli {
@@ -109,11 +108,11 @@ void BecomeNvcc(const std::vector<std::string>& arguments) {
   if (!fs::exists(runtime))
     throw Failure(
         Concat(nvcc.native(), " is of CUDA ", major, ", for which mycudart is not installed"));
-  // nvcc passes -Xlinker's value through a shell, and PyPI's does not know its own libraries'
+  // nvcc splits -Xlinker's value unless it is quoted, and PyPI's does not know its own libraries'
   // folder.
   std::vector<std::string> command = {nvcc, "-L" + RedirectRuntime(runtime).native(),
                                       "-L" + (nvcc.parent_path().parent_path() / "lib").native(),
-                                      "-Xlinker", Concat("\"-rpath='", libraries.native(), "'\"")};
+                                      "-Xlinker", Concat("\"-rpath=", libraries.native(), "\"")};
   command.insert(command.end(), arguments.begin(), arguments.end());
   std::ranges::copy(OptionsForPtx(arguments), std::back_inserter(command));
   Become(command);

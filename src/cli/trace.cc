@@ -6,6 +6,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/environment.h"
+#include "cli/folders.h"
 #include "cli/nvcc.h"
 #include "cli/program.h"
 #include "cli/publisher.h"

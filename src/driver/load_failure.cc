@@ -117,10 +117,11 @@ std::string Remedy(Status status, int gpu) {
     case cudaErrorJitCompilerNotFound:
       return Concat("Install the driver's libnvidia-ptxjitcompiler, or compile with ", cubin);
     default:
-      if (IsCpuDeviceChosen()) {
+      if (IsCpuDeviceChosen() && status == cudaErrorNoKernelImageForDevice) {
         return Concat("Compile it with PTX: mycudart nvcc -arch=sm_", gpu,
-                      ". If it has PTX for a newer GPU, name that one: --cpu=sm_100");
+                      ". If it has PTX for a newer GPU, name that one, as in --cpu=sm_100");
       }
+      if (IsCpuDeviceChosen()) return "Mend the PTX, or compile it again with mycudart nvcc";
       if (image::AcceptedImages() == image::Accept::kCubinOrPtx)
         return Concat("Compile with ", cubin);
       return Concat("Unset CUDA_FORCE_PTX_JIT, or compile with -gencode arch=compute_", gpu,

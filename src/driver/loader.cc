@@ -53,21 +53,35 @@ std::string WhyInitFailed(Status status) {
   const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
   const std::string filter =
       visible == nullptr ? "" : Concat(" (CUDA_VISIBLE_DEVICES is \"", Printable(visible), "\")");
-  if (status == cudaErrorNoDevice) return Concat("the driver finds no GPU", filter, kWithoutGpu);
+  if (status == cudaErrorNoDevice)
+    return Concat("the driver finds no GPU", filter, IsCpuDeviceChosen() ? "" : kWithoutGpu);
   return Concat("the driver does not start: cuInit gives error ", static_cast<int>(status.code()),
                 filter, ". Check that nvidia-smi works");
 }
 
-// The CPU device lies at a known place from the shared runtime. Under the command, the shim or the
-// library path leads to it.
+// `way` leads to the CPU device from the folder in which that file really is.
+void* OpenCpuDeviceNear(const char* file, const char* way) {
+  const std::unique_ptr<char, void (*)(void*)> real(realpath(file, nullptr), std::free);
+  if (real == nullptr) return nullptr;
+  const std::string_view path = real.get();
+  const std::string device =
+      Concat(path.substr(0, path.rfind('/')), way, "/mycudart/dry-run/libcuda.so.1");
+  return dlopen(device.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+// Under the command, the shim or the library path leads to it. Otherwise it lies beside the shared
+// runtime, and for the static one under the same prefix as the command.
 void* OpenCpuDevice() {
-  if (void* loaded = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD)) return loaded;
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&OpenCpuDevice), &self);
-  const std::unique_ptr<char, void (*)(void*)> file(realpath(self.dli_fname, nullptr), std::free);
-  const std::string_view path = file != nullptr ? file.get() : "";
-  const std::string_view folder = path.substr(0, path.rfind('/'));
-  return dlopen(Concat(folder, "/mycudart/dry-run/libcuda.so.1").c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* device = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+  if (Dl_info self{};
+      device == nullptr && dladdr(reinterpret_cast<void*>(&OpenCpuDevice), &self) != 0)
+    device =
+        OpenCpuDeviceNear(self.dli_fname, "") ?: OpenCpuDeviceNear("/proc/self/exe", "/../lib");
+  for (std::string_view path = secure_getenv("PATH") ?: ""; device == nullptr && !path.empty();) {
+    const std::string command = Concat(TakeUntil(path, ':'), "/mycudart");
+    if (command.starts_with('/')) device = OpenCpuDeviceNear(command.c_str(), "/../lib");
+  }
+  return device;
 }
 
 bool IsCpuDevice() {

@@ -22,7 +22,7 @@ void ParseHeader(Lexer& lexer, Module& module) {
   do {
     const std::string_view target = lexer.Expect(Token::Kind::kName, "a target");
     if (target.starts_with("sm_")) module.architecture = LeadingNumber(target.substr(3));
-    module.is_debug |= target == "debug";
+    module.may_fuse &= target != "debug";
   } while (lexer.Accept(","));
   if (lexer.Accept(".address_size") && !lexer.Accept("64")) lexer.FailExpecting("64");
 }
@@ -102,7 +102,10 @@ void ParseFile(Lexer& lexer, Module& module) {
 
 void ParseModuleStatement(Lexer& lexer, Module& module) {
   if (lexer.Accept(".file")) return ParseFile(lexer, module);
-  if (lexer.Accept(".pragma")) return SkipStatement(lexer);
+  if (lexer.Accept(".pragma")) {
+    module.may_fuse &= !lexer.Sees(kNoFusion);
+    return SkipStatement(lexer);
+  }
   if (lexer.Accept(".section")) {
     lexer.Take();
     lexer.TakeBlock();

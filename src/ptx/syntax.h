@@ -17,6 +17,9 @@ inline constexpr size_t kMostTextBytes = size_t{1} << 30;
 inline constexpr int kDeepestNesting = 200;  // Of braces, and of expressions.
 inline constexpr uint64_t kMostVariableBytes = uint64_t{1} << 40;
 
+// Stands for ptxas's --fmad=false, so that the option stays with its text when that is linked.
+inline constexpr std::string_view kNoFusion = "\"mycudart --fmad=false\"";
+
 // The text is no PTX, or is past a limit.
 struct Malformed : std::runtime_error {
   Malformed(int line, std::string_view reason)
@@ -140,7 +143,7 @@ struct Function {
 struct Module {
   int version = 0;       // 90 for ISA 9.0.
   int architecture = 0;  // 75 for sm_75.
-  bool is_debug = false;
+  bool may_fuse = true;  // Not with -G, nor with kNoFusion.
   std::vector<Variable> variables;
   std::vector<Function> functions;
   std::map<std::string_view, std::string_view> aliases;  // Of functions.

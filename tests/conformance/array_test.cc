@@ -90,6 +90,7 @@ TEST_F(Arrays, TheNumberOfLevelsIsClamped) {
 }
 
 TEST_F(Arrays, PlanesTilesAndRequirementsAreReported) {
+  SKIP_ON_CPU("sparse and planar arrays");
   const cudaChannelFormatDesc nv12{8, 8, 8, 0, cudaChannelFormatKindNV12};
   for (const unsigned flags : {0, cudaArraySurfaceLoadStore, CUDA_ARRAY3D_VIDEO_ENCODE_DECODE}) {
     const auto chroma = [&](auto create, auto get_plane, auto get_info) {

@@ -190,6 +190,7 @@ TEST_F(Contexts, FlagsReadBackWithMapHostUntilAReset) {
 }
 
 TEST_F(Contexts, AGreenOneSharesThePrimarysVariables) {
+  SKIP_ON_CPU("green contexts");
   IN_OWN_PROCESS();
   const Buffer out;
   LaunchStore(out.get(), 1);

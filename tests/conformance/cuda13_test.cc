@@ -8,6 +8,7 @@ namespace {
 using Cuda13 = OnGpu;
 
 TEST_F(Cuda13, AtomicCapabilitiesAreNvidias) {
+  SKIP_ON_CPU("the queries of atomic capabilities");
   const cudaAtomicOperation operation = cudaAtomicOperationCAS;
   unsigned ours = 1;
   unsigned theirs = 2;
@@ -21,6 +22,7 @@ TEST_F(Cuda13, AtomicCapabilitiesAreNvidias) {
 }
 
 TEST_F(Cuda13, TheLogHearsOfWhatTheDriverRefuses) {
+  SKIP_ON_CPU("the driver's log");
   std::string heard;
   cudaLogsCallbackHandle handle = nullptr;
   cudaLogIterator from = 0;

@@ -8,6 +8,7 @@ namespace {
 using External = OnGpu;
 
 TEST_F(External, MemoryFromAFileDescriptorMapsAsBufferAndArray) {
+  SKIP_ON_CPU("external memory");
   constexpr size_t kSize = 2 << 20;
   CUmemAllocationProp properties{};
   properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;

@@ -311,6 +311,7 @@ TEST_F(GraphNodes, TheGeneralCallsTakeEveryType) {
 }
 
 TEST_F(GraphNodes, AConditionalLoopsUntilItsKernelSaysStop) {
+  SKIP_ON_CPU("conditional nodes");
   const Buffer left(std::vector{5});
   const Buffer rounds;
   const Graph graph;

@@ -25,6 +25,9 @@ struct SelectionOnSm90 : Images, testing::WithParamInterface<Selection> {};
 
 TEST_P(SelectionOnSm90, Holds) {
   const Selection& row = GetParam();
+  if (row.image.starts_with("cubin")) {
+    SKIP_ON_CPU("machine code");
+  }
   if (row.force_ptx) {
     if (IsDriverOlderThanToolkit()) GTEST_SKIP() << "The suite's own PTX is too new to load.";
     IN_OWN_PROCESS("CUDA_FORCE_PTX_JIT=1");
@@ -70,6 +73,7 @@ TEST_F(Images, PtxasOptionsReachTheJit) {
 
 TEST_F(Images, ObjectsAreLinkedAtRunTime) {
   for (const char* callee : {"callee", "callee_cubin90"}) {
+    if (IsOnCpu() && std::string_view(callee) != "callee") continue;  // It is machine code.
     EXPECT_EQ(
         Probe(Registered(EmptyContainer(), {.objects = {Fixture("caller"), Fixture(callee)}})), 42);
   }
@@ -86,6 +90,7 @@ TEST_F(Images, AMissingKernelOrVariableHarmsNoOther) {
 }
 
 TEST_F(Images, TheJitCanBeDisabled) {
+  SKIP_ON_CPU("machine code");
   IN_OWN_PROCESS("CUDA_DISABLE_PTX_JIT=1", "CUDA_CACHE_DISABLE=1");
   EXPECT_EQ(Registered(Fixture("plain_ptx")).Launch(), cudaErrorJitCompilationDisabled);
   EXPECT_EQ(Probe(Registered(Fixture("plain"))), 90);
@@ -109,6 +114,7 @@ TEST_F(Images, AfterEagerLoadingAFirstLaunchOvertakesARunningKernel) {
 
 // Our runtime writes such containers for machines with unlike GPUs.
 TEST_F(Images, AContainerThatWeWroteRuns) {
+  SKIP_ON_CPU("machine code");
   std::vector<std::string> entries;
   for (const char* fixture : {"cubin80", "cubin90"}) {
     const std::string bytes = Fixture(fixture);

@@ -256,6 +256,7 @@ TEST_F(LargeCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
 
 // The other thread goes straight to the driver, as cuBLAS does.
 TEST_F(LargeCopy, IsOneOperationAmongAnotherThreadsOnItsStream) {
+  SKIP_ON_CPU("the speed to fill 24 MiB every 50 microseconds");
   STAGING();
   const Stream own;
   const DeviceBytes device;

@@ -111,6 +111,7 @@ TEST_F(Launches, CooperativeGridsSynchronise) {
 }
 
 TEST_F(Launches, ClustersHaveTheSizeAskedFor) {
+  SKIP_ON_CPU("clusters");
   if (GpuArchitecture() < 90) GTEST_SKIP() << "It needs clusters.";
   const Buffer<unsigned> out;
   cudaLaunchAttribute attribute{};

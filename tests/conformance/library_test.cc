@@ -58,6 +58,19 @@ TEST_F(Libraries, KernelsAndVariablesCanBeUsed) {
                    cudaFuncAttributeMaxDynamicSharedMemorySize, 0, 0);
 }
 
+// The CPU device runs the PTX that such a cubin carries.
+TEST_F(Libraries, ACubinWithLineInformationRuns) {
+  if (GpuArchitecture() != 90) GTEST_SKIP() << "The fixture is for sm_90.";
+  const Library library(Fixture("cubin90_lineinfo"));
+  cudaKernel_t kernel = nullptr;
+  ASSERT_OK(cudaLibraryGetKernel(&kernel, library, "probe"));
+  const Buffer out;
+  int* pointer = out.get();
+  void* arguments[] = {static_cast<void*>(&pointer)};
+  EXPECT_OK(cudaLaunchKernel(kernel, 1, 1, arguments));
+  EXPECT_EQ(out.Value(), 90);
+}
+
 TEST_F(Libraries, LoadFromAFileWithoutAContext) {
   IN_OWN_PROCESS();
   Owned<cudaLibrary_t, cudaLibraryUnload> library;
@@ -76,6 +89,7 @@ TEST_F(Libraries, LoadFromAFileWithoutAContext) {
 }
 
 TEST_F(Libraries, BrokenCodeFailsOnlyWhenAKernelIsAskedFor) {
+  SKIP_ON_CPU("a look at a kernel's instructions before its launch");
   cudaKernel_t kernel = nullptr;
   EXPECT_EQ(cudaLibraryGetKernel(&kernel, Library(PtxFromTheFuture()), "probe"),
             cudaErrorUnsupportedPtxVersion);

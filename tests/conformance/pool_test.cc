@@ -121,6 +121,7 @@ TEST_F(Pools, Edges) {
 }
 
 TEST_F(Pools, CanBeImportedWithTheirPointers) {
+  SKIP_ON_CPU("memory that processes share");
   cudaMemPoolProps properties = Properties();
   properties.handleTypes = cudaMemHandleTypePosixFileDescriptor;
   Pool pool;

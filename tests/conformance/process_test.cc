@@ -42,6 +42,7 @@ TEST_F(Process, AChildCanUseTheGpuOnlyIfItsParentHadNotStarted) {
 }
 
 TEST_F(Process, AnotherWritesOurMemoryAndRecordsOurEvent) {
+  SKIP_ON_CPU("memory that processes share");
   IN_OWN_PROCESS();
   struct Handles {
     cudaIpcMemHandle_t memory;

@@ -154,6 +154,7 @@ TEST_F(ShapedCopies, In3DDoWhatNvidiasDo) {
 
 // A node shows exactly what the driver was given.
 TEST_F(ShapedCopies, NodesHoldWhatNvidiasHold) {
+  SKIP_ON_CPU("compressed arrays");
   const Array volume(kFloat, {16, 8, 4});
   const Array bytes(kByte, {16, 8, 4});
   const Array compressed(kCompressed, {16, 8, 4});

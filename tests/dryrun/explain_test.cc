@@ -63,7 +63,7 @@ TEST(Explain, QuotesTheJitAndDoesNotCompileAgain) {
   IN_OWN_PROCESS();
   const Registered binary(PtxFromTheFuture());
   EXPECT_THAT(Complaint(binary, cudaErrorUnsupportedPtxVersion),
-              AllOf(HasSubstr("PTX ISA 99.9"), HasSubstr("    dry run: PTX ISA 99 is too new"),
+              AllOf(HasSubstr("PTX ISA 99.9"), HasSubstr("    PTX ISA 99 is too new"),
                     HasSubstr("newer than this driver")));
   EXPECT_THAT(CallsOf("Load", [&] { EXPECT_EQ(binary.Launch(), cudaErrorUnsupportedPtxVersion); }),
               IsEmpty());
@@ -156,11 +156,10 @@ TEST(Start, HidingEveryGpuOnPurposeNeedsNoExplanation) {
 
 TEST(Start, AFunctionThatTheDriverLacksHarmsNoOther) {
   IN_OWN_PROCESS();
-  char id[32];
-  const auto ask = [&] {
-    EXPECT_EQ(cudaDeviceGetPCIBusId(id, 32, 0), cudaErrorCallRequiresNewerDriver);
+  const auto ask = [] {
+    EXPECT_EQ(cudaIpcCloseMemHandle(nullptr), cudaErrorCallRequiresNewerDriver);
   };
-  EXPECT_THAT(StderrOf(ask), HasSubstr("lacks cuDeviceGetPCIBusId"));
+  EXPECT_THAT(StderrOf(ask), HasSubstr("lacks cuIpcCloseMemHandle"));
   EXPECT_EQ(StderrOf(ask), "");
   EXPECT_OK(cudaDeviceSynchronize());
 }

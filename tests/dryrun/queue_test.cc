@@ -194,8 +194,15 @@ TEST(Queue, PerThreadStreamsAndCapturesAreNotQueued) {
   EXPECT_EQ(program.Held(), 0);
   program.Loop(10, stream);
   ASSERT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  const uint64_t queued = Queued();
   program.Loop(10, stream);
-  EXPECT_EQ(program.Held(), 0);
+  EXPECT_EQ(Queued(), queued);
+  EXPECT_EQ(program.Submitted().size(), 20);
+  cudaGraph_t graph = nullptr;
+  size_t nodes = 0;
+  ASSERT_OK(cudaStreamEndCapture(stream, &graph));
+  ASSERT_OK(cudaGraphGetNodes(graph, nullptr, &nodes));
+  EXPECT_EQ(nodes, 10);
 }
 
 TEST(Queue, NothingIsQueuedUntilTheLastOfSeveralCapturesHasEnded) {

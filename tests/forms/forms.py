@@ -104,6 +104,17 @@ def reals():
                     K="finite infinite number notanumber normal subnormal")
 
 
+def underflows():
+    """Results just below the least normal number, which .ftz flushes unless they round up."""
+    factors = ("and.b32 t0, $b32, 3; add.u32 t0, t0, 0x800000; "
+               "and.b32 t1, $count, 7; sub.u32 t1, 0x3F800000, t1; ")
+    yield from each(factors + "mul<R>.ftz.f32 #f32, t0, t1", R=ROUNDINGS)
+    yield from each(factors + "cvt.f64.f32 w0, t0; cvt.f64.f32 w1, t1; mul.rn.f64 w0, w0, w1; "
+                    "cvt<R>.ftz.f32.f64 #f32, w0", R=ROUNDINGS)
+    yield Form("and.b16 h0, $b16, 3; add.u16 h0, h0, 0x400; and.b16 h1, $b16, 7; "
+               "sub.u16 h1, 0x3C00, h1; mul.ftz.f16 #f16, h0, h1")
+
+
 def approximations():
     """With the bounds of the ISA. A result that is subnormal may be off by its last place."""
     single = {"F": FTZ, "T": "f32"}
@@ -293,10 +304,12 @@ def video():
     yield from each("<O><N>.<T>.<T>.<T><M>" + operands, O="vadd vsub vavrg vabsdiff vmin vmax",
                     N="2 4", T=WORDS, M="_ .sat .add")
     yield from each("vset<N>.<T>.<T>.<C>" + operands, N="2 4", T=WORDS, C=ORDERED)
-    yield from each("<O>.<T>.<T>.<T><S> " + BINARY, O="vadd vsub vabsdiff vmin vmax", T=WORDS, S=SAT)
+    yield from each("<O>4.<T>.sat" + operands, O="vadd vsub vavrg vabsdiff vmin vmax",
+                    T="u32.s32.s32 s32.u32.u32 s32.u32.s32")
+    yield from each("<O>.<T>.<T>.<T> " + BINARY, O="vadd vsub vabsdiff vmin vmax", T=WORDS)
     yield from each("vset.<T>.<T>.lt " + BINARY, T=WORDS)
 
 
-FORMS = [form for family in (integers, bits, reals, approximations, halves, fusions, comparisons,
-                             conversions, moves, atomics, collectives, matrices, video)
-         for form in family()]
+FAMILIES = (integers, bits, reals, underflows, approximations, halves, fusions, comparisons,
+            conversions, moves, atomics, collectives, matrices, video)
+FORMS = [form for family in FAMILIES for form in family()]

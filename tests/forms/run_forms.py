@@ -3,6 +3,7 @@
   record  prints the recording: a hash for an exact form, and some values for an approximate one
   check   compares with tests/recordings/forms.txt
   values  prints every operand and result, to find where two devices differ
+  split   writes each form's PTX to a file in the folder that follows, for the fuzzer
 """
 import ctypes
 import hashlib
@@ -26,6 +27,7 @@ IN_PROGRAMS = {"bra", "brx", "call", "exit", "trap", "tex", "tld4", "suld", "sus
 WITHOUT_RESULT = {"brkpt", "griddepcontrol", "prefetchu", "applypriority", "discard", "ldu", "txq",
                   "suq"}
 
+HEADER = ".version 8.5\n.target sm_90\n.address_size 64\n"
 PROLOGUE = """
 .reg .b16 h<2>; .reg .b32 t<4>; .reg .b64 w<2>; .reg .pred p0;
 .reg .b32 %i<3>; .reg .b64 %in, %out, %at, shared, global;
@@ -66,8 +68,7 @@ def kernel_of(index, form):
 
 
 def module_text():
-    header = ".version 8.5\n.target sm_90\n.address_size 64\n"
-    return header + "".join(kernel_of(index, form) for index, form in enumerate(FORMS))
+    return HEADER + "".join(kernel_of(index, form) for index, form in enumerate(FORMS))
 
 
 def run_all():
@@ -157,6 +158,10 @@ def main(mode):
 
 
 if __name__ == "__main__":
+    if sys.argv[1:-1] == ["split"]:
+        for number, one in enumerate(FORMS):
+            Path(sys.argv[2], str(number)).write_text(HEADER + kernel_of(number, one))
+        sys.exit()
     if sys.argv[1:] not in (["record"], ["check"], ["values"]):
         sys.exit(__doc__)
     sys.exit(main(sys.argv[1]))

@@ -125,7 +125,7 @@ TEST_F(Tracing, GivesTheCommandThatRelinksAStaticProgram) {
   const Outcome outcome = DryRun({program});
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.err,
-              AllOf(HasSubstr("nvcc -cudart shared -o '/"), HasSubstr("/it'\\''s' SOURCES")));
+              AllOf(HasSubstr("mycudart nvcc -o '/"), HasSubstr("/it'\\''s' SOURCES")));
 }
 
 TEST_F(Tracing, FindsTheRecorderFromTheStaticRuntime) {

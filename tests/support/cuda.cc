@@ -7,7 +7,9 @@
 namespace mycudart::test {
 
 void* FindInDriver(const char* name) {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  constexpr const char* kCpuDevice = MYCUDART_BUILD_DIR "/lib/mycudart/dry-run/libcuda.so.1";
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD)
+                                  ?: dlopen(IsOnCpu() ? kCpuDevice : "libcuda.so.1", RTLD_NOW);
   return driver != nullptr ? dlsym(driver, name) : nullptr;
 }
 

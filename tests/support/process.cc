@@ -9,6 +9,8 @@
 #include <fstream>
 #include <sstream>
 
+#include "base/settings.h"
+
 namespace mycudart::test {
 
 Words operator+(Words a, const Words& b) {
@@ -83,6 +85,9 @@ Outcome ExecuteThisTest(const Words& environment) {
 void RerunInOwnProcess(const Words& environment) {
   const Outcome outcome = ExecuteThisTest(environment);
   ASSERT_EQ(outcome.status, 0) << outcome;
+  if (const size_t skip = outcome.out.find(": Skipped\n");
+      IsCpuDeviceChosen() && skip != std::string::npos)
+    GTEST_SKIP() << outcome.out.substr(skip + 10, outcome.out.find("\n[", skip) - skip - 10);
   EXPECT_NE(outcome.out.find("[       OK ] " + NameOfThisTest()), std::string::npos)
       << "It did not run.";
 }

@@ -1,4 +1,7 @@
-"""Usage: wheel_test.py BUILD_FOLDER, with the Python of an environment that has only the wheel."""
+"""Usage: wheel_test.py BUILD_FOLDER TOOLKIT...
+
+It needs the Python of an environment that has only the wheel.
+"""
 import shutil
 import subprocess
 import sys
@@ -9,7 +12,9 @@ from pathlib import Path
 
 import mycudart
 
-BUILD = Path(sys.argv.pop())
+BUILD, *TOOLKITS = map(Path, sys.argv[1:])
+del sys.argv[1:]
+TESTS = Path(__file__).parent.parent
 COMMAND = Path(sys.executable).with_name("mycudart")
 PACKAGE = Path(mycudart.__file__).parent
 DRIVER = PACKAGE / "lib/mycudart/dry-run/libcuda.so.1"
@@ -26,6 +31,17 @@ class Command(unittest.TestCase):
         traced = run(COMMAND, "trace", "--dry-run", "--calls", PROGRAM, "everything")
         for part in "brief<<<1, 1, 0, stream 1>>>(int 1)", "cuMemcpyHtoD: copy", 'range "outer"':
             self.assertIn(part, traced.stderr)
+
+    def test_compiles_with_each_toolkit_and_runs_on_the_cpu(self):
+        for toolkit in TOOLKITS:
+            with self.subTest(toolkit), tempfile.TemporaryDirectory() as folder:
+                built = run("env", f"CUDA_HOME={toolkit}", f"XDG_CACHE_HOME={folder}",
+                            f"{COMMAND}-nvcc", "-arch=sm_80", "-o", f"{folder}/app",
+                            TESTS / "programs/sources/cpu/threads.cu")
+                self.assertEqual(built.returncode, 0, built.stderr)
+                alone = run("env", "-i", "MYCUDART_CPU=1", f"{folder}/app")
+                self.assertEqual(alone.stdout + alone.stderr,
+                                 (TESTS / "recordings/programs/threads.txt").read_text())
 
     def test_profiles_with_source_lines(self):
         with tempfile.TemporaryDirectory() as folder:

@@ -3,6 +3,7 @@
 #include <absl/strings/str_format.h>
 
 #include "base/errors.h"
+#include "base/settings.h"
 #include "trace/record.h"
 
 namespace mycudart::cli {
@@ -79,6 +80,11 @@ Account Reporter::OfSuspects(const std::string& why) {
                              : ""));
   account.data["error"] = error;
   account.data["why_no_dump"] = why;
+  if (IsCpuDeviceChosen()) {
+    account.AddLine("The CPU device has named the kernel, the thread and the line on stderr.");
+    AddGroups(account, GroupLaunches(snapshot_), "not seen to finish");
+    return account;
+  }
   const auto running = GroupLaunches(snapshot_, &journal::Pending::is_running);
   if (!running.empty()) {
     account.AddLine(why + ", as can happen when many threads fail an assertion.");

@@ -228,12 +228,15 @@ void Form::ComputeEach(Type result, std::initializer_list<Type> sources, Scalar 
   for (const Type type : sources) in.push_back(typed(Source((*this)[1 + in.size()], type), type));
   const Typed out = typed(Result((*this)[0], result), result);
   Emit([=, function = std::move(function)](Warp& warp) {
-    for (const unsigned lane : LanesIn(warp.active())) {
-      Arguments arguments{};
-      for (size_t i = 0; i < in.size(); ++i)
-        arguments[i] = Extend(warp.Get(in[i].value, lane), in[i].bits, in[i].is_signed);
-      warp.Set(out.value, lane, Extend(function(arguments), out.bits, out.is_signed));
+    std::array<Arguments, kLanes> arguments{};
+    for (size_t i = 0; i < in.size(); ++i) {
+      warp.WithView(in[i].value, [&, source = in[i]](auto lanes) {
+        for (unsigned lane = 0; lane < kLanes; ++lane)
+          arguments[lane][i] = Extend(lanes[lane], source.bits, source.is_signed);
+      });
     }
+    for (const unsigned lane : LanesIn(warp.active()))
+      warp.Set(out.value, lane, Extend(function(arguments[lane]), out.bits, out.is_signed));
   });
 }
 

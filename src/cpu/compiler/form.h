@@ -95,7 +95,7 @@ class Form {
 
   // The same lane by lane, for the many instructions that are rare or cannot be vectorised. Each
   // argument is extended to 64 bits as its type says, and so is the result.
-  using Arguments = std::array<uint64_t, 5>;
+  using Arguments = std::array<uint64_t, 4>;
   using Scalar = std::function<uint64_t(const Arguments&)>;
   void ComputeEach(ptx::Type result, std::initializer_list<ptx::Type> sources, Scalar function);
 

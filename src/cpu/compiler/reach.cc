@@ -52,6 +52,7 @@ class Explorer {
       ptx::ForEachPart(operand, [&](const ptx::Operand& part) {
         if (part.kind == Kind::kVariable) AddIfShared(&function.body.variables[part.index]);
         if (part.kind != Kind::kSymbol) return;
+        reach_.uses_reserved_shared |= part.name.starts_with("%reserved_smem");
         if (is_call) AddIfFunction(part.name, module, function.is_called_by_name);
         if (const ptx::Symbol* symbol = linked_.Find(part.name, module))
           AddIfShared(symbol->variable);

@@ -17,6 +17,7 @@ struct Reach {
 
   std::deque<Function> functions;  // The kernel is the first.
   std::unordered_map<const ptx::Variable*, uint32_t> shared_offsets;
+  bool uses_reserved_shared = false;
   uint32_t static_shared_bytes = 0;
   uint32_t dynamic_shared_start = 0;
 };

@@ -43,6 +43,7 @@ class Scope {
   void Redirect(uint32_t block, Target target) { block_targets_[block] = target; }
   const ptx::Label& label(uint32_t index) const { return function_.body.labels[index]; }
 
+  const ptx::Module& module() const { return *function_.symbol->module; }
   bool IsKernel() const { return function_.symbol->function->is_kernel; }
 
  private:

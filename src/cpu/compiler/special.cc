@@ -1,7 +1,5 @@
 #include "cpu/compiler/special.h"
 
-#include <chrono>
-
 #include "cpu/engine/block.h"
 
 namespace mycudart::cpu {
@@ -10,10 +8,9 @@ namespace {
 using OfWarp = uint64_t (*)(Warp& warp, unsigned axis);
 using OfLane = uint32_t (*)(unsigned lane);
 
-// The device's clock runs at 1 GHz.
 uint64_t Nanoseconds(Warp& warp, unsigned /*axis*/) {
   warp.NotePoll();
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+  return DeviceTime();
 }
 
 template <uint64_t kValue>

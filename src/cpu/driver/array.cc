@@ -32,8 +32,7 @@ Array* CreateArray(const CUDA_ARRAY3D_DESCRIPTOR& d, CUcontext context) {
   cpu::Level level;
   level.size = {static_cast<uint32_t>(d.Width), std::max<uint32_t>(d.Height, 1),
                 std::max<uint32_t>(d.Depth, 1)};
-  level.pitch =
-      d.Width * d.NumChannels * ptx::SizeOf(ChannelType(d.Format).value_or(ptx::Type::kU8));
+  level.pitch = d.Width * ElementBytes(d);
   const size_t size = level.pitch * level.size[1] * level.size[2];
   if (size > TotalMemory()) throw std::bad_alloc();
   level.region = cpu::AllocateRegion(size, 16, cpu::HostAccess::kNo);
@@ -44,6 +43,11 @@ Array* CreateArray(const CUDA_ARRAY3D_DESCRIPTOR& d, CUcontext context) {
 }
 
 }  // namespace
+
+size_t ElementBytes(const CUDA_ARRAY3D_DESCRIPTOR& descriptor) {
+  return size_t{descriptor.NumChannels} *
+         ptx::SizeOf(ChannelType(descriptor.Format).value_or(ptx::Type::kU8));
+}
 
 std::optional<ptx::Type> ChannelType(CUarray_format format) {
   using enum ptx::Type;

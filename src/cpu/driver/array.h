@@ -19,5 +19,6 @@ struct MipmappedArray : Object {
 
 // Nothing for the formats that the CPU device lacks, such as the compressed ones.
 std::optional<ptx::Type> ChannelType(CUarray_format format);
+size_t ElementBytes(const CUDA_ARRAY3D_DESCRIPTOR& descriptor);
 
 }  // namespace mycudart::standin

@@ -51,17 +51,24 @@ std::vector<std::string> CarriedPtx(Bytes cubin) {
   return texts;
 }
 
-Loadable ExamineForCpu(image::Target target, Bytes bytes, int gpu) {
-  if (target.kind == Kind::kPtx) {
-    if (IsDriverSwitchOn("CUDA_DISABLE_PTX_JIT"))
-      return {CUDA_ERROR_JIT_COMPILATION_DISABLED, {}, {}};
-    return ExaminePtx({std::string(bytes.data(), strnlen(bytes.data(), bytes.size()))}, gpu);
-  }
+bool ForbidsFusion(const image::Entry& entry) {
+  const std::string_view header(entry.whole.data(), entry.payload.data());
+  return HasAny(header, {"-fmad=false", "-fmad false"});
+}
+
+Loadable ExamineForCpu(const image::Entry& entry, Bytes bytes, int gpu) {
   std::vector<std::string> texts;
-  if (target.kind == Kind::kCubin) texts = CarriedPtx(bytes);
-  if (!texts.empty()) return ExaminePtx(std::move(texts), gpu);
-  return {
-      CUDA_ERROR_NO_BINARY_FOR_GPU, {}, "the CPU device runs PTX, and this is only machine code"};
+  if (entry.target.kind == Kind::kCubin) texts = CarriedPtx(bytes);
+  if (entry.target.kind == Kind::kPtx)
+    texts.emplace_back(bytes.data(), strnlen(bytes.data(), bytes.size()));
+  if (texts.empty())
+    return {CUDA_ERROR_NO_BINARY_FOR_GPU,
+            {},
+            "the CPU device runs PTX, and this is only machine code. Ask the compiler for PTX, or "
+            "for a cubin with -lineinfo, which carries its PTX"};
+  if (!entry.whole.empty() && ForbidsFusion(entry))
+    texts.back() += Concat("\n.pragma ", ptx::kNoFusion, ";");
+  return ExaminePtx(std::move(texts), gpu);
 }
 
 // A compiler's PTX is read as it is needed. What a program loads as text may have been written by
@@ -76,28 +83,36 @@ Loadable WithBodiesChecked(Loadable loadable) try {
   return {CUDA_ERROR_INVALID_PTX, {}, mistake.what()};
 }
 
-Loadable ExamineImage(image::Target target, Bytes bytes, int ptx_version, int gpu) {
-  if (Executes()) return ExamineForCpu(target, bytes, gpu);
+Loadable ExamineForDryRun(image::Target target, Bytes bytes, int gpu) {
   const image::Contents contents = image::ReadImage(target.kind, bytes);
   target.architecture = contents.architecture;
   Loadable loadable;
   loadable.code.target = target;
   for (image::KernelInfo& kernel : image::ReadKernels(target.kind, bytes))
     loadable.code.kernels.emplace(kernel.name, std::move(kernel.parameters));
-  for (const auto& [name, size, managed] : contents.variables) {
+  for (const auto& [name, size, managed] : contents.variables)
     loadable.code.variables.emplace(name, Code::Variable{size, managed});
-  }
-  if (!image::Fits(target, gpu)) return loadable;
-
-  loadable.result = CUDA_SUCCESS;
-  if (target.kind != Kind::kPtx) return loadable;
-  if (std::string_view(std::getenv("CUDA_DISABLE_PTX_JIT") ?: "") == "1") {
-    loadable.result = CUDA_ERROR_JIT_COMPILATION_DISABLED;
-  } else if (ptx_version > kCudaVersion / 1000 - 4) {  // CUDA 13 reads PTX 9.
-    loadable.result = CUDA_ERROR_UNSUPPORTED_PTX_VERSION;
-    loadable.log = Concat("dry run: PTX ISA ", ptx_version, " is too new");
-  }
+  if (image::Fits(target, gpu)) loadable.result = CUDA_SUCCESS;
   return loadable;
+}
+
+Loadable ExamineImage(const image::Entry& entry, Bytes bytes, int gpu) {
+  const bool is_ptx = entry.target.kind == Kind::kPtx;
+  if (is_ptx && IsDriverSwitchOn("CUDA_DISABLE_PTX_JIT"))
+    return {CUDA_ERROR_JIT_COMPILATION_DISABLED, {entry.target, {}, {}, {}}, {}};
+  if (is_ptx && entry.version_major > kCudaVersion / 1000 - 4) {  // CUDA 13 reads PTX 9.
+    return {CUDA_ERROR_UNSUPPORTED_PTX_VERSION,
+            {entry.target, {}, {}, {}},
+            Concat("PTX ISA ", entry.version_major, " is too new")};
+  }
+  return Executes() ? ExamineForCpu(entry, bytes, gpu) : ExamineForDryRun(entry.target, bytes, gpu);
+}
+
+// For an image that is in no container.
+Loadable ExamineImage(Kind kind, Bytes bytes, int gpu) {
+  image::Entry entry;
+  entry.target.kind = kind;
+  return ExamineImage(entry, bytes, gpu);
 }
 
 // The images that a driver sees: each part of a concatenated entry is one, in `unpacked`.
@@ -152,10 +167,10 @@ Loadable Examine(const void* data, int gpu) try {
   if (std::strncmp(start, "\xB1\x43\x62\x46", 4) == 0)
     start = image::Read<const char*>({start, 16}, 8, "a wrapper");
   if (std::strncmp(start, ELFMAG, SELFMAG) == 0) {
-    return ExamineImage({Kind::kCubin}, Cubin(start), 0, gpu);
+    return ExamineImage(Kind::kCubin, Cubin(start), gpu);
   }
   if (!image::StartsWithContainer({start, strnlen(start, 4)})) {
-    return WithBodiesChecked(ExamineImage({Kind::kPtx}, {start, std::strlen(start) + 1}, 0, gpu));
+    return WithBodiesChecked(ExamineImage(Kind::kPtx, {start, std::strlen(start) + 1}, gpu));
   }
   std::list<image::Unpacked> unpacked;
   const image::Container container = Separate(image::ReadContainer(Container(start)), unpacked);
@@ -165,8 +180,7 @@ Loadable Examine(const void* data, int gpu) try {
   for (const image::Accept accept : choices) {
     const image::Entry* entry = image::Select(container, gpu, accept);
     if (entry == nullptr || loadable.result != CUDA_ERROR_NO_BINARY_FOR_GPU) continue;
-    loadable =
-        ExamineImage(entry->target, image::Unpacked(*entry).bytes(), entry->version_major, gpu);
+    loadable = ExamineImage(*entry, image::Unpacked(*entry).bytes(), gpu);
   }
   return loadable;
 } catch (const image::Malformed& damage) {

@@ -33,6 +33,8 @@ void Deactivate(CUcontext context) {
   for (const auto& [handle, object] : State().objects) {
     if (object->context == context) handles.push_back(handle);
   }
+  if (context->active && context->activity->fault != CUDA_SUCCESS)
+    State().gpus[context->device].is_lost = true;
   ForgetDefaultStreams(context);
   for (const void* handle : handles) Destroy<Object>(handle);
   for (Gpu& gpu : State().gpus) {
@@ -82,6 +84,7 @@ CUresult cuProfilerStop() { return CUDA_SUCCESS; }
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   return CallOnDevice(device, [=](Gpu& gpu) {
+    if (gpu.is_lost) return CUDA_ERROR_DEVICE_UNAVAILABLE;
     Activate(&gpu.primary);
     ++gpu.primary.retains;
     return Answer(context, &gpu.primary);
@@ -122,7 +125,8 @@ CUresult cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
 
 CUresult cuCtxCreate_v4(CUcontext* context, CUctxCreateParams* /*parameters*/, unsigned flags,
                         CUdevice device) {
-  return CallOnDevice(device, [=](Gpu&) {
+  return CallOnDevice(device, [=](Gpu& gpu) {
+    if (gpu.is_lost) return CUDA_ERROR_DEVICE_UNAVAILABLE;
     *context = &State().user_contexts.emplace_back(CUctx_st{.device = device, .flags = flags});
     Activate(*context);
     return Push(*context);

@@ -80,7 +80,9 @@ CUresult FindBox(const CUDA_MEMCPY3D& c, Box& box) {
                       c.srcY,          c.srcZ,    c.srcPitch,  c.srcHeight};
   const GivenEnd to{c.dstMemoryType, c.dstHost, c.dstDevice, c.dstArray, c.dstXInBytes,
                     c.dstY,          c.dstZ,    c.dstPitch,  c.dstHeight};
-  return FindRows(from, box, box.from) ?: FindRows(to, box, box.to);
+  if (const CUresult result = FindRows(from, box, box.from) ?: FindRows(to, box, box.to))
+    return result;
+  return box.to.span.is_writable ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 Work WorkOf(const Box& box) {
@@ -259,25 +261,4 @@ CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER* copy) {
 }
 CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER* copy, CUstream stream) {
   return Copy(WithoutContexts(copy), stream);
-}
-
-// Each is done in the stream's order, with its source read by the time the call returns if it is
-// pageable.
-extern "C" CUresult cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes,
-                                          size_t count, CUmemcpyAttributes* attributes,
-                                          size_t* /*firsts*/, size_t attribute_count,
-                                          CUstream stream) {
-  if (!to || !from || !sizes || !attributes || count == 0 || attribute_count == 0 ||
-      stream == nullptr || stream == CU_STREAM_LEGACY) {
-    return CUDA_ERROR_INVALID_VALUE;
-  }
-  for (size_t i = 0; i < count; ++i) {
-    if (const CUresult result = Copy(Either(to[i]), Either(from[i]), sizes[i], stream))
-      return result;
-  }
-  for (const CUmemcpyAttributes& some : std::span(attributes, attribute_count)) {
-    if (some.srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL)
-      return cuStreamSynchronize(stream);
-  }
-  return CUDA_SUCCESS;
 }

@@ -1,9 +1,11 @@
 // Initialisation and devices.
 #include <unistd.h>
 
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <set>
 
 #include "base/log.h"
 #include "base/number_setting.h"
@@ -18,20 +20,45 @@ namespace {
 
 constexpr size_t kMostGpus = 64;
 
+// As NVIDIA's driver reads CUDA_VISIBLE_DEVICES, which ends at the first entry that is no device.
+CUresult KeepVisible(std::vector<int>& architectures) {
+  const char* const visible = std::getenv("CUDA_VISIBLE_DEVICES");
+  if (visible == nullptr) return CUDA_SUCCESS;
+  const std::vector<int> all = std::exchange(architectures, {});
+  std::set<size_t> seen;
+  for (std::string_view list = visible; !list.empty();) {
+    const std::string_view entry = Trim(TakeUntil(list, ','));
+    size_t index = all.size();
+    std::from_chars(entry.begin(), entry.end(), index);
+    if (index >= all.size()) break;
+    if (!seen.insert(index).second) return CUDA_ERROR_INVALID_DEVICE;
+    architectures.push_back(all[index]);
+  }
+  return CUDA_SUCCESS;
+}
+
 CUresult CreateGpus() {
   const Setting& setting = Executes() ? settings::kCpu : settings::kDryRunGpus;
   const bool is_default = std::getenv(setting.name) == nullptr || (Executes() && setting.IsOn());
-  State().gpus.clear();
+  std::vector<int> architectures;
   for (std::string_view list = is_default ? "90" : setting.Value(); !list.empty();) {
     const std::optional<int> architecture = image::ParseArchitecture(TakeUntil(list, ','));
-    if (!architecture || State().gpus.size() == kMostGpus) {
+    if (!architecture || architectures.size() == kMostGpus) {
       Log(LogLevel::kError, setting.Complaint());
       return CUDA_ERROR_INVALID_DEVICE;
     }
-    const auto device = static_cast<int>(State().gpus.size());
-    State().gpus.push_back({*architecture, {.device = device, .primary = true}});
+    architectures.push_back(*architecture);
   }
-  return State().gpus.empty() ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
+  if (Executes()) {
+    if (const CUresult result = KeepVisible(architectures)) return result;
+    RefuseForkedChildren();
+  }
+  State().gpus.clear();
+  for (const int architecture : architectures) {
+    const auto device = static_cast<int>(State().gpus.size());
+    State().gpus.push_back({architecture, {.device = device, .primary = true}});
+  }
+  return architectures.empty() ? CUDA_ERROR_NO_DEVICE : CUDA_SUCCESS;
 }
 
 }  // namespace

@@ -35,7 +35,7 @@ CUresult PrepareSet(Operation& operation) {
   const Wide row = Wide{set.width} * size;
   const Wide bytes = Wide{set.pitch} * (set.height - 1) + row;
   const std::optional<Span> span = bytes <= SIZE_MAX ? FindSpan(set.dst, bytes) : std::nullopt;
-  if (!span || span->IsPageable() || set.dst % size != 0 ||
+  if (!span || span->IsPageable() || !span->is_writable || set.dst % size != 0 ||
       (set.height > 1 && (set.pitch < row || set.pitch % size != 0))) {
     return CUDA_ERROR_INVALID_VALUE;
   }

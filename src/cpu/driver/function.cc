@@ -120,8 +120,7 @@ CUresult CheckCacheConfig(CUfunc_cache config) {
 int FunctionAttribute(Function& function, CUfunction_attribute attribute) {
   if (const auto set = function.attributes.find(attribute); set != function.attributes.end())
     return set->second;
-  Library* library = function.module->library;
-  auto* kernel = library != nullptr ? Find<Kernel>(library->parts[function.name]) : nullptr;
+  Kernel* const kernel = function.Origin();
   return kernel != nullptr ? KernelAttribute(*kernel, attribute, function.context->device)
                            : DefaultAttribute(ViewOf(function), attribute);
 }
@@ -266,4 +265,19 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction hand
     if (blocks * threads > *grid * *block) *grid = blocks, *block = threads;
   }
   return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxPotentialBlockSizeWithFlags(int* grid, int* block, CUfunction handle,
+                                                   CUoccupancyB2DSize shared_for, size_t shared,
+                                                   int limit, unsigned /*flags*/) {
+  return cuOccupancyMaxPotentialBlockSize(grid, block, handle, shared_for, shared, limit);
+}
+
+CUresult cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction handle) {
+  return CallOn<Function>(
+      handle, [=](Function&) { return Answer(state, CU_FUNCTION_LOADING_STATE_LOADED); });
+}
+
+CUresult cuFuncLoad(CUfunction handle) {
+  return CallOn<Function>(handle, [](Function&) { return CUDA_SUCCESS; });
 }

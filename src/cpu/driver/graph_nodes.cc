@@ -266,6 +266,18 @@ CUresult cuGraphAddBatchMemOpNode(CUgraphNode* node, CUgraph graph, const CUgrap
   return AddNode({node, graph, after, count}, kValues(batch));
 }
 
+CUresult cuGraphBatchMemOpNodeGetParams(CUgraphNode node, CUDA_BATCH_MEM_OP_NODE_PARAMS* batch) {
+  return GetNode(node, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, batch);
+}
+CUresult cuGraphBatchMemOpNodeSetParams(CUgraphNode node,
+                                        const CUDA_BATCH_MEM_OP_NODE_PARAMS* batch) {
+  return SetNode(node, kValues(batch));
+}
+CUresult cuGraphExecBatchMemOpNodeSetParams(CUgraphExec exec, CUgraphNode node,
+                                            const CUDA_BATCH_MEM_OP_NODE_PARAMS* batch) {
+  return SetNode(exec, node, kValues(batch));
+}
+
 // ---- Memory.
 
 CUresult cuGraphAddMemAllocNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
@@ -283,9 +295,4 @@ CUresult cuGraphAddMemFreeNode(CUgraphNode* node, CUgraph graph, const CUgraphNo
 }
 CUresult cuGraphMemFreeNodeGetParams(CUgraphNode node, CUdeviceptr* address) {
   return GetNode(node, CU_GRAPH_NODE_TYPE_MEM_FREE, address);
-}
-CUresult cuGraphConditionalHandleCreate(CUgraphConditionalHandle* /*handle*/, CUgraph /*graph*/,
-                                        CUcontext /*context*/, unsigned /*value*/,
-                                        unsigned /*flags*/) {
-  return Lacks("conditional nodes");
 }

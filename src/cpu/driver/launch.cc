@@ -84,12 +84,11 @@ CUresult CompileOnce(Function& function) try {
   }
   return CUDA_SUCCESS;
 } catch (const cpu::Unsupported& need) {
-  Log(LogLevel::kError, Concat(Printable(Demangle(function.name)),
-                               " cannot run on the CPU device: it needs ", need.what()));
+  SayOnce(Concat(Printable(Demangle(function.name)), " cannot run on the CPU device: it needs ",
+                 need.what()));
   return CUDA_ERROR_NOT_SUPPORTED;
 } catch (const ptx::Malformed& mistake) {
-  Log(LogLevel::kError,
-      Concat(Printable(Demangle(function.name)), " cannot run: ", Printable(mistake.what())));
+  SayOnce(Concat(Printable(Demangle(function.name)), " cannot run: ", Printable(mistake.what())));
   return CUDA_ERROR_INVALID_PTX;
 }
 
@@ -121,8 +120,7 @@ CUresult PrepareForEngine(Function& function, const KernelParameters& p,
 CUresult RunKernel(const cpu::Launch& launch) {
   const std::optional<cpu::Fault> fault = cpu::Run(launch);
   if (!fault) return CUDA_SUCCESS;
-  // The assertion has spoken for itself, as it does on a GPU.
-  if (fault->result != CUDA_ERROR_ASSERT) Log(LogLevel::kError, fault->message);
+  Log(LogLevel::kError, fault->message);
   return fault->result;
 }
 
@@ -142,6 +140,19 @@ void RecordLaunchEvents(std::span<const CUlaunchAttribute> attributes, Stream& s
   }
 }
 
+CUresult CheckAttributes(std::span<const CUlaunchAttribute> attributes, const Stream& stream) {
+  constexpr int kPastAll = 64;
+  for (const auto& [id, padding, value] : attributes) {
+    if (id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY || static_cast<int>(id) >= kPastAll)
+      return CUDA_ERROR_INVALID_VALUE;
+    if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE &&
+        value.deviceUpdatableKernelNode.deviceUpdatable != 0)
+      return stream.capturing.capture != nullptr ? Lacks("nodes that kernels update")
+                                                 : CUDA_ERROR_NOT_SUPPORTED;
+  }
+  return CUDA_SUCCESS;
+}
+
 CUresult LaunchIn(Stream& stream, const CUlaunchConfig& c, CUfunction handle, void** arguments,
                   void** extra) {
   const std::span<const CUlaunchAttribute> attributes(c.attrs, c.attrs != nullptr ? c.numAttrs : 0);
@@ -149,7 +160,8 @@ CUresult LaunchIn(Stream& stream, const CUlaunchConfig& c, CUfunction handle, vo
   operation.parameters.kernel = {handle,      c.gridDimX,  c.gridDimY,  c.gridDimZ,
                                  c.blockDimX, c.blockDimY, c.blockDimZ, c.sharedMemBytes,
                                  arguments,   extra,       nullptr,     nullptr};
-  if (const CUresult result = PrepareKernel(operation, stream.context, attributes)) {
+  if (const CUresult result = (Executes() ? CheckAttributes(attributes, stream) : CUDA_SUCCESS)
+                                  ?: PrepareKernel(operation, stream.context, attributes)) {
     RefuseIfCapturing(stream);
     return result;
   }
@@ -159,7 +171,7 @@ CUresult LaunchIn(Stream& stream, const CUlaunchConfig& c, CUfunction handle, vo
     Node& node = *NodeOf(stream.capturing.nodes.front());
     for (const auto& [id, padding, value] : attributes) node.attributes[id] = value;
   }
-  MarkLaunchesSince(kept, c.hStream, false);
+  MarkLaunchesSince(kept, MeantStream(c.hStream), false);
   RecordLaunchEvents(attributes, stream);
   static const bool blocks = IsDriverSwitchOn("CUDA_LAUNCH_BLOCKING");
   if (blocks && stream.last != nullptr) Await({stream.last}, stream.context);
@@ -197,7 +209,7 @@ CUresult PrepareKernel(Operation& operation, CUcontext context,
   operation.owned = arguments;
   p.kernelParams = arguments->pointers.data();
   p.extra = nullptr;
-  p.kern = reinterpret_cast<CUkernel>(Find<Kernel>(named));
+  p.kern = reinterpret_cast<CUkernel>(function->Origin());
   p.func = reinterpret_cast<CUfunction>(function);
   p.ctx = context;
 
@@ -241,4 +253,20 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void*
     }
     return CUDA_SUCCESS;
   });
+}
+
+// These two are recorded as the cuLaunchKernelEx that they amount to.
+CUresult cuLaunchKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz, unsigned bx,
+                        unsigned by, unsigned bz, unsigned shared, CUstream stream,
+                        void** arguments, void** extra) {
+  const CUlaunchConfig config{gx, gy, gz, bx, by, bz, shared, stream, nullptr, 0};
+  return cuLaunchKernelEx(&config, function, arguments, extra);
+}
+
+CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned gx, unsigned gy, unsigned gz,
+                                   unsigned bx, unsigned by, unsigned bz, unsigned shared,
+                                   CUstream stream, void** arguments) {
+  CUlaunchAttribute together{CU_LAUNCH_ATTRIBUTE_COOPERATIVE, {}, {.cooperative = 1}};
+  const CUlaunchConfig config{gx, gy, gz, bx, by, bz, shared, stream, &together, 1};
+  return cuLaunchKernelEx(&config, function, arguments, nullptr);
 }

@@ -1,12 +1,12 @@
 #include "cpu/driver/machine.h"
 
-#include <dlfcn.h>
-
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 #include <utility>
 
+#include "base/guarded.h"
 #include "base/log.h"
 #include "base/mutex.h"
 #include "base/settings.h"
@@ -27,19 +27,12 @@ struct Record {
   std::shared_ptr<const Hook> hook;
 };
 
-constinit std::atomic<LookUpHook> look_up_hook{nullptr};
+constinit bool is_forked_child = false;
 constinit thread_local bool is_in_host_function = false;
 
 Record& TheRecord() {
   static auto* const record = new Record;
   return *record;
-}
-
-CUresult RunHook(std::string_view function) {
-  std::unique_lock lock(TheRecord().mutex);
-  const auto hook = TheRecord().hook;
-  lock.unlock();
-  return hook ? (*hook)(function) : CUDA_SUCCESS;
 }
 
 CUresult Check(Needs needs) {
@@ -60,53 +53,6 @@ void Write(Record& record, std::string_view function, CUresult result) {
   if (record.keeping) record.calls.push_back(std::move(line));
 }
 
-// A function whose parameters have changed, and the first version of CUDA that has them as they are
-// here. The older form is here too, under the plain name, or else is not to be had.
-struct Change {
-  std::string_view name;
-  int version;
-  bool has_older_form = false;
-};
-constexpr Change kChanges[] = {{"cuCtxCreate", 12050},
-                               {"cuCtxGetDevice", 13000, true},
-                               {"cuCtxSynchronize", 13000, true},
-                               {"cuGraphAddDependencies", 12030},
-                               {"cuGraphAddKernelNode", 12000},
-                               {"cuGraphAddNode", 12030},
-                               {"cuGraphExecKernelNodeSetParams", 12000},
-                               {"cuGraphExecUpdate", 12000},
-                               {"cuGraphGetEdges", 12030},
-                               {"cuGraphKernelNodeGetParams", 12000},
-                               {"cuGraphKernelNodeSetParams", 12000},
-                               {"cuGraphNodeGetDependencies", 12030},
-                               {"cuGraphNodeGetDependentNodes", 12030},
-                               {"cuGraphRemoveDependencies", 12030},
-                               {"cuMemAdvise", 12020, true},
-                               {"cuMemPrefetchAsync", 12020, true},
-                               {"cuMemcpyBatchAsync", 13000},
-                               {"cuStreamGetCaptureInfo", 12030},
-                               {"cuStreamGetCtx", 12050, true},
-                               {"cuStreamUpdateCaptureDependencies", 12030}};
-
-// Only launches have per-thread twins.
-void* FindFunction(std::string name, int version, bool per_thread) {
-  if (const Change* change = std::ranges::find(kChanges, name, &Change::name);
-      change != std::end(kChanges)) {
-    if (version < change->version && !change->has_older_form) return nullptr;
-    if (version >= change->version && change->has_older_form) name += "_v2";
-  }
-  static void* const self = [] {
-    Dl_info info{};
-    dladdr(reinterpret_cast<void*>(&TakeCalls), &info);
-    // Under `mycudart run`, dlopen would give the shim.
-    return dlmopen(LM_ID_BASE, info.dli_fname, RTLD_NOW | RTLD_NOLOAD);
-  }();
-  for (const char* suffix : {per_thread ? "_ptsz" : "", "", "_v2", "_v3", "_v4"}) {
-    if (void* function = dlsym(self, Concat(name, suffix).c_str())) return function;
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 Machine& State() {
@@ -114,7 +60,15 @@ Machine& State() {
   return *machine;
 }
 
+CUresult RunHook(std::string_view function) {
+  std::unique_lock lock(TheRecord().mutex);
+  const auto hook = TheRecord().hook;
+  lock.unlock();
+  return hook ? (*hook)(function) : CUDA_SUCCESS;
+}
+
 CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body, const char* name) try {
+  if (is_forked_child) return CUDA_ERROR_NOT_INITIALIZED;
   std::string_view function = name;
   function = function.substr(0, function.find('_'));
   CUresult result = RunHook(function);
@@ -138,6 +92,10 @@ CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body, const char* name)
   return CUDA_ERROR_OUT_OF_MEMORY;
 }
 
+void RefuseForkedChildren() {
+  pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+}
+
 void Defer(Work work) { TheRecord().deferred.push_back(std::move(work)); }
 
 void RunHostFunction(absl::FunctionRef<void()> function) {
@@ -146,9 +104,17 @@ void RunHostFunction(absl::FunctionRef<void()> function) {
   is_in_host_function = false;
 }
 
-CUresult Lacks(std::string_view what) {
-  Log(LogLevel::kError,
-      Concat(Executes() ? "the CPU device" : "the dry-run driver", " lacks ", what));
+void SayOnce(const std::string& message) {
+  static Mutex mutex;
+  static auto& said = *new std::set<std::string>;
+  const std::scoped_lock lock(mutex);
+  if (said.insert(message).second) Log(LogLevel::kError, message);
+}
+
+CUresult Lacks(std::string_view what) noexcept {
+  Guarded([=] {
+    SayOnce(Concat(Executes() ? "the CPU device" : "the dry-run driver", " lacks ", what));
+  });
   return CUDA_ERROR_NOT_SUPPORTED;
 }
 
@@ -179,8 +145,6 @@ void SetHook(Hook hook) {
   TheRecord().hook = hook ? std::make_shared<const Hook>(std::move(hook)) : nullptr;
 }
 
-void SetLookUpHook(LookUpHook hook) { look_up_hook = hook; }
-
 size_t LiveObjects() {
   const std::scoped_lock lock(TheRecord().mutex);
   return State().objects.size();
@@ -197,24 +161,3 @@ int PrimaryRetains(int device) {
 }
 
 }  // namespace mycudart::standin
-
-CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
-                          CUdriverProcAddressQueryResult* found) try {
-  using namespace mycudart::standin;
-  if (const CUresult result = RunHook("cuGetProcAddress")) return result;
-  *function = FindFunction(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
-  if (const LookUpHook hook = look_up_hook) *function = hook(name, version, flags, *function);
-  if (found != nullptr) {
-    *found =
-        *function != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
-  }
-  return CUDA_SUCCESS;
-} catch (const std::bad_alloc&) {
-  return CUDA_ERROR_OUT_OF_MEMORY;
-}
-
-// NVIDIA's libraries ask for their private tables, of which there are none here. NVRTC does without
-// them, but not without this function.
-CUresult cuGetExportTable(const void** /*table*/, const CUuuid* /*id*/) {
-  return CUDA_ERROR_NOT_SUPPORTED;
-}

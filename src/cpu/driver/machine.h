@@ -46,6 +46,7 @@ struct Gpu {
   int architecture = 0;
   CUctx_st primary;
   size_t used_bytes = 0;
+  bool is_lost = false;  // After a fault, a process gets no new context on it.
 };
 
 struct Machine {
@@ -121,6 +122,12 @@ enum class Needs : uint8_t { kNothing, kInit, kContext };
 CUresult Call(Needs needs, absl::FunctionRef<CUresult()> body,
               const char* name = __builtin_FUNCTION());
 
+// Call begins with this. It returns the error that a test's hook wants.
+CUresult RunHook(std::string_view function);
+
+// As a GPU's driver does once it has started. Such a child has none of the device's threads.
+void RefuseForkedChildren();
+
 // Leaves the part of a call that may block for when the lock has been released.
 void Defer(Work work);
 
@@ -148,8 +155,10 @@ CUresult CallOn(const void* handle, absl::FunctionRef<CUresult(T&)> body,
       name);
 }
 
+// For what a loop may run into again and again.
+void SayOnce(const std::string& message);
 // Says that this driver lacks that, and returns the error for it.
-CUresult Lacks(std::string_view what);
+CUresult Lacks(std::string_view what) noexcept;
 
 // Whether anyone reads the record, and so whether Note is worth its allocations.
 bool IsWatched();

@@ -139,22 +139,3 @@ CUresult cuMemRangeGetAttributes(void** data, size_t* sizes, CUmem_range_attribu
     return CUDA_SUCCESS;
   });
 }
-
-// As CUDA 12 has them.
-#pragma push_macro("cuMemAdvise")
-#pragma push_macro("cuMemPrefetchAsync")
-#undef cuMemAdvise
-#undef cuMemPrefetchAsync
-
-extern "C" CUresult cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice,
-                                CUdevice device) {
-  return cuMemAdvise_v2(address, size, advice, LocationOf(device));
-}
-
-extern "C" CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device,
-                                       CUstream stream) {
-  return cuMemPrefetchAsync_v2(address, size, LocationOf(device), 0, stream);
-}
-
-#pragma pop_macro("cuMemAdvise")
-#pragma pop_macro("cuMemPrefetchAsync")

@@ -65,13 +65,19 @@ std::optional<Span> FindSpan(CUdeviceptr address, size_t size) {
     if (address >= cpu::kDeviceBit) return std::nullopt;
     return Span{static_cast<std::byte*>(Pointer(address))};
   }
+  Span span{first->region.At(address), first->kind, first->region.storage};
+  if (first->kind != MemoryKind::kMapped)
+    return first->region.Holds(address, size) ? std::optional(span) : std::nullopt;
   // Mappings that touch each other are as good as one.
-  for (const Allocation* part = first; address + size > part->region.address + part->region.size;) {
-    part = first->kind == MemoryKind::kMapped ? Holder(part->region.address + part->region.size)
-                                              : nullptr;
-    if (part == nullptr || part->region.storage != first->region.storage) return std::nullopt;
+  for (CUdeviceptr next = address; next < address + size;) {
+    const Allocation* part = Holder(next);
+    if (part == nullptr || part->region.storage != span.storage ||
+        part->flags == CU_MEM_ACCESS_FLAGS_PROT_NONE)
+      return std::nullopt;
+    span.is_writable &= part->region.is_writable;
+    next = part->region.address + part->region.size;
   }
-  return Span{first->region.At(address), first->kind, first->region.storage};
+  return span;
 }
 
 }  // namespace mycudart::standin

@@ -32,6 +32,7 @@ struct Allocation : Object {
   unsigned flags = 0;
   unsigned long long id = ++State().last_id;
   const void* pool = nullptr;
+  std::optional<cpu::Region> reservation;  // That it is mapped into.
   // A graph's allocation has its address while a node names it, and exists from launch to free.
   bool is_of_graph = false, has_node = false, is_live = true;
   // Kernels can reach it for as long as this lives. Work that is still to come may hold it too.
@@ -66,6 +67,7 @@ struct Span {
   std::byte* host = nullptr;
   std::optional<MemoryKind> kind{};
   std::shared_ptr<void> storage{};
+  bool is_writable = true;
 };
 
 // Nothing if the range is partly in an allocation, or is surely no memory at all.

@@ -57,7 +57,9 @@ CUresult Describe(CUdeviceptr address, CUpointer_attribute name, void* value) {
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
       return answer(0ULL, [](A a) { return a.id; });
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-      return answer(0U, [](A) { return CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE; });
+      return answer(0U, [](A a) -> unsigned {
+        return a.reservation ? a.flags : +CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+      });
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return answer(0ULL, [=](A a) { return a.IsOnHost() && !CurrentContext() ? 0 : address; });
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
@@ -67,9 +69,11 @@ CUresult Describe(CUdeviceptr address, CUpointer_attribute name, void* value) {
       return Answer(static_cast<int*>(value), -1);
 #endif
     case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+      return answer(0ULL, [](A a) { return a.reservation.value_or(a.region).address; });
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
       return answer(0ULL, [](A a) { return a.region.address; });
     case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+      return answer(size_t{}, [](A a) { return a.reservation.value_or(a.region).size; });
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
       return answer(size_t{}, [](A a) { return a.region.size; });
     default:

@@ -15,7 +15,7 @@ namespace {
 
 CUresult Explain(const Loadable& loadable) {
   if (Executes() && !loadable.log.empty())
-    Log(LogLevel::kError, Concat("a module cannot be loaded: ", Printable(loadable.log)));
+    SayOnce(Concat("a module cannot be loaded: ", Printable(loadable.log)));
   return loadable.result;
 }
 
@@ -144,6 +144,10 @@ Parts::~Parts() {
     }
     Destroy<Object>(handle);
   }
+}
+
+Kernel* Function::Origin() const {
+  return module->library != nullptr ? GetKernel(*module->library, name) : nullptr;
 }
 
 Module::~Module() {
@@ -299,4 +303,9 @@ CUresult cuLibraryGetManaged(CUdeviceptr* address, size_t* size, CUlibrary libra
   return CallOn<Library>(
       library, [=](Library& found) { return GetVariable(found, name, true, address, size); },
       Needs::kContext);
+}
+
+// No function has one address on all devices, as the device's attributes say.
+CUresult cuLibraryGetUnifiedFunction(void** /*address*/, CUlibrary library, const char* /*name*/) {
+  return CallOn<Library>(library, [](Library&) { return CUDA_ERROR_INVALID_VALUE; });
 }

@@ -35,7 +35,12 @@ struct KernelFacts {
   int static_shared_bytes = 0;
 };
 
+struct Kernel;
+
 struct Function : Object {
+  // The library's kernel that it stands for in its context, or null.
+  Kernel* Origin() const;
+
   std::string name;
   Module* module = nullptr;
   KernelFacts facts;

@@ -31,6 +31,20 @@ void AddIfPending(const Marker& marker, std::vector<Marker>& markers) {
   if (marker != nullptr && !marker->IsReached()) markers.push_back(marker);
 }
 
+// As on a GPU, a call that finds its stream full waits for room.
+void LimitBacklog(Stream& stream) {
+  constexpr size_t kMostCalls = 2048;
+  std::deque<Marker>& backlog = stream.backlog;
+  if (stream.last == nullptr || (!backlog.empty() && backlog.back() == stream.last)) return;
+  backlog.push_back(stream.last);
+  while (!backlog.empty() && backlog.front()->IsReached()) backlog.pop_front();
+  if (backlog.size() <= kMostCalls) return;
+  Defer([awaited = backlog[backlog.size() - kMostCalls]] {
+    awaited->Wait();
+    return CUDA_SUCCESS;
+  });
+}
+
 std::vector<Marker> PendingIn(CUcontext context) {
   std::vector<Marker> markers;
   for (const Stream* stream : AllStreams()) {
@@ -99,20 +113,21 @@ void ForgetDefaultStreams(CUcontext context) {
                 [=](const auto& entry) { return entry.first.first == context; });
 }
 
-CUresult CallOnStream(CUstream handle, absl::FunctionRef<CUresult(Stream&)> body,
-                      const char* name) {
-  const bool is_default =
-      handle == nullptr || handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD;
+CUresult CallOnStream(CUstream named, absl::FunctionRef<CUresult(Stream&)> body, const char* name) {
+  CUstream handle = MeantStream(named);
+  const bool is_per_thread = handle == CU_STREAM_PER_THREAD;
+  const bool is_default = handle == nullptr || handle == CU_STREAM_LEGACY || is_per_thread;
   return Call(
       is_default ? Needs::kContext : Needs::kInit,
       [=] {
-        if (handle == CU_STREAM_PER_THREAD) Note("[per-thread stream]");
-        if (is_default)
-          return body(DefaultStream(CurrentContext(),
-                                    handle == CU_STREAM_PER_THREAD ? pthread_self() : kLegacy));
-        auto* stream = Find<Stream>(handle);
+        if (is_per_thread) Note("[per-thread stream]");
+        Stream* stream =
+            is_default ? &DefaultStream(CurrentContext(), is_per_thread ? pthread_self() : kLegacy)
+                       : Find<Stream>(handle);
         if (stream == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-        return stream->context->activity->fault.load() ?: body(*stream);
+        const CUresult result = stream->context->activity->fault.load() ?: body(*stream);
+        if (Executes()) LimitBacklog(*stream);
+        return result;
       },
       name);
 }

@@ -36,6 +36,7 @@ struct Stream : Object {
   std::map<CUstreamAttrID, CUstreamAttrValue> attributes;
   Marker last;  // Of its last task, or null.
   std::shared_ptr<TaskQueue> queue = std::make_shared<TaskQueue>();
+  std::deque<Marker> backlog;  // The ends of the calls whose work is not known to be done.
   CapturePoint capturing;
   std::vector<CUgraphEdgeData> plain_edges;  // What cuStreamGetCaptureInfo points to.
 };
@@ -49,6 +50,9 @@ struct Event : Object {
 // The default streams included.
 const std::vector<Stream*>& AllStreams();
 void ForgetDefaultStreams(CUcontext context);
+
+// What the handle stands for in the call that is in progress, which may be a per-thread twin.
+CUstream MeantStream(CUstream handle);
 
 CUresult CallOnStream(CUstream stream, absl::FunctionRef<CUresult(Stream&)> body,
                       const char* name = __builtin_FUNCTION());

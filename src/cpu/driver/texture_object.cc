@@ -23,6 +23,7 @@ CUresult SetFormat(cpu::Texture& texture, CUarray_format format, unsigned channe
   const std::optional<ptx::Type> type = ChannelType(format);
   if (!type) return Lacks("textures of packed formats");
   texture.type = *type;
+  texture.channel_bytes = ptx::SizeOf(*type);
   texture.channels = channels;
   return channels == 1 || channels == 2 || channels == 4 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }

@@ -133,9 +133,10 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
         MAP_FAILED)
       return CUDA_ERROR_OUT_OF_MEMORY;
     // Kernels cannot reach it before cuMemSetAccess.
-    Adopt({address, size, host, reservation.storage}, MemoryKind::kMapped,
-          physical.properties.location.id, nullptr)
-        .reachable = nullptr;
+    Allocation& mapping = Adopt({address, size, host, reservation.storage}, MemoryKind::kMapped,
+                                physical.properties.location.id, nullptr);
+    mapping.reachable = nullptr;
+    mapping.reservation = reservation;
     return CUDA_SUCCESS;
   });
 }

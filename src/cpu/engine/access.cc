@@ -14,11 +14,11 @@ using ptx::Space;
 }
 
 std::byte* LocateIn(std::span<std::byte> memory, const char* name, const Access& access,
-                    uint64_t offset, unsigned lane, uint64_t hidden = 0) {
+                    uint32_t offset, unsigned lane) {
   if (offset < memory.size() && access.bytes <= memory.size() - offset) return &memory[offset];
   Refuse(CUDA_ERROR_ILLEGAL_ADDRESS, access, lane,
-         Concat("at offset ", static_cast<int32_t>(offset - hidden), " is outside the ",
-                Count(memory.size() - hidden, "byte", "bytes"), " of ", name));
+         Concat("at offset ", static_cast<int32_t>(offset), " is outside the ",
+                Count(memory.size(), "byte", "bytes"), " of ", name));
 }
 
 std::string WhyUnreachable(uint64_t address, const Access& access) {
@@ -48,8 +48,10 @@ std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned l
   const auto is_in = [&](uint64_t window) { return address - window < kWindowSize; };
   const auto offset = static_cast<uint32_t>(address);
   if (space == Space::kShared || (space == Space::kGeneric && is_in(kSharedWindow))) {
-    return LocateIn(warp.block().shared(), "the block's shared memory", access, offset, lane,
-                    kReservedSharedBytes);
+    const uint32_t hidden =
+        warp.block().launch().kernel->uses_reserved_shared ? 0 : kReservedSharedBytes;
+    return LocateIn(warp.block().shared().subspan(hidden), "the block's shared memory", access,
+                    offset - hidden, lane);
   }
   if ((space == Space::kParam || space == Space::kGeneric) && is_in(kParameterWindow)) {
     if (access.writes)
@@ -63,7 +65,7 @@ std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned l
     return LocateIn({warp.Stack(lane), warp.StackTop(lane)}, "the thread's local memory", access,
                     offset, lane);
   }
-  if (std::byte* host = FindRange(warp, access, address).Find(address, access)) return host;
+  if (std::byte* host = FindRange(warp, access, address).Find(address, access, lane)) return host;
   Refuse(CUDA_ERROR_ILLEGAL_ADDRESS, access, lane,
          Concat("at ", DescribeAddress(address), " ", WhyUnreachable(address, access)));
 }

@@ -11,22 +11,24 @@ struct Access {
   uint8_t site = 0;   // Tells the instructions of a kernel apart, well enough for a cache.
 };
 
-// Addresses that all lanes may use alike.
+// Addresses that all lanes may use.
 struct Range {
   // Null unless `count` accesses in a row from there are aligned and inside.
-  std::byte* Find(uint64_t address, const Access& access, unsigned count = 1) const {
+  std::byte* Find(uint64_t address, const Access& access, unsigned lane, unsigned count = 1) const {
     const uint64_t offset = address - begin;
     const bool fits = offset < size && offset + uint64_t{count} * access.bytes <= size;
-    return fits && (address & (access.bytes - 1)) == 0 ? host + offset : nullptr;
+    return fits && (address & (access.bytes - 1)) == 0 ? At(offset, lane) : nullptr;
   }
+  std::byte* At(uint64_t offset, unsigned lane) const { return host + lane * lane_step + offset; }
 
   uint64_t begin = 0;
   uint64_t size = 0;
   std::byte* host = nullptr;
+  uint64_t lane_step = 0;  // In local memory, each lane has bytes of its own at those addresses.
 };
 
-// The range around the address. It is empty if there is none, as for local memory.
-inline Range FindRange(const Warp& warp, const Access& access, uint64_t address) {
+// A range that likely holds the address. It may be empty.
+inline Range FindRange(Warp& warp, const Access& access, uint64_t address) {
   using enum ptx::Space;
   const Block& block = warp.block();
   const ptx::Space space = access.space;
@@ -35,7 +37,10 @@ inline Range FindRange(const Warp& warp, const Access& access, uint64_t address)
             block.shared().size() - kReservedSharedBytes,
             block.shared().data() + kReservedSharedBytes};
   }
-  if (space == kLocal || space == kParam || address - kLocalWindow < 2 * kWindowSize) return {};
+  if (space == kLocal || space == kParam ||
+      (space == kGeneric && address - kLocalWindow < kWindowSize))
+    return {space == kGeneric ? kLocalWindow : 0, warp.frame_end(), warp.Stack(0),
+            warp.stack_room()};
   const Region* region = block.regions().Find(access.site, address);
   if (region == nullptr || (access.writes && !region->is_writable)) return {};
   return {region->address, region->size, region->host};
@@ -47,7 +52,7 @@ std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned l
 // The same, more quickly if it is in `range`.
 inline std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned lane,
                          const Range& range) {
-  return range.Find(address, access) ?: Locate(warp, access, address, lane);
+  return range.Find(address, access, lane) ?: Locate(warp, access, address, lane);
 }
 
 // An instruction's [register + offset].

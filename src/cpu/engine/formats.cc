@@ -66,6 +66,8 @@ uint64_t Encode(double value, Type type, Rounding rounding, bool stays_finite) {
   if (type == Type::kF64) return std::bit_cast<uint64_t>(value);
   const Format format = FormatOf(type);
   if (std::isnan(value)) return format.Nan() << format.unused_bits;
+  if (type == Type::kF32 && rounding == Rounding::kNearestEven && !stays_finite)
+    return std::bit_cast<uint32_t>(static_cast<float>(value));
   const bool is_negative = std::signbit(value);
   uint64_t magnitude = format.Infinity();
   if (std::isfinite(value)) {
@@ -85,6 +87,12 @@ uint64_t Encode(double value, Type type, Rounding rounding, bool stays_finite) {
 double FlushToZero(double value, Type type) {
   const double least = PowerOfTwo(type == Type::kF64 ? -1022 : 1 - FormatOf(type).Bias());
   return std::abs(value) < least ? std::copysign(0.0, value) : value;
+}
+
+uint64_t EncodeFlushed(double value, Type type, Rounding rounding) {
+  const double rounded = Decode(Encode(2 * value, type, rounding), type) / 2;
+  const bool is_lost = FlushToZero(rounded, type) == 0;
+  return Encode(is_lost ? std::copysign(0.0, value) : value, type, rounding);
 }
 
 double AddToOdd(double a, double b) {

@@ -10,6 +10,13 @@ namespace mycudart::cpu {
 
 inline constexpr unsigned kLanes = 32;
 
+// Before a loop in which no lane reads what another writes, although the registers may be the same.
+#ifdef __clang__
+#define MYCUDART_INDEPENDENT_LANES _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define MYCUDART_INDEPENDENT_LANES _Pragma("GCC ivdep")
+#endif
+
 // One bit for each lane. A predicate register is one of these.
 using Mask = uint32_t;
 inline constexpr Mask kAllLanes = ~Mask{0};

@@ -1,8 +1,10 @@
-// The region that each load or store reached last, for one host thread during one launch.
+// The region that each load or store reached last, and the textures, for one host thread during one
+// launch.
 #pragma once
 #include <array>
 
 #include "cpu/engine/memory.h"
+#include "cpu/engine/texture.h"
 
 namespace mycudart::cpu {
 
@@ -16,6 +18,13 @@ class RegionCache {
     if (entry.removals == memory_.removals() && entry.region.Holds(address, 1)) [[likely]]
       return &entry.region;
     return Fill(entry, address);
+  }
+
+  // Null if the handle is none. No handle is ever used again, so these need no second look.
+  const Texture* FindTexture(uint64_t handle) {
+    std::shared_ptr<const Texture>& texture = textures_[handle];
+    if (texture == nullptr) texture = Textures().Find(handle);
+    return texture.get();
   }
 
  private:
@@ -42,6 +51,7 @@ class RegionCache {
   const Memory& memory_ = DeviceMemory();
   uint64_t reachable_devices_;
   std::array<Entry, 64> entries_;
+  std::map<uint64_t, std::shared_ptr<const Texture>> textures_;
 };
 
 }  // namespace mycudart::cpu

@@ -54,6 +54,7 @@ struct CompiledKernel {
   std::shared_ptr<const ptx::Linked> source;
   std::deque<Routine> routines;
   std::unordered_map<uint64_t, const Routine*> by_address;  // For calls through pointers.
+  bool uses_reserved_shared = false;  // As cooperative groups do. Others may not touch it.
   uint32_t static_shared_bytes = 0;
   uint32_t dynamic_shared_start = 0;
 };

@@ -1,6 +1,7 @@
 // What the kernels of one context share. Any thread may use it.
 #pragma once
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <mutex>
 #include <string>
@@ -40,6 +41,11 @@ class Console {
   std::mutex mutex_;
   std::string pending_;
 };
+
+// The device's clock, which runs at 1 GHz.
+inline uint64_t DeviceTime() {
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 struct Services {
   Heap heap;

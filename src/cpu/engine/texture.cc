@@ -14,6 +14,30 @@ namespace {
 using Colour = std::array<double, 4>;
 using Cell = std::array<int64_t, 3>;
 
+// Without SSE4, std::floor is a call.
+int64_t Floor(double value) {
+  const auto whole = static_cast<int64_t>(value);
+  return whole - (value < static_cast<double>(whole));
+}
+
+// Weights have 8 bits.
+constexpr int kWhole = 256;
+
+// What side 0 or 1 gets of `share`, if side 1 has that weight. A tie goes to the `favoured` side.
+int Part(int share, int weight, int side, int favoured) {
+  const int upper = (share * weight + kWhole / 2 - 1 + favoured) / kWhole;
+  return side == 1 ? upper : share - upper;
+}
+
+bool GivesIntegers(const Texture& texture) {
+  return !ptx::IsFloat(texture.type) &&
+         ((texture.sampler.flags & CU_TRSF_READ_AS_INTEGER) != 0 || texture.channel_bytes == 4);
+}
+
+bool Blends(const Texture& texture) {
+  return texture.sampler.filterMode == CU_TR_FILTER_MODE_LINEAR && !GivesIntegers(texture);
+}
+
 class Sampler {
  public:
   Sampler(const Texture& texture, unsigned level, unsigned dimensions, uint64_t slice)
@@ -22,62 +46,59 @@ class Sampler {
         dimensions_(dimensions),
         slice_(std::min<uint64_t>(slice, level_.size[2] - 1)) {}
 
-  static bool GivesIntegers(const Texture& texture) {
-    return !ptx::IsFloat(texture.type) && ((texture.sampler.flags & CU_TRSF_READ_AS_INTEGER) != 0 ||
-                                           ptx::SizeOf(texture.type) == 4);
-  }
-
   Colour Read(Cell cell) const {
     for (unsigned axis = 0; axis < dimensions_; ++axis) {
       if (!Wrap(axis, cell[axis])) return Border();
     }
     const std::byte* texel =
         level_.At(cell[0] * texture_.TexelBytes(), cell[1], dimensions_ == 3 ? cell[2] : slice_);
-    const unsigned bytes = ptx::SizeOf(texture_.type);
+    const unsigned bytes = texture_.channel_bytes;
     Colour colour{};
     for (unsigned channel = 0; channel < texture_.channels; ++channel, texel += bytes) {
-      uint64_t bits = 0;
-      std::memcpy(&bits, texel, bytes);
+      const uint32_t bits = bytes == 4   ? *reinterpret_cast<const uint32_t*>(texel)
+                            : bytes == 2 ? *reinterpret_cast<const uint16_t*>(texel)
+                                         : *reinterpret_cast<const uint8_t*>(texel);
       colour[channel] = ValueOf(bits, channel);
     }
     return colour;
   }
 
-  // The first of the texels around a position, and the weight of the second along each axis. The
-  // hardware keeps 8 bits of that.
-  std::pair<Cell, std::array<double, 3>> Neighbours(const std::array<float, 3>& position) const {
+  // The first of the texels around a position, and the weight of the second along each axis.
+  std::pair<Cell, std::array<int, 3>> Neighbours(const std::array<float, 3>& position) const {
     Cell cell{};
-    std::array<double, 3> weights{};
+    std::array<int, 3> weights{};
     for (unsigned axis = 0; axis < dimensions_; ++axis) {
-      const double place = std::floor((InTexels(position, axis) - 0.5) * 256 + 0.5) / 256;
-      cell[axis] = static_cast<int64_t>(std::floor(place));
-      weights[axis] = place - std::floor(place);
+      const auto place = Floor((InTexels(position, axis) - 0.5) * kWhole + 0.5);
+      cell[axis] = place >> 8;
+      weights[axis] = static_cast<int>(place & 255);
     }
     return {cell, weights};
   }
 
-  Colour Filter(const std::array<float, 3>& position) const {
-    if (texture_.sampler.filterMode == CU_TR_FILTER_MODE_POINT || GivesIntegers(texture_)) {
+  // Adds the texels at a position to `sum`, with weights that come to `share`.
+  void Filter(const std::array<float, 3>& position, int share, Colour& sum) const {
+    const auto add = [&](const Cell& cell, int weight) {
+      if (weight == 0) return;
+      const Colour colour = Read(cell);
+      for (unsigned channel = 0; channel < 4; ++channel)
+        sum[channel] += colour[channel] * weight / kWhole;
+    };
+    if (!Blends(texture_)) {
       Cell cell{};
       for (unsigned axis = 0; axis < dimensions_; ++axis)
-        cell[axis] = static_cast<int64_t>(std::floor(InTexels(position, axis)));
-      return Read(cell);
+        cell[axis] = Floor(InTexels(position, axis));
+      return add(cell, share);
     }
+    // A GPU divides the share along z, x and y in turn, and rounds in favour of the diagonal.
     const auto [first, weights] = Neighbours(position);
-    Colour sum{};
-    for (unsigned corner = 0; corner < 1U << dimensions_; ++corner) {
-      Cell cell = first;
-      double weight = 1;
-      for (unsigned axis = 0; axis < dimensions_; ++axis) {
-        const bool is_second = (corner >> axis & 1) != 0;
-        cell[axis] += is_second;
-        weight *= is_second ? weights[axis] : 1 - weights[axis];
+    for (const int z : {0, 1}) {
+      const int of_slice = Part(share, weights[2], z, 1);
+      for (const int x : {0, 1}) {
+        const int of_column = Part(of_slice, weights[0], x, 1);
+        for (const int y : {0, 1})
+          add({first[0] + x, first[1] + y, first[2] + z}, Part(of_column, weights[1], y, x));
       }
-      if (weight == 0) continue;
-      const Colour colour = Read(cell);
-      for (unsigned channel = 0; channel < 4; ++channel) sum[channel] += weight * colour[channel];
     }
-    return sum;
   }
 
   void ClampAlways() { always_clamps_ = true; }
@@ -119,14 +140,15 @@ class Sampler {
     return colour;
   }
 
-  double ValueOf(uint64_t bits, unsigned channel) const {
+  double ValueOf(uint32_t bits, unsigned channel) const {
     const ptx::Type type = texture_.type;
-    if (ptx::IsFloat(type)) return Decode(bits, type);
+    if (ptx::IsFloat(type))
+      return type == ptx::Type::kF32 ? std::bit_cast<float>(bits) : HalfToFloat(bits);
     const auto number = static_cast<double>(
-        static_cast<int64_t>(Extend(bits, ptx::BitsOf(type), ptx::IsSigned(type))));
+        static_cast<int64_t>(Extend(bits, 8 * texture_.channel_bytes, ptx::IsSigned(type))));
     if (GivesIntegers(texture_)) return number;
-    const int largest = (1 << (ptx::BitsOf(type) - ptx::IsSigned(type))) - 1;
-    const double share = std::max(number / largest, -1.0);
+    const int largest = (1 << (8 * texture_.channel_bytes - ptx::IsSigned(type))) - 1;
+    const double share = number / largest;
     if ((texture_.sampler.flags & CU_TRSF_SRGB) == 0 || channel == 3) return share;
     return share <= 0.04045 ? share / 12.92 : std::pow((share + 0.055) / 1.055, 2.4);
   }
@@ -140,12 +162,29 @@ class Sampler {
 
 Texel ToTexel(const Texture& texture, const Colour& colour) {
   Texel texel;
-  for (unsigned channel = 0; channel < 4; ++channel) {
-    texel[channel] = Sampler::GivesIntegers(texture)
-                         ? static_cast<uint32_t>(static_cast<int64_t>(colour[channel]))
-                         : std::bit_cast<uint32_t>(static_cast<float>(colour[channel]));
-  }
+  std::ranges::transform(colour, texel.begin(), [&](double value) {
+    if (GivesIntegers(texture)) return static_cast<uint32_t>(static_cast<int64_t>(value));
+    if (!ptx::IsFloat(texture.type)) {
+      // A blend of normalised integers has 16 bits. The small amount makes a tie round up.
+      const double steps = ptx::IsSigned(texture.type) ? INT16_MAX : UINT16_MAX;
+      if (Blends(texture))
+        value = static_cast<double>(Floor(value * steps + 0.5 + 0x1p-20)) / steps;
+      value = std::max(value, -1.0);
+    }
+    return std::bit_cast<uint32_t>(static_cast<float>(value));
+  });
   return texel;
+}
+
+// In 256ths.
+int ChooseLevel(const Texture& texture, const TexturePoint& point) {
+  const CUDA_TEXTURE_DESC& settings = texture.sampler;
+  float level = std::fmax(point.level + settings.mipmapLevelBias, settings.minMipmapLevelClamp);
+  level = std::fmin(level, settings.maxMipmapLevelClamp);
+  level = std::fmin(std::fmax(level, 0.0F), static_cast<float>(texture.levels.size() - 1));
+  if (settings.mipmapFilterMode == CU_TR_FILTER_MODE_POINT || GivesIntegers(texture))
+    level = std::round(level);
+  return static_cast<int>(level * kWhole);
 }
 
 // Turns a cube's direction into a position on one face.
@@ -167,22 +206,13 @@ Sampler SamplerFor(const Texture& texture, unsigned level, TexturePoint& point) 
 
 }  // namespace
 
-Texel Sample(const Texture& texture, TexturePoint point) {
-  const CUDA_TEXTURE_DESC& settings = texture.sampler;
-  const auto filter = [&](float level) {
+[[gnu::flatten]] Texel Sample(const Texture& texture, const TexturePoint& point) {
+  Colour colour{-0.0, -0.0, -0.0, -0.0};  // Adding to these keeps the sign of a zero.
+  const int place = texture.levels.size() > 1 ? ChooseLevel(texture, point) : 0;
+  for (int level = place / kWhole; level * kWhole < place + kWhole; ++level) {
     TexturePoint on_face = point;
-    const Sampler sampler = SamplerFor(texture, static_cast<unsigned>(level), on_face);
-    return sampler.Filter(on_face.position);
-  };
-  float level = std::fmax(point.level + settings.mipmapLevelBias, settings.minMipmapLevelClamp);
-  level = std::fmin(level, settings.maxMipmapLevelClamp);
-  level = std::fmin(std::fmax(level, 0.0F), static_cast<float>(texture.levels.size() - 1));
-  if (settings.mipmapFilterMode == CU_TR_FILTER_MODE_POINT)
-    return ToTexel(texture, filter(std::floor(level + 0.5F)));
-  Colour colour = filter(std::floor(level));
-  if (const double weight = std::floor((level - std::floor(level)) * 256) / 256; weight != 0) {
-    const Colour next = filter(std::ceil(level));
-    for (unsigned i = 0; i < 4; ++i) colour[i] += weight * (next[i] - colour[i]);
+    const Sampler sampler = SamplerFor(texture, level, on_face);
+    sampler.Filter(on_face.position, kWhole - std::abs(level * kWhole - place), colour);
   }
   return ToTexel(texture, colour);
 }

@@ -25,10 +25,11 @@ struct Level {
 };
 
 struct Texture {
-  unsigned TexelBytes() const { return channels * ptx::SizeOf(type); }
+  unsigned TexelBytes() const { return channels * channel_bytes; }
 
   std::vector<Level> levels;
   ptx::Type type = ptx::Type::kU8;  // Of each channel.
+  unsigned channel_bytes = 1;
   unsigned channels = 1;
   bool is_linear_memory = false;
   CUDA_TEXTURE_DESC sampler{};  // A surface has none.
@@ -46,7 +47,7 @@ struct TexturePoint {
   float level = 0;
 };
 
-Texel Sample(const Texture& texture, TexturePoint point);
+Texel Sample(const Texture& texture, const TexturePoint& point);
 
 // That channel of the four texels that a filter in two dimensions would blend.
 Texel Gather(const Texture& texture, TexturePoint point, unsigned channel);

@@ -43,20 +43,38 @@ class Warp {
   Stored<T>* Data(Reg<T> reg) const {
     return reinterpret_cast<Stored<T>*>(banks_[reg.slot.is_constant] + reg.slot.offset);
   }
+  // The same for one that is written, and so is no constant.
+  template <typename T>
+  Stored<T>* Result(Reg<T> reg) const {
+    return reinterpret_cast<Stored<T>*>(banks_[0] + reg.slot.offset);
+  }
+  // Room for 32 bytes of each lane, until the end of the instruction. SetAll uses it too.
+  template <typename T>
+  T* Scratch() {
+    return reinterpret_cast<T*>(scratch_.data());
+  }
   template <typename T>
   View<T> operator[](Reg<T> reg) const {
     return {Data(reg)};
   }
   View<bool> operator[](Reg<bool> reg) const { return {*Data(reg)}; }
 
-  // Gives each active lane `compute(lane)`. That is called for the other lanes too.
+  // Gives each active lane `compute(lane)`, which is called for the other lanes too, and must read
+  // no other lane of `reg`. The loop has to be inlined, or it would lack its handler's vector
+  // instructions.
   template <typename T>
-  void SetAll(Reg<T> reg, auto compute);
-  void SetAll(Reg<bool> reg, auto compute);
+  [[gnu::always_inline]] inline void SetAll(Reg<T> reg, auto compute);
+  [[gnu::always_inline]] inline void SetAll(Reg<bool> reg, auto compute);
   void SetLanes(Reg<bool> reg, Mask lanes) const {
-    *Data(reg) = (*Data(reg) & ~active_) | (lanes & active_);
+    *Result(reg) = (*Result(reg) & ~active_) | (lanes & active_);
   }
 
+  // Calls `body` with a view of whichever width the register has.
+  void WithView(Value value, auto body) const {
+    if (value.width == Width::k32) return body((*this)[Reg<uint32_t>{value.slot}]);
+    if (value.width == Width::k64) return body((*this)[Reg<uint64_t>{value.slot}]);
+    body((*this)[Reg<bool>{value.slot}]);
+  }
   uint64_t Get(Value value, unsigned lane) const;
   void Set(Value value, unsigned lane, uint64_t bits) const;
 
@@ -71,6 +89,8 @@ class Warp {
     patience_ -= std::exchange(has_polled_, false) ? kPatience / kPollsInARow : 1;
     return patience_ > 0 ? start : GiveWay(start);
   }
+  // Lets other lanes, warps and blocks run before the active lanes go on at `next`.
+  const Op* GiveWay(const Op* next);
   // These two set `lanes` aside. Yield() ends the step once none is left.
   void Jump(Mask lanes, const Op* target);
   void Call(Mask lanes, const Routine& callee, const CallSite& site, const Op* next);
@@ -95,6 +115,8 @@ class Warp {
   const Lanes<uint32_t>& thread_index(unsigned axis) const { return thread_index_[axis]; }
 
   std::byte* Stack(unsigned lane) { return stacks_.data() + size_t{lane} * stack_room_; }
+  uint32_t stack_room() const { return stack_room_; }  // From one lane's stack to the next.
+  uint32_t frame_end() const { return frame_->stack_start + frame_->routine->stack_bytes; }
   uint32_t frame_start() const { return frame_->stack_start; }
   uint32_t& StackTop(unsigned lane) { return frame_->stack_top[lane]; }
   // Makes room for every lane's stack to reach `top`. Throws Fault.
@@ -122,7 +144,6 @@ class Warp {
   };
 
   const Op* Part(Mask taken, const Op* target, const Op* next);
-  const Op* GiveWay(const Op* next);
   std::optional<std::pair<const Op*, const Op*>> ChooseStrand();
   void RunStrand(const Op* op, const Op* limit);
   std::string DescribeThread(unsigned lane, const Frame& frame, const Op* op) const;
@@ -146,24 +167,38 @@ class Warp {
   uint32_t stack_room_ = 0;
   std::array<Lanes<uint32_t>, 3> thread_index_{};
   Meeting meeting_;
+  std::array<Lanes<uint64_t>, 4> scratch_;
 };
 
 template <typename T>
 void Warp::SetAll(Reg<T> reg, auto compute) {
-  Lanes<Stored<T>> results;
+  const Mask active = active_;
+  Stored<T>* const out = Result(reg);
+  Stored<T>* const results = active == kAllLanes ? out : Scratch<Stored<T>>();
+  MYCUDART_INDEPENDENT_LANES
   for (unsigned lane = 0; lane < kLanes; ++lane) results[lane] = static_cast<T>(compute(lane));
-  Stored<T>* const out = Data(reg);
-  if (const Mask active = active_; active != kAllLanes) [[unlikely]] {
-    for (unsigned lane = 0; lane < kLanes; ++lane)
-      results[lane] = (active & kLaneBit[lane]) != 0 ? results[lane] : out[lane];
+  if (active == kAllLanes) [[likely]]
+    return;
+  MYCUDART_INDEPENDENT_LANES
+  for (unsigned lane = 0; lane < kLanes; ++lane) {
+    const Stored<T> fresh = results[lane], old = out[lane];
+    out[lane] = (active & kLaneBit[lane]) != 0 ? fresh : old;
   }
-  for (unsigned lane = 0; lane < kLanes; ++lane) out[lane] = results[lane];
 }
 
 void Warp::SetAll(Reg<bool> reg, auto compute) {
   Mask lanes = 0;
   for (unsigned lane = 0; lane < kLanes; ++lane) lanes |= kLaneBit[lane] & -Mask{compute(lane)};
   SetLanes(reg, lanes);
+}
+
+void ForEachActiveLane(const Warp& warp, auto visit) {
+  if (warp.active() == kAllLanes) {
+#pragma GCC unroll 8
+    for (unsigned lane = 0; lane < kLanes; ++lane) visit(lane);
+  } else {
+    for (const unsigned lane : LanesIn(warp.active())) visit(lane);
+  }
 }
 
 inline uint64_t Warp::Get(Value value, unsigned lane) const {

@@ -17,8 +17,8 @@ uint64_t UpdateFloat(uint64_t old, uint64_t b, uint64_t /*c*/, Type type) {
     return kFlushes ? FlushToZero(Decode(bits, element), element) : Decode(bits, element);
   };
   const auto one = [&](unsigned shift) {
-    const uint64_t bits = Encode(kOperation(read(old >> shift), read(b >> shift)), element);
-    return (kFlushes ? Encode(read(bits), element) : bits) << shift;
+    const double result = kOperation(read(old >> shift), read(b >> shift));
+    return (kFlushes ? EncodeFlushed(result, element) : Encode(result, element)) << shift;
   };
   return ptx::IsPair(type) ? one(16) | one(0) : one(0);
 }

@@ -16,19 +16,16 @@ void EmitMeeting(Form& form, Meeting::Rule rule, Value value, std::optional<Valu
   form.emitter().EmitVectorised([=, is_implicit = !members](Warp& warp, const Op* next) {
     Meeting& meeting = warp.meeting();
     const Mask active = warp.active();
-    const auto leave = [&](auto parts) {
+    warp.WithView(value, [&](auto parts) {
       const View<uint32_t> masks = warp[mask];
       const Mask implied = is_implicit ? active : 0;
-#pragma GCC ivdep
+      MYCUDART_INDEPENDENT_LANES
       for (unsigned lane = 0; lane < kLanes; ++lane) {
         const bool is_active = (active & kLaneBit[lane]) != 0;
         meeting.members[lane] = is_active ? masks[lane] | implied : meeting.members[lane];
         meeting.value[lane] = is_active ? uint64_t{parts[lane]} : meeting.value[lane];
       }
-    };
-    if (value.width == Width::k32) leave(warp[Reg<uint32_t>{value.slot}]);
-    if (value.width == Width::k64) leave(warp[Reg<uint64_t>{value.slot}]);
-    if (value.width == Width::kPredicate) leave(warp[Reg<bool>{value.slot}]);
+    });
     return warp.Meet(rule, next);
   });
 }
@@ -60,6 +57,9 @@ std::optional<Value> TakeMembers(Form& form, size_t other_operands) {
 // A rule under which lanes with the same members get the same result, `kOfGroup(meeting, group)`.
 template <auto kOfGroup>
 void ForEachGroup(Meeting& meeting, Mask lanes) {
+  Mask common = lanes;
+  for (const Mask members : meeting.members) common &= members;
+  if (common == kAllLanes) return meeting.result.fill(kOfGroup(meeting, kAllLanes));
   Mask group = 0;
   uint64_t result = 0;
   for (const unsigned lane : LanesIn(lanes)) {
@@ -71,9 +71,9 @@ void ForEachGroup(Meeting& meeting, Mask lanes) {
 
 Mask LanesWith(const Meeting& meeting, Mask group, uint64_t value) {
   Mask found = 0;
-  for (const unsigned lane : LanesIn(group))
-    found |= meeting.value[lane] == value ? kLaneBit[lane] : 0;
-  return found;
+  for (unsigned lane = 0; lane < kLanes; ++lane)
+    found |= Mask{meeting.value[lane] == value} << lane;
+  return found & group;
 }
 
 // A lane that takes no part has no defined value.
@@ -91,19 +91,25 @@ void Shuffle(Form& form) {
   const unsigned mode = form.TakeOneOf({"up", "down", "bfly", "idx"});
   if (!form.Take("b32")) form.Refuse();
   const std::optional<Value> members = TakeMembers(form, 4);
-  form.Emit([=, b = form.In<uint32_t>(form[2]), c = form.In<uint32_t>(form[3])](Warp& warp) {
-    for (const unsigned lane : LanesIn(warp.active())) {
-      const int own = static_cast<int>(lane), step = static_cast<int>(warp[b][lane] % kLanes);
-      const int segment = static_cast<int>(warp[c][lane] >> 8 & 31);
-      const int bound = (own & segment) | (static_cast<int>(warp[c][lane] & 31) & ~segment);
-      const int source = mode == kUp          ? own - step
-                         : mode == kDown      ? own + step
-                         : mode == kButterfly ? own ^ step
-                                              : (own & segment) | (step & ~segment);
-      const bool is_in_range = mode == kUp ? source >= bound : source <= bound;
-      warp.meeting().source[lane] = is_in_range ? source : kLanes;
-    }
-  });
+  form.emitter().EmitVectorised(
+      [=, b = form.In<int32_t>(form[2]), c = form.In<int32_t>(form[3])](Warp& warp) {
+        const View<int32_t> steps = warp[b], limits = warp[c];
+        const Mask active = warp.active();
+        Lanes<uint32_t>& sources = warp.meeting().source;
+        MYCUDART_INDEPENDENT_LANES
+        for (unsigned lane = 0; lane < kLanes; ++lane) {
+          const int own = static_cast<int>(lane), step = steps[lane] & 31,
+                    segment = limits[lane] >> 8 & 31;
+          const int bound = (own & segment) | (limits[lane] & 31 & ~segment);
+          const int source = mode == kUp          ? own - step
+                             : mode == kDown      ? own + step
+                             : mode == kButterfly ? own ^ step
+                                                  : (own & segment) | (step & ~segment);
+          const bool is_in_range = mode == kUp ? source >= bound : source <= bound;
+          const uint32_t fresh = is_in_range ? source : kLanes, old = sources[lane];
+          sources[lane] = (active & kLaneBit[lane]) != 0 ? fresh : old;
+        }
+      });
   EmitMeeting(form, ShuffleRule, form.Source(form[1], Type::kB32), members);
   EmitCollection(form, form[0], Type::kB32);
 }

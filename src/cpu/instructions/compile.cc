@@ -22,11 +22,31 @@ const auto& Translators() {
   return translators;
 }
 
+[[noreturn]] void RefuseOpcode(const Form& form) {
+  // All the other opcodes of ISA 9.0.
+  constexpr std::string_view kLacking[] = {"clusterlaunchcontrol",
+                                           "getctarank",
+                                           "istypep",
+                                           "mapa",
+                                           "multimem",
+                                           "setmaxnreg",
+                                           "sured",
+                                           "tcgen05",
+                                           "tensormap",
+                                           "vmad",
+                                           "vshl",
+                                           "vshr",
+                                           "wgmma"};
+  if (form.scope().module().version > 90 || std::ranges::count(kLacking, form.opcode()) != 0)
+    form.Refuse();
+  form.Fail("is no instruction");
+}
+
 void Translate(const ptx::Instruction& instruction, Scope& scope, Emitter& emitter) {
   emitter.set_position(instruction.position);
   Form form(instruction, scope, emitter);
   const auto translator = Translators().find(instruction.opcode);
-  if (translator == Translators().end()) form.Refuse();
+  if (translator == Translators().end()) RefuseOpcode(form);
   Target after = nullptr;
   if (instruction.IsGuarded()) {
     // The lanes for which the guard is false branch round the instruction, unless it is a branch.
@@ -76,7 +96,7 @@ void CompileFunction(const Program& program, const Reach& reach, const Routines&
   if (declared.needs_cluster) throw Unsupported("clusters of blocks");
   if (declared.takes_registers) throw Unsupported("a function with .reg parameters");
   Flow flow = SplitIntoBlocks(function.body);
-  if (!function.symbol->module->is_debug) FuseMultiplyAdd(flow, function.body.registers);
+  if (function.symbol->module->may_fuse) FuseMultiplyAdd(flow, function.body.registers);
   Emitter emitter(*routines.at(function.symbol));
   Scope scope(program, reach, routines, function, flow, emitter);
   EmitBlocks(flow, scope, emitter);
@@ -98,6 +118,7 @@ std::shared_ptr<const CompiledKernel> Compile(const Program& program, const ptx:
   Reach reach = FindReach(*program.linked(), kernel);
   auto compiled = std::make_shared<CompiledKernel>();
   compiled->source = program.linked();
+  compiled->uses_reserved_shared = reach.uses_reserved_shared;
   compiled->static_shared_bytes = reach.static_shared_bytes;
   compiled->dynamic_shared_start = reach.dynamic_shared_start;
   Routines routines;

@@ -101,10 +101,22 @@ void Trap(Form& form) {
   form.Emit([](Warp&) { throw Fault(CUDA_ERROR_LAUNCH_FAILED, "a trap was reached"); });
 }
 
-// A sleep may be as short as it likes.
+// Programs time their waits by it. The lanes sleep together, for the shortest of their times.
 void Sleep(Form& form) {
-  form.TakeType();
-  form.Emit([](Warp& warp) { warp.NotePoll(); });
+  constexpr uint64_t kShortest = 2'000, kLongest = 1'000'000;
+  const Value length = form.Source(form[0], form.TakeType());
+  const Reg<uint64_t> end = form.Temporary<uint64_t>();
+  form.Emit([=](Warp& warp) {
+    uint64_t time = kLongest;
+    for (const unsigned lane : LanesIn(warp.active()))
+      time = std::min(time, warp.Get(length, lane));
+    warp.SetAll(end,
+                [when = time < kShortest ? 0 : DeviceTime() + time](unsigned) { return when; });
+    warp.NotePoll();
+  });
+  form.Emit([=](Warp& warp, const Op* next) {
+    return DeviceTime() < warp[end][FirstLane(warp.active())] ? warp.GiveWay(next - 1) : next;
+  });
 }
 
 // A kernel here begins only when the one before it has ended.

@@ -79,6 +79,12 @@ void FloatToInteger(Form& form, Type to, Type from) {
   if (!rounding) form.Refuse();
   const bool flushes = form.Take("ftz") && from == Type::kF32;
   form.Take("sat");
+  if (to == Type::kS32 && from == Type::kF32 && rounding == Rounding::kTowardZero) {
+    return form.Compute([](float a) {
+      const auto whole = static_cast<int32_t>(std::abs(a) < 0x1p31F ? a : 0);
+      return a >= 0x1p31F ? INT32_MAX : a <= -0x1p31F ? INT32_MIN : whole;
+    });
+  }
   const bool is_wide = from == Type::kF64 || ptx::BitsOf(to) == 64;
   const uint64_t of_nan = is_wide ? uint64_t{1} << (ptx::BitsOf(to) - 1) : 0;
   form.ComputeEach(to, {from}, [=, mode = *rounding](const Arguments& x) {
@@ -99,6 +105,8 @@ void FloatToFloat(Form& form, Type to, Type from) {
   const bool rectifies = form.Take("relu");
   const bool stays_finite = form.Take("satfinite");
   if (!to_integer && !flushes && !saturates && rounding == Rounding::kNearestEven) {
+    if (to == Type::kF32 && from == Type::kF16)
+      return form.Compute([](uint16_t a) { return Canonical(HalfToFloat(a)); });
     if (to == Type::kF64 && from == Type::kF32)
       return form.Compute([](float a) { return double{a}; });
     if (to == Type::kF32 && from == Type::kF64)
@@ -111,8 +119,8 @@ void FloatToFloat(Form& form, Type to, Type from) {
     if (to_integer) value = RoundToInteger(value, *to_integer);
     if (saturates) value = Saturate(value);
     if (rectifies && value <= 0) value = 0;
-    bits = Encode(value, out, rounding, stays_finite);
-    return flushes && out == Type::kF32 ? Encode(FlushToZero(Decode(bits, out), out), out) : bits;
+    if (flushes && out == Type::kF32) return EncodeFlushed(value, out, rounding);
+    return Encode(value, out, rounding, stays_finite);
   };
   if (!ptx::IsPair(to))
     return form.ComputeEach(to, {from}, [=](const Arguments& x) { return convert(x[0]); });

@@ -49,8 +49,7 @@ void TranslateHalf(Form& form, Type type) {
     if (mixes_signs && ((x[0] ^ x[1]) & 0x8000) != 0) result = -result;
     if (saturates) result = Saturate(result);
     if (rectifies && result <= 0) result = 0;
-    const uint64_t bits = Encode(result, element);
-    return flushes ? Encode(FlushToZero(Decode(bits, element), element), element) : bits;
+    return flushes ? EncodeFlushed(result, element) : Encode(result, element);
   });
 }
 

@@ -80,6 +80,8 @@ void Multiply(Form& form, Type type) {
   }
   if (!adds && type == Type::kU32)
     return form.Compute([](uint32_t a, uint32_t b) -> uint32_t { return uint64_t{a} * b >> 32; });
+  if (!adds && type == Type::kS32)
+    return form.Compute([](int32_t a, int32_t b) -> uint32_t { return int64_t{a} * b >> 32; });
   const bool saturates = adds && form.Take("sat");
   ComputeElements(form, type, adds ? 3 : 2, [=](const Arguments& x) {
     const uint64_t sum = HalfOfProduct(x[0], x[1], type, true) + x[2];
@@ -100,6 +102,14 @@ void Multiply24(Form& form, Type type) {
 
 void Divide(Form& form, Type type) {
   const bool wants_rest = form.opcode() == "rem";
+  if (type == Type::kS32) {
+    // A double's quotient is exact enough, and unlike an integer's it has vector instructions.
+    return form.Compute([=](int32_t a, int32_t b) -> uint32_t {
+      const double divisor = b == 0 || (b == -1 && a == INT32_MIN) ? 1 : b;
+      const uint32_t quotient = static_cast<int32_t>(a / divisor);
+      return b == 0 ? UINT32_MAX : wants_rest ? a - quotient * b : quotient;
+    });
+  }
   ComputeElements(form, type, 2, [=](const Arguments& x) -> uint64_t {
     const auto a = static_cast<int64_t>(x[0]), b = static_cast<int64_t>(x[1]);
     if (b == 0) return UINT64_MAX;  // The ISA leaves it open. This is what a GPU gives.

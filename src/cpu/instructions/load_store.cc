@@ -1,5 +1,5 @@
-// ld and st. Most warps read runs of neighbouring values, or one value together, in groups of eight
-// lanes. Such a group is checked once and moved at once. Any other access goes lane by lane.
+// ld and st. Each half of a warp mostly reads a run of neighbouring values, or one value together.
+// Such an access is checked once and moved at once.
 #include <atomic>
 #include <cstring>
 
@@ -8,139 +8,131 @@
 namespace mycudart::cpu {
 namespace {
 
-constexpr unsigned kGroup = 8;
-constexpr unsigned kGroups = kLanes / kGroup;
+constexpr unsigned kHalf = kLanes / 2;
 
-enum Pattern : uint8_t { kNoRuns = 1, kNoRepeats = 2 };
-
-template <typename A>
-unsigned FindPattern(const A* addresses, unsigned bytes) {
-  using Vector [[gnu::vector_size(32), gnu::aligned(32)]] = A;
-  constexpr unsigned kWide = sizeof(Vector) / sizeof(A);
-  Vector steps{}, off_runs{}, off_repeats{};
-  for (unsigned i = 0; i < kWide; ++i) steps[i] = i;
-  for (unsigned lane = 0; lane < kLanes; lane += kWide) {
-    const Vector gaps =
-        *reinterpret_cast<const Vector*>(addresses + lane) - addresses[lane & -kGroup];
-    off_repeats |= gaps;
-    off_runs |= gaps ^ ((steps + lane % kGroup) * bytes);
+[[gnu::always_inline]] inline void ForEachOfHalves(auto visit) {
+#pragma GCC unroll 2
+  for (unsigned half = 0; half < 2; ++half) {
+    MYCUDART_INDEPENDENT_LANES
+#pragma GCC unroll 1
+    for (size_t i = 0; i < kHalf; ++i) visit(half, i);
   }
-  const auto flags = ((off_runs != 0) & int{kNoRuns}) | ((off_repeats != 0) & int{kNoRepeats});
-  unsigned pattern = 0;
-  for (unsigned i = 0; i < kWide; ++i) pattern |= flags[i];
-  return pattern;
 }
 
-// As on a GPU, no other thread sees half of a vector of up to 16 bytes.
-void CopyWhole(std::byte* to, const std::byte* from, unsigned bytes) {
+template <typename T>
+using Vector = std::array<T, 32 / sizeof(T)>;
+
+// As on a GPU, no other thread sees half of a vector of up to 16 bytes. Calls `body(copy)`, with a
+// function that copies one such vector.
+void WithWholeCopy(unsigned bytes, auto body) {
   using Bytes16 [[gnu::vector_size(16)]] = uint64_t;
-  const auto copy = [&]<typename T>(T) {
-    for (unsigned done = 0; done < bytes; done += sizeof(T))
-      *reinterpret_cast<volatile T*>(to + done) = *reinterpret_cast<const volatile T*>(from + done);
+  const auto with = [&]<typename T>(T) {
+    body([=](void* to, const void* from) {
+      *static_cast<volatile T*>(to) = *static_cast<const volatile T*>(from);
+      if (sizeof(T) == 16 && bytes == 32)
+        static_cast<volatile T*>(to)[1] = static_cast<const volatile T*>(from)[1];
+    });
   };
-  if (bytes >= 16) return copy(Bytes16{});
-  if (bytes == 8) return copy(uint64_t{});
-  if (bytes == 4) return copy(uint32_t{});
-  copy(uint16_t{});
+  if (bytes >= 16) return with(Bytes16{});
+  if (bytes == 8) return with(uint64_t{});
+  if (bytes == 4) return with(uint32_t{});
+  with(uint16_t{});
 }
 
-// A is the type of the address's register, and T that of each element.
-template <typename A, typename T>
+// Where the lanes of a load or store go. A is the type of the address's register.
+template <typename A>
 struct Transfer {
-  // Where each group's `count` accesses are, unless any of them is outside the range.
-  bool FindGroups(const Range& range, const A* addresses, unsigned count,
-                  std::array<std::byte*, kGroups>& groups) const {
-    bool are_inside = true;
-    for (unsigned group = 0; group < kGroups; ++group) {
-      groups[group] = range.Find(A(addresses[group * kGroup] + offset), access, count);
-      are_inside &= groups[group] != nullptr;
-    }
-    return are_inside;
+  Range FindRangeOf(Warp& warp) const {
+    return FindRange(warp, access, A(warp[base][FirstLane(warp.active())] + offset));
   }
 
-  Range FindRangeOf(const Warp& warp) const {
-    return FindRange(warp, access, A(warp.Data(base)[FirstLane(warp.active())] + offset));
+  // Where each half's run begins, if all lanes are active, inside, and kStep bytes after the last.
+  template <typename T, unsigned kStep>
+  bool FindRuns(const Warp& warp, const Range& range, std::array<T*, 2>& runs) const {
+    const A* const addresses = warp.Data(base);
+    if (addresses[kHalf - 1] - addresses[0] != (kHalf - 1) * kStep) return false;
+    if (warp.active() != kAllLanes || range.lane_step != 0) return false;
+    const A low = addresses[0], high = addresses[kHalf];
+    A differences = 0;
+#pragma GCC unroll 1  // Or it would be unrolled before it can be vectorised.
+    for (A i = 0; i < kHalf; ++i)
+      differences |= (addresses[i] - i * kStep - low) | (addresses[kHalf + i] - i * kStep - high);
+    const auto find = [&](A first) {
+      return reinterpret_cast<T*>(range.Find(A(first + offset), access, 0, kStep != 0 ? kHalf : 1));
+    };
+    runs = {find(low), find(high)};
+    return differences == 0 && runs[0] != nullptr && runs[1] != nullptr;
+  }
+
+  // Whether all lanes are active, aligned and inside.
+  bool AreAllInside(const Warp& warp, const Range& range) const {
+    constexpr A kSign = ~(~A{0} >> 1);
+    if (warp.active() != kAllLanes || range.size < access.bytes) return false;
+    const A last = std::min<uint64_t>(range.size - access.bytes, ~kSign);
+    A outside = 0, all_bits = 0;
+    for (unsigned lane = 0; lane < kLanes; ++lane) {
+      const A address = warp[base][lane] + offset, inside = address - range.begin;
+      outside |= inside | (last - inside);
+      all_bits |= address;
+    }
+    return (outside & kSign) == 0 && (all_bits & (access.bytes - 1)) == 0;
   }
 
   void ForEachLane(Warp& warp, const Range& range, auto move) const {
-    const A* addresses = warp.Data(base);
+    const View<A> addresses = warp[base];
     const Transfer self = *this;  // The compiler can tell that no store changes a copy.
+    if (AreAllInside(warp, range)) {
+      const A shift = offset - range.begin;
+#pragma GCC unroll 8
+      for (unsigned lane = 0; lane < kLanes; ++lane)
+        move(lane, range.At(A(addresses[lane] + shift), lane));
+      return;
+    }
     for (const unsigned lane : LanesIn(warp.active()))
       move(lane, Locate(warp, self.access, A(addresses[lane] + self.offset), lane, range));
   }
 
+  template <typename T>
   void Load(Warp& warp, Reg<T> reg) const {
-    Stored<T>* const out = warp.Data(reg);
+    Stored<T>* const out = warp.Result(reg);
     const Range range = FindRangeOf(warp);
-    if (warp.active() == kAllLanes) {
-      const unsigned pattern = FindPattern(warp.Data(base), sizeof(T));
-      std::array<std::byte*, kGroups> groups;
-      if ((pattern & kNoRuns) == 0 && FindGroups(range, warp.Data(base), kGroup, groups)) {
-        for (unsigned group = 0; group < kGroups; ++group) {
-#pragma GCC ivdep
-          for (unsigned i = 0; i < kGroup; ++i)
-            out[group * kGroup + i] = reinterpret_cast<const T*>(groups[group])[i];
-        }
-        return;
-      }
-      if ((pattern & kNoRepeats) == 0 && FindGroups(range, warp.Data(base), 1, groups)) {
-        for (unsigned group = 0; group < kGroups; ++group)
-          std::fill_n(out + group * kGroup, kGroup,
-                      Stored<T>(*reinterpret_cast<T*>(groups[group])));
-        return;
-      }
+    std::array<const T*, 2> runs;
+    if (FindRuns<const T, sizeof(T)>(warp, range, runs)) {
+      ForEachOfHalves([=](size_t half, size_t i) { out[half * kHalf + i] = runs[half][i]; });
+    } else if (FindRuns<const T, 0>(warp, range, runs)) {
+      const std::array<Stored<T>, 2> values = {Stored<T>(*runs[0]), Stored<T>(*runs[1])};
+      ForEachOfHalves([=](size_t half, size_t i) { out[half * kHalf + i] = values[half]; });
+    } else {
+      ForEachLane(warp, range,
+                  [=](unsigned lane, std::byte* host) { out[lane] = *reinterpret_cast<T*>(host); });
     }
-    ForEachLane(warp, range,
-                [=](unsigned lane, std::byte* host) { out[lane] = *reinterpret_cast<T*>(host); });
   }
 
+  template <typename T>
   void Store(Warp& warp, Reg<T> reg) const {
     const View<T> in = warp[reg];
     const Range range = FindRangeOf(warp);
-    std::array<std::byte*, kGroups> groups;
-    if (warp.active() == kAllLanes && (FindPattern(warp.Data(base), sizeof(T)) & kNoRuns) == 0 &&
-        FindGroups(range, warp.Data(base), kGroup, groups)) {
-      for (unsigned group = 0; group < kGroups; ++group) {
-#pragma GCC ivdep
-        for (unsigned i = 0; i < kGroup; ++i)
-          reinterpret_cast<T*>(groups[group])[i] = in[group * kGroup + i];
-      }
-      return;
+    if (std::array<T*, 2> runs; FindRuns<T, sizeof(T)>(warp, range, runs)) {
+      ForEachOfHalves([=](size_t half, size_t i) { runs[half][i] = in[half * kHalf + i]; });
+    } else {
+      ForEachLane(warp, range,
+                  [=](unsigned lane, std::byte* host) { *reinterpret_cast<T*>(host) = in[lane]; });
     }
-    ForEachLane(warp, range,
-                [=](unsigned lane, std::byte* host) { *reinterpret_cast<T*>(host) = in[lane]; });
   }
 
-  void LoadVector(Warp& warp, const std::array<Slot, 8>& slots) const {
-    const unsigned count = access.bytes / sizeof(T);
+  // Vectors pass through the warp's scratch, with one lane's after another.
+  void MoveVectors(Warp& warp) const {
     const Range range = FindRangeOf(warp);
-    const auto spread = [&](const std::byte* host, unsigned lane, auto lanes) {
-      alignas(32) T elements[32 / sizeof(T)];
-      CopyWhole(reinterpret_cast<std::byte*>(elements), host, access.bytes);
-      for (unsigned i = 0; i < count; ++i)
-        std::fill_n(warp.Data(Reg<T>{slots[i]}) + lane, lanes(), Stored<T>(elements[i]));
-    };
-    std::array<std::byte*, kGroups> groups;
-    if (warp.active() == kAllLanes && (FindPattern(warp.Data(base), 0) & kNoRepeats) == 0 &&
-        FindGroups(range, warp.Data(base), 1, groups)) {
-      for (unsigned group = 0; group < kGroups; ++group)
-        spread(groups[group], group * kGroup, [] { return kGroup; });
-      return;
-    }
-    ForEachLane(warp, range,
-                [&](unsigned lane, std::byte* host) { spread(host, lane, [] { return 1; }); });
-  }
-
-  void StoreVector(Warp& warp, const std::array<Slot, 8>& slots) const {
-    ForEachLane(warp, FindRangeOf(warp), [&](unsigned lane, std::byte* host) {
-      alignas(32) T elements[32 / sizeof(T)] = {};
-      for (unsigned i = 0; i < access.bytes / sizeof(T); ++i)
-        elements[i] = warp[Reg<T>{slots[i]}][lane];
-      CopyWhole(host, reinterpret_cast<std::byte*>(elements), access.bytes);
+    WithWholeCopy(access.bytes, [&, writes = access.writes](auto copy) {
+      ForEachLane(warp, range,
+                  [=, vectors = warp.Scratch<Vector<std::byte>>()](unsigned lane, std::byte* host) {
+                    std::byte* const own = vectors[lane].data();
+                    copy(writes ? host : own, writes ? own : host);
+                  });
     });
   }
 
-  uint64_t offset;
+  A offset;
   Reg<A> base;
   Access access;
 };
@@ -162,22 +154,31 @@ struct Movement {
       slots[i] = (writes ? form.Source(parts[i], type) : form.Result(parts[i], type)).slot;
   }
 
-  // Calls `body` with the Transfer for unsigned elements, or for signed ones that need extending.
-  template <bool kExtendsSign>
   void WithTransfer(AddressOperand address, auto body) const {
-    const auto with = [&]<typename T>(T) {
-      if (address.base.width == Width::k32)
-        return body(Transfer<uint32_t, T>{address.offset, {address.base.slot}, access});
-      body(Transfer<uint64_t, T>{address.offset, {address.base.slot}, access});
-    };
+    if (address.base.width == Width::k32)
+      return body(
+          Transfer<uint32_t>{static_cast<uint32_t>(address.offset), {address.base.slot}, access});
+    body(Transfer<uint64_t>{address.offset, {address.base.slot}, access});
+  }
+
+  // Calls `body` with an element's register. It is unsigned, unless its sign needs extending.
+  template <bool kExtendsSign>
+  void WithElement(unsigned index, auto body) const {
+    const Slot slot = slots[index];
     if constexpr (kExtendsSign) {
-      if (type == Type::kS8) return with(int8_t{});
-      if (type == Type::kS16) return with(int16_t{});
+      if (type == Type::kS8) return body(Reg<int8_t>{slot});
+      if (type == Type::kS16) return body(Reg<int16_t>{slot});
     }
-    if (ptx::SizeOf(type) == 1) return with(uint8_t{});
-    if (ptx::SizeOf(type) == 2) return with(uint16_t{});
-    if (ptx::SizeOf(type) == 4) return with(uint32_t{});
-    with(uint64_t{});
+    if (ptx::SizeOf(type) == 1) return body(Reg<uint8_t>{slot});
+    if (ptx::SizeOf(type) == 2) return body(Reg<uint16_t>{slot});
+    if (ptx::SizeOf(type) == 4) return body(Reg<uint32_t>{slot});
+    body(Reg<uint64_t>{slot});
+  }
+
+  void EmitVectors(Form& form, AddressOperand address) const {
+    WithTransfer(address, [&](auto transfer) {
+      form.emitter().EmitVectorised([=](Warp& warp) { transfer.MoveVectors(warp); });
+    });
   }
 
   bool is_ordered;
@@ -218,15 +219,24 @@ bool LoadKernelParameter(Form& form, const Movement& load) {
 void Load(Form& form) {
   const Movement load(form, false);
   if (LoadKernelParameter(form, load)) return;
-  load.WithTransfer<true>(
-      form.Address(form[1], load.access.space), [&]<typename A, typename T>(Transfer<A, T> from) {
-        if (load.count > 1) {
-          return form.emitter().EmitVectorised(
-              [from, slots = load.slots](Warp& warp) { from.LoadVector(warp, slots); });
-        }
-        form.emitter().EmitVectorised(
-            [from, out = Reg<T>{load.slots[0]}](Warp& warp) { from.Load(warp, out); });
+  const AddressOperand address = form.Address(form[1], load.access.space);
+  if (load.count == 1) {
+    load.WithTransfer(address, [&](auto from) {
+      load.WithElement<true>(0, [&](auto out) {
+        form.emitter().EmitVectorised([=](Warp& warp) { from.Load(warp, out); });
       });
+    });
+  } else {
+    load.EmitVectors(form, address);
+    for (unsigned i = 0; i < load.count; ++i) {
+      load.WithElement<true>(i, [&]<typename T>(Reg<T> reg) {
+        form.Emit([=](Warp& warp) {
+          ForEachActiveLane(warp, [=, out = warp.Result(reg), vectors = warp.Scratch<Vector<T>>()](
+                                      unsigned lane) { out[lane] = vectors[lane][i]; });
+        });
+      });
+    }
+  }
   if (!load.is_ordered) return;
   form.Emit([](Warp& warp) {
     std::atomic_thread_fence(std::memory_order_acquire);
@@ -238,13 +248,23 @@ void Store(Form& form) {
   const Movement store(form, true);
   if (store.is_ordered)
     form.Emit([](Warp&) { std::atomic_thread_fence(std::memory_order_release); });
-  store.WithTransfer<false>(
-      form.Address(form[0], store.access.space), [&]<typename A, typename T>(Transfer<A, T> to) {
-        if (store.count > 1)
-          return form.Emit([to, slots = store.slots](Warp& warp) { to.StoreVector(warp, slots); });
-        form.emitter().EmitVectorised(
-            [to, in = Reg<T>{store.slots[0]}](Warp& warp) { to.Store(warp, in); });
+  const AddressOperand address = form.Address(form[0], store.access.space);
+  if (store.count == 1) {
+    return store.WithTransfer(address, [&](auto to) {
+      store.WithElement<false>(0, [&](auto in) {
+        form.emitter().EmitVectorised([=](Warp& warp) { to.Store(warp, in); });
       });
+    });
+  }
+  for (unsigned i = 0; i < store.count; ++i) {
+    store.WithElement<false>(i, [&]<typename T>(Reg<T> reg) {
+      form.Emit([=](Warp& warp) {
+        ForEachActiveLane(warp, [=, in = warp[reg], vectors = warp.Scratch<Vector<T>>()](
+                                    unsigned lane) { vectors[lane][i] = in[lane]; });
+      });
+    });
+  }
+  store.EmitVectors(form, address);
 }
 
 // These only advise the GPU's caches.

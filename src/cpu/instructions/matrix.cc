@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cpu/instructions/families.h"
+#include "cpu/instructions/fragment.h"
 
 namespace mycudart::cpu {
 namespace {
@@ -35,102 +36,70 @@ void EmitWholeWarp(Form& form) {
   });
 }
 
-// One matrix in registers. They all follow one rule. The matrix is cut into tiles of 8 rows, taken
-// downwards first. In each, four lanes share a row, and each has a run of neighbouring elements. B
-// is held with its columns as rows. Registers that are left over hold the first tiles again.
-class Fragment {
- public:
-  Fragment(Form& form, const Operand& operand, bool is_written, Type type, unsigned rows,
-           unsigned columns, bool is_accumulator)
-      : type_(type), bits_(ptx::BitsOf(type)), rows_(rows), columns_(columns) {
-    if (bits_ > 64 || type == Type::kPred) form.Refuse();
-    per_register_ = std::max(32 / bits_, 1U);
-    run_ = is_accumulator ? 2 : per_register_;
-    const Type whole = bits_ == 64 ? Type::kB64 : Type::kB32;
-    for (const Operand& part : form.Parts(operand))
-      registers_.push_back(is_written ? form.Result(part, whole) : form.Source(part, whole));
-    if (columns == 0 || columns % (4 * run_) != 0) form.Refuse();
-    if (registers_.size() * per_register_ * kLanes < size()) form.Fail("has too few registers");
-  }
+using Role = Fragment::Role;
 
-  Type type() const { return type_; }
-  size_t size() const { return size_t{rows_} * columns_; }
-
-  // These have the elements row by row.
-  std::vector<uint64_t> Read(const Warp& warp) const {
-    std::vector<uint64_t> elements(size());
-    ForEachElement(size() / kLanes, [&](unsigned lane, unsigned index, size_t place) {
-      const uint64_t bits = warp.Get(registers_[index / per_register_], lane);
-      elements[place] =
-          Extend(bits >> (index % per_register_ * bits_), bits_, ptx::IsSigned(type_));
-    });
-    return elements;
-  }
-
-  void Write(const Warp& warp, const std::vector<uint64_t>& elements) const {
-    ForEachElement(registers_.size() * per_register_,
-                   [&](unsigned lane, unsigned index, size_t place) {
-                     const Value reg = registers_[index / per_register_];
-                     const unsigned shift = index % per_register_ * bits_;
-                     const uint64_t lower = shift != 0 ? warp.Get(reg, lane) : 0;
-                     warp.Set(reg, lane, lower | Extend(elements[place], bits_, false) << shift);
-                   });
-  }
-
- private:
-  void ForEachElement(size_t per_lane, auto visit) const {
-    const size_t tiles = size() / kLanes / run_;
-    for (unsigned index = 0; index < per_lane; ++index) {
-      const size_t tile = index / run_ % tiles;
-      const size_t corner = tile % (rows_ / 8) * 8 * columns_ + tile / (rows_ / 8) * 4 * run_;
-      for (unsigned lane = 0; lane < kLanes; ++lane)
-        visit(lane, index, corner + lane / 4 * columns_ + lane % 4 * run_ + index % run_);
-    }
-  }
-
-  Type type_;
-  unsigned bits_, rows_, columns_;
-  unsigned per_register_ = 1, run_ = 1;
-  std::vector<Value> registers_;
-};
-
-// D = A B + C. The ISA leaves the order and the rounding of the sum open, but for f64.
+// D = A B + C, in numbers of type T. The ISA leaves the order and the rounding of the sum open, but
+// for f64. A float holds each product of the narrower types exactly.
+template <typename T>
 struct MatrixProduct {
+  using Bits = std::conditional_t<std::is_same_v<T, double>, uint64_t, uint32_t>;
+
   void operator()(Warp& warp) const {
-    std::vector<uint64_t> sums = c.Read(warp);
-    if (ptx::IsFloat(d.type())) {
-      MultiplyFloats(Decoded(a, warp), Decoded(b, warp), sums);
+    Fragment::Elements<T> x, y, sums;
+    Decoded(a, warp, x);
+    Decoded(b, warp, y);
+    Decoded(c, warp, sums);
+    // Eight columns at a time make a vector.
+    for (size_t first = 0; first < d.size(); first += 8) {
+      const T *row = &x[first / shape.n * shape.k], *columns = &y[first % shape.n];
+      std::array<T, 8> eight;
+      std::memcpy(eight.data(), &sums[first], sizeof eight);
+      for (size_t k = 0; k < shape.k; ++k, columns += shape.n) {
+#pragma GCC unroll 1
+        for (size_t i = 0; i < 8; ++i) eight[i] = MultiplyAdd(row[k], columns[i], eight[i]);
+      }
+      std::memcpy(&sums[first], eight.data(), sizeof eight);
+    }
+    Fragment::Elements<Bits> results;
+    const bool is_native = !stays_finite && d.type() != Type::kF16;
+    for (size_t i = 0; i < d.size(); ++i) {
+      if constexpr (std::is_integral_v<T>) {
+        results[i] = is_native ? sums[i] : Clamp(sums[i], Type::kS32);
+      } else {
+        results[i] = is_native ? std::bit_cast<Bits>(Canonical(sums[i]))
+                               : Encode(sums[i], d.type(), Rounding::kNearestEven, stays_finite);
+      }
+    }
+    d.Write(warp, results.data());
+  }
+
+  T MultiplyAdd(T x, T y, T sum) const {
+    if constexpr (std::is_same_v<T, double>) return std::fma(x, y, sum);
+    if constexpr (std::is_integral_v<T>)
+      return sum + (counts_differences ? x ^ y : int32_t(x) * int32_t(y));
+    return sum + x * y;
+  }
+
+  static void Decoded(const Fragment& fragment, const Warp& warp, Fragment::Elements<T>& values) {
+    Fragment::Elements<Bits> bits;
+    fragment.Read(warp, bits.data());
+    const auto each = [&](auto decode) {
+      std::transform(bits.data(), bits.data() + fragment.size(), values.data(), decode);
+    };
+    const Type type = fragment.type();
+    const unsigned spare = 8 * sizeof(Bits) - ptx::BitsOf(type);
+    if constexpr (std::is_integral_v<T>) {
+      each([=, is_signed = ptx::IsSigned(type)](Bits x) -> T {
+        return is_signed ? int32_t(x << spare) >> spare : T{x};
+      });
+    } else if (type == Type::kF16) {
+      each([](Bits x) { return HalfToFloat(x); });
+    } else if (ptx::BitsOf(type) == 8) {
+      each([=](Bits x) { return static_cast<T>(Decode(x, type)); });
     } else {
-      MultiplyIntegers(a.Read(warp), b.Read(warp), sums);
-    }
-    d.Write(warp, sums);
-  }
-
-  static std::vector<double> Decoded(const Fragment& fragment, const Warp& warp) {
-    std::vector<double> values;
-    values.reserve(fragment.size());
-    for (const uint64_t bits : fragment.Read(warp)) values.push_back(Decode(bits, fragment.type()));
-    return values;
-  }
-
-  void MultiplyFloats(const std::vector<double>& x, const std::vector<double>& y,
-                      std::vector<uint64_t>& sums) const {
-    for (size_t i = 0; i < sums.size(); ++i) {
-      const double *row = &x[i / shape.n * shape.k], *column = &y[i % shape.n * shape.k];
-      double sum = Decode(sums[i], c.type());
-      for (unsigned k = 0; k < shape.k; ++k)
-        sum = d.type() == Type::kF64 ? std::fma(row[k], column[k], sum) : sum + row[k] * column[k];
-      sums[i] = Encode(sum, d.type(), Rounding::kNearestEven, stays_finite);
-    }
-  }
-
-  void MultiplyIntegers(const std::vector<uint64_t>& x, const std::vector<uint64_t>& y,
-                        std::vector<uint64_t>& sums) const {
-    for (size_t i = 0; i < sums.size(); ++i) {
-      const uint64_t *row = &x[i / shape.n * shape.k], *column = &y[i % shape.n * shape.k];
-      for (unsigned k = 0; k < shape.k; ++k)
-        sums[i] += counts_differences ? row[k] ^ column[k] : row[k] * column[k];
-      if (stays_finite) sums[i] = Clamp(static_cast<int64_t>(sums[i]), Type::kS32);
+      each([=, kept = ~Bits{type == Type::kTf32 ? 0x1FFFU : 0}](Bits x) {
+        return std::bit_cast<T>(x << spare & kept);
+      });
     }
   }
 
@@ -161,53 +130,97 @@ void MultiplyMatrices(Form& form) {
     b = form.TakeType();
     c = form.TakeType();
   }
-  if ((form.opcode() == "mma" && !is_usual) || ptx::IsFloat(a) != ptx::IsFloat(d)) form.Refuse();
+  if (form.opcode() == "mma" && !is_usual) form.Refuse();
   form.ExpectOperands(4);
-  MatrixProduct product{shape,
-                        {form, form[0], true, d, shape.m, shape.n, true},
-                        {form, form[1], false, a, shape.m, shape.k, false},
-                        {form, form[2], false, b, shape.n, shape.k, false},
-                        {form, form[3], false, c, shape.m, shape.n, true},
-                        stays_finite,
-                        counts_differences};
-  WithHostRounding(form, rounding, [&] { form.Emit(std::move(product)); });
+  for (const Type type : {a, b, c}) {
+    if ((ptx::BitsOf(type) == 64) != (d == Type::kF64) || ptx::IsFloat(type) != ptx::IsFloat(d))
+      form.Refuse();
+  }
+  const auto emit = [&]<typename T>(T) {
+    MatrixProduct<T> product{shape,
+                             {form, form[0], true, d, Role::kAccumulator, shape.m, shape.n},
+                             {form, form[1], false, a, Role::kA, shape.m, shape.k},
+                             {form, form[2], false, b, Role::kB, shape.k, shape.n},
+                             {form, form[3], false, c, Role::kAccumulator, shape.m, shape.n},
+                             stays_finite,
+                             counts_differences};
+    WithHostRounding(form, rounding, [&] { form.emitter().EmitVectorised(std::move(product)); });
+  };
+  if (d == Type::kF64) return emit(double{});
+  if (d == Type::kS32) return emit(int64_t{});
+  if (d != Type::kF32 && d != Type::kF16) form.Refuse();
+  emit(float{});
 }
 
-// wmma.load and wmma.store.
-void MoveFragment(Form& form, bool stores) {
-  enum : uint8_t { kA, kB, kC };
-  const unsigned matrix = std::min<unsigned>(form.TakeOneOf({"a", "b", "c", "d"}), kC);
-  const Shape shape = TakeShape(form);
-  EmitWholeWarp(form);
-  const unsigned rows = matrix == kB ? shape.n : shape.m;
-  const unsigned columns = matrix == kC ? shape.n : shape.k;
-  const bool is_by_rows = (form.TakeOneOf({"row", "col"}) == 0) != (matrix == kB);
-  const Space space = form.TakeSpace();
-  const Type type = form.TakeType();
-  const Fragment fragment(form, form[stores ? 1 : 0], !stores, type, rows, columns, matrix == kC);
-  const AddressOperand address = form.Address(form[stores ? 0 : 1], space);
-  const Value stride = form.size() > 2
-                           ? form.Source(form[2], Type::kU32)
-                           : form.emitter().Constant(is_by_rows ? columns : rows, Width::k32);
-  const Access access = form.AccessOf(space, ptx::SizeOf(type), stores);
-  form.Emit([=, bits = ptx::BitsOf(type)](Warp& warp) {
-    std::vector<uint64_t> elements =
-        stores ? fragment.Read(warp) : std::vector<uint64_t>(fragment.size());
-    const uint64_t start = address.Get(warp, 0), step = warp.Get(stride, 0);
+// wmma.load and wmma.store. In memory, the matrix is in lines, which are its rows or its columns.
+// Each element, or each byte of smaller ones, is a T.
+template <typename T>
+struct FragmentTransfer {
+  using Bits = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+  void operator()(Warp& warp) const {
+    Fragment::Elements<Bits> elements;
+    if (access.writes) fragment.Read(warp, elements.data(), is_by_rows);
+    const unsigned bits = ptx::BitsOf(fragment.type());
+    const uint64_t step = warp.Get(stride, 0) * bits / 8;
+    uint64_t start = address.Get(warp, 0);
     const Range range = FindRange(warp, access, start);
-    for (size_t i = 0; i < elements.size(); ++i) {
-      const uint64_t row = i / columns, column = i % columns;
-      const uint64_t bit = (is_by_rows ? row * step + column : column * step + row) * bits;
-      std::byte* host = Locate(warp, access, start + bit / 8, 0, range);
-      if (stores) {
-        std::memcpy(host, &elements[i], access.bytes);
+    for (Bits* line = elements.data(); line < elements.data() + fragment.size();
+         line += length, start += step) {
+      T* const host = FindLine(warp, range, start, length * bits / 8 / sizeof(T));
+      if (access.writes) {
+        std::copy_n(line, length, host);
+      } else if (bits >= 8) {
+        std::copy_n(host, length, line);
       } else {
-        std::memcpy(&elements[i], host, access.bytes);
-        elements[i] >>= bit % 8;
+        for (unsigned i = 0; i < length; ++i) line[i] = host[i * bits / 8] >> (i * bits % 8);
       }
     }
-    if (!stores) fragment.Write(warp, elements);
-  });
+    if (!access.writes) fragment.Write(warp, elements.data(), is_by_rows);
+  }
+
+  T* FindLine(Warp& warp, const Range& range, uint64_t start, unsigned count) const {
+    std::byte* host = range.Find(start, access, 0, count);
+    if (host != nullptr) return reinterpret_cast<T*>(host);
+    host = Locate(warp, access, start, 0);
+    for (unsigned i = 1; i < count; ++i) {
+      if (Locate(warp, access, start + i * sizeof(T), 0) != host + i * sizeof(T))
+        throw Fault(CUDA_ERROR_ILLEGAL_ADDRESS, "a line of a matrix lies in two allocations");
+    }
+    return reinterpret_cast<T*>(host);
+  }
+
+  Fragment fragment;
+  AddressOperand address;
+  Value stride;
+  Access access;
+  unsigned length;
+  bool is_by_rows;
+};
+
+void MoveFragment(Form& form, bool stores) {
+  const auto role = static_cast<Role>(std::min(form.TakeOneOf({"a", "b", "c", "d"}), 2U));
+  const Shape shape = TakeShape(form);
+  EmitWholeWarp(form);
+  const unsigned rows = role == Role::kB ? shape.k : shape.m;
+  const unsigned columns = role == Role::kA ? shape.k : shape.n;
+  const bool is_by_rows = form.TakeOneOf({"row", "col"}) == 0;
+  const unsigned length = is_by_rows ? columns : rows;
+  const Space space = form.TakeSpace();
+  const Type type = form.TakeType();
+  if (stores && ptx::BitsOf(type) < 8) form.Refuse();
+  const auto emit = [&]<typename T>(T) {
+    form.emitter().EmitVectorised(
+        FragmentTransfer<T>{{form, form[stores ? 1 : 0], !stores, type, role, rows, columns},
+                            form.Address(form[stores ? 0 : 1], space),
+                            form.size() > 2 ? form.Source(form[2], Type::kU32)
+                                            : form.emitter().Constant(length, Width::k32),
+                            form.AccessOf(space, sizeof(T), stores),
+                            length,
+                            is_by_rows});
+  };
+  if (ptx::SizeOf(type) == 1) return emit(uint8_t{});
+  WithBits(form, type, [&]<typename T>() { emit(T{}); });
 }
 
 void WarpMatrix(Form& form) {
@@ -253,7 +266,8 @@ void Transpose(Form& form) {
   if (!form.Take("m8n8") || !form.Take("trans") || !form.Take("b16")) form.Refuse();
   EmitWholeWarp(form);
   form.Emit([in = form.In<uint32_t>(form[1]), out = form.Out<uint32_t>(form[0])](Warp& warp) {
-    const auto* const halves = reinterpret_cast<const uint16_t*>(warp.Data(in));
+    std::array<uint16_t, 2 * kLanes> halves;
+    std::memcpy(halves.data(), warp.Data(in), sizeof halves);
     warp.SetAll(out, [&](unsigned lane) {
       const auto [row, column] = PlaceOf(lane, 0, true);
       return halves[8 * row + column] | uint32_t{halves[8 * (row + 1) + column]} << 16;

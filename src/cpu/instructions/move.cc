@@ -6,6 +6,7 @@ namespace {
 
 Type PartType(Form& form, unsigned bits, size_t parts) {
   if (parts != 2 && parts != 4) form.Fail("needs a vector of 2 or 4");
+  if (bits / parts < 16) form.Refuse();
   return bits / parts == 32 ? Type::kB32 : Type::kB16;
 }
 
@@ -14,28 +15,41 @@ void Pack(Form& form, const Operand& out, std::span<const Operand> parts, unsign
   std::vector<Value> in;
   for (const Operand& part : parts) in.push_back(form.Source(part, part_type));
   const Value whole = form.Result(out, bits == 64 ? Type::kB64 : Type::kB32);
-  form.Emit([=, step = bits / in.size()](Warp& warp) {
-    for (const unsigned lane : LanesIn(warp.active())) {
-      uint64_t packed = 0;
-      for (size_t i = 0; i < in.size(); ++i)
-        packed |= Extend(warp.Get(in[i], lane), step, false) << (i * step);
-      warp.Set(whole, lane, packed);
-    }
-  });
+  const auto part = [&](size_t index) { return Reg<uint32_t>{in[index].slot}; };
+  using Half = uint16_t;
+  if (bits == 32) {
+    form.EmitMap(
+        Reg<uint32_t>{whole.slot}, [](uint32_t a, uint32_t b) { return Half(a) | b << 16; },
+        part(0), part(1));
+  } else if (in.size() == 2) {
+    form.EmitMap(
+        Reg<uint64_t>{whole.slot}, [](uint32_t a, uint64_t b) { return a | b << 32; }, part(0),
+        part(1));
+  } else {
+    form.EmitMap(
+        Reg<uint64_t>{whole.slot},
+        [](Half a, Half b, Half c, uint64_t d) {
+          return a | uint64_t{b} << 16 | uint64_t{c} << 32 | d << 48;
+        },
+        part(0), part(1), part(2), part(3));
+  }
 }
 
 void Unpack(Form& form, std::span<const Operand> parts, const Operand& in, unsigned bits) {
   const Type part_type = PartType(form, bits, parts.size());
   const Value whole = form.Source(in, bits == 64 ? Type::kB64 : Type::kB32);
-  std::vector<Value> out;
-  for (const Operand& part : parts) out.push_back(form.Result(part, part_type));
-  form.Emit([=, step = bits / out.size()](Warp& warp) {
-    for (const unsigned lane : LanesIn(warp.active())) {
-      const uint64_t packed = warp.Get(whole, lane);
-      for (size_t i = 0; i < out.size(); ++i)
-        warp.Set(out[i], lane, Extend(packed >> (i * step), step, false));
-    }
-  });
+  const unsigned step = bits / parts.size();
+  // Through a copy, since a part may be written to the register that is still to be read.
+  const Value kept = form.Temporary(whole.width);
+  form.EmitCopy(kept, whole);
+  for (unsigned i = 0; i < parts.size(); ++i) {
+    WithRegister(form, bits == 64 ? Type::kB64 : Type::kB32, [&]<typename T>() {
+      form.EmitMap(
+          Reg<uint32_t>{form.Result(parts[i], part_type).slot},
+          [shift = i * step, mask = UINT32_MAX >> (32 - step)](T a) { return a >> shift & mask; },
+          Reg<T>{kept.slot});
+    });
+  }
 }
 
 void Move(Form& form) {

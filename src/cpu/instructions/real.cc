@@ -1,6 +1,6 @@
 // Arithmetic on f32 and f64. A rounding mode, .ftz and .sat are ops of their own, before and after
-// the host's arithmetic. An approximate instruction gives the correctly rounded value, which is
-// within its bounds.
+// the host's arithmetic. An approximate instruction gives the host's value, which is within its
+// bounds.
 #include <cmath>
 #include <limits>
 
@@ -8,10 +8,6 @@
 
 namespace mycudart::cpu {
 namespace {
-
-// A GPU has one NaN for f32, and keeps the payloads of f64.
-float Canonical(float value) { return value == value ? value : std::bit_cast<float>(0x7FFFFFFF); }
-double Canonical(double value) { return value; }
 
 template <typename T>
 class RealForm {
@@ -26,9 +22,9 @@ class RealForm {
     const std::string_view opcode = form_.opcode();
     if (opcode == "add") return Apply<2>([](T a, T b) { return a + b; });
     if (opcode == "sub") return Apply<2>([](T a, T b) { return a - b; });
-    if (opcode == "mul") return Apply<2>([](T a, T b) { return a * b; });
+    if (opcode == "mul") return ApplyScaling<2>([](T a, T b) { return a * b; });
     if (opcode == "fma" || opcode == "mad")
-      return Apply<3>([](T a, T b, T c) { return std::fma(a, b, c); });
+      return ApplyScaling<3>([](T a, T b, T c) { return std::fma(a, b, c); });
     if (opcode == "neg") return Apply<1>([](T a) { return -a; });
     if (opcode == "abs") return Apply<1>([](T a) { return std::abs(a); });
     if (opcode == "min" || opcode == "max") return MinOrMax();
@@ -42,12 +38,12 @@ class RealForm {
     if (opcode == "rcp") return Apply<1>([](T a) { return 1 / a; });
     if (opcode == "rsqrt") return Apply<1>([](T a) { return 1 / std::sqrt(a); });
     // clang-format off
-    double (*const function)(double) =
-        opcode == "sin" ? sin : opcode == "cos" ? cos : opcode == "lg2" ? log2 :
-        opcode == "ex2" ? exp2 : opcode == "tanh" ? tanh : static_cast<double (*)(double)>(nullptr);
+    float (*const function)(float) =
+        opcode == "sin" ? sinf : opcode == "cos" ? cosf : opcode == "lg2" ? log2f :
+        opcode == "ex2" ? exp2f : opcode == "tanh" ? tanhf : nullptr;
     // clang-format on
-    if (function == nullptr) form_.Refuse();
-    Apply<1>([=](T a) { return static_cast<T>(function(a)); });
+    if (function == nullptr || sizeof(T) == 8) form_.Refuse();
+    Apply<1>([=](T a) -> T { return function(static_cast<float>(a)); });
   }
 
  private:
@@ -80,9 +76,22 @@ class RealForm {
     if (saturates_) form_.EmitMap(out, [](T a) { return Saturate(a); }, out);
   }
 
+  // For a result that doubles if the first operand and any addend do. With .ftz, it is zero if only
+  // the coarser steps below the least normal number have rounded it up to that. See EncodeFlushed.
+  template <size_t kSources>
+  void ApplyScaling(auto function) {
+    if (!flushes_) return Apply<kSources>(function);
+    Apply<kSources>([=](T a, T b, auto... addend) {
+      constexpr T kLeast = std::numeric_limits<T>::min();
+      const T result = function(a, b, addend...);
+      const T doubled = function(2 * a, b, 2 * addend...);
+      return std::abs(result) == kLeast && std::abs(doubled) < 2 * kLeast ? result * 0 : result;
+    });
+  }
+
   void Divide(bool is_approximate) {
     form_.Take("full");
-    if (!is_approximate) return Apply<2>([](T a, T b) { return a / b; });
+    if (!is_approximate) return ApplyScaling<2>([](T a, T b) { return a / b; });
     // It multiplies by the reciprocal, which is zero where that would be subnormal.
     Apply<2>(
         [](T a, T b) { return std::abs(b) > T{0x1p126} ? a * std::copysign(T{0}, b) : a / b; });

@@ -42,11 +42,11 @@ struct Site {
 };
 
 void ForEachTexture(Warp& warp, Value handle, auto visit) {
-  std::shared_ptr<const Texture> texture;
+  const Texture* texture = nullptr;
   uint64_t last = 0;
   for (const unsigned lane : LanesIn(warp.active())) {
     if (const uint64_t own = warp.Get(handle, lane); texture == nullptr || own != last)
-      texture = Textures().Find(last = own);
+      texture = warp.block().regions().FindTexture(last = own);
     if (texture == nullptr) {
       throw Fault(CUDA_ERROR_ILLEGAL_ADDRESS,
                   Concat(DescribeAddress(last), " is no texture or surface object"), lane);

@@ -30,6 +30,7 @@ void Video(Form& form) {
   const Type b_type = form.TakeType();
   const VideoOperation operation = TakeVideoOperation(form, name);
   const bool saturates = form.Take("sat");
+  if (saturates && parts == 1) form.Refuse();  // A GPU does not always do as the ISA says there.
   const bool accumulates = form.Take("add");
   const unsigned bits = 32 / parts;
   const int64_t end = int64_t{1} << (bits - ptx::IsSigned(result));

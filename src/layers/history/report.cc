@@ -97,7 +97,8 @@ void ReportFault(cudaError_t fault, bool is_certain) noexcept {
     if (!is_first) return;
     // If that command could not watch this process, it still learns of the fault.
     if (!OwnDumpPath().empty()) File(std::fopen(OwnDumpPath().c_str(), "ae"), std::fclose).reset();
-    if (!IsLogged(LogLevel::kError)) return;
+    // The CPU device has named the kernel, the thread and the line.
+    if (!IsLogged(LogLevel::kError) || IsCpuDeviceChosen()) return;
     const journal::Snapshot snapshot(TheJournal());
     Log(LogLevel::kError,
         Concat("the GPU has faulted in ", Printable(snapshot.ProcessName()), ": ", ErrorText(fault),

@@ -16,5 +16,11 @@ def main() -> None:
     os.execve(_COMMAND, ["mycudart", *sys.argv[1:]], environment)
 
 
+def nvcc() -> None:
+    """`mycudart nvcc` as one word, for build systems."""
+    sys.argv.insert(1, "nvcc")
+    main()
+
+
 if __name__ == "__main__":
     main()

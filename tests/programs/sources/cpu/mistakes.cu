@@ -54,6 +54,7 @@ int main(int /*argc*/, char** argv) {
   if (mistake == "misaligned")
     Write<<<2, 32>>>(reinterpret_cast<int*>(reinterpret_cast<char*>(values) + 2), 0);
   if (mistake == "shared") ReadShared<<<1, 32>>>(values, 1);
+  if (mistake == "before-shared") ReadShared<<<1, 32>>>(values, -1);
   if (mistake == "local") ReadLocal<<<1, 1>>>(values, 8);
   if (mistake == "assert") Assert<<<1, 32>>>(7);
   if (mistake == "trap") Trap<<<1, 1>>>();

@@ -36,7 +36,8 @@ void ShowModes(float* out) {
   Show("surface", out, 32);
   for (int modes = 0; modes < 16; ++modes) {
     cudaTextureDesc sampler{};
-    sampler.addressMode[0] = sampler.addressMode[1] = static_cast<cudaTextureAddressMode>(modes % 4);
+    sampler.addressMode[0] = sampler.addressMode[1] =
+        static_cast<cudaTextureAddressMode>(modes % 4);
     sampler.filterMode = static_cast<cudaTextureFilterMode>(modes / 4 % 2);
     sampler.normalizedCoords = modes / 8;
     sampler.borderColor[0] = -16;
@@ -60,9 +61,9 @@ __global__ void Read(cudaTextureObject_t texture, float* out) {
   const float x = static_cast<float>(i % 80 - 8) / 8, y = static_cast<float>(i * 7 % 76) / 8;
   const float z = static_cast<float>(i * 3 % 41) / 8;
   if (kGeometry == kLine) out[i] = tex1D<T>(texture, x);
-  if (kGeometry == kVolume) out[i] = tex3D<T>(texture, x, y, z);
+  if (kGeometry == kVolume) out[i] = tex3D<T>(texture, x, y, 2 * z - 3);
   if (kGeometry == kLayers) out[i] = tex2DLayered<T>(texture, x, y, i % 6);
-  if (kGeometry == kCube) out[i] = texCubemap<T>(texture, x - 4.01F, y - 4.52F, 2 * z - 5.03F);
+  if (kGeometry == kCube) out[i] = texCubemap<T>(texture, x - 4.01F, y - 4.537F, 2 * z - 5.03F);
   if (kGeometry == kLevels) out[i] = tex2DLod<T>(texture, x / 8, y / 8, z - 1);
   if (kGeometry == kGradients) {
     const float step = static_cast<float>(1 << i % 5) / 16;
@@ -138,7 +139,7 @@ void ShowGeometries(float* out) {
     show("volume", Read<kVolume>, Array({8, 8, 4}));
     sampler.readMode = cudaReadModeNormalizedFloat;
     show("unsigned bytes", Read<kRows>, Array<unsigned char>({8, 8, 0}));
-    show("signed bytes", Read<kRows>, Array<signed char>({8, 8, 0}));
+    show("signed shorts", Read<kRows>, Array<short>({8, 8, 0}));
     show("unsigned shorts", Read<kRows>, Array<unsigned short>({8, 8, 0}));
     sampler.readMode = cudaReadModeElementType;
     sampler.normalizedCoords = 1;

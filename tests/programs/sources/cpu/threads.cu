@@ -130,7 +130,7 @@ __global__ void JumpByTable(int* out) {
 
 __global__ void SumOverGrid(int* out) {
   const cg::grid_group grid = cg::this_grid();
-  const auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  const auto tile = cg::tiled_partition<32>(cg::this_thread_block());
   for (int round = 1; round <= 2; ++round) {
     const int sum = cg::reduce(tile, Id() + out[round - 1], cg::plus<int>());
     if (tile.thread_rank() == 0) atomicAdd(&out[round], sum % 1000);

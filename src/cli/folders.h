@@ -1,11 +1,18 @@
-// Where the command keeps the files that it makes for itself.
+// The command's own folders.
 #pragma once
 #include <cstdlib>
 #include <filesystem>
 
 namespace mycudart::cli {
 
-std::filesystem::path CacheFolder() {
+// lib/mycudart under this command's prefix.
+inline std::filesystem::path PrivateFolder() {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
+         "lib/mycudart";
+}
+
+// For the files that it makes for itself.
+inline std::filesystem::path CacheFolder() {
   const std::filesystem::path chosen = std::getenv("XDG_CACHE_HOME") ?: "";
   const std::filesystem::path home = std::getenv("HOME") ?: "";
   return (chosen.is_absolute() ? chosen : home / ".cache") / "mycudart";

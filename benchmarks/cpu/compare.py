@@ -55,7 +55,7 @@ def on_cpu_device(inputs: bytes) -> Results:
     for buffer in (a, b, out):
         checked(cuda.cuMemAlloc_v2(ctypes.byref(buffer), BYTES))
         checked(cuda.cuMemcpyHtoD_v2(buffer, inputs, BYTES))
-    results = {}
+    results: Results = {}
     for name, (size, grid, block) in KERNELS.items():
         n, first = ctypes.c_int(size), (ctypes.c_float * 4096)()
         arguments = (ctypes.c_void_p * 4)(*map(ctypes.addressof, (a, b, out, n)))
@@ -85,7 +85,7 @@ def on_opencl(library: str, inputs: bytes) -> Results:
     program = create("clCreateProgramWithSource", context, 1, at(text), None)
     checked(cl.clBuildProgram(program, 0, None, None, None, None))
     buffers = [create("clCreateBuffer", context, size_t(32), BYTES, inputs) for _ in range(3)]
-    results = {}
+    results: Results = {}
     for name, (size, grid, block) in KERNELS.items():
         kernel, first = create("clCreateKernel", program, name.encode()), (ctypes.c_float * 4096)()
         values: list[Any] = [*buffers, ctypes.c_int(size)]
@@ -110,7 +110,8 @@ def main() -> None:
         print(f"{name:14}{1000 * seconds:8.2f} ms", end="" if theirs else "\n")
         if theirs:
             assert math.isclose(total, theirs[name][1], rel_tol=1e-4), f"{name}: the results differ"
-            print(f"   OpenCL{1000 * theirs[name][0]:8.2f} ms{seconds / theirs[name][0]:7.1f} times")
+            peer = theirs[name][0]
+            print(f"   OpenCL{1000 * peer:8.2f} ms{seconds / peer:7.1f} times")
     if theirs:
         ratio = math.prod(ours[name][0] / theirs[name][0] for name in ours) ** (1 / len(ours))
         print(f"geometric mean: {ratio:.1f} times")

@@ -119,7 +119,8 @@ int CountIdleCpus(const CpuTimes& before, const CpuTimes& after, int in_affinity
 }
 
 int AllowedCpus() {
-  return std::min(CountOf(OwnAffinity()), OwnQuota() ? OwnQuota()->cpus : INT_MAX);
+  const std::optional<CpuQuota>& quota = OwnQuota();
+  return std::min(CountOf(OwnAffinity()), quota ? quota->cpus : INT_MAX);
 }
 
 int IdleCpus() {

@@ -61,7 +61,7 @@ void MakePlatformFolders(const std::filesystem::path& folder) {
 std::filesystem::path DefineNewerFunctions(std::span<const std::string> names) try {
   const MappedFile blank(PrivateFolder() / kNewerLibrary);
   const std::string library = WithNames(std::string(image::AsText(blank.bytes())), names);
-  std::filesystem::path folder = CacheFolder() / Concat(std::hash<std::string>()(library));
+  const std::filesystem::path folder = CacheFolder() / Concat(std::hash<std::string>()(library));
   if (library.empty() || !folder.is_absolute() ||
       folder.native().find_first_of(" :$") != std::string::npos)
     return {};

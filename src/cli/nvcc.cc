@@ -69,7 +69,7 @@ fs::path RedirectRuntime(const fs::path& runtime) {
   for (const char* name : {"libcudart.so", "libcudart_static.a"}) {
     if (fs::exists(folder / name)) continue;
     const fs::path draft = folder / Concat(name, ".", getpid());
-    if (!(std::ofstream(draft) << "INPUT(\"" << runtime.native() << "\")" << std::endl))
+    if (!(std::ofstream(draft) << "INPUT(\"" << runtime.native() << "\")\n" << std::flush))
       throw Failure(Concat("cannot write ", draft.native()));
     fs::rename(draft, folder / name);
   }

@@ -96,7 +96,8 @@ void BindExports(void* driver) {
       static_cast<const char*>(LibcDlsym()(RTLD_DEFAULT, "mycudartBeforeNewerStubs"));
   for (size_t i = 0; stub != nullptr && i < kNamedStubs; ++i) {
     Dl_info named{};
-    if (dladdr(stub += kStubBytes, &named) != 0 && named.dli_sname != nullptr)
+    stub += kStubBytes;
+    if (dladdr(stub, &named) != 0 && named.dli_sname != nullptr)
       bindings[kExports + i].real = LibcDlsym()(driver, named.dli_sname);
   }
 }

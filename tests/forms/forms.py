@@ -195,7 +195,8 @@ def conversions():
     yield from each(convert, any_nan=True, M=FTZ, D="f64", T="f32")
     yield from each(convert, any_nan=True, M=ROUNDINGS, D="f16 bf16 f32", T="f64")
     yield from each(convert, any_nan=True, M=".rn.ftz .rn.sat", D="f32", T="f64")
-    yield from each(convert, M=ROUNDINGS + " .rn.relu .rz.relu .rn.satfinite", D="f16 bf16", T="f32")
+    yield from each(convert, M=ROUNDINGS + " .rn.relu .rz.relu .rn.satfinite", D="f16 bf16",
+                    T="f32")
     yield from each(convert, any_nan=True, M=".rna .rn .rz .rn.relu", D="tf32", T="f32")
     yield from each(convert + ", $<T>", M=".rn .rz .rn.relu", D="f16x2 bf16x2", T="f32")
     eight = {"M": ".rn.satfinite .rn.satfinite.relu", "D": "e4m3x2 e5m2x2"}
@@ -211,7 +212,8 @@ def moves():
     yield Form("mov.b32 #b32, {$b16, $b16}; mov.b64 #b64, {$b32, $b32}")
     yield Form("mov.b32 {#b16, #b16}, $b32; mov.b64 {_, #b32}, $b64")
     yield Form("mov.b64 #b64, {$b16, $b16, $b16, $b16}; mov.b64 {#b16, #b16, #b16, #b16}, $b64")
-    yield Form("mov.f32 #f32, -1.5e3; mov.f64 #f64, 0.1; mov.u32 #u32, (1 << 4 | 3) * WARP_SZ - 010")
+    yield Form("mov.f32 #f32, -1.5e3; mov.f64 #f64, 0.1; "
+               "mov.u32 #u32, (1 << 4 | 3) * WARP_SZ - 010")
     yield from each("mov.u32 #u32, %<R>", R="tid.x tid.y ntid.x ctaid.x nctaid.x nctaid.z laneid "
                     "lanemask_eq lanemask_lt lanemask_le lanemask_gt lanemask_ge dynamic_smem_size")
     yield from each("cvta.<S>.u64 w0, <S>; isspacep.<Q> #pred, w0; cvta.to.<S>.u64 w1, w0; "
@@ -260,7 +262,8 @@ def collectives():
     yield from each("shfl.sync.<M>.b32 #b32|#pred, $b32, $count, <C>, -1", M="up down bfly idx",
                     C="0 31 0x1800 0x181F $b32")
     yield from each("vote.sync.<M>.pred #pred, <P>, -1", M="all any uni", P="$pred !$pred $rare")
-    yield Form("vote.sync.ballot.b32 #b32, $pred, -1; activemask.b32 #b32; elect.sync #b32|#pred, -1")
+    yield Form("vote.sync.ballot.b32 #b32, $pred, -1; activemask.b32 #b32; "
+               "elect.sync #b32|#pred, -1")
     yield from each("match.any.sync.<T> #b32, $<T>, -1; match.all.sync.<T> #b32|#pred, $<T>, -1",
                     T="b32 b64")
     yield from each("redux.sync.<O>.<T> " + UNARY + ", -1", O="add min max", T=WORDS)

@@ -70,7 +70,8 @@ def value_of(kind, place, thread):
     noise = int.from_bytes(hashlib.sha256(f"{kind} {place} {thread}".encode()).digest(), "little")
     if kind.endswith("x2"):
         half = kind.removesuffix("x2")
-        return value_of(half, place, thread) | value_of(half, place, 1023 - thread) << size_of(kind) // 2
+        high = value_of(half, place, THREADS - 1 - thread)
+        return value_of(half, place, thread) | high << size_of(kind) // 2
     if kind.startswith("whole_"):
         kind = kind.removeprefix("whole_")
         size = sum(FLOATS[kind]) + 1
@@ -86,10 +87,12 @@ def value_of(kind, place, thread):
     edges = edges_of(kind)
     if thread >= len(edges) ** 2:
         return random_value(kind, noise)
-    return edges[(thread // len(edges) if place == 0 else thread if place == 1 else noise) % len(edges)]
+    choice = thread // len(edges) if place == 0 else thread if place == 1 else noise
+    return edges[choice % len(edges)]
 
 
 @cache
 def column(kind, place):
     """Each thread's value, in 8 bytes."""
-    return struct.pack(f"<{THREADS}Q", *(value_of(kind, place, thread) for thread in range(THREADS)))
+    values = (value_of(kind, place, thread) for thread in range(THREADS))
+    return struct.pack(f"<{THREADS}Q", *values)

@@ -92,7 +92,8 @@ def run_all():
         inputs = b"".join(column(kind, place) for place, kind in enumerate(operands_of(form, "$")))
         call("cuMemcpyHtoD_v2", buffer, inputs.ljust(total, b"\0"), size(total))
         call("cuModuleGetFunction", at(function), module, f"form{index}".encode())
-        call("cuLaunchKernel", function, THREADS // BLOCK, 1, 1, BLOCK, 1, 1, 0, None, arguments, None)
+        call("cuLaunchKernel", function, THREADS // BLOCK, 1, 1, BLOCK, 1, 1, 0, None, arguments,
+             None)
         count = len(operands_of(form, "#"))
         out = (ctypes.c_uint64 * (count * THREADS))()
         call("cuMemcpyDtoH_v2", out, ctypes.c_void_p(buffer.value + MOST_OPERANDS * STRIDE),
@@ -115,7 +116,8 @@ def agree(form, ours, recorded):
     if not form.relative and not form.absolute:
         return ours == recorded
     kind = operands_of(form, "#")[0]
-    pairs = zip(*([decode(int(bits, 16), kind) for bits in text.split()] for text in (ours, recorded)))
+    pairs = zip(*([decode(int(bits, 16), kind) for bits in text.split()]
+                  for text in (ours, recorded)))
     return all(math.isclose(a, b, rel_tol=form.relative, abs_tol=form.absolute)
                or math.isnan(a) and math.isnan(b) for a, b in pairs)
 

@@ -34,6 +34,8 @@ TEST_P(RecordedProgram, PrintsItsRecordingOnTheCpu) {
 
 TEST_P(RecordedProgram, PrintsItsRecordingOnAGpuWithNvidiasRuntime) {
   if (GpuArchitecture() != 90) GTEST_SKIP() << "It needs sm_90.";
+  if (GetParam().name == "threads_debug")
+    GTEST_SKIP() << "With -G, its cooperative kernel does not end on driver 580.";
   ASSERT_TRUE(Nvcc(Arguments() + Words{"-o", app_}));
   EXPECT_EQ(Execute({"timeout", "20", app_}).out, Recording(GetParam().recording));
 }

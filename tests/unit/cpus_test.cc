@@ -67,7 +67,7 @@ TEST(CpuTimes, AreOnlyOfTheAllowedCpusAndTheGroupWithTheQuota) {
 }
 
 TEST(IdleCpus, AreThoseThatNeitherOthersNorTheQuotaTake) {
-  const auto idle = [](CpuTimes after, std::optional<CpuQuota> quota = std::nullopt) {
+  const auto idle = [](CpuTimes after, const std::optional<CpuQuota>& quota = std::nullopt) {
     return CountIdleCpus({}, after, 8, quota);
   };
   EXPECT_EQ(idle({.now = 2, .on_allowed = 2}), 8);

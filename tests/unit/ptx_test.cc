@@ -104,7 +104,7 @@ TEST(Ptx, SeededDamageIsCompiledOrRefusedWithAReason) {
       mul.f32 r1, r1, 0f3F800000; sub.f32 r2, r1, r0; setp.lt.s32 p, r2, (1 << 3); @p bra again;
       list: .branchtargets again, out; brx.idx r0, list; out: bar.sync 0; st.local.u32 [l], r2;)");
   ASSERT_EQ(CompilePtx({intact}), "");
-  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same damage each time.
+  std::mt19937 random(1);
   for (int round = 0; round < 3000; ++round) {
     std::string text = intact;
     const std::string piece = intact.substr(random() % intact.size(), random() % 8);

@@ -69,7 +69,8 @@ using namespace mycudart::standin;
 CUresult cuArray3DCreate(CUarray* handle, const CUDA_ARRAY3D_DESCRIPTOR* descriptor) {
   return Call(Needs::kContext, [=] {
     if (handle == nullptr || descriptor == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    return CheckShape(*descriptor) ?: Answer(handle, CreateArray(*descriptor, CurrentContext()));
+    RETURN_IF_FAILED(CheckShape(*descriptor));
+    return Answer(handle, CreateArray(*descriptor, CurrentContext()));
   });
 }
 
@@ -102,7 +103,7 @@ CUresult cuMipmappedArrayCreate(CUmipmappedArray* handle, const CUDA_ARRAY3D_DES
   return Call(Needs::kContext, [=] {
     if (handle == nullptr || descriptor == nullptr) return CUDA_ERROR_INVALID_VALUE;
     CUDA_ARRAY3D_DESCRIPTOR d = *descriptor;
-    if (const CUresult result = CheckShape(d)) return result;
+    RETURN_IF_FAILED(CheckShape(d));
     const size_t most = std::bit_width(std::max({d.Width, d.Height, IsLayered(d) ? 0 : d.Depth}));
     auto* mipmap = Create<MipmappedArray>(CurrentContext());
     const auto halve = [](size_t& size) { size = size > 1 ? size / 2 : size; };

@@ -99,7 +99,7 @@ void AddNodes(std::span<const CUgraphNode> nodes, CapturePoint& point) {
 }  // namespace
 
 CUresult Enqueue(Stream& stream, const Operation& operation) {
-  if (const CUresult result = RefuseImplicitWait(stream)) return result;
+  RETURN_IF_FAILED(RefuseImplicitWait(stream));
   auto& [capture, nodes] = stream.capturing;
   if (capture == nullptr) {
     if (operation.start) operation.start(stream);
@@ -183,7 +183,7 @@ CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* statu
                                    CUgraph* graph, const CUgraphNode** after,
                                    const CUgraphEdgeData** data, size_t* count) {
   return CallOnStream(handle, [=](Stream& stream) {
-    if (const CUresult result = GetStatus(stream, status)) return result;
+    RETURN_IF_FAILED(GetStatus(stream, status));
     if (*status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return CUDA_SUCCESS;
     auto& [capture, nodes] = stream.capturing;
     Answer(id, capture->id);

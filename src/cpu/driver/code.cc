@@ -188,7 +188,7 @@ Loadable Examine(const void* data, int gpu) try {
 }
 
 std::optional<std::string> ReadImageFile(const char* path) {
-  std::ifstream file(path ?: "", std::ios::binary);
+  const std::ifstream file(path ?: "", std::ios::binary);
   std::ostringstream data;
   if (!(data << file.rdbuf())) return std::nullopt;
   return std::move(data).str();

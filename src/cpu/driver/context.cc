@@ -63,7 +63,7 @@ CUresult CallToEnd(absl::FunctionRef<CUcontext()> ending, absl::FunctionRef<CUre
 CUresult Synchronize(CUcontext context) {
   if (context == nullptr) return CUDA_ERROR_INVALID_CONTEXT;
   if (!context->active) return CUDA_ERROR_CONTEXT_IS_DESTROYED;
-  if (const CUresult result = RefuseIfCapturingIn(context)) return result;
+  RETURN_IF_FAILED(RefuseIfCapturingIn(context));
   AwaitContext(context);
   return CUDA_SUCCESS;
 }

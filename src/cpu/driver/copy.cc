@@ -80,8 +80,8 @@ CUresult FindBox(const CUDA_MEMCPY3D& c, Box& box) {
                       c.srcY,          c.srcZ,    c.srcPitch,  c.srcHeight};
   const GivenEnd to{c.dstMemoryType, c.dstHost, c.dstDevice, c.dstArray, c.dstXInBytes,
                     c.dstY,          c.dstZ,    c.dstPitch,  c.dstHeight};
-  if (const CUresult result = FindRows(from, box, box.from) ?: FindRows(to, box, box.to))
-    return result;
+  RETURN_IF_FAILED(FindRows(from, box, box.from));
+  RETURN_IF_FAILED(FindRows(to, box, box.to));
   return box.to.span.is_writable ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -112,7 +112,8 @@ CUresult CopyIn(Stream& stream, const CUDA_MEMCPY3D& copy, bool is_async) {
     return Enqueue(stream, node);
   }
   Box box{};
-  if (const CUresult result = RefuseIfCapturing(stream) ?: FindBox(copy, box)) return result;
+  RETURN_IF_FAILED(RefuseIfCapturing(stream));
+  RETURN_IF_FAILED(FindBox(copy, box));
   const Span &from = box.from.span, &to = box.to.span;
   const bool is_small = box.width * box.height * box.depth <= kMostSetAside;
   if (is_async && Executes() && from.IsPageable() && !to.IsOnHost() && is_small)
@@ -209,7 +210,7 @@ const CUDA_MEMCPY3D* WithoutContexts(const CUDA_MEMCPY3D_PEER* copy) {
 
 CUresult PrepareCopy(Operation& operation) {
   Box box{};
-  if (const CUresult result = FindBox(operation.parameters.memcpy.copyParams, box)) return result;
+  RETURN_IF_FAILED(FindBox(operation.parameters.memcpy.copyParams, box));
   operation.start = [work = WorkOf(box)](Stream& stream) { Submit(stream, work); };
   return CUDA_SUCCESS;
 }

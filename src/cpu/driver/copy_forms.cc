@@ -53,7 +53,7 @@ CUresult CopyBox(const CUDA_MEMCPY3D_BATCH_OP& box, CUstream stream) {
   for (const CUmemcpy3DOperand& operand : {box.src, box.dst}) {
     if (operand.type != CU_MEMCPY_OPERAND_TYPE_ARRAY) continue;
     CUDA_ARRAY3D_DESCRIPTOR d{};
-    if (const CUresult result = cuArray3DGetDescriptor(&d, operand.op.array.array)) return result;
+    RETURN_IF_FAILED(cuArray3DGetDescriptor(&d, operand.op.array.array));
     element_bytes = ElementBytes(d);
   }
   const BoxEnd from(box.src, box.extent, element_bytes), to(box.dst, box.extent, element_bytes);
@@ -130,7 +130,7 @@ extern "C" CUresult cuMemcpyBatchAsync_v2(CUdeviceptr* to, CUdeviceptr* from, si
       !TakesBatches(stream))
     return CUDA_ERROR_INVALID_VALUE;
   for (size_t i = 0; i < count; ++i) {
-    if (const CUresult result = cuMemcpyAsync(to[i], from[i], sizes[i], stream)) return result;
+    RETURN_IF_FAILED(cuMemcpyAsync(to[i], from[i], sizes[i], stream));
   }
   return AwaitSources(std::span(attributes, attribute_count), stream);
 }
@@ -140,7 +140,7 @@ extern "C" CUresult cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP
   if (boxes == nullptr || count == 0 || flags != 0 || !TakesBatches(stream))
     return CUDA_ERROR_INVALID_VALUE;
   for (const CUDA_MEMCPY3D_BATCH_OP& box : std::span(boxes, count)) {
-    if (const CUresult result = CopyBox(box, stream)) return result;
+    RETURN_IF_FAILED(CopyBox(box, stream));
   }
   return AwaitSources(std::span(boxes, count), stream);
 }

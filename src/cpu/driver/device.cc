@@ -50,7 +50,7 @@ CUresult CreateGpus() {
     architectures.push_back(*architecture);
   }
   if (Executes()) {
-    if (const CUresult result = KeepVisible(architectures)) return result;
+    RETURN_IF_FAILED(KeepVisible(architectures));
     RefuseForkedChildren();
   }
   State().gpus.clear();
@@ -114,7 +114,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
   return CallOnDevice(device, [=](Gpu& gpu) {
-    return Answer(major, gpu.architecture / 10) ?: Answer(minor, gpu.architecture % 10);
+    RETURN_IF_FAILED(Answer(major, gpu.architecture / 10));
+    return Answer(minor, gpu.architecture % 10);
   });
 }
 

@@ -6,7 +6,7 @@ using namespace mycudart::standin;
 
 CUresult cuGetErrorName(CUresult error, const char** name) {
 #define ERROR(known) \
-  if (error == known) return Answer(name, #known);
+  if (error == (known)) return Answer(name, #known);
 #include "driver_errors.inc"
 #undef ERROR
   Answer(name, nullptr);
@@ -14,6 +14,6 @@ CUresult cuGetErrorName(CUresult error, const char** name) {
 }
 
 CUresult cuGetErrorString(CUresult error, const char** text) {
-  return cuGetErrorName(error, text)
-             ?: Answer(text, mycudart::ErrorText(mycudart::Translate(error)));
+  RETURN_IF_FAILED(cuGetErrorName(error, text));
+  return Answer(text, mycudart::ErrorText(mycudart::Translate(error)));
 }

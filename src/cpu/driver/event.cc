@@ -71,7 +71,7 @@ CUresult cuStreamWaitEvent(CUstream handle, CUevent awaited, unsigned flags) {
 
 CUresult cuEventQuery(CUevent handle) {
   return CallOn<Event>(handle, [](Event& event) {
-    if (const CUresult result = CheckReadable(event)) return result;
+    RETURN_IF_FAILED(CheckReadable(event));
     if (event.recorded != nullptr && !event.recorded->IsReached()) return CUDA_ERROR_NOT_READY;
     Await({}, event.context);
     return CUDA_SUCCESS;
@@ -80,7 +80,7 @@ CUresult cuEventQuery(CUevent handle) {
 
 CUresult cuEventSynchronize(CUevent handle) {
   return CallOn<Event>(handle, [](Event& event) {
-    if (const CUresult result = CheckReadable(event)) return result;
+    RETURN_IF_FAILED(CheckReadable(event));
     if (event.recorded != nullptr) Await({event.recorded}, event.context);
     return CUDA_SUCCESS;
   });
@@ -92,7 +92,7 @@ CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) 
     const std::array events = {Find<Event>(start), Find<Event>(end)};
     for (Event* event : events) {
       if (event == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-      if (const CUresult result = CheckReadable(*event)) return result;
+      RETURN_IF_FAILED(CheckReadable(*event));
       if (event->recorded == nullptr || (event->flags & CU_EVENT_DISABLE_TIMING) != 0)
         return CUDA_ERROR_INVALID_HANDLE;
     }

@@ -15,7 +15,7 @@ CUresult Fill(CUdeviceptr to, size_t pitch, T value, size_t width, size_t height
       handle.value_or(nullptr),
       [&](Stream& stream) {
         if (width == 0 || height == 0) return CUDA_SUCCESS;
-        if (const CUresult result = Enqueue(stream, node)) return result;
+        RETURN_IF_FAILED(Enqueue(stream, node));
         // Without a stream, the caller waits if it can see the memory.
         if (!handle && Holder(to)->kind != MemoryKind::kDevice)
           Await({stream.last}, stream.context);

@@ -105,7 +105,8 @@ CUresult CallOnEither(CUfunction handle, absl::FunctionRef<CUresult(Function&)> 
       Needs::kContext,
       [=] {
         Function* function = nullptr;
-        return Resolve(handle, CurrentContext(), &function) ?: body(*function);
+        RETURN_IF_FAILED(Resolve(handle, CurrentContext(), &function));
+        return body(*function);
       },
       name);
 }
@@ -184,8 +185,8 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfuncti
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
   return CallOn<Function>(handle, [=](Function& function) {
-    return CheckSetting(ViewOf(function), attribute, value)
-               ?: Answer(&function.attributes[attribute], value);
+    RETURN_IF_FAILED(CheckSetting(ViewOf(function), attribute, value));
+    return Answer(&function.attributes[attribute], value);
   });
 }
 
@@ -201,8 +202,8 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkerne
                               CUdevice device) {
   return CallOn<Kernel>(handle, [=](Kernel& kernel) {
     if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
-    return CheckSetting(ViewOf(kernel, device), attribute, value)
-               ?: Answer(&kernel.attributes[{device, attribute}], value);
+    RETURN_IF_FAILED(CheckSetting(ViewOf(kernel, device), attribute, value));
+    return Answer(&kernel.attributes[{device, attribute}], value);
   });
 }
 
@@ -258,9 +259,7 @@ CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction hand
        threads = (threads - 1) / 32 * 32) {
     int blocks = 0;
     const size_t bytes = shared_for != nullptr ? shared_for(threads) : shared;
-    if (const CUresult result =
-            cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, handle, threads, bytes))
-      return result;
+    RETURN_IF_FAILED(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, handle, threads, bytes));
     blocks *= mycudart::cpu::kMultiprocessors;
     if (blocks * threads > *grid * *block) *grid = blocks, *block = threads;
   }

@@ -199,7 +199,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream named) {
     if (!Executes()) Note("(not run)");
     auto* exec = Find<GraphExec>(handle);
     if (exec == nullptr) return CUDA_ERROR_INVALID_VALUE;
-    if (const CUresult result = RefuseIfCapturing(stream)) return result;
+    RETURN_IF_FAILED(RefuseIfCapturing(stream));
     const size_t kept = KeptLaunches();
     Start(*exec, stream);
     MarkLaunchesSince(kept, named, true);

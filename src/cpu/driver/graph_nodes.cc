@@ -51,7 +51,7 @@ CUresult AddNode(const Place& place, const NodeParameters& parameters,
             !graph.Has({place.after, place.count}))
           return CUDA_ERROR_INVALID_VALUE;
         Operation operation{parameters, {}, {}};
-        if (const CUresult result = Prepare(operation, CurrentContext())) return result;
+        RETURN_IF_FAILED(Prepare(operation, CurrentContext()));
         if (parameters.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
           *allocated = operation.parameters.alloc.dptr;
         return Answer(place.node,

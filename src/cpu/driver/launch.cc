@@ -102,7 +102,7 @@ CUresult PrepareForEngine(Function& function, const KernelParameters& p,
                           Printable(Demangle(function.name)), " needs"));
     }
   }
-  if (const CUresult result = CompileOnce(function)) return result;
+  RETURN_IF_FAILED(CompileOnce(function));
   launch.kernel = function.compiled;
   launch.grid = {p.gridDimX, p.gridDimY, p.gridDimZ};
   launch.block = {p.blockDimX, p.blockDimY, p.blockDimZ};
@@ -160,13 +160,13 @@ CUresult LaunchIn(Stream& stream, const CUlaunchConfig& c, CUfunction handle, vo
   operation.parameters.kernel = {handle,      c.gridDimX,  c.gridDimY,  c.gridDimZ,
                                  c.blockDimX, c.blockDimY, c.blockDimZ, c.sharedMemBytes,
                                  arguments,   extra,       nullptr,     nullptr};
-  if (const CUresult result = (Executes() ? CheckAttributes(attributes, stream) : CUDA_SUCCESS)
-                                  ?: PrepareKernel(operation, stream.context, attributes)) {
+  if (Executes()) RETURN_IF_FAILED(CheckAttributes(attributes, stream));
+  if (const CUresult result = PrepareKernel(operation, stream.context, attributes)) {
     RefuseIfCapturing(stream);
     return result;
   }
   const size_t kept = KeptLaunches();
-  if (const CUresult result = Enqueue(stream, operation)) return result;
+  RETURN_IF_FAILED(Enqueue(stream, operation));
   if (stream.capturing.capture != nullptr) {
     Node& node = *NodeOf(stream.capturing.nodes.front());
     for (const auto& [id, padding, value] : attributes) node.attributes[id] = value;
@@ -200,12 +200,12 @@ CUresult PrepareKernel(Operation& operation, CUcontext context,
   Function* function = nullptr;
   const CUlaunchConfig shape{p.gridDimX,  p.gridDimY,       p.gridDimZ, p.blockDimX, p.blockDimY,
                              p.blockDimZ, p.sharedMemBytes, nullptr,    nullptr,     0};
-  if (const CUresult result = Resolve(named, context, &function) ?: CheckShape(shape, *function))
-    return result;
+  RETURN_IF_FAILED(Resolve(named, context, &function));
+  RETURN_IF_FAILED(CheckShape(shape, *function));
 
   const std::vector<image::Parameter>& layout = function->module->code.kernels[function->name];
   const auto arguments = std::make_shared<KernelArguments>();
-  if (const CUresult result = CopyArguments(p, layout, *arguments)) return result;
+  RETURN_IF_FAILED(CopyArguments(p, layout, *arguments));
   operation.owned = arguments;
   p.kernelParams = arguments->pointers.data();
   p.extra = nullptr;
@@ -240,10 +240,11 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction handle, void*
     Function* function = nullptr;
     const CUresult found = Resolve(handle, stream.context, &function);
     // A dry run serves to measure the runtime, so a launch that nobody sees allocates nothing.
-    const bool is_seen = Executes() || State().launches || stream.capturing.capture != nullptr;
-    if (const CUresult result = is_seen ? LaunchIn(stream, c, handle, arguments, extra)
-                                        : found ?: CheckShape(c, *function)) {
-      return result;
+    if (Executes() || State().launches || stream.capturing.capture != nullptr) {
+      RETURN_IF_FAILED(LaunchIn(stream, c, handle, arguments, extra));
+    } else {
+      RETURN_IF_FAILED(found);
+      RETURN_IF_FAILED(CheckShape(c, *function));
     }
     if (IsWatched()) {
       Note(Concat(function->name, "<<<", DescribeShape(c.gridDimX, c.gridDimY, c.gridDimZ), ", ",

@@ -111,7 +111,7 @@ CUresult cuLinkAddFile(CUlinkState state, CUjitInputType /*type*/, const char* p
 CUresult cuLinkComplete(CUlinkState state, void** cubin, size_t* size) {
   return CallOn<Link>(state, [=](Link& link) {
     if (Executes()) {
-      if (const CUresult result = Report(link, ExaminePtx(link.texts, link.gpu))) return result;
+      RETURN_IF_FAILED(Report(link, ExaminePtx(link.texts, link.gpu)));
     }
     link.cubin = WriteCubin(link);
     Answer(size, link.cubin.size());

@@ -83,7 +83,7 @@ void SetLookUpHook(LookUpHook hook) { look_up_hook = hook; }
 CUresult cuGetProcAddress(const char* name, void** function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult* found) try {
   using namespace mycudart::standin;
-  if (const CUresult result = RunHook("cuGetProcAddress")) return result;
+  RETURN_IF_FAILED(RunHook("cuGetProcAddress"));
   *function = FindFunction(name, version, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   if (const LookUpHook hook = look_up_hook) *function = hook(name, version, flags, *function);
   if (found != nullptr) {

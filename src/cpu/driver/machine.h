@@ -29,6 +29,11 @@ struct CUctx_st {
   std::shared_ptr<mycudart::standin::Activity> activity{};
 };
 
+#define RETURN_IF_FAILED(call)                           \
+  do {                                                   \
+    if (const CUresult failure = (call)) return failure; \
+  } while (false)
+
 namespace mycudart::standin {
 
 // Whichever toolkit built this driver, it serves the runtimes of both major versions.
@@ -105,9 +110,9 @@ CUresult Destroy(const void* handle) {
 
 // Writes a result, unless the caller gave nowhere to write it.
 template <typename T, typename Value>
-CUresult Answer(T* output, Value value) {
+CUresult Answer(T* output, const Value& value) {
   if (output == nullptr) return CUDA_ERROR_INVALID_VALUE;
-  if constexpr (std::is_pointer_v<Value>) {
+  if constexpr (std::is_pointer_v<std::decay_t<Value>>) {
     *output = reinterpret_cast<T>(value);
   } else {
     *output = static_cast<T>(value);

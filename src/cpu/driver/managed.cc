@@ -90,9 +90,7 @@ extern "C" CUresult cuMemPrefetchBatchAsync(CUdeviceptr* addresses, size_t* size
     return CUDA_ERROR_INVALID_VALUE;
   for (size_t i = 0, place = 0; i < count; ++i) {
     if (place + 1 < location_count && i == firsts[place + 1]) ++place;
-    if (const CUresult result =
-            cuMemPrefetchAsync_v2(addresses[i], sizes[i], locations[place], 0, stream))
-      return result;
+    RETURN_IF_FAILED(cuMemPrefetchAsync_v2(addresses[i], sizes[i], locations[place], 0, stream));
   }
   return CUDA_SUCCESS;
 }
@@ -132,9 +130,7 @@ CUresult cuMemRangeGetAttributes(void** data, size_t* sizes, CUmem_range_attribu
                                  size_t count, CUdeviceptr address, size_t size) {
   return Call(Needs::kContext, [=] {
     for (size_t i = 0; i < count; ++i) {
-      if (const CUresult result =
-              GetAdvice(data[i], sizes[i], names[i], FindManaged(address, size)))
-        return result;
+      RETURN_IF_FAILED(GetAdvice(data[i], sizes[i], names[i], FindManaged(address, size)));
     }
     return CUDA_SUCCESS;
   });

@@ -13,7 +13,7 @@ namespace {
 
 CUresult AllocateFor(auto* output, size_t size, MemoryKind kind, unsigned flags = 0) {
   Note(Concat(size, " bytes"));
-  if (const CUresult result = RefuseIfUnsafe()) return result;
+  RETURN_IF_FAILED(RefuseIfUnsafe());
   if (output == nullptr || size == 0) return CUDA_ERROR_INVALID_VALUE;
   Allocation* allocation = Allocate(size, kind, CurrentContext()->device, CurrentContext());
   if (allocation == nullptr) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -23,7 +23,7 @@ CUresult AllocateFor(auto* output, size_t size, MemoryKind kind, unsigned flags 
 
 // A free waits for the device, whose work may still use the memory.
 CUresult Free(const void* pointer, std::initializer_list<MemoryKind> kinds) {
-  if (const CUresult result = RefuseIfUnsafe()) return result;
+  RETURN_IF_FAILED(RefuseIfUnsafe());
   if (pointer == nullptr) return CUDA_SUCCESS;
   auto* allocation = Find<Allocation>(pointer);
   if (allocation == nullptr || !allocation->is_live ||
@@ -97,7 +97,8 @@ CUresult cuMemAllocPitch(CUdeviceptr* address, size_t* pitch, size_t width, size
   return Call(Needs::kContext, [=] {
     const size_t row = (width + 511) / 512 * 512;
     if (height != 0 && (row < width || row > SIZE_MAX / height)) return CUDA_ERROR_OUT_OF_MEMORY;
-    return Answer(pitch, row) ?: AllocateFor(address, row * height, MemoryKind::kDevice);
+    RETURN_IF_FAILED(Answer(pitch, row));
+    return AllocateFor(address, row * height, MemoryKind::kDevice);
   });
 }
 
@@ -192,7 +193,7 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* names, void
                                 CUdeviceptr address) {
   return Call(Needs::kInit, [=] {
     for (unsigned i = 0; i < count; ++i) {
-      if (const CUresult result = Describe(address, names[i], values[i])) return result;
+      RETURN_IF_FAILED(Describe(address, names[i], values[i]));
     }
     return CUDA_SUCCESS;
   });

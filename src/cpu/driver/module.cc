@@ -114,8 +114,8 @@ CUresult GetVariable(Module& module, const char* name, std::optional<bool> is_ma
 CUresult GetVariable(Library& library, const char* name, bool is_managed, CUdeviceptr* address,
                      size_t* size) {
   Module* module = nullptr;
-  return GetModule(library, CurrentContext(), &module)
-             ?: GetVariable(*module, name, is_managed, address, size);
+  RETURN_IF_FAILED(GetModule(library, CurrentContext(), &module));
+  return GetVariable(*module, name, is_managed, address, size);
 }
 
 const Loadable& OnCurrentDevice(const Library& library) {
@@ -161,7 +161,7 @@ Library::~Library() {
 CUresult mycudart::standin::Resolve(const void* handle, CUcontext context, Function** function) {
   if (const auto* kernel = Find<Kernel>(handle)) {
     Module* module = nullptr;
-    if (const CUresult result = GetModule(*kernel->library, context, &module)) return result;
+    RETURN_IF_FAILED(GetModule(*kernel->library, context, &module));
     return GetFunction(*module, kernel->name, function);
   }
   *function = Find<Function>(handle);
@@ -263,7 +263,8 @@ CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary handle, const char* name
 CUresult cuLibraryGetKernelCount(unsigned* count, CUlibrary handle) {
   return CallOn<Library>(handle, [=](Library& library) {
     const Loadable& loadable = OnCurrentDevice(library);
-    return loadable.result ?: Answer(count, loadable.code.kernels.size());
+    RETURN_IF_FAILED(loadable.result);
+    return Answer(count, loadable.code.kernels.size());
   });
 }
 

@@ -30,11 +30,13 @@ CUstream MeantStream(CUstream handle) {
 
 // An indirect function exports an instance of the template, without its parameters being spelt out.
 // The dynamic linker may ask for it before any sanitizer has started.
+// NOLINTBEGIN(bugprone-macro-parentheses): these are names.
 #define TWIN(name, twin)                                                             \
   extern "C" __attribute__((no_sanitize("address", "thread"))) auto* Find_##twin() { \
     return &mycudart::standin::Twin<&name>::Call;                                    \
   }                                                                                  \
   extern "C" decltype(name) twin __attribute__((ifunc("Find_" #twin)));
+// NOLINTEND(bugprone-macro-parentheses)
 #define PTSZ(name) TWIN(name, name##_ptsz)
 #define PTDS(name) TWIN(name, name##_ptds)
 

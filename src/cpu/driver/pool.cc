@@ -59,7 +59,9 @@ CUresult AllocateInStream(CUdeviceptr* address, size_t size, Pool* pool, Stream&
     wanted.poolProps.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
     wanted.poolProps.location.id = pool->device;
     wanted.bytesize = size;
-    return PrepareAllocation(operation) ?: Enqueue(stream, operation) ?: Answer(address, wanted.dptr);
+    RETURN_IF_FAILED(PrepareAllocation(operation));
+    RETURN_IF_FAILED(Enqueue(stream, operation));
+    return Answer(address, wanted.dptr);
   }
   const bool fits = pool->most_bytes == 0 || size <= pool->most_bytes - pool->account.used;
   Allocation* allocation = fits ? Allocate(size, pool->kind, pool->device, nullptr) : nullptr;

@@ -7,7 +7,7 @@
 namespace mycudart::standin {
 namespace {
 
-enum : pthread_t { kLegacy, kHeirOfBlocking, kHeirOfOthers };
+constexpr pthread_t kLegacy = 0, kHeirOfBlocking = 1, kHeirOfOthers = 2;
 
 struct Streams {
   std::vector<Stream*> all;
@@ -125,14 +125,15 @@ CUresult CallOnStream(CUstream named, absl::FunctionRef<CUresult(Stream&)> body,
             is_default ? &DefaultStream(CurrentContext(), is_per_thread ? pthread_self() : kLegacy)
                        : Find<Stream>(handle);
         if (stream == nullptr) return CUDA_ERROR_INVALID_HANDLE;
-        const CUresult result = stream->context->activity->fault.load() ?: body(*stream);
+        RETURN_IF_FAILED(stream->context->activity->fault.load());
+        const CUresult result = body(*stream);
         if (Executes()) LimitBacklog(*stream);
         return result;
       },
       name);
 }
 
-void Submit(Stream& stream, Work work, Caller caller, Marker also) {
+void Submit(Stream& stream, Work work, Caller caller, const Marker& also) {
   Task task;
   task.work = std::move(work);
   AddIfPending(also, task.after);

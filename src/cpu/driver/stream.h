@@ -59,7 +59,8 @@ CUresult CallOnStream(CUstream stream, absl::FunctionRef<CUresult(Stream&)> body
 
 // Has the work done after all that is in the stream, and after `also`.
 enum class Caller : bool { kGoesOn, kWaits };
-void Submit(Stream& stream, Work work, Caller caller = Caller::kGoesOn, Marker also = nullptr);
+void Submit(Stream& stream, Work work, Caller caller = Caller::kGoesOn,
+            const Marker& also = nullptr);
 void SubmitTask(Stream& stream, Task task, Caller caller);
 
 // What its next task would have to wait for.

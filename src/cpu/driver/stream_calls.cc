@@ -86,13 +86,14 @@ CUresult cuStreamSetAttribute(CUstream handle, CUstreamAttrID name,
 
 CUresult cuStreamCopyAttributes(CUstream to, CUstream from) {
   std::map<CUstreamAttrID, CUstreamAttrValue> copy;
-  return CallOnStream(from, [&](Stream& stream) { return Answer(&copy, stream.attributes); })
-             ?: CallOnStream(to, [&](Stream& stream) { return Answer(&stream.attributes, copy); });
+  RETURN_IF_FAILED(
+      CallOnStream(from, [&](Stream& stream) { return Answer(&copy, stream.attributes); }));
+  return CallOnStream(to, [&](Stream& stream) { return Answer(&stream.attributes, copy); });
 }
 
 CUresult cuStreamQuery(CUstream handle) {
   return CallOnStream(handle, [](Stream& stream) {
-    if (const CUresult result = RefuseIfCapturing(stream)) return result;
+    RETURN_IF_FAILED(RefuseIfCapturing(stream));
     if (!PendingBefore(stream).empty()) return CUDA_ERROR_NOT_READY;
     Await({}, stream.context);
     return CUDA_SUCCESS;
@@ -101,7 +102,7 @@ CUresult cuStreamQuery(CUstream handle) {
 
 CUresult cuStreamSynchronize(CUstream handle) {
   return CallOnStream(handle, [](Stream& stream) {
-    if (const CUresult result = RefuseIfCapturing(stream)) return result;
+    RETURN_IF_FAILED(RefuseIfCapturing(stream));
     Await(PendingBefore(stream), stream.context);
     return CUDA_SUCCESS;
   });
@@ -111,7 +112,7 @@ CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* d
                              unsigned flags) {
   return CallOnStream(handle, [=](Stream& stream) {
     if (callback == nullptr || flags != 0) return CUDA_ERROR_INVALID_VALUE;
-    if (const CUresult result = RefuseIfCapturing(stream)) return result;
+    RETURN_IF_FAILED(RefuseIfCapturing(stream));
     Task task;
     task.runs_after_fault = true;
     task.work = [=, activity = stream.context->activity] {

@@ -61,12 +61,11 @@ CUresult AddResource(cpu::Texture& texture, const CUDA_RESOURCE_DESC& resource) 
     }
     case CU_RESOURCE_TYPE_LINEAR:
       texture.is_linear_memory = true;
-      return SetFormat(texture, linear.format, linear.numChannels)
-                 ?: AddRows(texture, linear.devPtr, linear.sizeInBytes / texture.TexelBytes(), 1,
-                            0);
+      RETURN_IF_FAILED(SetFormat(texture, linear.format, linear.numChannels));
+      return AddRows(texture, linear.devPtr, linear.sizeInBytes / texture.TexelBytes(), 1, 0);
     case CU_RESOURCE_TYPE_PITCH2D:
-      return SetFormat(texture, rows.format, rows.numChannels)
-                 ?: AddRows(texture, rows.devPtr, rows.width, rows.height, rows.pitchInBytes);
+      RETURN_IF_FAILED(SetFormat(texture, rows.format, rows.numChannels));
+      return AddRows(texture, rows.devPtr, rows.width, rows.height, rows.pitchInBytes);
     default:
       return CUDA_ERROR_INVALID_VALUE;
   }
@@ -88,7 +87,7 @@ CUresult CreateObject(unsigned long long* handle, const CUDA_RESOURCE_DESC* reso
   if (handle == nullptr || resource == nullptr) return CUDA_ERROR_INVALID_VALUE;
   cpu::Texture texture;
   texture.sampler = sampler;
-  if (const CUresult result = AddResource(texture, *resource)) return result;
+  RETURN_IF_FAILED(AddResource(texture, *resource));
   if (view != nullptr && !ChangesNothing(*view, texture))
     return Lacks("views that change a texture");
   if ((sampler.flags & CU_TRSF_SEAMLESS_CUBEMAP) != 0) return Lacks("seamless cubemaps");

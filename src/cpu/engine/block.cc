@@ -12,7 +12,7 @@ Block::Block(const Grid& grid, RegionCache& regions) : grid_(grid), regions_(reg
 
   const unsigned warps = (launch().ThreadsPerBlock() + kLanes - 1) / kLanes;
   warps_.reserve(warps);
-  for (unsigned index = 0; index < warps; ++index) warps_.emplace_back(*this, index);
+  for (unsigned index = 0; index < warps; ++index) warps_.emplace_back(*this, launch(), index);
   waits_.resize(warps);
 }
 
@@ -23,7 +23,7 @@ void Block::Start(uint64_t number) {
             static_cast<uint32_t>(number / size[0] % size[1]),
             static_cast<uint32_t>(number / size[0] / size[1])};
   for (const unsigned barrier : LanesIn(std::exchange(used_barriers_, 0))) barriers_[barrier] = {};
-  for (Warp& warp : warps_) warp.Start();
+  for (Warp& warp : warps_) warp.Start(index_);
   live_warps_ = kAllLanes >> (kLanes - warps_.size());
 }
 
@@ -34,7 +34,9 @@ bool Block::Run() {
     for (Warp& warp : warps_) {
       if (!warp.CanRun()) continue;
       any_ran = true;
+      const Mask alive = warp.alive();
       any_gave_way |= warp.Run();
+      if (warp.alive() != alive) NoteExit(warp);
     }
     if (any_gave_way) return false;
     // A GPU would hang.

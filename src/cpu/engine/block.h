@@ -46,7 +46,6 @@ class Block {
   void Arrive(Warp& warp, const Arrival& arrival);
   // Of the barrier that the warp passed last.
   Votes VotesSeenBy(const Warp& warp) const { return waits_[warp.index()].seen; }
-  void NoteExit(Warp& warp);
 
   const Grid& grid() const { return grid_; }
   const Launch& launch() const { return grid_.launch; }
@@ -71,6 +70,7 @@ class Block {
     Votes seen;
   };
 
+  void NoteExit(Warp& warp);
   void CountWarp(Warp& warp);
   void ReleaseIfComplete(Barrier& barrier);
 

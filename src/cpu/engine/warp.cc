@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "base/demangle.h"
-#include "cpu/engine/block.h"
 
 namespace mycudart::cpu {
 namespace {
@@ -32,20 +31,22 @@ std::string DescribePosition(const Routine& routine, const Op* op) {
 
 }  // namespace
 
-Warp::Warp(Block& block, unsigned index) : block_(&block), index_(index) {
-  const ptx::Extent& size = block.launch().block;
+Warp::Warp(Block& block, const Launch& launch, unsigned index) : block_(&block), index_(index) {
+  const unsigned threads = launch.ThreadsPerBlock() - index * kLanes;
+  threads_ = threads >= kLanes ? kAllLanes : kLaneBit[threads] - 1;
+  const ptx::Extent& size = launch.block;
   for (unsigned lane = 0; lane < kLanes; ++lane) {
     const unsigned thread = index * kLanes + lane;
     thread_index_[0][lane] = thread % size[0];
     thread_index_[1][lane] = thread / size[0] % size[1];
     thread_index_[2][lane] = thread / size[0] / size[1];
   }
-  NewFrame(block.launch().kernel->entry(), 0);
+  NewFrame(launch.kernel->entry(), 0);
 }
 
-void Warp::Start() {
-  const unsigned threads = block_->launch().ThreadsPerBlock() - index_ * kLanes;
-  alive_ = threads >= kLanes ? kAllLanes : kLaneBit[threads] - 1;
+void Warp::Start(const ptx::Extent& block_index) {
+  block_index_ = block_index;
+  alive_ = threads_;
   Frame& frame = *frames_.front();
   frame.lanes = alive_;
   frame.stack_top.fill(frame.routine->stack_bytes);
@@ -140,7 +141,6 @@ const Op* Warp::Exit() {
     LeaveFrame(*frame, active_);
   // Nobody waits for a thread that has ended.
   if (meeting_.waiting != 0) Release(meeting_.Settle(alive_));
-  block_->NoteExit(*this);
   return Yield();
 }
 
@@ -233,7 +233,7 @@ std::string Warp::DescribeThread(unsigned lane, const Frame& innermost, const Op
   const ptx::Extent thread = {thread_index_[0][lane], thread_index_[1][lane],
                               thread_index_[2][lane]};
   std::string text =
-      Concat("  by thread ", DescribeIndex(thread), " of block ", DescribeIndex(block_->index()));
+      Concat("  by thread ", DescribeIndex(thread), " of block ", DescribeIndex(block_index_));
   for (const Frame* frame = &innermost; frame != nullptr; frame = frame->caller) {
     if (innermost.depth - frame->depth < kMostFrames || frame->caller == nullptr) {
       text += Concat("\n  in ", Printable(Demangle(std::string(frame->routine->name))), " at ",

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "cpu/engine/lanes.h"
+#include "cpu/engine/launch.h"
 #include "cpu/engine/meeting.h"
 #include "cpu/engine/routine.h"
 
@@ -25,11 +26,11 @@ struct CallSite {
 
 class Warp {
  public:
-  Warp(Block& block, unsigned index);
+  Warp(Block& block, const Launch& launch, unsigned index);
 
   // ---- For the block.
 
-  void Start();
+  void Start(const ptx::Extent& block_index);
   bool CanRun() const { return (alive_ & ~blocked_) != 0; }
   // Runs until each lane has ended, waits or gives way. Returns whether any gave way. Throws Fault.
   bool Run();
@@ -158,6 +159,8 @@ class Warp {
   int patience_ = kPatience;
   bool has_polled_ = false;
   Block* block_;
+  ptx::Extent block_index_{};
+  Mask threads_;  // The last warp of a block may have fewer than 32.
   unsigned index_;
   Frame* frame_ = nullptr;
   std::vector<Strand> strands_;  // All but the one that runs.

@@ -1,4 +1,5 @@
 // Arithmetic on f16 and bf16, and on pairs of them. It is done in double, and rounded once.
+#include <algorithm>
 #include <cmath>
 
 #include "cpu/instructions/arithmetic.h"

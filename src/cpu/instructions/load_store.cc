@@ -92,6 +92,7 @@ struct Transfer {
       move(lane, Locate(warp, self.access, A(addresses[lane] + self.offset), lane, range));
   }
 
+  // NOLINTBEGIN(bugprone-signed-char-misuse): ld.s8 extends the sign.
   template <typename T>
   void Load(Warp& warp, Reg<T> reg) const {
     Stored<T>* const out = warp.Result(reg);
@@ -107,6 +108,8 @@ struct Transfer {
                   [=](unsigned lane, std::byte* host) { out[lane] = *reinterpret_cast<T*>(host); });
     }
   }
+
+  // NOLINTEND(bugprone-signed-char-misuse)
 
   template <typename T>
   void Store(Warp& warp, Reg<T> reg) const {
@@ -231,8 +234,9 @@ void Load(Form& form) {
     for (unsigned i = 0; i < load.count; ++i) {
       load.WithElement<true>(i, [&]<typename T>(Reg<T> reg) {
         form.Emit([=](Warp& warp) {
-          ForEachActiveLane(warp, [=, out = warp.Result(reg), vectors = warp.Scratch<Vector<T>>()](
-                                      unsigned lane) { out[lane] = vectors[lane][i]; });
+          ForEachActiveLane(
+              warp, [=, out = warp.Result(reg), vectors = warp.Scratch<Vector<T>>()](
+                        unsigned lane) { out[lane] = static_cast<Stored<T>>(+vectors[lane][i]); });
         });
       });
     }

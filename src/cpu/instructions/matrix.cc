@@ -266,7 +266,7 @@ void Transpose(Form& form) {
   if (!form.Take("m8n8") || !form.Take("trans") || !form.Take("b16")) form.Refuse();
   EmitWholeWarp(form);
   form.Emit([in = form.In<uint32_t>(form[1]), out = form.Out<uint32_t>(form[0])](Warp& warp) {
-    std::array<uint16_t, 2 * kLanes> halves;
+    std::array<uint16_t, size_t{2} * kLanes> halves;
     std::memcpy(halves.data(), warp.Data(in), sizeof halves);
     warp.SetAll(out, [&](unsigned lane) {
       const auto [row, column] = PlaceOf(lane, 0, true);

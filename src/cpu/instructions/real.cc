@@ -118,12 +118,12 @@ class RealForm {
         using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>;
         const Bits x = std::bit_cast<Bits>(a), y = std::bit_cast<Bits>(b);
         const T of_equals = std::bit_cast<T>(is_max ? x & y : x | y);  // It matters for zeros.
-        const bool takes_b = (a != a) | (is_max ? b > a : b < a);
+        const bool takes_b = std::isnan(a) | (is_max ? b > a : b < a);
         return takes_b ? b : a == b ? of_equals : a;
       });
     }
     Apply<2>([=](T a, T b) {
-      if (keeps_nan && (a != a || b != b)) return a + b;
+      if (keeps_nan && std::isunordered(a, b)) return a + b;
       const T sign = std::signbit(a) != std::signbit(b) ? -1 : 1;
       if (mixes_signs) a = std::abs(a), b = std::abs(b);
       const auto chosen = static_cast<T>(is_max ? Greatest(a, b) : Least(a, b));

@@ -14,7 +14,7 @@ struct ByLastDigits {
   __device__ bool operator()(unsigned a, unsigned b) const { return a % 1000 < b % 1000; }
 };
 
-int main() {
+int main() try {
   constexpr int kCount = 200'003;
   unsigned* in = Managed<unsigned>(kCount);
   unsigned* out = Managed<unsigned>(kCount);
@@ -36,4 +36,6 @@ int main() {
   Show("Thrust scan", out, kCount);
   thrust::stable_sort(thrust::device, in, in + kCount, ByLastDigits());
   Show("Thrust sort", in, kCount);
+} catch (const std::exception& failure) {
+  std::puts(failure.what());
 }

@@ -32,7 +32,7 @@ __global__ void Multiply(float* out) {
 // Those whose every step is exact, and so the same to the bit.
 __global__ void Mathematics(double* out) {
   const float x = static_cast<float>(threadIdx.x) * 37.7F - 900;
-  double* mine = out + 8 * threadIdx.x;
+  double* mine = &out[size_t{8} * threadIdx.x];
   mine[0] = sinf(x);
   mine[1] = cosf(x * 1e6F);
   mine[2] = logf(fabsf(x));
@@ -50,10 +50,11 @@ __global__ void Evaluate(const float* in, float* out, Expression expression) {
   out[threadIdx.x] = expression(x[0], x[1], x[2], x[3]);
 }
 
-#define SHOW_EXPRESSION(...)                                                                       \
-  Evaluate<<<1, 256>>>(                                                                            \
-      in, out,                                                                                     \
-      [] __device__(float a, float b, float c, [[maybe_unused]] float d) { return __VA_ARGS__; }); \
+#define SHOW_EXPRESSION(...)                                                        \
+  Evaluate<<<1, 256>>>(in, out, [] __device__(float a, float b, float c, float d) { \
+    static_cast<void>(d);                                                           \
+    return __VA_ARGS__;                                                             \
+  });                                                                               \
   Show(#__VA_ARGS__, out, 256)
 
 void ShowExpressions(float* out) {

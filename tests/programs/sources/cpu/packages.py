@@ -67,7 +67,7 @@ def through_cuda_core():
 def through_numba():
     from numba import cuda
 
-    @cuda.jit
+    @cuda.jit(lineinfo=True)  # Numba loads a cubin, which then carries its PTX.
     def histogram(values, bins):
         if cuda.grid(1) < values.size:
             cuda.atomic.add(bins, int(values[cuda.grid(1)] * 16), 1)

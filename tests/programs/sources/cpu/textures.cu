@@ -52,7 +52,16 @@ void ShowModes(float* out) {
   }
 }
 
-enum Geometry { kLine, kVolume, kLayers, kCube, kLevels, kGradients, kLinearMemory, kRows };
+enum Geometry : uint8_t {
+  kLine,
+  kVolume,
+  kLayers,
+  kCube,
+  kLevels,
+  kGradients,
+  kLinearMemory,
+  kRows
+};
 
 // The coordinates are in eighths, so that each weight and each sum is exact.
 template <Geometry kGeometry, typename T = float>

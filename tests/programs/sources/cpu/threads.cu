@@ -27,7 +27,7 @@ __global__ void ShuffleFromTwoBranches(int* out) {
 __global__ void VoteAfterSomeHaveEnded(int* out) {
   if (threadIdx.x % 5 == 1) return;
   __syncthreads();
-  out[Id()] = static_cast<int>(__ballot_sync(kAll, threadIdx.x % 2)) + __syncthreads_count(1);
+  out[Id()] = static_cast<int>(__ballot_sync(kAll, threadIdx.x % 2 != 0)) + __syncthreads_count(1);
 }
 
 __global__ void LoopsOfDifferentLengths(int* out) {
@@ -141,8 +141,9 @@ __global__ void SumOverGrid(int* out) {
 
 __global__ void CopyAsynchronously(int* out) {
   extern __shared__ int staged[];
-#pragma nv_diag_suppress static_var_with_dynamic_init
-  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  using Barrier = cuda::barrier<cuda::thread_scope_block>;
+  __shared__ __align__(alignof(Barrier)) char storage[sizeof(Barrier)];
+  auto& barrier = *reinterpret_cast<Barrier*>(storage);
   const cg::thread_block block = cg::this_thread_block();
   if (threadIdx.x == 0) init(&barrier, block.size());
   out[Id()] = Id() * Id();

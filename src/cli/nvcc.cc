@@ -108,11 +108,14 @@ void BecomeNvcc(const std::vector<std::string>& arguments) {
   if (!fs::exists(runtime))
     throw Failure(
         Concat(nvcc.native(), " is of CUDA ", major, ", for which mycudart is not installed"));
-  // nvcc splits -Xlinker's value unless it is quoted, and PyPI's does not know its own libraries'
-  // folder.
-  std::vector<std::string> command = {nvcc, "-L" + RedirectRuntime(runtime).native(),
-                                      "-L" + (nvcc.parent_path().parent_path() / "lib").native(),
-                                      "-Xlinker", Concat("\"-rpath=", libraries.native(), "\"")};
+  std::vector<std::string> command = {nvcc};
+  // The device linker needs no runtime, and would warn of the scripts.
+  if (std::ranges::count(arguments, "-dlink") + std::ranges::count(arguments, "--device-link") == 0)
+    command.push_back("-L" + RedirectRuntime(runtime).native());
+  // PyPI's nvcc does not know its own libraries' folder.
+  command.push_back("-L" + (nvcc.parent_path().parent_path() / "lib").native());
+  // nvcc splits this value unless it is quoted.
+  command.insert(command.end(), {"-Xlinker", Concat("\"-rpath=", libraries.native(), "\"")});
   command.insert(command.end(), arguments.begin(), arguments.end());
   std::ranges::copy(OptionsForPtx(arguments), std::back_inserter(command));
   Become(command);

@@ -108,7 +108,10 @@ void Load(const char* name, const image::Entry& chosen, bool has_state, bool as_
                        : has_state ? "a library, which spans contexts, because it has variables"
                                    : "a library, because it is needed beyond one context";
     return Concat(call, ": ", image::Name(chosen.target), " is loaded as ", form,
-                  ptx ? "; the driver's JIT compiles it, or has it cached" : "");
+                  !ptx ? ""
+                  : IsCpuDeviceChosen()
+                      ? "; the CPU device will translate each kernel at its first launch"
+                      : "; the driver's JIT compiles it, or has it cached");
   });
 }
 

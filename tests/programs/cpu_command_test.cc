@@ -96,7 +96,8 @@ TEST_F(CpuDevice, MycudartNvccServesAsCmakesCompiler) {
   ASSERT_EQ(configured.status, 0) << configured;
   const Outcome built = Execute({"cmake", "--build", folder_ / "build"}, environment);
   ASSERT_EQ(built.status, 0) << built;
-  EXPECT_EQ(Execute({folder_ / "build/app"}, {"MYCUDART_CPU=1"}).out, kAllRight);
+  EXPECT_THAT(built.out, Not(HasSubstr("nvlink warning")));
+  EXPECT_EQ(Command({"run", "--cpu", "sh", "-c", "\"$0\"", folder_ / "build/app"}).out, kAllRight);
 }
 
 TEST_F(CpuDevice, ADriverProgramCanBeCompiledForPerThreadStreams) {

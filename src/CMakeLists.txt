@@ -53,7 +53,7 @@ if(MYCUDART_BUILD_COMMAND)
     add_library(mycudart_cpu_${folder} OBJECT ${sources})
     target_link_libraries(mycudart_cpu_${folder} PUBLIC mycudart_headers)
     target_compile_options(mycudart_cpu_${folder} PRIVATE -ffp-contract=off -fno-math-errno
-      -fno-trapping-math -fno-strict-aliasing)
+      -fno-trapping-math -fno-strict-aliasing $<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>)
     mycudart_unity(mycudart_cpu_${folder})
   endforeach()
   foreach(target ptx cpu_compiler cpu_driver)

@@ -6,7 +6,7 @@ namespace {
 
 Type PartType(Form& form, unsigned bits, size_t parts) {
   if (parts != 2 && parts != 4) form.Fail("needs a vector of 2 or 4");
-  if (bits / parts < 16) form.Refuse();
+  if (bits / parts < 8) form.Refuse();
   return bits / parts == 32 ? Type::kB32 : Type::kB16;
 }
 
@@ -16,23 +16,19 @@ void Pack(Form& form, const Operand& out, std::span<const Operand> parts, unsign
   for (const Operand& part : parts) in.push_back(form.Source(part, part_type));
   const Value whole = form.Result(out, bits == 64 ? Type::kB64 : Type::kB32);
   const auto part = [&](size_t index) { return Reg<uint32_t>{in[index].slot}; };
-  using Half = uint16_t;
-  if (bits == 32) {
-    form.EmitMap(
-        Reg<uint32_t>{whole.slot}, [](uint32_t a, uint32_t b) { return Half(a) | b << 16; },
-        part(0), part(1));
-  } else if (in.size() == 2) {
-    form.EmitMap(
-        Reg<uint64_t>{whole.slot}, [](uint32_t a, uint64_t b) { return a | b << 32; }, part(0),
-        part(1));
-  } else {
-    form.EmitMap(
-        Reg<uint64_t>{whole.slot},
-        [](Half a, Half b, Half c, uint64_t d) {
-          return a | uint64_t{b} << 16 | uint64_t{c} << 32 | d << 48;
-        },
-        part(0), part(1), part(2), part(3));
-  }
+  const unsigned step = bits / parts.size();
+  const uint32_t mask = UINT32_MAX >> (32 - step);
+  WithRegister(form, bits == 64 ? Type::kB64 : Type::kB32, [&]<typename T>() {
+    const auto pack = [=](auto... values) {
+      T packed = 0;
+      unsigned shift = 0;
+      ((packed |= T{values & mask} << shift, shift += step), ...);
+      return packed;
+    };
+    const Reg<T> result{whole.slot};
+    if (in.size() == 2) return form.EmitMap(result, pack, part(0), part(1));
+    form.EmitMap(result, pack, part(0), part(1), part(2), part(3));
+  });
 }
 
 void Unpack(Form& form, std::span<const Operand> parts, const Operand& in, unsigned bits) {

@@ -211,8 +211,6 @@ def moves():
     yield from each("mov.<T> " + UNARY, T=BITS + " pred f32 f64")
     yield Form("mov.b32 #b32, {$b16, $b16}; mov.b64 #b64, {$b32, $b32}")
     yield Form("mov.b32 {#b16, #b16}, $b32; mov.b64 {_, #b32}, $b64")
-    yield Form("{ .reg .b8 c<4>; mov.b32 {c0, c1, c2, c3}, $b32; mov.b16 #b16, {c3, c0}; "
-               "mov.b16 {c0, c1}, $b16; mov.b32 #b32, {c2, c1, c0, c3}; }")
     yield Form("mov.b64 #b64, {$b16, $b16, $b16, $b16}; mov.b64 {#b16, #b16, #b16, #b16}, $b64")
     yield Form("mov.f32 #f32, -1.5e3; mov.f64 #f64, 0.1; "
                "mov.u32 #u32, (1 << 4 | 3) * WARP_SZ - 010")

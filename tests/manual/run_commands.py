@@ -36,6 +36,9 @@ NOT_RUN = {
     "cmake -S *": ("it configures a full build", "scripts/test and scripts/test-adoption"),
     "cmake --build *": ("a full build", "scripts/test"),
     "cmake --install *": ("it needs that build", "scripts/test-adoption"),
+    "mycudart run --cpu ctest *": ("it needs that build", "tests/programs/cpu_command_test.cc"),
+    "taskset * benchmarks/cpu/compare.py *": ("a benchmark, with PoCL", "only scripts/lint"),
+    "python3 tests/forms/run_forms.py record *": ("it needs a GPU", "forms, which checks them"),
     "cpack *": ("it needs that build", "scripts/test-adoption"),
     "sudo apt-get install *": ("it needs root", "scripts/test-adoption, which unpacks the files"),
     "mycudart bench *": ("it takes minutes, on a GPU", "tests/programs/bench_test.cc"),
@@ -64,7 +67,8 @@ OUTCOMES = {
     'LD_LIBRARY_PATH="$P/lib" ./app': Outcome(dry_run=1, is_as_shown=True),
     "mycudart trace ./vector_add": Outcome(dry_run=None, is_as_shown=True),
     "mycudart run ./app": Outcome(dry_run=None, gpu=2),  # Its code is only for sm_80.
-    "mycudart trace --explain --dry-run ./vector_add": Outcome(1, 1, is_as_shown=True),
+    "mycudart trace --explain --cpu ./vector_add": Outcome(is_as_shown=True),
+    "mycudart run --cpu samples/vector_add.cu": Outcome(is_as_shown=True),
     "LD_LIBRARY_PATH=build/lib/mycudart/dry-run MYCUDART_DRYRUN_LOG=1 build/samples/vector_add":
         Outcome(1, 1),
     "mycudart inspect vector_add": Outcome(is_as_shown=True),
@@ -158,7 +162,7 @@ class Runner:
 
         self.environment = {name: value for name, value in os.environ.items()
                             if not name.startswith("MYCUDART_")}
-        self.environment.update(P=str(build), TMPDIR=str(scratch))
+        self.environment.update(P=str(build), TMPDIR=str(scratch), XDG_CACHE_HOME=str(scratch))
         self.put_first("PATH", tools, build / "bin", self.nvcc_folder())
         if not gpu:
             self.put_first("LD_LIBRARY_PATH", build / "lib/mycudart/dry-run")
@@ -197,6 +201,8 @@ class Runner:
     def check_usage(self, text: str) -> None:
         for found in re.finditer(r"(?:^|&& |\| )(?:\w+=\S* )*mycudart +([^&|>]+)", text):
             words = shlex.split(found[1])
+            if words[0] == "nvcc":  # Its options are nvcc's own.
+                continue
             subcommand = [] if words[0].startswith("-") else [words.pop(0)]
             if subcommand and not re.search(rf"^  {re.escape(subcommand[0])} ", self.help(), re.M):
                 raise Failure(f"mycudart has no subcommand {subcommand[0]}")

@@ -107,6 +107,8 @@ void FloatToFloat(Form& form, Type to, Type from) {
   if (!to_integer && !flushes && !saturates && rounding == Rounding::kNearestEven) {
     if (to == Type::kF32 && from == Type::kF16)
       return form.Compute([](uint16_t a) { return Canonical(HalfToFloat(a)); });
+    if (to == Type::kF32 && from == Type::kBf16)
+      return form.Compute([](uint32_t a) { return a << 16; });
     if (to == Type::kF64 && from == Type::kF32)
       return form.Compute([](float a) { return double{a}; });
     if (to == Type::kF32 && from == Type::kF64)

@@ -34,7 +34,6 @@ struct Row {
   std::string name;
   Method method;
   std::string workload;
-  double target;  // Only for the JSON: the ratio that the row is held to.
   int rounds;
   size_t size = 64;
   int cpus = 0;  // All, if 0.

@@ -28,11 +28,6 @@ struct BenchOptions {
 
 bool IsMemory(const Row& row) { return row.method == bench::Method::kPeakMemory; }
 
-const char* Verdict(const Row& row, const bench::Ratio& ratio) {
-  if (ratio.value <= row.target) return "met";
-  return ratio.low <= row.target ? "within noise" : "missed";
-}
-
 std::string Figure(const Row& row, std::optional<double> value) {
   if (!value) return "-";
   if (IsMemory(row)) return absl::StrFormat("%.1f MiB", *value / (1 << 20));
@@ -75,8 +70,6 @@ Json ToJson(const Row& row, const Result& result) {
           {"driver", figure(result.driver)},
           {"ratio", ratio ? Json(ratio->value) : Json()},
           {"interval", ratio ? Json{ratio->low, ratio->high} : Json()},
-          {"target", row.target},
-          {"verdict", ratio ? Json(Verdict(row, *ratio)) : Json()},
           {"skipped", result.skipped.empty() ? Json() : Json(result.skipped)}};
 }
 

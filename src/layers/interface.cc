@@ -81,8 +81,9 @@ void ReportRefusedLaunch(const char* kernel, const CUlaunchConfig& config, Statu
   if (status == cudaErrorInvalidConfiguration) refusals::ExplainShape(kernel, config);
   const trace::Hooks* recorder = record::Recorder();
   if (recorder == nullptr) return;
-  const trace::KnownKernel* known = recorder->define_kernel(kernel, "", {});
-  recorder->end_launch(recorder->begin_launch(), known, config, nullptr, false, status.code());
+  const trace::LaunchReport report{.config = config,
+                                   .kernel = recorder->define_kernel(kernel, "", nullptr)};
+  recorder->leave_launch(recorder->enter_launch(), &report, status.code());
 }
 
 // Nearly all calls of a framework are such queries, and they never block.

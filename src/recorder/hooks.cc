@@ -28,13 +28,6 @@ void LeaveLaunch(uint64_t start, const trace::LaunchReport* report, int result) 
   }
 }
 
-void EndLaunch(uint64_t start, const trace::KnownKernel* kernel, const CUlaunchConfig& config,
-               void** arguments, bool captured, int result) noexcept {
-  const trace::LaunchReport report{
-      .config = config, .kernel = kernel, .arguments = arguments, .captured = captured};
-  LeaveLaunch(start, &report, result);
-}
-
 void Write(uint64_t clock, const auto& record) noexcept {
   Guarded([&] { the_recorder->Write(clock, record); });
 }
@@ -78,61 +71,23 @@ void MemoryAllocated(trace::Allocation allocation) noexcept {
   if (!IsCuptiWatching()) Guarded([&] { RecordAllocation(allocation); });
 }
 
+const trace::KnownKernel* DefineKernel(
+    std::string_view name, std::string_view image,
+    const std::span<const image::Parameter>* parameters) noexcept {
+  const trace::KnownKernel* kernel = nullptr;
+  Guarded([&] {
+    kernel = the_recorder->Define(
+        name, image, parameters != nullptr ? std::optional(*parameters) : std::nullopt);
+  });
+  return kernel;
+}
+
 trace::Hooks MakeHooks(const trace::Settings& settings) {
   return {
       .wants_calls = settings.calls,
       .wants_notes = settings.explain,
       .driver_started = []() noexcept { Guarded(ExpectCupti); },
-      .define_kernel =
-          [](std::string_view name, std::string_view image,
-             std::span<const uint32_t> sizes) noexcept {
-            const trace::KnownKernel* kernel = nullptr;
-            Guarded([&] { kernel = the_recorder->Define(name, image, sizes); });
-            return kernel;
-          },
-      .begin_launch = EnterLaunch,
-      .end_launch = EndLaunch,
-      .end_graph_launch =
-          [](uint64_t start, CUgraphExec graph, CUstream stream, bool captured,
-             int result) noexcept {
-            CUlaunchConfig config{};
-            config.hStream = stream;
-            const trace::LaunchReport report{
-                .config = config, .graph = graph, .captured = captured};
-            LeaveLaunch(start, &report, result);
-          },
-      .allocated =
-          [](const void* address, size_t size, CUcontext context) noexcept {
-            MemoryAllocated({Address(address), size, Address(context)});
-          },
-      .freed =
-          [](uint64_t start, const void* address) noexcept {
-            WriteUnlessCupti(start, trace::Free{Address(address)});
-          },
-      .context_ended =
-          [](CUcontext context) noexcept {
-            WriteUnlessCupti(Now(), trace::ContextEnd{Address(context)});
-          },
-      .called = Called,
-      .note =
-          [](std::string_view kernel, std::string_view text) noexcept {
-            if (IsInWindow(Now())) Write(Now(), trace::Note{kernel, text});
-          },
-      .launch =
-          [](const CUlaunchConfig* config, CUfunction function, void** arguments,
-             PFN_cuLaunchKernelEx_v11060 call, const trace::KnownKernel* kernel, bool captured) {
-            const uint64_t start = EnterLaunch();
-            const CUresult result = call(config, function, arguments, nullptr);
-            EndLaunch(start, kernel, *config, arguments, captured, result);
-            return result;
-          },
-      .define_kernel_with_offsets =
-          [](std::string_view name, std::string_view image,
-             std::span<const image::Parameter> parameters) noexcept {
-            const trace::KnownKernel* kernel = nullptr;
-            Guarded([&] { kernel = the_recorder->DefineWithOffsets(name, image, parameters); });
-            return kernel;
-          },
+      .define_kernel = DefineKernel,
       .enter_launch = EnterLaunch,
       .leave_launch = LeaveLaunch,
       .call_started = CallStarted,
@@ -140,25 +95,25 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
           []() noexcept {
             if (EndCall()) Write(Now(), trace::CallEnd{});
           },
-      .memory_allocated = MemoryAllocated,
-      .memory_freed = [](uint64_t start,
-                         trace::Free free) noexcept { WriteUnlessCupti(start, free); },
+      .called = Called,
       .driver_called =
           [](uint64_t start, trace::DriverCall call) noexcept {
             Guarded([&] { RecordDriverCall(start, call); });
           },
+      .memory_allocated = MemoryAllocated,
+      .memory_freed = [](uint64_t start,
+                         trace::Free free) noexcept { WriteUnlessCupti(start, free); },
+      .context_ended =
+          [](CUcontext context) noexcept {
+            WriteUnlessCupti(Now(), trace::ContextEnd{Address(context)});
+          },
       .profiler_switched =
           [](bool on) noexcept { Guarded([=] { the_recorder->SetProfiling(on); }); },
+      .note =
+          [](std::string_view kernel, std::string_view text) noexcept {
+            if (IsInWindow(Now())) Write(Now(), trace::Note{kernel, text});
+          },
   };
-}
-
-// An older runtime reports its own allocations even under the shim, which sees them too.
-trace::Hooks ForOlderRuntimes(trace::Hooks hooks) {
-  if (!HasShim()) return hooks;
-  hooks.allocated = [](const void*, size_t, CUcontext) noexcept {};
-  hooks.freed = [](uint64_t, const void*) noexcept {};
-  hooks.context_ended = [](CUcontext) noexcept {};
-  return hooks;
 }
 
 }  // namespace
@@ -166,7 +121,7 @@ trace::Hooks ForOlderRuntimes(trace::Hooks hooks) {
 
 using mycudart::trace::Hooks;
 
-[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks5() noexcept {
+[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks6() noexcept {
   using namespace mycudart::recorder;
   Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;
@@ -179,23 +134,4 @@ using mycudart::trace::Hooks;
       setenv("NVTX_INJECTION64_PATH", RecorderPath(), /*replace=*/0);  // See nvtx.cc.
   }
   return &hooks;
-}
-
-extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks4() noexcept {
-  return mycudartTraceHooks5();
-}
-
-extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks3() noexcept {
-  return mycudartTraceHooks4();
-}
-
-extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks2() noexcept {
-  const Hooks* newest = mycudartTraceHooks4();
-  if (newest == nullptr) return nullptr;
-  static const Hooks hooks = mycudart::recorder::ForOlderRuntimes(*newest);
-  return &hooks;
-}
-
-extern "C" [[gnu::visibility("default")]] const Hooks* mycudartTraceHooks1() noexcept {
-  return mycudartTraceHooks2();
 }

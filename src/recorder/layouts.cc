@@ -55,10 +55,9 @@ const trace::KnownKernel* Layouts::Find(CUfunction function, const char* name) {
   const auto candidates = by_name_.find(std::string_view(name));
   Definition* definition =
       candidates != by_name_.end() ? Choose(function, candidates->second) : nullptr;
-  if (definition == nullptr) return Recorder::Get()->Define(name, "", {});
+  if (definition == nullptr) return Recorder::Get()->Define(name, "", std::nullopt);
   if (definition->known == nullptr) {
-    definition->known =
-        Recorder::Get()->DefineWithOffsets(name, definition->image, definition->parameters);
+    definition->known = Recorder::Get()->Define(name, definition->image, definition->parameters);
   }
   return definition->known;
 }

@@ -122,26 +122,17 @@ void Recorder::Print(uint64_t time, const trace::Record& record) {
   WriteToStderr(line);
 }
 
-const trace::KnownKernel* Recorder::Define(std::string_view name, std::string_view image,
-                                           std::span<const uint32_t> sizes) {
+const trace::KnownKernel* Recorder::Define(
+    std::string_view name, std::string_view image,
+    std::optional<std::span<const image::Parameter>> parameters) {
   trace::KnownKernel kernel;
-  if (sizes.data() != nullptr) kernel.sizes.emplace(sizes.begin(), sizes.end());
-  return Keep(name, image, std::move(kernel));
-}
-
-const trace::KnownKernel* Recorder::DefineWithOffsets(
-    std::string_view name, std::string_view image, std::span<const image::Parameter> parameters) {
-  trace::KnownKernel kernel;
-  std::vector<uint32_t>& sizes = kernel.sizes.emplace();
-  for (const auto [offset, size] : parameters) {
-    kernel.offsets.push_back(offset);
-    sizes.push_back(size);
+  if (parameters) {
+    std::vector<uint32_t>& sizes = kernel.sizes.emplace();
+    for (const auto [offset, size] : *parameters) {
+      kernel.offsets.push_back(offset);
+      sizes.push_back(size);
+    }
   }
-  return Keep(name, image, std::move(kernel));
-}
-
-const trace::KnownKernel* Recorder::Keep(std::string_view name, std::string_view image,
-                                         trace::KnownKernel kernel) {
   const bool has_layout = kernel.sizes.has_value();
   const auto sizes = has_layout ? std::span(*kernel.sizes) : std::span<uint32_t>();
   const std::string key = Concat(name, "\n", image, "\n", has_layout ? Concat(sizes.size()) : "",

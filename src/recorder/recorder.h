@@ -28,10 +28,9 @@ class Recorder {
   const trace::Settings& settings() const { return settings_; }
   bool IsRoot() const;
 
+  // Returns the same record for the same arguments. A kernel's parameters may be unknown.
   const trace::KnownKernel* Define(std::string_view name, std::string_view image,
-                                   std::span<const uint32_t> sizes);
-  const trace::KnownKernel* DefineWithOffsets(std::string_view name, std::string_view image,
-                                              std::span<const image::Parameter> parameters);
+                                   std::optional<std::span<const image::Parameter>> parameters);
 
   // `clock` is from trace::Now.
   template <typename T>
@@ -65,8 +64,6 @@ class Recorder {
   void SayIfEmpty() const;
   void NoteLaunch();
   bool AskWindow(uint64_t clock, uint64_t correlation);
-  const trace::KnownKernel* Keep(std::string_view name, std::string_view image,
-                                 trace::KnownKernel kernel);
   void WriteKernelLaunch(uint64_t clock, const trace::Submission& submission,
                          const trace::LaunchReport& report);
   void Print(uint64_t time, const trace::Record& record);

@@ -124,7 +124,7 @@ TEST(Recorder, AChildThatIsForkedDuringTheFirstRecordCanRecord) {
     using std::chrono_literals::operator""ms;
     void* recorder = dlopen(MYCUDART_BUILD_DIR "/lib/mycudart/libmycudart_trace.so", RTLD_NOW);
     const trace::Hooks* hooks =
-        reinterpret_cast<decltype(&mycudartTraceHooks5)>(dlsym(recorder, "mycudartTraceHooks3"))();
+        reinterpret_cast<decltype(&mycudartTraceHooks6)>(dlsym(recorder, "mycudartTraceHooks6"))();
     const char* name = std::getenv("MYCUDART_TRACE_OUTPUT");
     const trace::LiveFile live(name,
                                trace::ReadFileHeader(name).value_or(trace::FileHeader{}).origin);

@@ -34,9 +34,9 @@ void* OpenRecorder() {
 
 void LoadRecorder() {
   void* library = OpenRecorder();
-  void* get_hooks = library != nullptr ? dlsym(library, "mycudartTraceHooks5") : nullptr;
+  void* get_hooks = library != nullptr ? dlsym(library, "mycudartTraceHooks6") : nullptr;
   if (get_hooks != nullptr) {
-    internal::recorder = reinterpret_cast<decltype(&mycudartTraceHooks5)>(get_hooks)();
+    internal::recorder = reinterpret_cast<decltype(&mycudartTraceHooks6)>(get_hooks)();
     return;
   }
   Log(LogLevel::kError,

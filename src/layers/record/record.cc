@@ -31,11 +31,12 @@ std::string NameImage(KernelRecord& kernel, int device) {
 }
 
 const trace::KnownKernel* Define(KernelRecord* kernel, int device) {
-  if (kernel == nullptr) return Recorder()->define_kernel("(unknown kernel)", "", {});
+  if (kernel == nullptr) return Recorder()->define_kernel("(unknown kernel)", "", nullptr);
   const auto parameters = device >= 0 ? GetParameters(*kernel) : std::nullopt;
-  if (!parameters) return Recorder()->define_kernel(kernel->name.load(), "", {});
-  return kernel->On(device).traced = Recorder()->define_kernel_with_offsets(
-             kernel->name.load(), NameImage(*kernel, device), *parameters);
+  if (!parameters) return Recorder()->define_kernel(kernel->name.load(), "", nullptr);
+  const std::span<const image::Parameter> layout = *parameters;
+  return kernel->On(device).traced =
+             Recorder()->define_kernel(kernel->name.load(), NameImage(*kernel, device), &layout);
 }
 
 // Null if memory has run out.

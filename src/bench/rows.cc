@@ -22,7 +22,7 @@ std::vector<Row> CallRows() {
           launch("<<<>>> on a stream", "chevrons"),
           launch("<<<>>> on 8 streams", "chevrons-in-turn"),
           launch("cudaLaunchKernel", "launch"),
-          call("Launches from 8 threads", "threads"),
+          call("Launches from 8 threads", "threads", 1001),
           call("cudaGetLastError", "last-error"),
           call("cudaGetDevice", "get-device"),
           call("cudaSetDevice, the same one", "set-device"),

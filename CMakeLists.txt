@@ -15,6 +15,7 @@ cmake_dependent_option(MYCUDART_BUILD_RECORDER "Build the library that makes tra
   "NOT MYCUDART_BUILD_COMMAND" ON)
 set(MYCUDART_CUDA_INCLUDE "" CACHE STRING "Folders with the CUDA headers, to build without a toolkit")
 option(MYCUDART_WERROR "Treat warnings as errors" OFF)
+option(MYCUDART_COVERAGE "Count what runs of the layers and the recorder, for scripts/coverage" OFF)
 set(MYCUDART_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -1,4 +1,4 @@
-# generated/enum_names.inc: a NameOf function for each enum of the runtime's API, for trace/value.h.
+# generated/enum_names.inc: a NameOf function for each enum of the runtime's API, for trace/format/value.h.
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE options)
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -E -P -x c++ /dev/null ${options} -include driver_types.h
   OUTPUT_VARIABLE declarations COMMAND_ERROR_IS_FATAL ANY)

@@ -9,12 +9,12 @@ set(version_script ${PROJECT_BINARY_DIR}/exports.map)
 configure_file(cmake/exports.map.in ${version_script} @ONLY)
 
 set(runtime_objects)
-foreach(folder crt api runtime convert layers journal trace driver image base)
+foreach(folder crt api runtime convert layers journal trace driver image symbols dl errors base)
   list(APPEND runtime_objects $<TARGET_OBJECTS:mycudart_${folder}>)
 endforeach()
 
 # lib/libmycudart.so.13
-add_library(mycudart SHARED ${runtime_objects})
+add_library(mycudart SHARED ${runtime_objects} $<TARGET_OBJECTS:mycudart_shared_parts>)
 target_link_libraries(mycudart PRIVATE
   ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY} Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(mycudart SYSTEM INTERFACE ${CUDAToolkit_INCLUDE_DIRS})

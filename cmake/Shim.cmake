@@ -56,7 +56,7 @@ set_target_properties(mycudart_newer_library PROPERTIES
 install(TARGETS mycudart_newer_library LIBRARY DESTINATION lib/mycudart)
 add_dependencies(mycudart_command mycudart_newer_library)
 
-# What keeps our preloads from programs that cannot load them. src/cli/preload_path.h explains it.
+# What keeps our preloads from programs that cannot load them. src/cli/run/preload_path.h explains it.
 foreach(folder for- for-x86_64 for-haswell for-xeon_phi i386/for-i686)
   file(CONFIGURE OUTPUT ${MYCUDART_LIB_DIR}/mycudart/${folder}/README
     CONTENT "The paths of mycudart's preloaded libraries lead through this folder.\n")

@@ -1,9 +1,10 @@
 # The recorder, the stand-in driver, the loader and the command. Each serves CUDA 12 and 13.
 
 # For everything beside the runtime that reads images or traces.
-add_library(mycudart_reader STATIC
-  $<TARGET_OBJECTS:mycudart_base> $<TARGET_OBJECTS:mycudart_image> $<TARGET_OBJECTS:mycudart_trace>
-  $<TARGET_OBJECTS:mycudart_journal>)
+add_library(mycudart_reader STATIC)
+foreach(folder base dl errors symbols image trace journal)
+  target_sources(mycudart_reader PRIVATE $<TARGET_OBJECTS:mycudart_${folder}>)
+endforeach()
 target_link_libraries(mycudart_reader PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY})
 
 if(NOT MYCUDART_BUILD_RECORDER)
@@ -11,7 +12,7 @@ if(NOT MYCUDART_BUILD_RECORDER)
 endif()
 
 # lib/mycudart/libmycudart_trace.so
-add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder>)
+add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder> $<TARGET_OBJECTS:mycudart_driver>)
 target_link_libraries(mycudart_trace_library PRIVATE mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 mycudart_self_contained(mycudart_trace_library)
 target_link_options(mycudart_trace_library PRIVATE
@@ -43,7 +44,7 @@ set_target_properties(mycudart_dryrun_driver PROPERTIES
 install(TARGETS mycudart_dryrun_driver LIBRARY DESTINATION lib/mycudart/dry-run)
 
 # lib/mycudart/libmycudart_loader.so
-add_library(mycudart_loader_library SHARED $<TARGET_OBJECTS:mycudart_loader>)
+add_library(mycudart_loader_library SHARED $<TARGET_OBJECTS:mycudart_preload>)
 target_link_libraries(mycudart_loader_library PRIVATE mycudart_reader ${CMAKE_DL_LIBS})
 mycudart_self_contained(mycudart_loader_library)
 target_link_options(mycudart_loader_library PRIVATE

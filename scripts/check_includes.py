@@ -7,32 +7,40 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # What each folder may include, beside its own files and EVERYWHERE. A name is a folder or a header.
-EVERYWHERE = {"base", "mycudart", "major/major.h", "major/names.h", "major/properties.h"}
+EVERYWHERE = {"base", "errors", "mycudart", "versions/major.h", "versions/names.h",
+              "versions/properties.h"}
 ABOVE_RUNTIME = {"runtime", "convert", "driver", "layers/interface.h"}
 ALLOWED: dict[str, set[str]] = {
     "base": set(),
-    "image": set(),
-    "trace": {"image"},
-    "journal": {"image", "trace"},
-    "driver": {"image"},
-    "convert": {"driver/mirror.h", "driver/status.h"},
-    "layers": {"driver", "image", "journal", "trace"},
-    "runtime": {"convert", "driver", "image", "layers/interface.h", "trace/record.h",
-                "trace/value.h"},
-    "api": ABOVE_RUNTIME,
-    "major": ABOVE_RUNTIME,
-    "crt": ABOVE_RUNTIME,
-    "shim": {"driver", "layers/host.h"},
-    "loader": {"image", "shim/linking.h"},
-    "recorder": {"driver/launch_buffer.h", "driver/mirror.h", "image", "trace"},
+    "errors": set(),
+    "output": set(),
+    "dl": set(),
     "ptx": set(),
-    "cpu": {"driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image", "ptx"},
+    "image": {"dl"},
+    "symbols": {"dl"},
+    "trace": {"dl", "driver/launch_buffer.h", "driver/mirror.h", "driver/search.h",
+              "driver/traits.h", "image", "output", "preload/interpose.h", "shim/linking.h",
+              "symbols"},
+    "journal": {"image", "symbols"},
+    "driver": {"dl", "image", "symbols"},
+    "convert": {"driver/mirror.h", "driver/status.h"},
+    "layers": {"dl", "driver", "image", "journal", "symbols", "trace"},
+    "runtime": {"convert", "dl", "driver", "image", "layers/interface.h", "symbols",
+                "trace/format/record.h", "trace/format/value.h"},
+    "api": ABOVE_RUNTIME,
+    "versions": ABOVE_RUNTIME,
+    "crt": ABOVE_RUNTIME,
+    "shim": {"dl", "driver", "layers/provider.h"},
+    "preload": {"dl", "image", "shim/linking.h"},
+    "cpu": {"dl", "driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image", "ptx",
+            "symbols"},
     "bench": {"driver"},
     "unwind": set(),
-    "static_parts": {"layers/history/storage.h"},
+    "shared_parts": {"layers/interface.h"},
+    "static_parts": {"layers/tracker/storage.h"},
     "newer": {"shim/stubs.h"},
     "dump": {"image"},
-    "cli": {"bench", "driver", "dump", "image", "journal", "trace"},
+    "cli": {"bench", "dl", "driver", "dump", "image", "journal", "output", "symbols", "trace"},
 }
 # Each part of the CPU device knows only those before it.
 CPU_ORDER = ["engine", "compiler", "instructions", "driver"]

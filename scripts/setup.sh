@@ -102,7 +102,7 @@ set_up_for_runtime() {
 set_up_for_tests() {
   set_up_for_runtime
   install_missing libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h \
-    libbenchmark-dev:benchmark/benchmark.h python3:python3 \
+    libbenchmark-dev:benchmark/benchmark.h python3:python3 gdb:gdb \
     musl:/lib/ld-musl-x86_64.so.1 libc6-i386:/lib32/ld-linux.so.2
 }
 
@@ -162,7 +162,7 @@ build() {
 expect_same_exports() {
   diff <(exports "$1") <(exports "$2") || fail "The exports of $2 differ from those of $1."
 }
-exports() { nm -D --defined-only --format=just-symbols "$1" | grep -v '^mycudart' | sort; }
+exports() { nm -D --defined-only --format=just-symbols "$1" | grep -vE '^(mycudart|__gmon_start__)' | sort; }
 
 # run_tests FOLDER [CTEST OPTION...] prints failures and a count. $launcher may wrap ctest.
 launcher=()

@@ -183,6 +183,25 @@ if(NOT MYCUDART_SANITIZE)
   set_target_properties(driver_only PROPERTIES SKIP_BUILD_RPATH ON)
   add_dependencies(programs_test driver_only)
 
+  # The tests of the layers' wrappers run this, with each kind of default stream.
+  foreach(name every_form every_form_per_thread)
+    add_executable(${name} programs/sources/every_form.cc)
+    target_link_libraries(${name} PRIVATE mycudart_headers mycudart_dryrun_driver)
+    target_compile_options(${name} PRIVATE -O0)
+    set_target_properties(${name} PROPERTIES SKIP_BUILD_RPATH ON)
+    add_dependencies(programs_test ${name})
+  endforeach()
+  target_compile_definitions(every_form_per_thread PRIVATE CUDA_API_PER_THREAD_DEFAULT_STREAM)
+
+  if(MYCUDART_CUPTI_INCLUDE)
+    add_library(standin_cupti SHARED cupti/standin_cupti.cc)
+    target_include_directories(standin_cupti SYSTEM PRIVATE ${MYCUDART_CUPTI_INCLUDE})
+    target_link_libraries(standin_cupti PRIVATE mycudart_headers mycudart_dryrun_driver)
+    set_target_properties(standin_cupti PROPERTIES OUTPUT_NAME cupti SUFFIX .so.13
+      CXX_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY cupti)
+    add_dependencies(programs_test standin_cupti)
+  endif()
+
   add_test(NAME manual.ItsCommandsRunAndItsLinksLeadSomewhere COMMAND Python3::Interpreter
     ${CMAKE_CURRENT_SOURCE_DIR}/manual/run_commands.py ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 

@@ -1,6 +1,6 @@
 // Error handling.
 
-#include "base/errors.h"
+#include "errors/errors.h"
 #include "runtime/entry.h"
 
 using namespace mycudart;

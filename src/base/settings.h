@@ -52,7 +52,7 @@ inline constexpr Setting kBatch{"MYCUDART_BATCH", "0, 1 or force", "whether laun
 inline constexpr Setting kBatchWait{"MYCUDART_BATCH_WAIT_US", "a number from 10 to 60000000",
                                     "how long a launch may wait for others", 10, 60'000'000};
 inline constexpr Setting kTrace{"MYCUDART_TRACE",
-                                "1, or any of calls,explain,full,gpu-time,no-cupti,start-stop",
+                                "1, or any of calls,explain,full,gpu-time,start-stop",
                                 "whether and how programs are traced"};
 inline constexpr Setting kTraceKernel{"MYCUDART_TRACE_KERNEL", "text", "which kernels are traced"};
 inline constexpr Setting kTraceExclude{"MYCUDART_TRACE_EXCLUDE", "text",

@@ -71,11 +71,6 @@ std::string_view Trim(std::string_view text);
 // Removes the start of `text`, up to and with `separator`, and returns it trimmed.
 std::string_view TakeUntil(std::string_view& text, char separator);
 
-// A CUDA function's name without "_v2" or "_ptsz".
-inline std::string_view BaseName(std::string_view function) {
-  return function.substr(0, function.find('_', 2));
-}
-
 // Whether any of those is a part of `text`.
 bool HasAny(std::string_view text, std::initializer_list<std::string_view> parts);
 

@@ -5,10 +5,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include "base/errors.h"
 #include "base/text.h"
 #include "driver/functions.h"
 #include "driver/mirror.h"
+#include "errors/errors.h"
 
 namespace mycudart::bench {
 namespace {

@@ -38,7 +38,7 @@ void AddViewOptions(CLI::App& command, trace::View& view);
 CLI::Option* AddTimeOption(CLI::App& command, const std::string& name,
                            std::function<void(double)> set, const std::string& help);
 
-// -o, whose value may have the placeholders of base/output_name.h.
+// -o, whose value may have the placeholders of output/name.h.
 CLI::Option* AddOutputOption(CLI::App& command, std::string& file, const std::string& help);
 
 // Ends the command with one line on stderr.

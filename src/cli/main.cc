@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "cli/commands.h"
-#include "cli/nvcc.h"
+#include "cli/nvcc/nvcc.h"
 #include "mycudart/version.h"
 
 namespace mycudart::cli {

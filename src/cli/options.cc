@@ -1,9 +1,9 @@
 // The kinds of option that several subcommands have.
 #include <CLI/CLI.hpp>
 
-#include "base/output_name.h"
 #include "base/seconds.h"
 #include "cli/commands.h"
+#include "output/name.h"
 
 namespace mycudart::cli {
 

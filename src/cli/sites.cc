@@ -8,7 +8,7 @@
 #include <span>
 
 #include "base/text.h"
-#include "trace/kernel_name.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::cli {
 namespace {
@@ -26,7 +26,7 @@ bool IsInLibraryHeader(std::string_view line) {
 
 std::string FunctionName(const std::string& mangled) {
   // The compiler's copies of a function have a suffix, such as ".isra.0".
-  return trace::ShortName(mangled.substr(0, mangled.find('.')));
+  return symbols::SourceName(symbols::DemangledName(mangled.substr(0, mangled.find('.'))));
 }
 
 std::string WithoutTemplate(const std::string& name) { return name.substr(0, name.find('<')); }
@@ -94,14 +94,15 @@ std::string ShortenPath(const std::string& path) {
 
 std::string Sites::operator()(const std::string& site, const std::string& kernel) {
   const auto [known, is_new] = known_.try_emplace({site, kernel});
-  if (is_new) known->second = trace::IsNative(site) ? FindCaller(site, kernel) : ShortenPath(site);
+  if (is_new)
+    known->second = symbols::IsNative(site) ? FindCaller(site, kernel) : ShortenPath(site);
   return known->second;
 }
 
 std::string Sites::FindCaller(const std::string& site, const std::string& kernel) {
   // nvcc's host stub has the kernel's name, and so may the function that calls it.
   std::string stub = WithoutTemplate(FunctionName(kernel));
-  for (const trace::Frame& frame : trace::FramesOf(site)) {
+  for (const symbols::Frame& frame : symbols::FramesOf(site)) {
     if (IsCudaLibrary(frame.file)) continue;
     for (const auto& [function, line] : Resolve(frame)) {
       if (function.empty()) return {};  // It is stripped, and so may be the caller or not.
@@ -116,7 +117,7 @@ std::string Sites::FindCaller(const std::string& site, const std::string& kernel
   return {};
 }
 
-std::vector<Sites::Place> Sites::Resolve(const trace::Frame& frame) {
+std::vector<Sites::Place> Sites::Resolve(const symbols::Frame& frame) {
   // By build id, it looks in /usr/lib/debug and never asks a server.
   static const Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_build_id_find_debuginfo,
                                             dwfl_offline_section_address, nullptr};

@@ -1,11 +1,11 @@
-// Turns sites into source lines. See trace/site.h.
+// Turns sites into source lines. See symbols/site.h.
 #pragma once
 #include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
 
-#include "trace/site.h"
+#include "symbols/site.h"
 
 struct Dwfl;
 
@@ -30,7 +30,7 @@ class Sites {
   };
 
   // The innermost first, if functions were inlined there.
-  std::vector<Place> Resolve(const trace::Frame& frame);
+  std::vector<Place> Resolve(const symbols::Frame& frame);
   std::string FindCaller(const std::string& site, const std::string& kernel);
 
   std::map<std::string, std::shared_ptr<Dwfl>> files_;

@@ -7,7 +7,7 @@
 #include <climits>
 
 #include "driver/mirror.h"
-#include "major/major.h"
+#include "versions/major.h"
 
 namespace mycudart {
 

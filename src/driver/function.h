@@ -36,21 +36,31 @@ class Function<CUresult (*)(Args...), name, version, flags> {
   static constexpr const char* kName = name.text;
   static constexpr bool kIsPerThread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
 
+  static constexpr Traits kTraits = TraitsOf(name.text, (std::is_same_v<Args, CUstream> || ...));
+
   Status operator()(Args... args) const {
-    constexpr Follows kFollows = WhatItFollows(name.text, (std::is_same_v<Args, CUstream> || ...));
-    if constexpr (kFollows != Follows::kNothing) {
-      const auto wait = barrier.load(std::memory_order_acquire);
-      if (wait != nullptr && !skips_barrier_) [[unlikely]]
-        wait({kName, kFollows, StreamOfCall(kName, FirstStream(args...), kIsPerThread)});
-    }
-    return target_.load(std::memory_order_acquire)(args...);
+#ifdef MYCUDART_IN_LAYERS
+    static_assert(kTraits.Is(Kind::kQuery), "A layer calls down: see Below in layers/chain.h");
+#endif
+    PassBarrier(args...);
+    return Top()(args...);
   }
 
-  // For a call that a layer makes for its own ends, and that the layers must not see.
-  Status Unwrapped(Args... args) const { return CallDriver(args...); }
+  // The topmost wrapper, or else the driver's function. A launch calls it directly, which spares
+  // whoever steps through it a frame with this class's long name.
+  static Pointer Top() { return target_.load(std::memory_order_acquire); }
+
+  static void PassBarrier([[maybe_unused]] Args... args) {
+    if constexpr (kTraits.follows != Follows::kNothing) {
+      const auto wait = barrier.load(std::memory_order_acquire);
+      if (wait != nullptr && !skips_barrier_) [[unlikely]]
+        wait({kName, kTraits, FirstStream(args...), kIsPerThread});
+    }
+  }
 
   // For layers/chain.h. Find returns null if the driver lacks the function.
   static Pointer Find() { return Bind() == CUDA_SUCCESS ? real_.load() : nullptr; }
+  static Pointer Real() { return real_.load(std::memory_order_acquire) ?: &CallDriver; }
   static void SendTo(Pointer wrapper, bool skips_barrier) {
     target_ = wrapper;
     skips_barrier_ = skips_barrier;

@@ -415,6 +415,7 @@ DRIVER_FUNCTION(cuModuleLoad, 2000);
 DRIVER_FUNCTION(cuModuleLoadFatBinary, 2000);
 DRIVER_FUNCTION(cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050);
 DRIVER_FUNCTION(cuOccupancyMaxPotentialBlockSize, 6050);
+DRIVER_TWIN(cuStreamAddCallback, 7000, ptsz);
 DRIVER_TWIN(cuStreamBeginCapture, 10010, ptsz);
 DRIVER_TWIN(cuStreamBeginCaptureToGraph, 12030, ptsz);
 DRIVER_TWIN(cuStreamEndCapture, 10000, ptsz);

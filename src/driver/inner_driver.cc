@@ -3,7 +3,7 @@
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
 
-#include "base/libc_dlsym.h"
+#include "dl/libc_dlsym.h"
 
 namespace mycudart::driver {
 

@@ -1,6 +1,6 @@
 #include "driver/jit_options.h"
 
-#include "major/major.h"
+#include "versions/major.h"
 
 namespace mycudart {
 

@@ -4,17 +4,17 @@
 #include <array>
 #include <cstring>
 
-#include "base/demangle.h"
-#include "base/errors.h"
-#include "base/mapping.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "dl/mapping.h"
 #include "driver/architecture.h"
 #include "driver/functions.h"
+#include "errors/errors.h"
 #include "image/bare_image.h"
 #include "image/loaded_wrapper.h"
 #include "image/select.h"
 #include "image/wrappers.h"
+#include "symbols/demangle.h"
 
 namespace mycudart {
 namespace {
@@ -32,7 +32,7 @@ std::string DescribeCode(const void* image, const char* name) {
   return Concat(what, " from ", file.empty() ? "code made at run time" : Printable(file));
 }
 
-std::string Verdict(const image::Entry& entry, int gpu) {
+std::string WhyItIsUnused(const image::Entry& entry, int gpu) {
   if (!image::Fits(entry.target, gpu)) return image::WhereItRuns(entry.target);
   if (entry.target.kind == image::Kind::kPtx) {
     return Concat("fits, and is PTX ISA ", entry.version_major, ".", entry.version_minor);
@@ -47,7 +47,7 @@ std::string ListImages(std::string_view holder, const image::Container& containe
   if (container.empty()) return Concat("\n  ", holder, " holds no images.");
   std::string text = Concat("\n  ", holder, " holds:");
   for (const image::Entry& entry : container) {
-    text += Concat("\n    ", image::Name(entry.target), ": ", Verdict(entry, gpu));
+    text += Concat("\n    ", image::Name(entry.target), ": ", WhyItIsUnused(entry, gpu));
   }
   if (image::IsLeftToDriver(container))
     text +=

@@ -9,11 +9,11 @@
 #include <memory>
 
 #include "base/guarded.h"
-#include "base/libc_dlsym.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/text.h"
-#include "major/major.h"
+#include "dl/libc_dlsym.h"
+#include "versions/major.h"
 
 namespace mycudart::driver {
 namespace {

@@ -10,8 +10,8 @@
 #include <set>
 #include <span>
 
-#include "base/dynamic_section.h"
-#include "base/loaded_object.h"
+#include "dl/dynamic_section.h"
+#include "dl/loaded_object.h"
 #include "image/bytes.h"
 
 namespace mycudart::driver {

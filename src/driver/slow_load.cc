@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
-#include "base/cause.h"
-#include "base/mapping.h"
+#include "base/rate_limited_message.h"
 #include "base/settings.h"
+#include "dl/mapping.h"
 #include "image/select.h"
 
 namespace mycudart {
@@ -18,7 +18,7 @@ std::string LoadTimer::Describe() const {
 
 void ExplainSlowCompile(const std::string& time, const void* image, int gpu) {
   if (image::AcceptedImages() == image::Accept::kOnlyPtx) return;  // The user has asked for it.
-  static constinit Cause cause;
+  static constinit RateLimitedMessage cause;
   const std::string file = FindMapping(image).file;
   cause.Say(file, [&] {
     const std::string no_cache = WhyNoJitCache();

@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <driver_types.h>
 
-#include "base/errors.h"
+#include "errors/errors.h"
 
 namespace mycudart {
 

@@ -1,6 +1,6 @@
 #include "image/loaded_wrapper.h"
 
-#include "base/mapping.h"
+#include "dl/mapping.h"
 #include "image/wrappers.h"
 
 namespace mycudart::image {

@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "trace/describe.h"
-#include "trace/kernel_name.h"
+#include "base/text.h"
 
 namespace mycudart::journal {
 namespace {
@@ -16,10 +15,10 @@ void ForEachAddress(const Pending& launch, const auto& visit) {
   if (!launch.arguments) return;
   for (size_t i = 0; i < launch.arguments->size(); ++i) {
     const std::string& bytes = (*launch.arguments)[i];
-    const trace::Type type = launch.kernel->signature.parameters[i].type;
-    if (type != trace::Type::kPointer && type != trace::Type::kBytes) continue;
+    const symbols::Type type = launch.kernel->signature.parameters[i].type;
+    if (type != symbols::Type::kPointer && type != symbols::Type::kBytes) continue;
     for (size_t offset = 0; offset + 8 <= bytes.size(); offset += 8)
-      visit(i, FromBytes<uint64_t>(bytes.substr(offset, 8)), type == trace::Type::kPointer);
+      visit(i, FromBytes<uint64_t>(bytes.substr(offset, 8)), type == symbols::Type::kPointer);
   }
 }
 
@@ -27,27 +26,22 @@ std::string DescribePointer(const Snapshot& snapshot, uint64_t address, Time tim
   if (address == 0) return "null";
   const Block* block = snapshot.FindBlock(address, time);
   if (block == nullptr) return DescribeAddress(address);
-  const uint64_t offset = address - block->entry.address;
-  return Concat(block->entry.number == 0 ? DescribeAddress(address)
-                : offset == 0            ? NameBlock(*block)
-                                         : Concat(NameBlock(*block), "+", offset),
-                block->WasFreedAt(time) ? " (freed)" : "");
+  const bool is_freed = block->WasFreedAt(time);
+  if (block->entry.number == 0) return DescribeAddress(address) + (is_freed ? " (freed)" : "");
+  return symbols::DescribePointer(block->entry.number, address - block->entry.address, is_freed);
 }
 
+// It is briefer than a trace, since a list of suspects has one line for each.
 std::string DescribeArgument(const Snapshot& snapshot, const Pending& launch, size_t index,
                              const std::string& bytes) {
-  const trace::Signature::Parameter& parameter = launch.kernel->signature.parameters[index];
-  const bool is_pointer = parameter.type == trace::Type::kPointer ||
-                          (parameter.type == trace::Type::kBytes && parameter.size == 8 &&
-                           snapshot.FindBlock(FromBytes<uint64_t>(bytes), launch.time) != nullptr);
-  const std::string value = is_pointer
-                                ? DescribePointer(snapshot, FromBytes<uint64_t>(bytes), launch.time)
-                            : parameter.size > 8 ? Concat("{", parameter.size, " bytes}")
-                            : parameter.type == trace::Type::kBytes
-                                ? DescribeAddress(FromBytes<uint64_t>(bytes))
-                                : trace::DescribeValue(parameter.type, bytes, /*full=*/false);
-  return parameter.type_name.empty() ? value
-                                     : Concat(trace::Abbreviate(parameter.type_name), " ", value);
+  const symbols::Signature::Parameter& parameter = launch.kernel->signature.parameters[index];
+  if (parameter.size > 8) return Concat("{", parameter.size, " bytes}");
+  if (parameter.type != symbols::Type::kPointer && parameter.type != symbols::Type::kBytes)
+    return DescribeValue(parameter.type, bytes, /*full=*/false);
+  const auto word = FromBytes<uint64_t>(bytes);
+  const bool is_pointer = parameter.type == symbols::Type::kPointer ||
+                          (parameter.size == 8 && snapshot.FindBlock(word, launch.time) != nullptr);
+  return is_pointer ? DescribePointer(snapshot, word, launch.time) : DescribeAddress(word);
 }
 
 }  // namespace
@@ -88,21 +82,13 @@ std::string NameBlock(const Block& block) {
 std::string DescribeLaunch(const Snapshot& snapshot, const Pending& launch, size_t width) {
   const std::string stream = snapshot.StreamName(launch.stream);
   if (!launch.shape) return Concat(launch.kernel->name, " on ", stream);
-  const auto& [grid, block, shared_bytes] = *launch.shape;
-  std::string text =
-      Concat(launch.kernel->name, "<<<", DescribeShape(grid[0], grid[1], grid[2]), ", ",
-             DescribeShape(block[0], block[1], block[2]), ", ", shared_bytes, ", ", stream, ">>>");
+  std::string text = symbols::DescribeLaunch(launch.kernel->name, *launch.shape, stream);
   if (!launch.arguments) return text;
-  text += "(";
-  for (size_t i = 0; i < launch.kernel->signature.parameters.size(); ++i) {
-    if (i != 0) text += ", ";
-    const std::string argument = i < launch.arguments->size()
-                                     ? DescribeArgument(snapshot, launch, i, (*launch.arguments)[i])
-                                     : "";
-    if (argument.empty() || text.size() + argument.size() > width) return text + "...)";
-    text += argument;
-  }
-  return text + ")";
+  const auto describe = [&arguments = *launch.arguments, &snapshot, &launch](size_t i) {
+    return i < arguments.size() ? DescribeArgument(snapshot, launch, i, arguments[i]) : "";
+  };
+  return text + DescribeArguments(launch.kernel->signature, describe,
+                                  width - std::min(width, text.size()));
 }
 
 std::string DescribeNode(const Pending& launch) {

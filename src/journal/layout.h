@@ -1,4 +1,4 @@
-// The journal: what a process has launched, allocated and is waiting for. The history layer writes
+// The journal: what a process has launched, allocated and is waiting for. The tracker writes
 // it, and it is read after a fault, or from another process by `mycudart debug` and `status`. So it
 // is one block of plain data, in which zero bytes are a valid start and nobody takes a lock.
 #pragma once
@@ -54,18 +54,19 @@ struct Backlog {
 
 // The first stands for all that the table has no room for.
 struct Stream {
-  static constexpr uint64_t kPerThread = UINT64_MAX;
-  uint64_t number;  // As in a trace.
+  uint64_t id;  // See symbols/launch_text.h.
   uint64_t context;
   Time finished;  // Launches with an earlier time have finished.
   uint64_t lost;  // Launches that even the backlog had no room for.
   Time last_lost;
+  uint64_t host_function;  // The number of the latest one.
+  Time host_function_time;
 };
 
 struct Allocation {
   uint64_t address;
   uint64_t size;    // 0 while the entry is filled in.
-  uint64_t number;  // As in a trace, or 0 for the kinds that a trace leaves out.
+  uint64_t number;  // 0 for variables, and for memory that is mapped or registered.
   Time allocated;
   Time freed;  // 0 while it is live.
   Text site;
@@ -91,7 +92,7 @@ struct Shortage {
 };
 
 struct Header {
-  static constexpr uint64_t kVersion = 2;  // To be raised with any change to this file.
+  static constexpr uint64_t kVersion = 3;  // To be raised with any change to this file.
   uint64_t version;
   uint64_t process;
   uint64_t name;      // A Text.

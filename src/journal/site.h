@@ -1,9 +1,9 @@
-// Showing the journal's sites. See trace/site.h.
+// Showing the journal's sites. See symbols/site.h.
 #pragma once
 #include <functional>
 #include <string>
 
-#include "trace/site.h"
+#include "symbols/site.h"
 
 namespace mycudart::journal {
 
@@ -12,7 +12,7 @@ namespace mycudart::journal {
 using DescribeSite = std::function<std::string(const std::string& site, const std::string& kernel)>;
 
 inline std::string PythonLineOnly(const std::string& site, const std::string& /*kernel*/) {
-  return trace::IsNative(site) ? "" : site;
+  return symbols::IsNative(site) ? "" : site;
 }
 
 }  // namespace mycudart::journal

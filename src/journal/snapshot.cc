@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "trace/kernel_name.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::journal {
 namespace {
@@ -43,8 +43,8 @@ Kernel ReadKernel(const std::string& text) {
     }
   }
   kernel.mangled = used < text.size() ? text.substr(used) : Kernel::kUnknown;
-  kernel.signature = trace::ReadSignature(kernel.mangled, sizes);
-  kernel.name = trace::Abbreviate(kernel.signature.name);
+  kernel.signature = Shortened(symbols::ReadSignature(kernel.mangled, sizes));
+  kernel.name = kernel.signature.name;
   return kernel;
 }
 
@@ -119,7 +119,9 @@ class LaunchReader {
 
   void AddKernel(const Launch& launch, bool has_arguments, Pending pending) {
     pending.kernel = FindKernel(launch.kernel);
-    pending.shape = {launch.grid, launch.block, launch.shared_bytes};
+    pending.shape = {{launch.grid[0], launch.grid[1], launch.grid[2]},
+                     {launch.block[0], launch.block[1], launch.block[2]},
+                     launch.shared_bytes};
     if (has_arguments && pending.kernel->layout) {
       std::vector<std::string>& arguments = pending.arguments.emplace();
       std::string_view rest(reinterpret_cast<const char*>(launch.arguments.data()),
@@ -204,9 +206,8 @@ std::string Snapshot::ProcessName() const {
 }
 
 std::string Snapshot::StreamName(uint32_t index) const {
-  if (index == 0 || index >= streams.size()) return "some stream";
-  const uint64_t number = streams[index].number;
-  return number == Stream::kPerThread ? "per-thread stream" : Concat("stream ", number);
+  const bool is_known = index != 0 && index < streams.size();
+  return symbols::DescribeStream(is_known ? streams[index].id : symbols::kUnknownStream);
 }
 
 bool Snapshot::IsAwaited(const Pending& launch, const OpenCall& call) const {

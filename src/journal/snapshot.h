@@ -9,7 +9,7 @@
 
 #include "image/kernel_info.h"
 #include "journal/layout.h"
-#include "trace/signature.h"
+#include "symbols/launch_text.h"
 
 namespace mycudart::journal {
 
@@ -19,13 +19,7 @@ struct Kernel {
   std::string mangled;
   std::string name;  // A short one.
   std::optional<std::vector<image::Parameter>> layout;
-  trace::Signature signature;
-};
-
-struct Shape {
-  std::array<uint32_t, 3> grid{};
-  std::array<uint32_t, 3> block{};
-  uint32_t shared_bytes = 0;
+  symbols::Signature signature;
 };
 
 // Launches of one kernel that were not seen to finish. As a rule it is one, but a graph's kernel
@@ -39,7 +33,7 @@ struct Pending {
   uint64_t node = 0;        // From 1, among the graph's kernels.
   bool is_running = false;  // See Journal::running.
   std::string site;
-  std::optional<Shape> shape;
+  std::optional<symbols::LaunchShape> shape;
   std::optional<std::vector<std::string>> arguments;  // The last may be cut short, or missing.
 };
 

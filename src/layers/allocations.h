@@ -7,7 +7,7 @@ namespace mycudart::layers {
 struct NewMemory {
   uint64_t address;  // 0 if the driver has refused.
   size_t size;
-  CUcontext context;  // That it goes with, if any.
+  CUcontext context;  // The context whose destruction frees it, or null.
   bool is_on_device;
 };
 

@@ -3,7 +3,11 @@
 #include <pthread.h>
 
 #include <mutex>
+#include <stdexcept>
 #include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
 
 namespace mycudart::layers {
 namespace {
@@ -23,9 +27,16 @@ void RemoveWrappersInChild() {
 }  // namespace
 
 // Other threads may be calling the function, so it is relinked from the bottom up.
-void internal::Chain::Insert(Layer layer, void* wrapper, void* real, SetTop set_top) {
+void internal::Chain::Insert(const char* name, Layer layer, void* wrapper, void* real,
+                             SetTop set_top) {
   if (real == nullptr) return;
   const std::scoped_lock lock(chains_mutex);
+  // Threads that start the layers together each add the same one.
+  if (const void* old = wrappers_[static_cast<size_t>(layer)]; old != nullptr && old != wrapper) {
+    const std::string mistake = Concat("a layer wraps ", name, " twice, which is a bug of ours");
+    Log(LogLevel::kError, mistake);
+    throw std::logic_error(mistake);
+  }
   if (real_ == nullptr) older_ = std::exchange(newest_chain, this);
   real_ = real;
   set_top_ = set_top;

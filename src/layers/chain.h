@@ -1,13 +1,14 @@
 // A layer is a set of wrappers for driver functions, each of which calls the next one down:
 //
-//   Wrap<Layer::kHistory>(driver::cuStreamSynchronize, [](auto next, CUstream stream) {
+//   Wrap<Layer::kTracker>(driver::cuStreamSynchronize, [](auto next, CUstream stream) {
 //     const CUresult result = next(stream);
 //     ...
 //     return result;
 //   });
 //
 // From then on, a call of driver::cuStreamSynchronize passes through that wrapper, and under the
-// shim so does the program's own. A layer that is off wraps nothing, and so costs nothing.
+// shim so does the program's own. A layer that is off wraps nothing, and so costs nothing. A layer
+// makes calls of its own through Below.
 #pragma once
 #include <array>
 #include <atomic>
@@ -22,10 +23,9 @@ namespace mycudart::layers {
 // The order of the wrappers, from the program down to the driver.
 enum class Layer : uint8_t {
   kCaller,  // Only in a runtime that leaves the layers to the shim. See interface.cc.
-  kRecord,
-  kHistory,
-  kRefusals,
-  kStalls,  // A part of the refusals layer, which wraps some of the same functions.
+  kTracker,
+  kDiagnostics,
+  kStalls,  // A part of the diagnostics, which wraps some of the same functions.
   kQueue,
   kStaging,
   kCode,
@@ -57,8 +57,9 @@ class Chain {
     return below_[static_cast<size_t>(layer)].load(std::memory_order_acquire);
   }
 
-  // `real` is null if the driver is too old to have the function.
-  void Insert(Layer layer, void* wrapper, void* real, SetTop set_top);
+  // `real` is null if the driver is too old to have the function. Throws std::logic_error if that
+  // layer has another wrapper here.
+  void Insert(const char* name, Layer layer, void* wrapper, void* real, SetTop set_top);
 
   // For a forked child, in which it takes no lock.
   static void RemoveAllWrappers();
@@ -94,18 +95,43 @@ CUresult Wrapper(Args... args) try {
 
 }  // namespace internal
 
-// Whether the shim hosts these layers. If not, the program's libraries can bypass them.
+// Whether the shim provides these layers. If not, the program's libraries can bypass them.
 inline bool SeesAllCalls() {
   return internal::shim_redirect.load(std::memory_order_relaxed) != nullptr;
 }
 
-// `body` captures nothing. Wrapping a function again replaces that layer's wrapper of it.
-template <Layer layer, typename Function, typename Body>
-void Wrap(Function /*function*/, Body /*body*/) {
-  const typename Function::Pointer wrapper = internal::Wrapper<layer, Function, Body>;
-  internal::chain_of<Function>.Insert(layer, reinterpret_cast<void*>(wrapper),
+// The layers below one, and then the driver: below(driver::cuEventQuery, event). Only a query,
+// which concerns no layer, may be called in any other way.
+class Below {
+ public:
+  constexpr explicit Below(Layer layer) : layer_(layer) {}
+
+  template <typename Function>
+  Status operator()(Function /*function*/, auto... args) const {
+    if (layer_ < Layer::kQueue) Function::PassBarrier(args...);
+    const auto next =
+        reinterpret_cast<Function::Pointer>(internal::chain_of<Function>.Below(layer_));
+    return (next ?: Function::Real())(args...);
+  }
+
+ private:
+  Layer layer_;
+};
+
+// For what all layers share.
+inline constexpr Below below_all(Layer::kCaptures);
+
+template <typename Function>
+void AddWrapper(Layer layer, Function /*function*/, typename Function::Pointer wrapper) {
+  internal::chain_of<Function>.Insert(Function::kName, layer, reinterpret_cast<void*>(wrapper),
                                       reinterpret_cast<void*>(Function::Find()),
                                       internal::SetTop<Function>);
+}
+
+// `body` captures nothing. A layer has at most one wrapper of a function.
+template <Layer layer, typename Function, typename Body>
+void Wrap(Function function, Body /*body*/) {
+  AddWrapper(layer, function, internal::Wrapper<layer, Function, Body>);
 }
 
 // A per-thread twin has to come before its function, in case a driver has one for both.

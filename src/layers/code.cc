@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/guarded.h"
-#include "base/mapping.h"
 #include "base/mutex.h"
+#include "dl/mapping.h"
 #include "driver/architecture.h"
 #include "layers/caller.h"
 #include "layers/families.h"

@@ -3,7 +3,8 @@
 
 namespace mycudart::layers {
 
-// A kernel that our runtime has loaded. This is part of Host, so a change needs a new name there.
+// A kernel that our runtime has loaded. This is part of LayerProvider, so a change needs a new name
+// there.
 struct KernelDescription {
   CUfunction handle;
   CUcontext context;  // The primary context that it belongs to. Null if `handle` is a CUkernel.

@@ -26,15 +26,15 @@ CUcontext ActivePrimaryContext(int device) {
   unsigned flags = 0;
   int active = 0;
   if (device < 0 || device >= DeviceCount() ||
-      !driver::cuDevicePrimaryCtxGetState.Unwrapped(device, &flags, &active).ok() || active == 0) {
+      !below_all(driver::cuDevicePrimaryCtxGetState, device, &flags, &active).ok() || active == 0) {
     return nullptr;
   }
   // The driver tells the handle only by retaining the context.
   std::atomic<CUcontext>& known = primary_contexts.Get()[device];
   if (CUcontext context = nullptr;
-      known == nullptr && driver::cuDevicePrimaryCtxRetain.Unwrapped(&context, device).ok()) {
+      known == nullptr && below_all(driver::cuDevicePrimaryCtxRetain, &context, device).ok()) {
     known = context;
-    driver::cuDevicePrimaryCtxRelease.Unwrapped(device).IgnoreError();
+    below_all(driver::cuDevicePrimaryCtxRelease, device).IgnoreError();
   }
   return known;
 }

@@ -12,57 +12,23 @@
 
 namespace mycudart::layers {
 
-// Wraps a function and its twin, in which stream 0 is the per-thread stream. `body` takes `next`,
-// then a function that says which stream a handle means, then the call's arguments.
-template <Layer layer, typename Body>
-void WrapTwins(auto legacy, auto per_thread, Body /*body*/) {
-  // The twin comes first, in case a driver has one function for both.
-  Wrap<layer>(per_thread, [](auto next, auto... args) {
-    return Body{}(next, [](CUstream stream) { return stream ?: CU_STREAM_PER_THREAD; }, args...);
-  });
-  Wrap<layer>(legacy, [](auto next, auto... args) {
-    return Body{}(next, [](CUstream stream) { return stream; }, args...);
-  });
+// The stream that `function` means by a handle. For a per-thread twin, 0 is the thread's own.
+template <typename Function>
+CUstream MeantStream(Function /*function*/, CUstream stream) {
+  return Function::kIsPerThread && stream == nullptr ? CU_STREAM_PER_THREAD : stream;
 }
 
-struct KernelLaunch {
-  const CUlaunchConfig& config;
-  CUstream stream;      // The one that `config` means.
-  CUfunction function;  // Or a CUkernel.
-  void** arguments;
-  void** extra;
-};
-
-// body(call, const KernelLaunch&)
+// Wraps a function and its per-thread twin. `body` takes `next`, then a function that says which
+// stream a handle means, then the call's arguments.
 template <Layer layer, typename Body>
-void WrapKernelLaunches(Body /*body*/) {
-  WrapTwins<layer>(driver::cuLaunchKernelEx, driver::cuLaunchKernelEx_ptsz,
-                   [](auto next, auto meant, const CUlaunchConfig* config, CUfunction function,
-                      void** arguments, void** extra) {
-                     const auto call = [=] { return next(config, function, arguments, extra); };
-                     if (config == nullptr) return call();
-                     return Body{}(call, KernelLaunch{*config, meant(config->hStream), function,
-                                                      arguments, extra});
-                   });
-  if (!SeesAllCalls()) return;  // Our runtime calls no other.
-
-  // cuLaunchCooperativeKernel is the one without `extra`.
-  constexpr auto kPlain = [](auto next, auto meant, CUfunction f, unsigned gx, unsigned gy,
-                             unsigned gz, unsigned bx, unsigned by, unsigned bz, unsigned shared,
-                             CUstream stream, void** arguments, auto... extra) {
-    using Extra = void**;
-    static constinit CUlaunchAttribute cooperative{
-        .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .pad = {}, .value = {.cooperative = 1}};
-    const CUlaunchConfig config{gx, gy,     gz,     bx,           by,
-                                bz, shared, stream, &cooperative, 1 - sizeof...(extra)};
-    const KernelLaunch launch{config, meant(stream), f, arguments, Extra{extra...}};
-    return Body{}(
-        [=] { return next(f, gx, gy, gz, bx, by, bz, shared, stream, arguments, extra...); },
-        launch);
+void WrapTwins(auto legacy, auto per_thread, Body /*body*/) {
+  const auto wrap = []<typename Function>(Function function) {
+    Wrap<layer>(function, [](auto next, auto... args) {
+      return Body{}(next, [](CUstream stream) { return MeantStream(Function{}, stream); }, args...);
+    });
   };
-  WrapTwins<layer>(driver::cuLaunchKernel, driver::cuLaunchKernel_ptsz, kPlain);
-  WrapTwins<layer>(driver::cuLaunchCooperativeKernel, driver::cuLaunchCooperativeKernel_ptsz,
-                   kPlain);
+  wrap(per_thread);  // It comes first, in case a driver has one function for both.
+  wrap(legacy);
 }
 
 // body(call, CUgraphExec, CUstream)
@@ -116,12 +82,22 @@ inline CUDA_MEMCPY3D As3D(const CUDA_MEMCPY2D& c) {
       /*Depth=*/1};
 }
 
-// The 2D and 3D copies within a context. body(call, const CUDA_MEMCPY3D&, CUstream)
+// A 2D or 3D copy within a context.
+struct ShapedCopy : CUDA_MEMCPY3D {
+  size_t bytes() const { return WidthInBytes * Height * Depth; }
+
+  CUstream stream;
+  bool is_async;
+};
+
+// body(call, const ShapedCopy&)
 template <Layer layer, typename Body>
 void WrapShapedCopies(Body /*body*/) {
   constexpr auto kCopy = [](auto next, auto meant, const auto* copy, auto... stream) {
     const auto call = [=] { return next(copy, stream...); };
-    return copy != nullptr ? Body{}(call, As3D(*copy), meant(CUstream{stream...})) : call();
+    if (copy == nullptr) return call();
+    return Body{}(call,
+                  ShapedCopy{As3D(*copy), meant(CUstream{stream...}), sizeof...(stream) != 0});
   };
   WrapTwins<layer>(driver::cuMemcpy2D, driver::cuMemcpy2D_ptds, kCopy);
   WrapTwins<layer>(driver::cuMemcpy2DUnaligned, driver::cuMemcpy2DUnaligned_ptds, kCopy);
@@ -161,7 +137,7 @@ void AfterEnumerations(Visit /*visit*/) {
     if constexpr (std::is_same_v<Code, CUmodule>) {
       driver::cuModuleGetFunctionCount(&count, code).IgnoreError();
     } else {
-      driver::cuLibraryGetKernelCount(&count, code).IgnoreError();
+      Below{layer}(driver::cuLibraryGetKernelCount, &count, code).IgnoreError();
     }
     for (auto handle : std::span(handles, std::min(room, count))) Visit{}(handle, code);
     return result;

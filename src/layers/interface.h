@@ -31,7 +31,8 @@ void ReportRefusedLaunch(const char* kernel, const CUlaunchConfig& config, Statu
 inline constinit std::atomic<bool> wants_calls{false};
 inline constinit std::atomic<bool> wants_steps{false};
 
-// A call of the runtime's API. `start` is from trace::Now, and trace/value.h encodes `arguments`.
+// A call of the runtime's API. `start` is from trace::Now, and trace/format/value.h encodes
+// `arguments`.
 void ReportCallStart(const char* name) noexcept;
 void ReportCall(uint64_t start, const char* name, std::string_view arguments, cudaError_t result);
 

@@ -184,14 +184,16 @@ void KeepDescription(const KernelDescription& description) {
 
 void ForgetKernel(const void* handle) { KernelTable::Get().Remove(handle); }
 
-Status GetAttribute(const KernelRecord& kernel, int device, CUfunction_attribute name, int* value) {
+Status GetAttribute(Below below, const KernelRecord& kernel, int device, CUfunction_attribute name,
+                    int* value) {
   CUfunction handle = kernel.handle;
-  if (!kernel.in_library) return driver::cuFuncGetAttribute(value, name, handle);
-  return driver::cuKernelGetAttribute(value, name, reinterpret_cast<CUkernel>(handle), device);
+  if (!kernel.in_library) return below(driver::cuFuncGetAttribute, value, name, handle);
+  return below(driver::cuKernelGetAttribute, value, name, reinterpret_cast<CUkernel>(handle),
+               device);
 }
 
 // Before CUDA 13.2 the driver has no call for their number: it refuses the index after the last.
-std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel,
+std::optional<std::vector<image::Parameter>> GetParameters(Below below, const KernelRecord& kernel,
                                                            size_t count) {
   CUfunction handle = kernel.handle;
   std::vector<image::Parameter> parameters;
@@ -199,9 +201,10 @@ std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& k
     size_t offset = 0;
     size_t size = 0;
     const Status status =
-        kernel.in_library ? driver::cuKernelGetParamInfo(reinterpret_cast<CUkernel>(handle),
-                                                         parameters.size(), &offset, &size)
-                          : driver::cuFuncGetParamInfo(handle, parameters.size(), &offset, &size);
+        kernel.in_library
+            ? below(driver::cuKernelGetParamInfo, reinterpret_cast<CUkernel>(handle),
+                    parameters.size(), &offset, &size)
+            : below(driver::cuFuncGetParamInfo, handle, parameters.size(), &offset, &size);
     if (status == cudaErrorInvalidValue) return parameters;
     if (!status.ok()) return std::nullopt;
     parameters.push_back({static_cast<uint32_t>(offset), static_cast<uint32_t>(size)});

@@ -11,6 +11,7 @@
 #include "driver/mirror.h"
 #include "driver/status.h"
 #include "image/kernel_info.h"
+#include "layers/chain.h"
 #include "layers/description.h"
 #include "trace/hooks.h"
 
@@ -31,7 +32,7 @@ struct alignas(64) KernelRecord {
   std::atomic<bool> in_library{false};     // Whether the handle is a CUkernel.
   std::atomic<uint64_t> checked_at{0};     // The count of unloads when the name was last right.
 
-  std::atomic<uint32_t> journal_text{0};  // Once it has been launched, or put into a graph.
+  std::atomic<uint32_t> journal_text{0};  // Set once it is launched, or put into a graph.
   std::atomic<bool> was_launched{false};
   std::atomic<int> has_assertions{-1};  // 0 or 1, once `mycudart debug` has asked.
 
@@ -71,10 +72,12 @@ void KeepDescription(const KernelDescription& description);
 // Gives up the handle's record, if it has one.
 void ForgetKernel(const void* handle);
 
-Status GetAttribute(const KernelRecord& kernel, int device, CUfunction_attribute name, int* value);
+// These two may load the kernel.
+Status GetAttribute(Below below, const KernelRecord& kernel, int device, CUfunction_attribute name,
+                    int* value);
 
 // Nothing, if the driver will not tell. Without their `count`, this ends with a refused query.
-std::optional<std::vector<image::Parameter>> GetParameters(const KernelRecord& kernel,
+std::optional<std::vector<image::Parameter>> GetParameters(Below below, const KernelRecord& kernel,
                                                            size_t count = SIZE_MAX);
 
 }  // namespace mycudart::layers

@@ -7,7 +7,7 @@
 #include "layers/interface.h"
 #include "runtime/eager.h"
 #include "runtime/start.h"
-#include "trace/record.h"
+#include "trace/format/record.h"
 
 namespace mycudart {
 namespace {

@@ -10,10 +10,10 @@
 
 #include "driver/functions.h"
 #include "driver/mirror.h"
-#include "major/names.h"
+#include "runtime/args.h"
 #include "runtime/context.h"
 #include "runtime/process.h"
-#include "trace/value.h"
+#include "versions/names.h"
 
 #define MYCUDART_EXPORT extern "C" [[gnu::visibility("default")]]
 
@@ -33,30 +33,6 @@ enum class Needs : uint8_t {
 
 // The whole of a function that NVIDIA exports, but does not document.
 cudaError_t RefuseUndocumented(const char* name = __builtin_FUNCTION());
-
-// A lambda holds values as well as a tuple does, and is much quicker to compile.
-template <typename... Values>
-auto EncoderOf(Values... values) {
-  return [values...]([[maybe_unused]] bool succeeded) __attribute__((cold, noinline)) {
-    std::string encoded;
-    (trace::AppendValue(encoded, values, succeeded), ...);
-    return encoded;
-  };
-}
-
-// An entry point's name and arguments, for a trace of calls.
-template <typename... Values>
-struct Args {
-  using Encode = decltype(EncoderOf(std::declval<Values>()...));
-
-  explicit Args(Values... values, const char* function = __builtin_FUNCTION())
-      : encode(EncoderOf(values...)), name(function) {}
-
-  Encode encode;
-  const char* name;
-};
-template <typename... Values>
-Args(Values...) -> Args<Values...>;
 
 namespace internal {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/log.h"
-#include "base/mapping.h"
+#include "dl/mapping.h"
 #include "driver/architecture.h"
 #include "driver/slow_load.h"
 #include "image/contents.h"

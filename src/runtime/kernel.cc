@@ -45,7 +45,7 @@ Status Find(Kernel& kernel, FatBinary::Form form, unsigned long long context_id,
     if (found->in_module != nullptr) {
       Kernel::OnDevice& here = on_device[this_thread.context.device];
       here.in_module = found->in_module;
-      if (kernel.in_library == nullptr) here.Keep(context_id, found->in_module);
+      if (kernel.in_library == nullptr) here.Remember(context_id, found->in_module);
     } else if (kernel.in_library.exchange(found->in_library) == nullptr) {
       // A module's function would not get the attributes that are set from now on.
       for (Kernel::OnDevice& device : on_device) device.context_id = Kernel::OnDevice::kNoContext;
@@ -66,7 +66,7 @@ Status KeepLibraryFunction(Kernel& kernel, CUkernel in_library, unsigned long lo
   }
   RETURN_IF_ERROR(DescribeToLayers(definition, *function, this_thread.context.handle));
   NoteLoaded(kernel, *definition.binary, [&] {
-    kernel.on_device.Get()[this_thread.context.device].Keep(context_id, *function);
+    kernel.on_device.Get()[this_thread.context.device].Remember(context_id, *function);
   });
   return cudaSuccess;
 }

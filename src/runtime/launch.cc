@@ -3,10 +3,10 @@
 #include "driver/contexts.h"
 #include "driver/shape.h"
 #include "layers/interface.h"
-#include "major/major.h"
 #include "runtime/fat_binary.h"
 #include "runtime/kernel.h"
 #include "runtime/narration.h"
+#include "versions/major.h"
 
 namespace mycudart {
 namespace {
@@ -16,13 +16,39 @@ Status CheckShape(const CUlaunchConfig& config) {
   return refused ? cudaErrorInvalidConfiguration : cudaSuccess;
 }
 
-// The layers that are switched on wrap this call. See layers/chain.h.
-Status Submit(CUfunction function, const CUlaunchConfig& config, void** arguments) {
+[[gnu::cold]] Status Refuse(const Kernel& kernel, const CUlaunchConfig& config, Status status);
+[[gnu::cold]] Status RetryOrExplain(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
+                                    Status status);
+
+}  // namespace
+
+[[gnu::hot]] Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments) {
+  CUfunction function = nullptr;
+  Status status = GetFunction(kernel, config.hStream, &function);
+  if (status.ok()) status = CheckShape(config);
+  if (!status.ok()) return Refuse(kernel, config, status);
+
+  Narrate(step::Launch, kernel.name, function, kernel.in_library, config);
+  // The layers that are switched on wrap this call. See layers/launch.h.
+  status = driver::cuLaunchKernelEx.Top()(&config, function, arguments, /*extra=*/nullptr);
+  return status.ok() ? status : RetryOrExplain(kernel, config, arguments, status);
+}
+
+[[gnu::hot]] Status Launch(const void* func, const CUlaunchConfig& config, void** arguments) {
+  if (Kernel* kernel = FindKernel(func)) {
+    Narrate(step::StubAddress, kernel->name);
+    return Launch(*kernel, config, arguments);
+  }
+  CUfunction function = nullptr;
+  RETURN_IF_ERROR(GetFunction(func, config.hStream, &function));
+  RETURN_IF_ERROR(CheckShape(config));
   return driver::cuLaunchKernelEx(&config, function, arguments, /*extra=*/nullptr);
 }
 
+namespace {
+
 // For a launch that did not get as far as the driver, and that the layers have therefore not seen.
-[[gnu::cold]] Status Refuse(const Kernel& kernel, const CUlaunchConfig& config, Status status) {
+Status Refuse(const Kernel& kernel, const CUlaunchConfig& config, Status status) {
   Definition definition;
   // Entry repeats a call that found its context reset.
   if (status != cudaErrorContextIsDestroyed && GetDefinition(kernel, &definition).ok())
@@ -31,8 +57,8 @@ Status Submit(CUfunction function, const CUlaunchConfig& config, void** argument
 }
 
 // For a launch that the driver has refused.
-[[gnu::cold]] Status RetryOrExplain(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
-                                    Status status) {
+Status RetryOrExplain(Kernel& kernel, const CUlaunchConfig& config, void** arguments,
+                      Status status) {
   // A stream that this thread knew may be gone, and its handle be another context's stream.
   CUcontext owner = this_thread.context.handle;
   if (!IsDefaultStream(config.hStream)) {
@@ -53,27 +79,4 @@ Status Submit(CUfunction function, const CUlaunchConfig& config, void** argument
 }
 
 }  // namespace
-
-[[gnu::hot]] Status Launch(Kernel& kernel, const CUlaunchConfig& config, void** arguments) {
-  CUfunction function = nullptr;
-  Status status = GetFunction(kernel, config.hStream, &function);
-  if (status.ok()) status = CheckShape(config);
-  if (!status.ok()) return Refuse(kernel, config, status);
-
-  Narrate(step::Launch, kernel.name, function, kernel.in_library, config);
-  status = Submit(function, config, arguments);
-  return status.ok() ? status : RetryOrExplain(kernel, config, arguments, status);
-}
-
-[[gnu::hot]] Status Launch(const void* func, const CUlaunchConfig& config, void** arguments) {
-  if (Kernel* kernel = FindKernel(func)) {
-    Narrate(step::StubAddress, kernel->name);
-    return Launch(*kernel, config, arguments);
-  }
-  CUfunction function = nullptr;
-  RETURN_IF_ERROR(GetFunction(func, config.hStream, &function));
-  RETURN_IF_ERROR(CheckShape(config));
-  return Submit(function, config, arguments);
-}
-
 }  // namespace mycudart

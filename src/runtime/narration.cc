@@ -1,11 +1,11 @@
 #include "runtime/narration.h"
 
-#include "base/demangle.h"
-#include "base/errors.h"
 #include "base/guarded.h"
-#include "base/mapping.h"
 #include "base/settings.h"
+#include "dl/mapping.h"
+#include "errors/errors.h"
 #include "image/select.h"
+#include "symbols/demangle.h"
 
 namespace mycudart::step {
 namespace {

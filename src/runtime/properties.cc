@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "driver/functions.h"
-#include "major/properties.h"
 #include "runtime/device.h"
+#include "versions/properties.h"
 
 namespace mycudart {
 namespace {

@@ -24,7 +24,7 @@ struct Kernel : Symbol {
         return nullptr;
       return function.load(std::memory_order_acquire);
     }
-    void Keep(unsigned long long id, CUfunction found) {
+    void Remember(unsigned long long id, CUfunction found) {
       function = found;
       context_id = id;
     }

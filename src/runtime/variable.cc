@@ -1,11 +1,11 @@
 #include "runtime/variable.h"
 
-#include "base/cause.h"
+#include "base/rate_limited_message.h"
 #include "base/text.h"
 #include "driver/functions.h"
 #include "driver/mirror.h"
-#include "major/major.h"
 #include "runtime/fat_binary.h"
+#include "versions/major.h"
 
 namespace mycudart {
 namespace {
@@ -31,7 +31,7 @@ Status Find(const Variable& variable, IfAbsent if_absent, DeviceRange* range) {
 Status GetVariable(const void* symbol, DeviceRange* range) {
   const Variable* variable = FindVariable(symbol);
   if (variable == nullptr) {
-    static constinit Cause cause;
+    static constinit RateLimitedMessage cause;
     cause.Say("", [=] {
       return Concat(DescribeAddress(Address(symbol)),
                     " is not a __device__, __constant__ or __managed__ variable. Pass the variable "
@@ -47,7 +47,7 @@ Status GetVariableSlice(const void* symbol, size_t offset, size_t count, void** 
   DeviceRange range;
   RETURN_IF_ERROR(GetVariable(symbol, &range));
   if (offset > range.size || count > range.size - offset) {
-    static constinit Cause cause;
+    static constinit RateLimitedMessage cause;
     cause.Say("", [&] {
       return Concat("a copy of ", Count(count, "byte", "bytes"), " at offset ", WithCommas(offset),
                     " overruns a device variable of ", WithCommas(range.size),

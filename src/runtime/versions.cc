@@ -6,12 +6,12 @@
 #include <cstring>
 #include <exception>
 
-#include "base/loaded_object.h"
 #include "base/log.h"
-#include "base/mapping.h"
 #include "base/text.h"
+#include "dl/loaded_object.h"
+#include "dl/mapping.h"
 #include "image/linkage.h"
-#include "major/major.h"
+#include "versions/major.h"
 
 namespace mycudart {
 namespace {

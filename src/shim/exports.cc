@@ -5,8 +5,8 @@
 #include <atomic>
 #include <bit>
 
-#include "base/libc_dlsym.h"
 #include "base/text.h"
+#include "dl/libc_dlsym.h"
 #include "driver/barrier.h"
 #include "shim/stubs.h"
 
@@ -35,22 +35,16 @@ struct Binding {
   std::atomic<void*> real{nullptr};
   std::atomic<void*> wrapper{nullptr};
   std::atomic<void*> inner{nullptr};  // What cuGetProcAddress gives for it, if not `real`.
-  std::atomic<driver::Follows> follows{driver::Follows::kEverything};
+  std::atomic<driver::Traits> traits{};
   std::atomic<bool> skips_barrier{false};
   std::atomic<bool> is_watched{true};
-  layers::CallLabel label;
+  std::atomic<uint32_t> label{0};  // See layers::DriverFunction.
 
   bool StandsFor(const void* function) const {
     return function != nullptr && (real == function || inner == function);
   }
 };
 constinit std::array<Binding, kExports + kSpareStubs> bindings;
-
-bool IsLaunch(std::string_view name) {
-  name = BaseName(name);
-  return name.starts_with("cuLaunchKernel") || name == "cuLaunchCooperativeKernel" ||
-         name == "cuGraphLaunch";
-}
 
 }  // namespace
 
@@ -65,17 +59,20 @@ bool NeedsBarrier(size_t number) {
 }
 
 driver::Arrival DescribeCall(size_t number, std::span<const Word> arguments) {
-  if (number >= kExports) return {NameOf(number), driver::Follows::kEverything, std::nullopt};
+  if (number >= kExports) return {NameOf(number), {}, std::nullopt, /*per_thread=*/false};
   const std::string_view name = kNames[number];
   std::optional<CUstream> stream;
   if (const auto place = kStreamPlaces[number]) stream = std::bit_cast<CUstream>(arguments[*place]);
   const bool per_thread = name.ends_with("_ptsz") || name.ends_with("_ptds");
-  return {NameOf(number), bindings[number].follows, driver::StreamOfCall(name, stream, per_thread)};
+  return {NameOf(number), bindings[number].traits, stream, per_thread};
 }
 
-layers::CallLabel* LabelIfWatched(size_t number) {
-  Binding& binding = bindings[number];
-  return binding.is_watched.load(std::memory_order_relaxed) ? &binding.label : nullptr;
+bool IsWatched(size_t number) {
+  return bindings[number].is_watched.load(std::memory_order_relaxed);
+}
+
+layers::DriverFunction FunctionOf(size_t number) {
+  return {NameOf(number), bindings[number].traits, bindings[number].label};
 }
 
 const char* NameOf(size_t number) {
@@ -86,10 +83,10 @@ const char* NameOf(size_t number) {
 void BindExports(void* driver) {
   for (size_t i = 0; i < kExports; ++i) {
     bindings[i].real = LibcDlsym()(driver, NameOf(i));
-    bindings[i].follows = driver::WhatItFollows(kNames[i], kStreamPlaces[i].has_value());
-    const bool is_query = bindings[i].follows == driver::Follows::kNothing;
-    if (is_query) bindings[i].skips_barrier = true;
-    bindings[i].is_watched = !is_query && !IsLaunch(kNames[i]);
+    const driver::Traits traits = driver::TraitsOf(kNames[i], kStreamPlaces[i].has_value());
+    bindings[i].traits = traits;
+    if (traits.follows == driver::Follows::kNothing) bindings[i].skips_barrier = true;
+    bindings[i].is_watched = !traits.Is(driver::Kind::kQuery, driver::Kind::kLaunch);
   }
   // See src/newer/.
   const auto* stub =

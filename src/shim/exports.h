@@ -10,7 +10,7 @@
 #include <span>
 #include <string_view>
 
-#include "layers/host.h"
+#include "layers/provider.h"
 #include "shim/stubs.h"
 
 namespace mycudart::shim {
@@ -42,7 +42,8 @@ void* ExportFor(void* real);
 // A stub for a function that has no export, so that it passes the barrier. Null if none is left.
 void* SpareStubFor(void* real);
 
-// Null for a call that cannot block, and for a launch, which the layers watch themselves.
-layers::CallLabel* LabelIfWatched(size_t number);
+// False for a query, which cannot block, and for a launch, which the tracker wraps.
+bool IsWatched(size_t number);
+layers::DriverFunction FunctionOf(size_t number);
 
 }  // namespace mycudart::shim

@@ -8,12 +8,12 @@
 #include <climits>
 #include <cstring>
 
-#include "base/dynamic_section.h"
 #include "base/guarded.h"
-#include "base/libc_dlsym.h"
-#include "base/loaded_object.h"
 #include "base/text.h"
-#include "layers/host.h"
+#include "dl/dynamic_section.h"
+#include "dl/libc_dlsym.h"
+#include "dl/loaded_object.h"
+#include "layers/provider.h"
 #include "shim/exports.h"
 #include "shim/real_driver.h"
 #include "shim/shim.h"
@@ -39,6 +39,11 @@ bool NamesFile(const char* path, const char* driver) {
          (realpath(driver, real.data()) != nullptr && std::strrchr(real.data(), '/') + 1 == name);
 }
 
+bool NamesDriver(const char* path) {
+  const link_map* driver = RealDriver();
+  return driver != nullptr && NamesFile(path, driver->l_name);
+}
+
 // Calls of such a function go straight to the driver.
 bool IsOnlyTheDrivers(const char* name) {
   if (name[0] != 'c' || name[1] != 'u' || std::isupper(name[2]) == 0 || FindExport(name))
@@ -57,11 +62,20 @@ void mycudartShimCheckImports(const dl_phdr_info* object) noexcept {
   });
 }
 
+void mycudartShimJoinLate(void* driver) noexcept {
+  earlier_driver = static_cast<link_map*>(driver);
+  Guarded([] { layers::ForbidQueue("a trace needs `mycudart trace` to be sure of every call"); });
+}
+
+void* mycudartShimExport(const char* name) noexcept {
+  const std::optional<size_t> number = FindExport(name);
+  return number ? StubAddress(*number) : nullptr;
+}
+
 const char* mycudartShimPathFor(const char* path) noexcept {
-  // The soname leads here by itself.
+  // The soname leads here by itself, unless the driver had it first.
   const std::string_view text = path;
-  const link_map* driver = text != "libcuda.so.1" ? RealDriver() : nullptr;
-  if (driver == nullptr || !NamesFile(path, driver->l_name)) return path;
+  if (text == "libcuda.so.1" ? earlier_driver == nullptr : !NamesDriver(path)) return path;
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&AreOneFile), &self);
   return self.dli_fname;

@@ -8,6 +8,13 @@ extern "C" {
 [[gnu::weak, gnu::visibility("default")]] const char* mycudartShimPathFor(
     const char* path) noexcept;
 
+// For a trace that opens the shim in a running process. `driver` is the one that is loaded, or
+// null.
+[[gnu::weak, gnu::visibility("default")]] void mycudartShimJoinLate(void* driver) noexcept;
+
+// The shim's own function of that name, or null.
+[[gnu::weak, gnu::visibility("default")]] void* mycudartShimExport(const char* name) noexcept;
+
 // For each object that is loaded, before its constructors.
 [[gnu::weak, gnu::visibility("default")]] void mycudartShimCheckImports(
     const dl_phdr_info* object) noexcept;

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "base/libc_dlsym.h"
+#include "dl/libc_dlsym.h"
 #include "driver/search.h"
 
 namespace mycudart::shim {
@@ -17,6 +17,7 @@ bool IsAheadOfShim(const link_map* library) {
 }  // namespace
 
 link_map* OpenRealDriver() {
+  if (link_map* driver = earlier_driver) return driver;
   for (const std::string& path : driver::FindCandidates()) {
     // Not dlopen, which the loader would lead back here.
     auto* library = static_cast<link_map*>(dlmopen(LM_ID_BASE, path.c_str(), RTLD_LAZY));

@@ -1,7 +1,12 @@
 #pragma once
 #include <link.h>
 
+#include <atomic>
+
 namespace mycudart::shim {
+
+// The driver that was in the process before the shim, or null.
+inline constinit std::atomic<link_map*> earlier_driver{nullptr};
 
 // Opens the libcuda.so.1 that the program would have got without the shim. Null if there is none.
 link_map* OpenRealDriver();

@@ -5,12 +5,12 @@
 
 #include <bit>
 
-#include "base/cause.h"
 #include "base/guarded.h"
 #include "base/log.h"
+#include "base/rate_limited_message.h"
 #include "base/settings.h"
 #include "driver/inner_driver.h"
-#include "layers/host.h"
+#include "layers/provider.h"
 #include "shim/exports.h"
 #include "shim/real_driver.h"
 #include "shim/stubs.h"
@@ -34,27 +34,30 @@ bool MatchExports() {
 }
 
 // The layers would miss calls if a function could be had in a way that passes them by.
-bool CanHostLayers() {
+bool CanProvideLayers() {
   if (!driver::Adopt(real_driver)) return false;
   if (MatchExports()) return true;
   static constinit std::atomic<bool> said{false};
   if (!said.exchange(true)) {
     Log(LogLevel::kError,
         Concat("the shim only forwards, because cuGetProcAddress in ",
-               Printable(real_driver.load()->l_name),
-               " does not give any library's exports. With --no-shim, a trace uses CUPTI instead"));
+               Printable(real_driver.load()->l_name), " does not give any library's exports"));
   }
   return false;
 }
 
 // If the layers cannot start, the shim only forwards.
 CUresult Init(unsigned flags) {
+  const bool is_first = !has_layers && !settings::kShim.IsOff();
+  if (is_first) layers::BeginInit();
   const CUresult result = reinterpret_cast<PFN_cuInit_v2000>(Real("cuInit"))(flags);
-  if (static constinit Cause cause; result != CUDA_SUCCESS && driver::IsSanitizersFault(result))
+  if (is_first) layers::EndInit();
+  if (static constinit RateLimitedMessage cause;
+      result != CUDA_SUCCESS && driver::IsSanitizersFault(result))
     cause.Say("", [] { return driver::kSanitizerRemedy; });
-  if (result != CUDA_SUCCESS || has_layers || settings::kShim.IsOff()) return result;
+  if (result != CUDA_SUCCESS || !is_first) return result;
   Guarded([] {
-    if (CanHostLayers() && layers::StartLayers(Redirect).ok()) has_layers = true;
+    if (CanProvideLayers() && layers::StartLayers(Redirect).ok()) has_layers = true;
   });
   return result;
 }
@@ -113,11 +116,11 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
   if (RealDriver() == nullptr) return CUDA_ERROR_NO_DEVICE;
   auto* target = reinterpret_cast<AnyFunction*>(Target(index));
   if (target == nullptr) return CUDA_ERROR_NOT_SUPPORTED;
-  layers::CallLabel* label = has_layers ? LabelIfWatched(index) : nullptr;
-  if (label != nullptr) layers::BeginCall(NameOf(index), *label);
+  const bool is_watched = IsWatched(index) && has_layers;
+  if (is_watched) layers::BeginCall(FunctionOf(index));
   CUresult result = CUDA_ERROR_UNKNOWN;  // If the thread is cancelled.
   const absl::Cleanup end_call = [&] {
-    if (label != nullptr) layers::EndCall(NameOf(index), *label, result);
+    if (is_watched) layers::EndCall(FunctionOf(index), result);
   };
   const auto wait = driver::barrier.load(std::memory_order_acquire);
   if (wait != nullptr && NeedsBarrier(index))
@@ -130,6 +133,6 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
 
 }  // namespace mycudart::shim
 
-[[gnu::visibility("default")]] const mycudart::layers::Host* mycudartLayers2() noexcept {
-  return mycudart::shim::has_layers ? &mycudart::layers::kThisHost : nullptr;
+[[gnu::visibility("default")]] const mycudart::layers::LayerProvider* mycudartLayers2() noexcept {
+  return mycudart::shim::has_layers ? &mycudart::layers::kThisProvider : nullptr;
 }

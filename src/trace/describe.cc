@@ -1,36 +1,18 @@
 #include "trace/describe.h"
 
-#include <charconv>
 #include <cstdio>
 
-#include "base/errors.h"
 #include "base/text.h"
-#include "trace/site.h"
+#include "errors/errors.h"
+#include "symbols/launch_text.h"
+#include "symbols/site.h"
+#include "trace/format/value.h"
 
 namespace mycudart::trace {
 namespace {
 
-constexpr size_t kShortBytes = 16;
-
-// The shortest text that reads back as the same number.
-std::string Exactly(auto number) {
-  char text[32];
-  return {text, std::to_chars(text, std::end(text), number).ptr};
-}
-
 std::string ResultName(uint64_t result) {
   return ErrorName(static_cast<cudaError_t>(result & 0x7fff));
-}
-
-std::string Dimensions(const auto& d) { return DescribeShape(d[0], d[1], d[2]); }
-
-std::string DescribeBytes(std::string_view bytes, bool full) {
-  const bool cut = !full && bytes.size() > kShortBytes;
-  std::string text = "{";
-  for (const char byte : bytes.substr(0, cut ? kShortBytes : bytes.size())) {
-    text += Concat(text.size() > 1 ? " " : "", Hex(byte));
-  }
-  return text + (cut ? Concat(" ... ", bytes.size(), " bytes}") : "}");
 }
 
 const char* DescribePlace(uint64_t place) {
@@ -47,13 +29,14 @@ class Describer {
   std::string operator()(const Launch& launch) {
     const ProcessModel::Kernel& kernel = process_.kernel(launch.kernel);
     if (!kernel.shown) return {};
-    return Concat(
-        kernel.signature.name, "<<<", Dimensions(launch.grid), ", ", Dimensions(launch.block), ", ",
-        launch.shared_bytes, ", ", process_.Stream(launch.stream), ">>>(",
-        Arguments(kernel, launch.arguments), ")", kernel.image.empty() ? "" : "  ", kernel.image,
-        Device(launch, kernel.image.empty() ? "  on " : " on "),
-        launch.cluster[0] != 0 ? Concat("  [cluster ", Dimensions(launch.cluster), "]") : "",
-        Remarks(launch));
+    const auto [x, y, z] = launch.cluster;
+    return Concat(symbols::DescribeLaunch(kernel.signature.name,
+                                          {launch.grid, launch.block, launch.shared_bytes},
+                                          process_.Stream(launch.stream)),
+                  Arguments(kernel, launch.arguments), kernel.image.empty() ? "" : "  ",
+                  kernel.image, Device(launch, kernel.image.empty() ? "  on " : " on "),
+                  x != 0 ? Concat("  [cluster ", DescribeShape(x, y, z), "]") : "",
+                  Remarks(launch));
   }
 
   std::string operator()(const GraphLaunch& launch) {
@@ -64,13 +47,10 @@ class Describer {
 
   std::string operator()(const Call& call) {
     std::string text = Concat(call.name, "(");
-    for (std::string_view rest = call.arguments; rest.size() >= 2;) {
-      const auto type = static_cast<uint8_t>(rest[0]);
-      const std::string_view bytes = rest.substr(2, static_cast<uint8_t>(rest[1]));
+    ForEachValue(call.arguments, [&](uint8_t type, std::string_view bytes) {
       text += Concat(text.back() == '(' ? "" : ", ", (type & kOutput) != 0 ? "&" : "",
                      Value(static_cast<Type>(type & ~kOutput), bytes));
-      rest.remove_prefix(2 + bytes.size());
-    }
+    });
     const auto allocated = process_.AllocatedSince(event_.thread, StartOf(event_));
     return Concat(text, ") = ", ResultName(call.result), allocated ? Concat(", #", *allocated) : "",
                   "  ", DescribeDuration(call.duration));
@@ -92,6 +72,7 @@ class Describer {
   std::string operator()(const DriverCall& call) {
     if (view_.ShowsOnlyKernels()) return {};
     std::string details = call.transfer.bytes != 0 ? DescribeTransfer(call.transfer) : "";
+    if (call.host_function != 0) details = Concat("host function ", call.host_function);
     if ((call.flags & Submission::kNoStream) == 0)
       details += Concat(details.empty() ? "" : ", ", process_.Stream(call.stream));
     return Concat(call.name, details.empty() ? "" : ": ", details, "  ",
@@ -133,20 +114,19 @@ class Describer {
                   (launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
                   (launch.flags & Submission::kCaptured) != 0 ? "  [captured into a graph]" : "",
                   launch.result != 0 ? Concat("  [failed: ", ResultName(launch.result), "]") : "",
-                  site.empty() || IsNative(site) ? "" : "  at " + site);
+                  site.empty() || symbols::IsNative(site) ? "" : "  at " + site);
   }
 
   std::string Arguments(const ProcessModel::Kernel& kernel, std::string_view bytes) {
-    if (!kernel.has_layout) return bytes.empty() ? "?" : DescribeBytes(bytes, view_.full);
-    std::string text;
-    for (const Signature::Parameter& parameter : kernel.signature.parameters) {
-      if (parameter.size > bytes.size()) return text + "?";
-      text += Concat(text.empty() ? "" : ", ", parameter.type_name,
-                     parameter.type_name.empty() ? "" : " ",
-                     Value(parameter.type, bytes.substr(0, parameter.size)));
+    if (!kernel.has_layout)
+      return bytes.empty() ? "(?)" : Concat("(", Value(Type::kBytes, bytes), ")");
+    return DescribeArguments(kernel.signature, [&](size_t index) {
+      const symbols::Signature::Parameter& parameter = kernel.signature.parameters[index];
+      if (parameter.size > bytes.size()) return std::string();
+      const std::string_view own = bytes.substr(0, parameter.size);
       bytes.remove_prefix(parameter.size);
-    }
-    return text;
+      return Value(parameter.type, own);
+    });
   }
 
   std::string Value(Type type, std::string_view bytes) {
@@ -163,28 +143,6 @@ class Describer {
 };
 
 }  // namespace
-
-std::string DescribeValue(Type type, std::string_view bytes, bool full) {
-  if (type == Type::kText) return Concat("\"", bytes, "\"");
-  if (type == Type::kName) return std::string(bytes);
-  if (type == Type::kDim3) return Dimensions(FromBytes<std::array<uint32_t, 3>>(bytes));
-  if (bytes.empty() || bytes.size() > sizeof(uint64_t)) return DescribeBytes(bytes, full);
-  const auto bits = FromBytes<uint64_t>(bytes);
-  const size_t unused_bits = 64 - 8 * bytes.size();
-  switch (type) {
-    case Type::kSigned:
-      return Concat(static_cast<int64_t>(bits << unused_bits) >> unused_bits);
-    case Type::kUnsigned:
-      return Concat(bits);
-    case Type::kFloat:
-      return bytes.size() == sizeof(float) ? Exactly(FromBytes<float>(bytes))
-                                           : Exactly(FromBytes<double>(bytes));
-    case Type::kBool:
-      return bits != 0 ? "true" : "false";
-    default:
-      return DescribeBytes(bytes, full);
-  }
-}
 
 std::string DescribeDuration(uint64_t nanoseconds) {
   if (nanoseconds < 1000) return Concat(nanoseconds, "ns");

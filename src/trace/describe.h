@@ -9,9 +9,6 @@ namespace mycudart::trace {
 // "840ns", "3.21us", "12.4ms", "1.50s".
 std::string DescribeDuration(uint64_t nanoseconds);
 
-// An argument. Pointers and streams, which only a process's history can name, come as bytes.
-std::string DescribeValue(Type type, std::string_view bytes, bool full);
-
 // "copy of 4 MiB from pageable memory to the device". A size of 0 is left out.
 std::string DescribeTransfer(const Transfer& transfer);
 

@@ -1,4 +1,4 @@
-// What the recorder (libmycudart_trace.so) offers the layers. The two may have different copies of
+// What the recorder (libmycudart_trace.so) offers the tracker. The two may have different copies of
 // the C++ library, so only plain data crosses, and no exception.
 #pragma once
 #include <cuda.h>
@@ -9,47 +9,51 @@
 #include <string_view>
 
 #include "image/kernel_info.h"
-#include "trace/record.h"
+#include "trace/format/record.h"
 
 namespace mycudart::trace {
 
 // The recorder's own record of a kernel. It lasts as long as the process.
 struct KnownKernel;
 
-// A launch of a kernel, or else of a graph. Of a graph's `config`, only the stream counts.
+struct Stream {
+  uint64_t id = 0;
+  CUstream handle = nullptr;  // This is only for asking CUPTI about it.
+};
+
+// A launch of a kernel, or else of a graph.
 struct LaunchReport {
-  const CUlaunchConfig& config;
-  const KnownKernel* kernel = nullptr;
-  void** arguments = nullptr;
-  void** extra = nullptr;
-  CUgraphExec graph = nullptr;
+  Stream stream;
   int device = -1;  // If it is unknown.
   bool captured = false;
   bool via_driver = false;
+  uint64_t graph = 0;  // Its number.
+  const KnownKernel* kernel = nullptr;
+  const CUlaunchConfig* config = nullptr;
+  void** arguments = nullptr;
+  void** extra = nullptr;
 };
 
+// Each `start` is from trace::Now, just before the call.
 struct Hooks {
   bool wants_calls;
   bool wants_notes;
+  bool wants_gpu_times;
 
-  // Called once the driver has started, which should have started CUPTI.
+  // Called once the driver has started, which should have started CUPTI if that is wanted.
   void (*driver_started)() noexcept;
 
   // `parameters` is null if they are unknown. Returns null if memory has run out.
   const KnownKernel* (*define_kernel)(std::string_view name, std::string_view image,
                                       const std::span<const image::Parameter>* parameters) noexcept;
-
-  // These go around a launch's driver call. Nothing that this thread launches in between is
-  // recorded, whoever reports it. `report` is null if there is nothing to record at all.
-  uint64_t (*enter_launch)() noexcept;  // Returns the `start` to pass on.
-  void (*leave_launch)(uint64_t start, const LaunchReport* report, int result) noexcept;
+  void (*launched)(uint64_t start, const LaunchReport& report, int result) noexcept;
 
   // Either `called` or call_ended follows call_started.
   void (*call_started)(std::string_view name) noexcept;
   void (*call_ended)() noexcept;
   void (*called)(uint64_t start, std::string_view name, std::string_view arguments,
                  int result) noexcept;
-  void (*driver_called)(uint64_t start, DriverCall call) noexcept;
+  void (*driver_called)(uint64_t start, DriverCall call, CUstream stream) noexcept;
 
   void (*memory_allocated)(Allocation allocation) noexcept;
   void (*memory_freed)(uint64_t start, Free free) noexcept;
@@ -59,7 +63,7 @@ struct Hooks {
 };
 
 // These cross as they are, so one that grows needs a new name for the function below.
-static_assert(sizeof(Allocation) == 40 && sizeof(Free) == 16 && sizeof(DriverCall) == 96);
+static_assert(sizeof(Allocation) == 48 && sizeof(Free) == 16 && sizeof(DriverCall) == 104);
 
 }  // namespace mycudart::trace
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "driver/traits.h"
 #include "trace/describe.h"
 
 namespace mycudart::trace {
@@ -11,7 +12,8 @@ namespace {
 
 // The others, such as loads and allocations, are for the summary and the timeline.
 bool HasLine(const DriverCall& call) {
-  return HasAny(call.name, {"cuMemcpy", "cuMemset", "Synchronize"});
+  const driver::Traits traits = driver::TraitsOf(call.name);
+  return traits.IsTransfer() || traits.Is(driver::Kind::kWait, driver::Kind::kHostFunction);
 }
 
 }  // namespace

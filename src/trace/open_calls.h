@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "trace/record.h"
+#include "trace/format/record.h"
 
 namespace mycudart::trace {
 

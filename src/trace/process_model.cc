@@ -1,7 +1,8 @@
 #include "trace/process_model.h"
 
 #include "base/text.h"
-#include "trace/kernel_name.h"
+#include "symbols/kernel_name.h"
+#include "symbols/launch_text.h"
 
 namespace mycudart::trace {
 
@@ -10,6 +11,7 @@ void ProcessModel::Apply(const Event& event, const View& view) {
     *this = {};
     name_ = process->name;
     lacks_kernels_ = (process->flags & Process::kSomeKernels) != 0;
+    has_ids_ = (process->flags & Process::kHasIds) != 0;
   } else if (const auto* site = event.As<Site>()) {
     sites_[site->id] = {std::string(site->text), site->unix_time};
   } else if (const auto* begin = event.As<RangeBegin>()) {
@@ -36,13 +38,10 @@ void ProcessModel::Define(const KernelDefinition& definition, const View& view) 
   std::vector<uint32_t> sizes(definition.sizes.size() / sizeof(uint32_t));
   definition.sizes.copy(reinterpret_cast<char*>(sizes.data()), sizes.size() * sizeof(uint32_t));
   const std::string mangled(definition.name);
-  Kernel& kernel = kernels_[definition.id] = {ReadSignature(mangled, sizes), mangled,
+  Kernel& kernel = kernels_[definition.id] = {symbols::ReadSignature(mangled, sizes), mangled,
                                               std::string(definition.image),
                                               definition.has_layout != 0, view.Shows(mangled)};
-  if (view.full) return;
-  kernel.signature.name = ReadableName(kernel.signature.name);
-  for (auto& parameter : kernel.signature.parameters)
-    parameter.type_name = Shorten(parameter.type_name);
+  if (!view.full) kernel.signature = Shortened(std::move(kernel.signature));
 }
 
 void ProcessModel::Allocate(const Allocation& allocation) {
@@ -54,7 +53,8 @@ void ProcessModel::Allocate(const Allocation& allocation) {
   const uint64_t end =
       allocation.address + std::min(allocation.size, UINT64_MAX - allocation.address);
   blocks_.erase(first, blocks_.lower_bound(end));
-  blocks_[allocation.address] = {allocation.size, ++allocations_, allocation.context,
+  allocations_ = has_ids_ ? allocation.number : allocations_ + 1;
+  blocks_[allocation.address] = {allocation.size, allocations_, allocation.context,
                                  context_ends_[allocation.context].size()};
 }
 
@@ -78,21 +78,23 @@ std::string ProcessModel::Pointer(uint64_t address, uint64_t time) const {
     if (const uint64_t offset = address - start; offset < block.size) {
       const std::vector<uint64_t>& ends = context_ends_.at(block.context);
       const bool has_ended = block.context_ends < ends.size() && ends[block.context_ends] < time;
-      return Concat("#", block.number, offset != 0 ? Concat("+", offset) : "",
-                    block.freed_at < time || has_ended ? " (freed)" : "");
+      return symbols::DescribePointer(block.number, offset, block.freed_at < time || has_ended);
     }
   }
   return DescribeAddress(address);
 }
 
-std::string ProcessModel::Stream(uint64_t handle) {
-  if (handle <= 1) return "stream 0";  // 1 is cudaStreamLegacy.
-  if (handle == kPerThreadStream) return "per-thread stream";
-  return Concat("stream ", streams_.try_emplace(handle, streams_.size() + 1).first->second);
+std::string ProcessModel::Stream(uint64_t stream) {
+  if (has_ids_ || stream == symbols::kPerThreadStream) return symbols::DescribeStream(stream);
+  if (stream <= 1)
+    return symbols::DescribeStream(symbols::kLegacyStream);  // 1 is cudaStreamLegacy.
+  const size_t number = streams_.try_emplace(stream, streams_.size() + 1).first->second;
+  return symbols::DescribeStream(symbols::IdOfStream(number));
 }
 
-std::string ProcessModel::Graph(uint64_t handle) {
-  return Concat("graph ", graphs_.try_emplace(handle, graphs_.size() + 1).first->second);
+std::string ProcessModel::Graph(uint64_t graph) {
+  return Concat("graph ",
+                has_ids_ ? graph : graphs_.try_emplace(graph, graphs_.size() + 1).first->second);
 }
 
 std::optional<uint64_t> ProcessModel::AllocatedSince(uint32_t thread, uint64_t time) const {

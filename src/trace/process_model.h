@@ -6,8 +6,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "trace/record.h"
-#include "trace/signature.h"
+#include "symbols/signature.h"
+#include "trace/format/record.h"
 #include "trace/view.h"
 
 namespace mycudart::trace {
@@ -15,7 +15,7 @@ namespace mycudart::trace {
 class ProcessModel {
  public:
   struct Kernel {
-    Signature signature;  // Shortened unless the view is full.
+    symbols::Signature signature;  // Shortened unless the view is full.
     std::string mangled;
     std::string image;
     bool has_layout = false;
@@ -57,9 +57,9 @@ class ProcessModel {
   // "#3+512", "#2 (freed)", "null", or the address, as things stood at `time`.
   std::string Pointer(uint64_t address, uint64_t time) const;
 
-  // "stream 0" is the legacy stream; other streams and graphs are numbered as they appear.
-  std::string Stream(uint64_t handle);
-  std::string Graph(uint64_t handle);
+  // An older recording has handles in place of ids. Those are numbered as they are asked for.
+  std::string Stream(uint64_t stream);
+  std::string Graph(uint64_t graph);
 
   // The number of an allocation that `thread` made at `time` or later.
   std::optional<uint64_t> AllocatedSince(uint32_t thread, uint64_t time) const;
@@ -82,6 +82,7 @@ class ProcessModel {
 
   std::string name_;
   bool lacks_kernels_ = false;
+  bool has_ids_ = false;
   std::unordered_map<uint64_t, Kernel> kernels_;
   std::unordered_map<uint64_t, SiteText> sites_;
   std::map<uint64_t, Range> open_ranges_;

@@ -6,20 +6,19 @@
 #include <charconv>
 
 #include "base/log.h"
-#include "trace/live_file.h"
-#include "trace/record.h"
+#include "trace/format/live_file.h"
+#include "trace/format/record.h"
 
 namespace mycudart::trace {
 namespace {
 
 // The words of MYCUDART_TRACE.
 auto Words(Settings& s) {
-  return std::array<std::pair<std::string_view, bool*>, 6>{
+  return std::array<std::pair<std::string_view, bool*>, 5>{
       {{"calls", &s.calls},
        {"explain", &s.explain},
        {"full", &s.view.full},
        {"gpu-time", &s.gpu_time},
-       {"no-cupti", &s.no_cupti},
        {"start-stop", &s.view.window.start_stop}}};
 }
 
@@ -92,8 +91,7 @@ void BeginTrace(Settings& chosen) {
   chosen.root = getpid();
   chosen.origin = chosen.origin ?: Now();
   // An absolute path, since the program may change its directory.
-  if (!chosen.output.empty())
-    chosen.output = LiveFile::Prepare(chosen.output, chosen.origin).name();
+  if (!chosen.output.empty()) chosen.output = CheckName(chosen.output);
   std::string list = "1";
   for (const auto& [word, set] : Words(chosen)) list += *set ? Concat(",", word) : "";
   settings::kTrace.Set(list);

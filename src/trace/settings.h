@@ -15,10 +15,6 @@ inline bool IsRequested() {
   return !value.empty() && !MeansOff(value);
 }
 
-inline bool IsGpuTimeRequested() {
-  return strcasestr(std::getenv(settings::kTrace.name) ?: "", "gpu-time") != nullptr;
-}
-
 struct Settings {
   // Whether the GPU's work is recorded, and the site of each call.
   bool IsProfile() const { return gpu_time && !output.empty(); }
@@ -29,7 +25,6 @@ struct Settings {
   bool calls = false;
   bool explain = false;
   bool gpu_time = false;
-  bool no_cupti = false;
   View view;
   std::string output;
 

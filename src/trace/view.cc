@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "base/text.h"
-#include "trace/kernel_name.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::trace {
 namespace {
@@ -20,9 +20,8 @@ std::string AnyOf(const std::vector<std::string>& patterns) {
 // A pattern may have been copied from any form in which the name is shown.
 bool View::Shows(const std::string& mangled) const {
   if (!HidesKernels()) return true;
-  const std::string name = DemangledName(mangled);
-  const std::string forms =
-      Concat(mangled, "\n", name, "\n", ReadableName(name), "\n", Abbreviate(name));
+  const std::string name = symbols::DemangledName(mangled);
+  const std::string forms = Concat(mangled, "\n", name, "\n", symbols::ReadableName(name));
   const auto matches = [&](const std::string& pattern) {
     return strcasestr(forms.c_str(), pattern.c_str()) != nullptr;
   };

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <unwind.h>
 
-#include "base/loaded_object.h"
+#include "dl/loaded_object.h"
 
 namespace {
 

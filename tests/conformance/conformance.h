@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "conformance/kernels.h"
-#include "major/names.h"
 #include "support/cuda.h"
 #include "support/process.h"
+#include "versions/names.h"
 
 // NVIDIA's version of a runtime function, whichever runtime this program is linked to. The two
 // share the driver's handles, though not what was registered.

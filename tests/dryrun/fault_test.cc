@@ -169,7 +169,28 @@ TEST(Fault, AWaitClearsNeitherAnotherContextNorAnotherThreadNorADestroyedStream)
   LaunchWithGrid(binary, 3, first_gpus);
   LaunchWithGrid(binary, 4);
   ASSERT_OK(cudaDeviceSynchronize());
-  EXPECT_THAT(Suspects(Surface()), ElementsAre("3  probe<<<3, 1, 0, stream 2>>>"));
+  EXPECT_THAT(Suspects(Surface()), ElementsAre("3  probe<<<3, 1, 0, stream 1>>>"));
+}
+
+TEST(Fault, EachFormOfABlockingDownloadClearsItsStreamAndNoOtherCopyDoes) {
+  IN_OWN_PROCESS();
+  const Registered binary(Fixture("plain"));
+  char* device = Allocate();
+  std::array<char, 8> host{};
+  auto after_launch = [&,
+                       grid = 0](const std::function<cudaError_t(cudaMemcpyKind)>& copy) mutable {
+    for (const cudaMemcpyKind kind : {cudaMemcpyDeviceToHost, cudaMemcpyDefault}) {
+      CUcontext context = nullptr;
+      cuCtxCreate(&context, nullptr, 0, 0);  // Each has a default stream of its own.
+      LaunchWithGrid(binary, ++grid);
+      EXPECT_OK(copy(kind));
+    }
+  };
+  after_launch([&](auto kind) { return cudaMemcpy(host.data(), device, 8, kind); });
+  after_launch([&](auto kind) { return cudaMemcpy2D(host.data(), 4, device, 4, 4, 2, kind); });
+  after_launch([&](auto) { return cudaMemcpy(device + 8, device, 8, cudaMemcpyDefault); });
+  after_launch([&](auto kind) { return cudaMemcpyAsync(host.data(), device, 8, kind); });
+  EXPECT_THAT(Suspects(Surface()), ElementsAre("4  probe<<<8, 1, 0, stream 0>>>"));
 }
 
 TEST(Fault, ALaunchThatOverlapsAWaitIsNotClearedByIt) {

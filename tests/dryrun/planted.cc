@@ -73,6 +73,41 @@ TEST(DISABLED_Planted, BlockedLaunch) {
   binary.Launch();
 }
 
+TEST(DISABLED_Planted, HangInChosenFunction) {
+  standin::SetHook(
+      [](std::string_view call) { return Sleep(call == std::getenv("HANG_IN") ? 30'000 : 0); });
+  const Registered binary(Fixture("plain"));
+  cudaKernel_t kernel = nullptr;
+  NewStream();
+  cudaGetKernel(&kernel, binary.stub());
+}
+
+TEST(DISABLED_Planted, HangBehindAHostFunction) {
+  cudaStream_t finished = NewStream();
+  cudaStream_t stream = NewStream();
+  for (cudaStream_t each : {finished, stream})
+    ASSERT_OK(cudaLaunchHostFunc(each, [](void*) {}, nullptr));
+  ASSERT_OK(cudaStreamSynchronize(finished));
+  standin::SetHook(
+      [](std::string_view call) { return Sleep(call == "cuStreamSynchronize" ? 30'000 : 0); });
+  cudaStreamSynchronize(stream);
+}
+
+// The second stream is the first to be used, and by a copy.
+TEST(DISABLED_Planted, FaultInTwoStreams) {
+  const Registered binary(Fixture("plain"), {.kernels = {"probe", "other"}});
+  void* data = nullptr;
+  void* arguments[] = {static_cast<void*>(&data)};
+  cudaStream_t first = NewStream();
+  cudaStream_t second = NewStream();
+  ASSERT_OK(cudaMalloc(&data, 8));
+  ASSERT_OK(cudaMemcpyAsync(data, "1234567", 8, cudaMemcpyHostToDevice, second));
+  ASSERT_OK(binary.Launch(data, first));
+  ASSERT_OK(cudaLaunchKernel(binary["other"], 1, 1, arguments, 0, second));
+  FailOnce("cuCtxSynchronize", CUDA_ERROR_ILLEGAL_ADDRESS);
+  cudaDeviceSynchronize();
+}
+
 TEST(DISABLED_Planted, Killed) {
   WaitForStream([] { return static_cast<CUresult>(raise(SIGKILL)); });
 }

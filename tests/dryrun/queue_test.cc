@@ -473,5 +473,19 @@ TEST(Queue, TheSettingTurnsScopesOffToo) {
   EXPECT_EQ(program.Held(), 0);
 }
 
+TEST(Queue, AStagedCopyLeavesAQueuedErrorToTheNextSynchronisation) {
+  QUEUEING("MYCUDART_COPY_THREADS=3");
+  Program program;
+  const std::vector<char> host(16 << 20);
+  void* device = nullptr;
+  ASSERT_OK(cudaMalloc(&device, host.size()));
+  ASSERT_OK(program.Launch());
+  FailOnce("cuLaunchKernelEx", CUDA_ERROR_OUT_OF_MEMORY);
+  ASSERT_OK(program.Launch());
+  EXPECT_OK(cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice));
+  EXPECT_EQ(mycudartGetCount(mycudartCopiesStaged), 1);
+  EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorMemoryAllocation);
+}
+
 }  // namespace
 }  // namespace mycudart::test

@@ -8,10 +8,9 @@
 #include <thread>
 
 #include "dryrun/dryrun_test.h"
+#include "trace/format/reader.h"
 #include "trace/hooks.h"
 #include "trace/lines.h"
-#include "trace/live_file.h"
-#include "trace/reader.h"
 
 namespace mycudart::test {
 namespace {
@@ -25,8 +24,9 @@ std::string StderrOfTraced(const std::string& output, void (*program)()) {
     program();
     std::exit(testing::Test::HasFailure() ? 1 : 0);
   }
-  const Outcome outcome =
-      ExecuteThisTest({"MYCUDART_TRACE=calls,no-cupti", "MYCUDART_TRACE_OUTPUT=" + output});
+  const Outcome outcome = ExecuteThisTest(
+      {"MYCUDART_TRACE=calls", "MYCUDART_TRACE_OUTPUT=" + output,
+       std::getenv("LD_PRELOAD") != nullptr ? "MYCUDART_SHIM=1" : "MYCUDART_SHIM=0"});
   EXPECT_EQ(outcome.status, 0) << outcome;
   return outcome.err;
 }
@@ -110,36 +110,31 @@ TEST(Recorder, LosesNothingWhenItsFileIsEmptiedOrRemoved) {
     const char* name = std::getenv("MYCUDART_TRACE_OUTPUT");
     for (int i = 0; i < 300; ++i) {
       EXPECT_OK(cudaLaunchKernel(binary.stub(), 1, 1, arguments, 0, nullptr));
-      if (i == 100) std::filesystem::resize_file(name, 0);
+      if (i == 100) std::ofstream{name} << "";
       if (i == 200) std::filesystem::remove(name);
     }
   });
   EXPECT_EQ(Occurrences(lines, "large<<<"), 300);
 }
 
-// The first record is held up by a lock on the live file, for longer than it takes to fork. It
-// comes straight from a hook: a first call would start the driver, during which no fork is safe.
+// The first record creates the file, which takes several forks' time. It comes straight from a
+// hook: a first call would start the driver, during which no fork is safe.
 TEST(Recorder, AChildThatIsForkedDuringTheFirstRecordCanRecord) {
   const std::string lines = RecordingOf([] {
-    using std::chrono_literals::operator""ms;
     void* recorder = dlopen(MYCUDART_BUILD_DIR "/lib/mycudart/libmycudart_trace.so", RTLD_NOW);
     const trace::Hooks* hooks =
         reinterpret_cast<decltype(&mycudartTraceHooks6)>(dlsym(recorder, "mycudartTraceHooks6"))();
-    const char* name = std::getenv("MYCUDART_TRACE_OUTPUT");
-    const trace::LiveFile live(name,
-                               trace::ReadFileHeader(name).value_or(trace::FileHeader{}).origin);
-    const int file = open(live.path().c_str(), O_RDWR | O_CREAT, 0600);
-    ASSERT_EQ(lockf(file, F_LOCK, 0), 0);
     std::latch forked(1);  // A thread that ends takes locks of the sanitizers' own.
-    const std::jthread first([&] { hooks->note("", "parent"), forked.wait(); });
-    const std::jthread unlock(
-        [&] { std::this_thread::sleep_for(300ms), close(file), forked.wait(); });
-    std::this_thread::sleep_for(150ms);
-    const pid_t child = ForkToDo([=] { hooks->note("", "child"); });
+    std::atomic<bool> has_begun = false;
+    const std::jthread first([&] { has_begun = true, hooks->note("", "parent"), forked.wait(); });
+    while (!has_begun) std::this_thread::yield();
+    std::vector<pid_t> children(20);
+    for (pid_t& child : children) child = ForkToDo([=] { hooks->note("", "child"); });
     forked.count_down();
-    ExpectSuccessOf(child);
+    std::ranges::for_each(children, ExpectSuccessOf);
   });
-  EXPECT_THAT(lines, AllOf(HasSubstr("| parent"), HasSubstr("| child")));
+  EXPECT_EQ(Occurrences(lines, "| parent"), 1);
+  EXPECT_EQ(Occurrences(lines, "| child"), 20);
 }
 
 }  // namespace

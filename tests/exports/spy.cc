@@ -138,6 +138,7 @@ class Coverage : public testing::Environment {
     for (std::string line; std::getline(lines, line);) {
       if (!line.starts_with("libcudart.so")) exports.insert(line.substr(0, line.find('@')));
     }
+    exports.erase("__gmon_start__");  // The C library has called that.
     EXPECT_THAT(spy.called, testing::ContainerEq(exports));
     std::cout << spy.called.size() << " of " << exports.size() << " exports were called.\n";
   }

@@ -14,8 +14,8 @@
 #include <string>
 #include <vector>
 
-#include "major/names.h"
 #include "support/registered.h"
+#include "versions/names.h"
 
 namespace mycudart::test {
 

@@ -111,8 +111,8 @@ RENAMED = {
 CONVERTED = {
     "CUlaunchAttributeID": "src/layers/queue/accepted.cc",
     "cudaChannelFormatKind": "src/convert/format.cc",
-    "cudaDeviceProp": "src/runtime/properties.cc src/major/properties.h",
-    "cudaError": "src/base/errors.cc",
+    "cudaDeviceProp": "src/runtime/properties.cc src/versions/properties.h",
+    "cudaError": "src/errors/errors.cc",
     "cudaFuncAttribute": "src/convert/function_attribute.h",
     "cudaFuncAttributes": "src/runtime/function_attributes.cc",
     "cudaGraphConditionalHandleFlags": "src/api/graph_node.cc",

@@ -68,9 +68,8 @@ TEST_P(EachWay, TheSamplesAreRight) {
     EXPECT_EQ(outcome.status, 0) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr("right")) << sample;
   }
-  EXPECT_THAT(
-      Start({MYCUDART_BUILD_DIR "/samples/nested"}).err,
-      HasSubstr("fill_table(int*) cannot run on the CPU device: it needs dynamic parallelism"));
+  EXPECT_THAT(Start({MYCUDART_BUILD_DIR "/samples/nested"}).err,
+              HasSubstr("fill_table cannot run on the CPU device: it needs dynamic parallelism"));
 }
 
 TEST_P(EachWay, RandomProgramsWithSeveralThreadsGiveTheGpusBytes) {
@@ -94,8 +93,8 @@ TEST_F(CpuDevice, EachMistakeGetsTheGpusErrorAndItsKernelThreadAndLine) {
   ASSERT_TRUE(Build({"-arch=compute_90", "-lineinfo", source}));
   const auto at = [text = ReadFile(source)](const char* kernel, const std::string& mark) {
     const std::string_view before(text.data(), text.find("// line: " + mark));
-    return Concat("\n  in ", kernel, R"(\(.*\) at .*mistakes.cu:)",
-                  std::ranges::count(before, '\n') + 1, "\n");
+    return Concat("\n  in ", kernel, " at .*mistakes.cu:", std::ranges::count(before, '\n') + 1,
+                  "\n");
   };
   const std::string writer = R"(
   by thread \(5, 0, 0\) of block \(1, 0, 0\))" +
@@ -120,7 +119,7 @@ TEST_F(CpuDevice, EachMistakeGetsTheGpusErrorAndItsKernelThreadAndLine) {
        "offset 32 is outside the 32 bytes of the thread's local memory.*" +
            at("ReadLocal", "local")},
       {"assert", "Assert",
-       R"(thread: \[7,0,0\] Assertion `threadIdx.x != index` failed.*in Assert\(int\))"},
+       R"(thread: \[7,0,0\] Assertion `threadIdx.x != index` failed.*in Assert)"},
       {"trap", "LaunchFailure", "a trap was reached.*in Trap"},
       {"deadlock", "LaunchFailure", "can never end.*in Deadlock"},
       {"recursion", "IllegalAddress", "nested more than 10,000 deep.*in Descend.*in Recurse"}};
@@ -135,9 +134,8 @@ TEST_F(CpuDevice, EachMistakeGetsTheGpusErrorAndItsKernelThreadAndLine) {
 
   const Outcome refused = Command({"run", "--cpu", app_, "clusters"});
   EXPECT_EQ(refused.out, "cudaErrorNotSupported cudaSuccess, then cudaSuccess, host 0\n");
-  EXPECT_EQ(
-      refused.err,
-      "mycudart: InClusters(int*) cannot run on the CPU device: it needs clusters of blocks\n");
+  EXPECT_EQ(refused.err,
+            "mycudart: InClusters cannot run on the CPU device: it needs clusters of blocks\n");
 
   // Of the module's eight kernels, this launches one.
   const std::string calls = Command({"run", "--cpu", app_, "none"}, {"MYCUDART_DRYRUN_LOG=1"}).err;

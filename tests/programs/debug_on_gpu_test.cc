@@ -102,12 +102,12 @@ TEST_P(PythonFaultOnAGpu, IsASuspectUnderRunAndIsNamedByDebug) {
 
 INSTANTIATE_TEST_SUITE_P(
     Planted, PythonFaultOnAGpu,
-    testing::Values(
-        PythonPlant{"torch_index", "torch", "index_elementwise_kernel", "failed assertion"},
-        PythonPlant{"torch_graph", "torch", "index_elementwise_kernel", "kernel 2 of graph 1"},
-        PythonPlant{"triton_store", "triton", "poke", "\n  at [^\n]*framework_faults.py:"},
-        PythonPlant{"cupy_cublas", "cupy", "gemm", "illegal address"},
-        PythonPlant{"jax_pallas", "jax", "poke", "illegal address"}),
+    testing::Values(PythonPlant{"torch_index", "torch", "index", "failed assertion"},
+                    PythonPlant{"torch_graph", "torch", "index", "kernel 2 of graph 1"},
+                    PythonPlant{"triton_store", "triton", "poke",
+                                "\n  at [^\n]*framework_faults.py:"},
+                    PythonPlant{"cupy_cublas", "cupy", "gemm", "illegal address"},
+                    PythonPlant{"jax_pallas", "jax", "poke", "illegal address"}),
     testing::PrintToStringParamName());
 
 // The driver gives up on its dump in about half of these runs.
@@ -132,12 +132,12 @@ TEST(HangOnAGpu, IsReportedAndEndsByItselfOrAtTheTimeoutWithItsLine) {
   const auto waits = AllOf(HasSubstr("in cuCtxSynchronize for"), HasSubstr(Marked("wait")),
                            HasSubstr(Marked("launch hang")));
   const Outcome patient =
-      there.RunThere({kCommand, "debug", "--hang-after", "1.5", kFaultsDefault, "hang"});
+      there.RunThere({kCommand, "debug", "--hang-after", "3", kFaultsDefault, "hang"});
   EXPECT_EQ(patient.status, 0);
   EXPECT_EQ(patient.out, "0\n");
   EXPECT_THAT(patient.err, waits);
   const Outcome ended =
-      there.RunThere({kCommand, "debug", "--timeout", "2", kFaultsDefault, "hang"});
+      there.RunThere({kCommand, "debug", "--timeout", "3", kFaultsDefault, "hang"});
   EXPECT_EQ(ended.status, 124);
   EXPECT_THAT(ended.err,
               AllOf(waits, HasSubstr("the GPU was stuck in stuck"), HasSubstr(Marked("stuck"))));

@@ -124,6 +124,35 @@ TEST_F(Debug, WithoutAReadableDumpItSaysSoAndListsTheSuspects) {
                                  HasSubstr("probe<<<1, 1, 0, stream 1>>>(#1)")));
 }
 
+TEST_F(Debug, AHangInAnyFunctionThatCanBlockEndsAtTheTimeout) {
+  for (const std::string function :
+       {"cuInit", "cuDevicePrimaryCtxRetain", "cuStreamCreate", "cuLibraryGetKernel"}) {
+    const Outcome outcome =
+        Planted({"debug", "--timeout", "0.5"}, "HangInChosenFunction", {"HANG_IN=" + function});
+    EXPECT_EQ(outcome.status, 124) << function;
+    EXPECT_THAT(outcome.err, HasSubstr("has been in " + function));
+  }
+}
+
+TEST_F(Debug, ABlockedCallNamesTheHostFunctionsThatWereNotSeenToFinish) {
+  EXPECT_THAT(Planted({"debug", "--timeout", "0.5"}, "HangBehindAHostFunction").err,
+              AllOf(HasSubstr("host function 2 in stream 2 was not seen"),
+                    Not(HasSubstr("host function 1"))));
+}
+
+TEST_F(Debug, AStreamHasOneNumberInEveryReport) {
+  const std::string other = "other<<<1, 1, 0, stream 2>>>";
+  const auto says = [&](const Words& words) { return Planted(words, "FaultInTwoStreams").err; };
+  EXPECT_THAT(says({"run"}), AllOf(HasSubstr(other), HasSubstr("probe<<<1, 1, 0, stream 1>>>")));
+  EXPECT_THAT(says({"debug"}), HasSubstr(other));
+  for (const Words& options : {Words{}, Words{"--calls"}, Words{"-k", "other"}}) {
+    EXPECT_THAT(Lines(says(Words{"trace"} + options), "other<"),
+                testing::ElementsAre(HasSubstr(other)));
+    says(Words{"trace", "-o", "run.trace"} + options);
+    EXPECT_THAT(Command({"report", "-k", "other", "run.trace"}).out, HasSubstr(other));
+  }
+}
+
 TEST_F(Debug, ABlockedCallIsReportedOnceWithWhatItWaitsForAndTheJobGoesOn) {
   const Outcome outcome = Planted({"debug"}, "ShortHang", {"MYCUDART_HANG_SECONDS=0.3"});
   EXPECT_EQ(outcome.status, 0);

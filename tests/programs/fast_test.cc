@@ -60,9 +60,12 @@ TEST(Batching, WithoutTheShimTurnsItselfOffWithOneLineIfALibraryCouldReachTheDri
 }
 
 TEST(Batching, SaysWhyItIsOffForOtherReasons) {
-  const auto complaint = [](const std::string& setting) {
-    const Outcome outcome = Execute({kCommand, "run", kBatched, "loop"},
-                                    QuietDryRun() + Words{"MYCUDART_BATCH=True", setting});
+  const TemporaryFolder folder;
+  const auto complaint = [&](const std::string& setting) {
+    const Outcome outcome =
+        Execute({kCommand, "run", kBatched, "loop"},
+                QuietDryRun() + Words{"MYCUDART_BATCH=True", setting,
+                                      "MYCUDART_TRACE_OUTPUT=" + folder / "run.trace"});
     EXPECT_THAT(outcome.out, EndsWith("\n0 0\n"));
     return outcome.err;
   };

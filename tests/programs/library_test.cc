@@ -23,7 +23,9 @@ std::set<std::string> Exports(const std::string& library) {
 
 TEST(Library, ExportsWhatNvidiasDoesInItsVersionNode) {
   std::set<std::string> ours = Exports(kShared);
-  std::erase_if(ours, [](const std::string& name) { return name.starts_with("mycudart"); });
+  std::erase_if(ours, [](const std::string& name) {
+    return name.starts_with("mycudart") || name.starts_with("__gmon_start__");
+  });
   EXPECT_THAT(ours, testing::ContainerEq(Exports(MYCUDART_NVIDIA_RUNTIME)));
   EXPECT_GE(ours.size(), 422);
 }

@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "trace/writer.h"
+#include "trace/format/writer.h"
 
 namespace mycudart::test {
 
@@ -81,7 +81,7 @@ class MadeUpRun {
 
  private:
   static std::string Created(const std::string& path) {
-    trace::CreateRecording(path, 0);
+    std::ofstream(path, std::ios::binary) << trace::EmptyRecording(0);
     return path;
   }
 

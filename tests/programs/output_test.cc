@@ -40,12 +40,6 @@ class Outputs : public testing::Test {
     return std::distance(std::filesystem::directory_iterator(folder_ / ""), {});
   }
 
-  // For what another process does after the program's end.
-  bool SoonHasOneFile() const {
-    for (int i = 0; i < 3000 && CountFiles() != 1; ++i) usleep(10'000);
-    return CountFiles() == 1;
-  }
-
   TemporaryFolder folder_;
   std::string trace_ = folder_ / "run.trace";
 };
@@ -93,23 +87,24 @@ TEST_F(Outputs, LinksAreFollowedWhetherOrNotTheirFilesExist) {
 }
 
 TEST_F(Outputs, ALiveRecordingCanBeReadAndEmptied) {
-  const std::string meanwhile =
-      R"("$COMMAND" report "$FILE" | wc -l; cp "$FILE" "$FILE.copy"; : > "$FILE")";
+  const std::string meanwhile = R"("$COMMAND" report "$FILE" | wc -l; : > "$FILE")";
   const Outcome outcome =
       Record(trace_, {"env", std::string("COMMAND=") + kCommand, "FILE=" + trace_, kProgram,
                       "interrupted", "3", meanwhile});
   EXPECT_EQ(outcome.out, "3\ncudaSuccess\n");
   EXPECT_EQ(LaunchesIn(trace_), 6);
-  EXPECT_THAT(Execute({kCommand, "report", trace_ + ".copy"}).err, HasSubstr("a placeholder"));
 }
 
-TEST_F(Outputs, AKilledProgramsRecordingGetsItsNameWithoutHelp) {
+TEST_F(Outputs, AKilledProgramsRecordingOpensByEitherName) {
   EXPECT_EQ(Record(trace_, {kProgram, "killed", "5"}).status, 128 + SIGKILL);
-  ASSERT_TRUE(SoonHasOneFile());
-  EXPECT_EQ(LaunchesIn(Write("copy", ReadFile(trace_))), 5);
+  ASSERT_EQ(CountFiles(), 1);
+  const std::string live = std::filesystem::directory_iterator(folder_ / "")->path();
+  EXPECT_THAT(live, testing::EndsWith(".live"));
+  EXPECT_EQ(LaunchesIn(live), 5);
+  EXPECT_EQ(LaunchesIn(trace_), 5);
 }
 
-TEST_F(Outputs, WithoutTheCommandTheNextUseOfTheNameRecoversIt) {
+TEST_F(Outputs, TheNextUseOfTheNameRenamesAKilledProgramsRecording) {
   RecordByVariables(trace_, {"killed", "5"});
   EXPECT_EQ(LaunchesIn(trace_), 5);
   EXPECT_EQ(CountFiles(), 1);

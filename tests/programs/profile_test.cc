@@ -4,7 +4,7 @@
 #include <csignal>
 #include <fstream>
 
-#include "trace/reader.h"
+#include "trace/format/reader.h"
 
 namespace mycudart::test {
 namespace {

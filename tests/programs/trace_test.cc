@@ -18,7 +18,7 @@ using testing::StartsWith;
 constexpr const char* kOurs = MYCUDART_BUILD_DIR "/tests/traced_ours";
 constexpr const char* kDefault = MYCUDART_BUILD_DIR "/tests/traced_default";
 
-// A library that could call the driver, so that a trace needs CUPTI.
+// A library that could call the driver, so that a trace needs the shim.
 constexpr const char* kBypass =
     "LD_PRELOAD=" MYCUDART_BUILD_DIR "/lib/libmycudart.so " MYCUDART_NVIDIA_RUNTIME;
 
@@ -66,11 +66,11 @@ TEST_F(Tracing, PrintsEachLaunchWithItsArguments) {
               AllOf(HasSubstr("no kernel will run"), Not(HasSubstr("will go unseen"))));
 }
 
-TEST_F(Tracing, MissesCuptiOnlyIfSomethingCouldBypassOurRuntime) {
+TEST_F(Tracing, MissesTheShimOnlyIfSomethingCouldBypassOurRuntime) {
   EXPECT_THAT(Execute({kCommand, "trace", "--no-shim", "--dry-run", kOurs}, {kBypass}).err,
               HasSubstr("will go unseen"));
   EXPECT_THAT(Execute({kCommand, "trace", "--dry-run", kOurs}, {kBypass}).err,
-              Not(HasSubstr("CUPTI")));
+              Not(HasSubstr("unseen")));
 }
 
 TEST_F(Tracing, WorksFromTheEnvironmentAsPeopleTypeIt) {
@@ -135,7 +135,8 @@ TEST_F(Tracing, FindsTheRecorderFromTheStaticRuntime) {
 
 TEST_F(Tracing, IsNeverEmptyInSilence) {
   EXPECT_THAT(Trace({"true"}).err, HasSubstr("no launch was seen"));
-  EXPECT_THAT(Trace({"--no-shim", "--no-cupti", "true"}).err, HasSubstr("will go unseen"));
+  EXPECT_THAT(Trace({"--no-shim", "--keep-runtime", "true"}).err,
+              HasSubstr("no launch will be seen"));
   Trace({"-o", file_, "true"});
   EXPECT_THAT(Report().err, HasSubstr("holds no launches"));
 }
@@ -233,8 +234,7 @@ TEST_F(Tracing, NamesFromARecordingStayText) {
 
 TEST_F(Tracing, OnAGpuOurRuntimesLaunchesAppearOnce) {
   SKIP_WITHOUT_GPU();
-  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
-  for (const Words& environment : {Words{}, Words{kBypass}, Words{kBypass, "MYCUDART_SHIM=0"}}) {
+  for (const Words& environment : {Words{}, Words{kBypass}, Words{"MYCUDART_SHIM=0"}}) {
     const Outcome outcome = Execute({kCommand, "trace", kOurs}, environment);
     EXPECT_EQ(Lines(outcome.err), ExpectedLines("  PTX compute_75 on device 0"));
     EXPECT_THAT(WithoutRefusals(outcome.err), Not(HasSubstr("mycudart:")));
@@ -243,19 +243,17 @@ TEST_F(Tracing, OnAGpuOurRuntimesLaunchesAppearOnce) {
 
 TEST_F(Tracing, OnAGpuADefaultBuildIsSeenInBothForms) {
   SKIP_WITHOUT_GPU();
-  if (!HasCupti()) GTEST_SKIP() << "It needs CUPTI.";
   const std::string via = "  [via the driver]";
   const Words expected =
       ExpectedLines("  sm_" + std::to_string(GpuArchitecture()) + " on device 0" + via, via);
-  EXPECT_EQ(Lines(Trace({"--no-cupti", kDefault}).err), expected);
-  EXPECT_EQ(Lines(Trace({"--no-shim", kDefault}).err), expected);
+  EXPECT_EQ(Lines(Trace({kDefault}).err), expected);
   EXPECT_EQ(
       Lines(Execute({kDefault}, OnGpu() + Words{"MYCUDART_TRACE=1", "LD_PRELOAD=libmycudart.so"})
                 .err),
       expected);
   EXPECT_THAT(Lines(Trace({"--full", kDefault}).err, "huge"),
               ElementsAre(HasSubstr(AllBytes(5000))));
-  EXPECT_THAT(Trace({"--no-shim", "--no-cupti", kDefault}).err,
+  EXPECT_THAT(Trace({"--no-shim", kDefault}).err,
               AllOf(HasSubstr("will go unseen"), HasSubstr("no launch was seen")));
 }
 

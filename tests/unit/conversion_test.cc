@@ -5,11 +5,11 @@
 #include <random>
 #include <set>
 
-#include "base/errors.h"
 #include "convert/array.h"
 #include "convert/egl_frame.h"
 #include "convert/shaped_copy.h"
 #include "convert/texture.h"
+#include "errors/errors.h"
 
 namespace mycudart {
 namespace {

@@ -1,4 +1,4 @@
-#include "base/demangle.h"
+#include "symbols/demangle.h"
 
 #include <gmock/gmock.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "recorder/early_records.h"
+#include "trace/recorder/early_records.h"
 
 #include <gtest/gtest.h>
 

@@ -9,9 +9,9 @@ namespace mycudart::journal {
 namespace {
 
 TEST(Journal, NativeFramesComeBackAsTheyWereWritten) {
+  using symbols::FramesOf;
   using testing::FieldsAre;
-  using trace::FramesOf;
-  EXPECT_THAT(FramesOf(trace::SiteOf({{"/my files/a:1", 4096}, {"/my files/a:1", 7}, {"b", 0}})),
+  EXPECT_THAT(FramesOf(symbols::SiteOf({{"/my files/a:1", 4096}, {"/my files/a:1", 7}, {"b", 0}})),
               testing::ElementsAre(FieldsAre("/my files/a:1", 4096), FieldsAre("/my files/a:1", 7),
                                    FieldsAre("b", 0)));
   EXPECT_THAT(FramesOf("train.py:88"), testing::IsEmpty());

@@ -1,35 +1,48 @@
-#include "trace/live_file.h"
+#include "trace/format/live_file.h"
 
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 
+#include <csignal>
 #include <fstream>
-#include <thread>
 
 #include "support/process.h"
-#include "trace/reader.h"
-#include "trace/writer.h"
+#include "trace/format/reader.h"
+#include "trace/format/writer.h"
 
 namespace mycudart::trace {
 namespace {
 
-// Each LiveFile has locks of its own, so several in one process stand for several processes.
 class LiveFiles : public testing::Test {
  protected:
   static constexpr uint64_t kOrigin = 7;
 
-  static void Record(const LiveFile& file, std::string_view text) {
-    Recording recording(file.path(), file.name());
+  void Record(
+      std::string_view text, uint64_t origin = kOrigin,
+      const std::function<void()>& meanwhile = [] {}) const {
+    const LiveFile file(name_, origin);
+    const std::unique_ptr<Recording> recording = file.Open();
+    recording->Join();
     Appender appender;
-    appender.Append(recording, 0, Note{"", text});
+    appender.Append(*recording, 0, Note{"", text});
     appender.Close();
+    meanwhile();
+    recording->Leave();
+    file.Publish();
   }
 
-  void RunOneProcess(std::string_view text, uint64_t origin = kOrigin) const {
-    LiveFile file(name_, origin);
-    file.Join();
-    Record(file, text);
-    file.Leave();
-    file.Publish();
+  // Runs `action` in that many processes at once, and returns how many of them failed.
+  static int InProcesses(int count, const std::function<void()>& action) {
+    for (int i = 0; i < count; ++i) {
+      if (fork() == 0) [&]() noexcept { action(), _exit(0); }();
+    }
+    int failed = 0;
+    for (int status = 0; wait(&status) > 0;) failed += status != 0 ? 1 : 0;
+    return failed;
+  }
+
+  void RecordAndBeKilled(std::string_view text, uint64_t origin) const {
+    ASSERT_EQ(InProcesses(1, [&] { Record(text, origin, [] { raise(SIGKILL); }); }), 1);
   }
 
   static test::Words NotesIn(const std::string& path) {
@@ -48,62 +61,77 @@ class LiveFiles : public testing::Test {
 };
 
 TEST_F(LiveFiles, AnOlderRecordingLastsUntilSomeoneJoins) {
-  RunOneProcess("old", 1);
-  LiveFile::Prepare(name_, kOrigin).Publish();
+  Record("old", 1);
+  LiveFile(CheckName(name_), kOrigin).Publish();
   EXPECT_THAT(NotesIn(name_), testing::ElementsAre("old"));
-  RunOneProcess("new");
+  Record("new");
   EXPECT_THAT(NotesIn(name_), testing::ElementsAre("new"));
   EXPECT_EQ(FilesInFolder(), 1);
 }
 
 TEST_F(LiveFiles, OnlyTheLastToLeavePublishes) {
-  LiveFile slow(name_, kOrigin);
-  slow.Join();
-  RunOneProcess("quick");
-  EXPECT_THAT(NotesIn(name_), testing::IsEmpty());
-  EXPECT_TRUE(LiveFile::Recover(name_).has_value());
-  Record(slow, "slow");
-  slow.Leave();
-  EXPECT_FALSE(LiveFile::Recover(name_).has_value());
-  EXPECT_THAT(NotesIn(name_), testing::ElementsAre("quick", "slow"));
+  Record("slow", kOrigin, [&] {
+    const auto quick = [&] {
+      Record("quick");
+      if (FindRecording(name_) != LiveFile(name_, kOrigin).path()) _exit(1);
+    };
+    EXPECT_EQ(InProcesses(1, quick), 0);
+    EXPECT_FALSE(std::filesystem::exists(name_));
+  });
+  EXPECT_THAT(NotesIn(name_), testing::ElementsAre("slow", "quick"));
 }
 
 TEST_F(LiveFiles, ProcessesThatComeAndGoLoseNothing) {
-  std::vector<std::jthread> processes(4);
-  for (std::jthread& process : processes) {
-    process = std::jthread([this] {
-      for (int i = 0; i < 50; ++i) RunOneProcess("note");
-    });
-  }
-  processes.clear();
-  LiveFile::Recover(name_);
-  EXPECT_EQ(NotesIn(name_).size(), 200);
+  const auto come_and_go = [&] {
+    for (int i = 0; i < 250; ++i) Record("note");
+  };
+  EXPECT_EQ(InProcesses(4, come_and_go), 0);
+  EXPECT_EQ(NotesIn(name_).size(), 1000);
   EXPECT_EQ(FilesInFolder(), 1);
 }
 
+TEST_F(LiveFiles, AKilledRunsRecordingIsFoundByItsNameAndByNoOther) {
+  Record("old", 1);
+  RecordAndBeKilled("killed", 2);
+  EXPECT_FALSE(std::filesystem::exists(FindRecording(folder_ / "run")));
+  EXPECT_EQ(FindRecording(name_), name_);
+  EXPECT_THAT(NotesIn(name_), testing::ElementsAre("killed"));
+  EXPECT_EQ(FilesInFolder(), 1);
+}
+
+TEST_F(LiveFiles, ThePlaceholderOfAnOlderReleaseLeadsToItsRecording) {
+  RecordAndBeKilled("killed", kOrigin);
+  std::ofstream(name_, std::ios::binary) << EmptyRecording(kOrigin).replace(12, 1, 1, EINPROGRESS);
+  EXPECT_THAT(NotesIn(FindRecording(name_)), testing::ElementsAre("killed"));
+  EXPECT_EQ(FilesInFolder(), 1);
+}
+
+TEST_F(LiveFiles, TwoRunsWithOneNameNeverMix) {
+  const auto overlap = [&] { Record("first", 1, [&] { Record("second", 2); }); };
+  EXPECT_THROW(overlap(), std::runtime_error);
+  EXPECT_THAT(NotesIn(name_), testing::ElementsAre("second"));
+  EXPECT_THAT(NotesIn(LiveFile(name_, 1).path()), testing::ElementsAre("first"));
+}
+
 TEST_F(LiveFiles, WhatIsWrittenToTheNameMeanwhileStays) {
-  LiveFile file(name_, kOrigin);
-  file.Join();
-  Record(file, "ours");
-  std::ofstream(name_) << "theirs";
-  file.Leave();
-  EXPECT_THAT([&] { file.Publish(); },
-              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr(file.path().native())));
+  const std::string live = LiveFile(name_, kOrigin).path();
+  EXPECT_THAT([&] { Record("ours", kOrigin, [&] { std::ofstream(name_) << "theirs"; }); },
+              testing::ThrowsMessage<std::runtime_error>(testing::HasSubstr(live)));
   EXPECT_EQ(test::ReadFile(name_), "theirs");
-  EXPECT_THAT(NotesIn(file.path()), testing::ElementsAre("ours"));
+  EXPECT_THAT(NotesIn(live), testing::ElementsAre("ours"));
 }
 
 TEST_F(LiveFiles, APrivateRecordingsSuccessorIsPrivate) {
   using std::filesystem::perms;
-  RunOneProcess("old", 1);
+  Record("old", 1);
   std::filesystem::permissions(name_, perms::owner_read | perms::owner_write);
-  RunOneProcess("new");
+  Record("new");
   EXPECT_EQ(std::filesystem::status(name_).permissions(), perms::owner_read | perms::owner_write);
 }
 
 TEST_F(LiveFiles, TheLongestNameWorks) {
   name_ = folder_ / std::string(255, 'n');
-  RunOneProcess("note");
+  Record("note");
   EXPECT_THAT(NotesIn(name_), testing::ElementsAre("note"));
 }
 

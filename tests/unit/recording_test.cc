@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "support/process.h"
+#include "trace/format/reader.h"
+#include "trace/format/writer.h"
 #include "trace/lines.h"
-#include "trace/reader.h"
-#include "trace/writer.h"
 
 namespace mycudart::trace {
 namespace {
@@ -35,7 +35,7 @@ class NewRecording {
 
  private:
   static std::string Created(const std::string& path) {
-    CreateRecording(path, 0);
+    std::ofstream(path, std::ios::binary) << EmptyRecording(0);
     return path;
   }
 

@@ -1,11 +1,11 @@
-#include "trace/signature.h"
+#include "symbols/signature.h"
 
 #include <gmock/gmock.h>
 
+#include "symbols/kernel_name.h"
 #include "trace/describe.h"
-#include "trace/kernel_name.h"
 
-namespace mycudart::trace {
+namespace mycudart::symbols {
 namespace {
 
 using testing::ElementsAre;
@@ -32,19 +32,9 @@ TEST(Signature, CountsParametersOnlyIfTheNameTells) {
   EXPECT_EQ(CountParameters("plain"), std::nullopt);
 }
 
-TEST(Signature, AbbreviationsKeepWhatTellsKernelsApart) {
-  EXPECT_EQ(ShortName("_ZNK5Model4StepEi"), "Step");
-  EXPECT_EQ(Abbreviate("ns::(anonymous namespace)::scatter<c10::Half, 4>"), "scatter<Half, 4>");
-  EXPECT_EQ(
-      Abbreviate("at::native::vectorized_elementwise_kernel<4, at::native::AUnaryFunctor<float, "
-                 "float, float, at::native::binary_internal::MulFunctor<float> >, "
-                 "std::array<char*, 2ul> >"),
-      "vectorized_elementwise_kernel<AUnaryFunctor, float, MulFunctor>");
-  EXPECT_EQ(
-      Abbreviate("at::native::vectorized_elementwise_kernel<4, at::native::sin_kernel_cuda(at::"
-                 "TensorIteratorBase&)::{lambda()#2}::operator()() const::{lambda(c10::"
-                 "BFloat16)#1}, std::array<char*, 2ul> >"),
-      "vectorized_elementwise_kernel<sin_kernel_cuda, BFloat16>");
+TEST(Signature, TypesAndHostFunctionsLoseTheirNamespaces) {
+  EXPECT_EQ(SourceName(DemangledName("_ZNK5Model4StepEi")), "Step");
+  EXPECT_EQ(SourceName("ns::(anonymous namespace)::Pair<c10::Half, 4>"), "Pair<Half, 4>");
 }
 
 TEST(KernelName, IsTheOperationAndItsType) {
@@ -110,9 +100,10 @@ TEST(Signature, OnlyLongNamesAreShortenedAndFromTheInside) {
 }
 
 TEST(Durations, HaveThreeDigits) {
-  EXPECT_THAT((std::vector{DescribeDuration(999), DescribeDuration(3210), DescribeDuration(999'600),
-                           DescribeDuration(12'400'000'000)}),
-              ElementsAre("999ns", "3.21us", "1.00ms", "12.4s"));
+  EXPECT_THAT(
+      (std::vector{trace::DescribeDuration(999), trace::DescribeDuration(3210),
+                   trace::DescribeDuration(999'600), trace::DescribeDuration(12'400'000'000)}),
+      ElementsAre("999ns", "3.21us", "1.00ms", "12.4s"));
 }
 
 TEST(Signature, LongNamesAndLocalKernelsKeepTheirTypes) {
@@ -127,4 +118,4 @@ TEST(Signature, LongNamesAndLocalKernelsKeepTheirTypes) {
 }
 
 }  // namespace
-}  // namespace mycudart::trace
+}  // namespace mycudart::symbols

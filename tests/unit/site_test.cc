@@ -1,9 +1,9 @@
-#include "trace/site.h"
+#include "symbols/site.h"
 
 #include <alloca.h>
 #include <gmock/gmock.h>
 
-namespace mycudart::trace {
+namespace mycudart::symbols {
 namespace {
 
 constinit uint32_t sites_kept = 0;
@@ -24,4 +24,4 @@ TEST(SiteReader, AFrameOfVaryingSizeIsOneSiteAndLeavesRoomForOthers) {
 }
 
 }  // namespace
-}  // namespace mycudart::trace
+}  // namespace mycudart::symbols

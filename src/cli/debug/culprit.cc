@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "base/demangle.h"
 #include "cli/debug/reports.h"
-#include "trace/kernel_name.h"
+#include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::cli {
 namespace {
@@ -34,7 +34,8 @@ std::optional<std::vector<std::string>> ArgumentsOf(const dump::Stop& stop,
 // Whether nothing that both know tells them apart.
 bool MayBe(const Pending& launch, const dump::Stop& stop) {
   if (!launch.shape || !stop.grid) return true;
-  if (launch.shape->grid != stop.grid->blocks || launch.shape->block != stop.grid->threads)
+  if (!std::ranges::equal(launch.shape->grid, stop.grid->blocks) ||
+      !std::ranges::equal(launch.shape->block, stop.grid->threads))
     return false;
   const auto real = ArgumentsOf(stop, *launch.kernel);
   if (!real || !launch.arguments) return true;
@@ -148,7 +149,7 @@ std::vector<Account> Reporter::OfDump(const dump::CoreDump& dump) {
   std::vector<Account> accounts;
   for (const dump::Stop& stop : dump.stops) {
     Account& account = accounts.emplace_back(Begin(is_fault ? "fault" : "stuck", ""));
-    const std::string name = trace::ShortName(stop.function);
+    const std::string name = symbols::ShortName(stop.function);
     if (is_fault) account.data["exception"] = dump.exception;
     account.data["kernel"] = name;
     account.data["kernel_in_full"] = Demangle(stop.function);

@@ -2,9 +2,9 @@
 #include <CLI/CLI.hpp>
 
 #include "base/settings.h"
-#include "cli/child.h"
 #include "cli/debug/job.h"
-#include "cli/program.h"
+#include "cli/run/child.h"
+#include "cli/run/program.h"
 
 namespace mycudart::cli {
 namespace {

@@ -8,11 +8,11 @@
 #include <list>
 
 #include "base/settings.h"
-#include "cli/child.h"
 #include "cli/debug/descendants.h"
 #include "cli/debug/journal_file.h"
 #include "cli/debug/watched_process.h"
-#include "cli/program.h"
+#include "cli/run/child.h"
+#include "cli/run/program.h"
 #include "journal/debug_folder.h"
 
 namespace mycudart::cli {

@@ -3,8 +3,8 @@
 #include <absl/strings/str_join.h>
 #include <absl/strings/str_split.h>
 
-#include "base/output_file.h"
 #include "cli/commands.h"
+#include "output/file.h"
 
 namespace mycudart::cli {
 namespace {

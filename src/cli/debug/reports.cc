@@ -2,9 +2,9 @@
 
 #include <absl/strings/str_format.h>
 
-#include "base/errors.h"
 #include "base/settings.h"
-#include "trace/record.h"
+#include "errors/errors.h"
+#include "trace/format/record.h"
 
 namespace mycudart::cli {
 namespace {
@@ -123,6 +123,14 @@ Account Reporter::OfBlockedCall(const journal::OpenCall& call, std::optional<dou
   if (!awaited.empty()) AddGroups(account, awaited, "that it waits for, oldest first", kAwaited);
   if (awaited.empty() || !others.empty() || snapshot_.unnamed != 0)
     AddGroups(account, others, "that it may wait for, oldest first");
+  account.data["host_functions"] = nlohmann::json::array();
+  for (const journal::Stream& stream : snapshot_.streams) {
+    if (stream.host_function == 0 || stream.host_function_time < stream.finished) continue;
+    const std::string name = symbols::DescribeStream(stream.id);
+    account.AddLine(
+        Concat("host function ", stream.host_function, " in ", name, " was not seen to finish"));
+    account.data["host_functions"].push_back({{"number", stream.host_function}, {"stream", name}});
+  }
   return account;
 }
 

@@ -1,12 +1,12 @@
 // An inspection's images, as files.
 #include <list>
 
-#include "base/output_file.h"
 #include "cli/commands.h"
 #include "cli/inspect/output.h"
 #include "cli/mapped_file.h"
 #include "image/bare_image.h"
 #include "image/unpacked.h"
+#include "output/file.h"
 
 namespace mycudart::cli {
 namespace {

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/inspect/memory_reserve.h"
 #include "cli/inspect/output.h"
 #include "cli/inspect/package.h"
 #include "cli/mapped_file.h"
-#include "cli/memory_reserve.h"
 
 namespace mycudart::cli {
 namespace {

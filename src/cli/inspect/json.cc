@@ -1,8 +1,8 @@
 // Files, packages and sizes, for scripts. docs/inspect.md lists the fields.
 #include "cli/json.h"
 
-#include "base/demangle.h"
 #include "cli/inspect/output.h"
+#include "symbols/demangle.h"
 
 namespace mycudart::cli {
 namespace {

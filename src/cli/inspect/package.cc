@@ -7,11 +7,11 @@
 #include <filesystem>
 #include <set>
 
-#include "base/output_file.h"
 #include "cli/commands.h"
 #include "cli/inspect/zip_reader.h"
 #include "cli/mapped_file.h"
 #include "image/device_code.h"
+#include "output/file.h"
 
 namespace mycudart::cli {
 namespace {

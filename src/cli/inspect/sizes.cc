@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/demangle.h"
+#include "symbols/demangle.h"
 
 namespace mycudart::cli {
 namespace {

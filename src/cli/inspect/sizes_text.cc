@@ -3,7 +3,7 @@
 
 #include "cli/colour.h"
 #include "cli/inspect/output.h"
-#include "trace/kernel_name.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::cli {
 namespace {
@@ -78,7 +78,8 @@ class SizeWriter {
     std::vector<std::string> mangled;
     mangled.reserve(tables_.kernels.size());
     for (const auto& row : tables_.kernels) mangled.push_back(row.key);
-    const auto names = detail_.demangle ? trace::DistinctNames(mangled) : trace::NamesByMangled();
+    const auto names =
+        detail_.demangle ? symbols::DistinctNames(mangled) : symbols::NamesByMangled();
     return Table(
         {"In cubins", "In PTX", "Images", "Kernel"}, tables_.kernels, kMostKernels,
         [](const Sizes::Kernel& kernel) { return kernel.cubin + kernel.ptx; },

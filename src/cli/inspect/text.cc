@@ -1,10 +1,10 @@
 // An inspection, for people.
 #include <algorithm>
 
-#include "base/demangle.h"
 #include "cli/colour.h"
 #include "cli/inspect/output.h"
 #include "image/select.h"
+#include "symbols/demangle.h"
 
 namespace mycudart::cli {
 namespace {

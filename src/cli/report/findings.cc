@@ -29,10 +29,11 @@ std::string WithoutFunction(const std::string& line) {
 
 }  // namespace
 
-void Findings::Add(const GpuAccount& account, const std::function<std::string(uint64_t)>& line_of) {
-  for (const auto& [key, blame] : account.blames()) {
+void Findings::Add(const IdleAnalysis& analysis,
+                   const std::function<std::string(uint64_t)>& line_of) {
+  for (const auto& [key, blame] : analysis.blames()) {
     Entry& entry = entries_[{key.first, line_of(key.second)}];
-    GpuAccount::Blame& sum = entry.blame;
+    IdleAnalysis::Blame& sum = entry.blame;
     sum.in_steady += blame.in_steady;
     sum.in_warm_up += blame.in_warm_up;
     sum.count += blame.count;
@@ -49,7 +50,7 @@ void Findings::Add(const GpuAccount& account, const std::function<std::string(ui
 }
 
 Finding Findings::Describe(Cause cause, const std::string& line, const Entry& entry) {
-  const GpuAccount::Blame& blame = entry.blame;
+  const IdleAnalysis::Blame& blame = entry.blame;
   const bool is_python = IsPythonLine(line);
   const bool is_loop = blame.count >= kLeastInLoop;
   const auto finding = [&](const char* kind, const char* title, std::string evidence,
@@ -144,7 +145,7 @@ std::vector<Finding> Findings::Rank(const Summary& summary) const {
     findings.push_back(std::move(*bound));
   for (const auto& [key, entry] : entries_) {
     const auto& [cause, line] = key;
-    const GpuAccount::Blame& blame = entry.blame;
+    const IdleAnalysis::Blame& blame = entry.blame;
     if (cause == Cause::kLaunchBound) continue;
     // Compiling and uploading are what a short program spends its warm-up on.
     const uint64_t in_all = blame.in_steady + blame.in_warm_up;

@@ -2,14 +2,14 @@
 #pragma once
 #include <functional>
 
-#include "cli/report/gpu_account.h"
+#include "cli/report/idle_analysis.h"
 
 namespace mycudart::cli {
 
 class Findings {
  public:
   // Adds a process's. `line_of` turns its sites into text.
-  void Add(const GpuAccount& account, const std::function<std::string(uint64_t site)>& line_of);
+  void Add(const IdleAnalysis& analysis, const std::function<std::string(uint64_t site)>& line_of);
 
   // Those with enough time at stake, the most first.
   std::vector<Finding> Rank(const Summary& summary) const;
@@ -17,7 +17,7 @@ class Findings {
  private:
   // All sites that come to one line.
   struct Entry {
-    GpuAccount::Blame blame;
+    IdleAnalysis::Blame blame;
     std::string previous_line;
     std::string wait_line;
   };

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "trace/record.h"
+#include "trace/format/record.h"
 
 namespace mycudart::cli {
 

@@ -1,7 +1,7 @@
 #include "cli/report/host_calls.h"
 
-#include "base/text.h"
 #include "cli/report/gpu_order.h"
+#include "driver/traits.h"
 
 namespace mycudart::cli {
 namespace {
@@ -11,16 +11,14 @@ constexpr ptrdiff_t kMostQueued = 1 << 14;
 
 HostCall::Kind KindOf(const trace::DriverCall& call) {
   const trace::Transfer& transfer = call.transfer;
-  if (call.name.ends_with("Synchronize")) return HostCall::kWait;
-  if (HasAny(call.name, {"cuMemAlloc", "cuMemFree", "cuMemHostAlloc", "egister", "cuMemCreate",
-                         "cuMemRelease", "cuMemMap", "cuMemUnmap", "cuMemSetAccess"})) {
-    return HostCall::kAllocation;
-  }
-  if (!call.name.starts_with("cuMemcpy") || !call.HasReachedGpu()) return HostCall::kOther;
+  using enum driver::Kind;
+  const driver::Traits traits = driver::TraitsOf(call.name);
+  if (traits.Is(kWait)) return HostCall::kWait;
+  if (traits.Is(kAllocation, kMapping)) return HostCall::kAllocation;
+  if (!traits.IsCopy() || !call.HasReachedGpu()) return HostCall::kOther;
   if (IsSlowCopy(transfer)) return HostCall::kPageable;
-  const bool blocks =
-      transfer.to == trace::Transfer::kPageable ||
-      (!call.name.ends_with("Async") && (transfer.IsToHost() || transfer.IsFromHost()));
+  const bool blocks = transfer.to == trace::Transfer::kPageable ||
+                      (traits.Is(kCopy) && (transfer.IsToHost() || transfer.IsFromHost()));
   return blocks ? HostCall::kWait : HostCall::kOther;
 }
 

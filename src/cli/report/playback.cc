@@ -57,7 +57,7 @@ void Playback::Replay(Visit visit) {
       windows.emplace_back(view_.window);
     }
     const size_t process = entry->second;
-    if (passes_ == 1) ending_.Add(event, process);
+    if (passes_ == 1) unfinished_.Add(event, process);
     if (view_.window.IsWhole()) return visit(event, process);
     trace::WindowState& window = windows[process];
     if (const auto* profiler = event.As<trace::ProfilerSwitch>())

@@ -2,8 +2,8 @@
 #pragma once
 #include <absl/functional/function_ref.h>
 
-#include "cli/report/ending.h"
-#include "trace/reader.h"
+#include "cli/report/unfinished_work.h"
+#include "trace/format/reader.h"
 #include "trace/view.h"
 
 namespace mycudart::cli {
@@ -23,7 +23,7 @@ class Playback {
 
   // These are known after the first Replay.
   const trace::ReadResult& result() const { return result_; }
-  const Ending& ending() const { return ending_; }
+  const UnfinishedWork& unfinished() const { return unfinished_; }
 
  private:
   std::istream& file_;
@@ -31,7 +31,7 @@ class Playback {
   bool shows_progress_;
   int passes_ = 0;
   trace::ReadResult result_;
-  Ending ending_;
+  UnfinishedWork unfinished_;
 };
 
 }  // namespace mycudart::cli

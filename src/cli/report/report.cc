@@ -5,40 +5,32 @@
 #include <fstream>
 #include <iostream>
 
-#include "base/output_file.h"
 #include "cli/commands.h"
 #include "cli/report/playback.h"
 #include "cli/report/summarise.h"
 #include "cli/report/timeline.h"
 #include "cli/report/tracks.h"
+#include "output/file.h"
+#include "trace/format/live_file.h"
 #include "trace/lines.h"
-#include "trace/live_file.h"
 
 namespace mycudart::cli {
 namespace {
 
-// While a program records, the name has only a placeholder.
 std::ifstream OpenRecording(const std::string& name) {
   if (std::error_code absent;
       std::filesystem::is_fifo(name, absent) || std::filesystem::is_socket(name, absent))
     throw Failure(
         Concat(name, " is a pipe, and a recording is not read in order. Save it to a file first"),
         2);
-  std::ifstream file;
-  if (const auto live = trace::LiveFile::Recover(name)) file.open(live->path(), std::ios::binary);
-  if (!file.is_open()) file.open(name, std::ios::binary);
+  std::ifstream file(trace::FindRecording(name), std::ios::binary);
+  if (!file.is_open()) file.open(name, std::ios::binary);  // It may have been renamed just now.
   if (!file) throw Failure(Concat(name, ": ", std::strerror(errno)));
   return file;
 }
 
 void SayWhatIsMissing(const std::string& name, const Playback& playback) {
   const trace::FileHeader& header = playback.result().header;
-  if (header.stop_error == trace::kPlaceholder) {
-    throw Failure(Concat(name,
-                         " was copied or moved while it was being recorded, and is only a "
-                         "placeholder. Use the original, or the file that ends in .",
-                         header.origin, ".live"));
-  }
   if (header.has_launches == 0) Say(Concat(name, " holds no launches"));
   if (header.stop_error != 0)
     Say(Concat(name, " ends before the program did: ",
@@ -46,7 +38,7 @@ void SayWhatIsMissing(const std::string& name, const Playback& playback) {
   if (playback.result().IsCutOff()) {
     Say(Concat(name, " is cut off: it has ", playback.result().size, " of its ", header.allocated,
                " bytes, and was read as far as it goes"));
-  } else if (const uint64_t dropped = playback.ending().CountDropped()) {
+  } else if (const uint64_t dropped = playback.unfinished().CountDropped()) {
     Say(Concat(
         Count(dropped, "GPU time was", "GPU times were"),
         " dropped: the work never ended, or a fault or an abrupt exit came within 0.2 s of it"));
@@ -111,14 +103,13 @@ void PrintLines(Playback& playback) {
   });
   std::cout << formatter.Flush();
   if (!playback.result().IsCutOff()) {
-    for (const std::string& line : playback.ending().Describe()) std::cout << line;
+    for (const std::string& line : playback.unfinished().Describe()) std::cout << line;
   }
   if (!has_printed) SayIfChosenBadly(playback.view());
 }
 
 void PrintSummary(const ReportOptions& options, Playback& playback) {
   const Summary summary = Summarise(playback);
-  if (playback.result().header.stop_error == trace::kPlaceholder) return;
   std::cout << (options.json ? AsJson(summary) : AsText(summary, options.all));
   if (summary.kernels.empty() && summary.launches.empty()) SayIfChosenBadly(options.view);
 }

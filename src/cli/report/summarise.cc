@@ -2,13 +2,13 @@
 
 #include <sys/stat.h>
 
-#include "base/demangle.h"
 #include "base/text.h"
 #include "cli/report/findings.h"
-#include "cli/report/survey.h"
+#include "cli/report/first_pass.h"
 #include "cli/sites.h"
+#include "symbols/demangle.h"
+#include "symbols/kernel_name.h"
 #include "trace/describe.h"
-#include "trace/kernel_name.h"
 
 namespace mycudart::cli {
 namespace {
@@ -35,7 +35,7 @@ std::vector<TimeRow> LargestFirst(const TimeRows& by_name) {
 std::vector<TimeRow> NameKernels(std::vector<TimeRow> rows, bool in_full) {
   std::vector<std::string> mangled(rows.size());
   std::ranges::transform(rows, mangled.begin(), &TimeRow::name);
-  const trace::NamesByMangled names = trace::DistinctNames(mangled);
+  const symbols::NamesByMangled names = symbols::DistinctNames(mangled);
   for (TimeRow& row : rows) {
     row.full_name = Demangle(row.name);
     row.name = in_full ? row.full_name : names.at(row.name);
@@ -92,11 +92,11 @@ class Summariser {
 
   Summary Run() {
     Read();
-    for (Survey& survey : surveys_) {
-      AddTables(survey);
-      AddMemory(survey);
+    for (FirstPass& pass : first_passes_) {
+      AddTables(pass);
+      AddMemory(pass);
     }
-    for (auto& [process, account] : accounts_) AddAccount(surveys_[process], account);
+    for (auto& [process, analysis] : analyses_) AddAnalysis(first_passes_[process], analysis);
     summary_.kernels = NameKernels(LargestFirst(kernels_), view_.full);
     summary_.launches = NameKernels(LargestFirst(launches_), view_.full);
     summary_.copies = LargestFirst(copies_);
@@ -106,8 +106,8 @@ class Summariser {
     summary_.findings = findings_.Rank(summary_);
     summary_.is_cut_off = playback_.result().IsCutOff();
     if (!summary_.is_cut_off) {
-      summary_.dropped = playback_.ending().CountDropped();
-      summary_.unfinished = playback_.ending().Describe();
+      summary_.dropped = playback_.unfinished().CountDropped();
+      summary_.unfinished = playback_.unfinished().Describe();
     }
     summary_.notes.assign(notes_.begin(), notes_.end());
     return std::move(summary_);
@@ -116,92 +116,90 @@ class Summariser {
  private:
   void Read() {
     playback_.Replay([&](const trace::Event& event, size_t process) {
-      if (process >= surveys_.size()) surveys_.resize(process + 1);
-      surveys_[process].Add(event, view_);
+      if (process >= first_passes_.size()) first_passes_.resize(process + 1);
+      first_passes_[process].Add(event, view_);
     });
-    summary_.is_window = std::ranges::any_of(surveys_, &Survey::is_window);
+    summary_.is_window = std::ranges::any_of(first_passes_, &FirstPass::is_window);
     // A blocking copy's call is recorded after its work has begun.
     constexpr uint64_t kMargin = 100'000'000;
-    for (size_t i = 0; i < surveys_.size(); ++i) {
-      const Survey& survey = surveys_[i];
-      if (survey.has_gpu_work || survey.has_ranges)
-        accounts_.try_emplace(i, summary_.is_window ? 0 : survey.warm_up.End(),
-                              survey.lateness + kMargin);
+    for (size_t i = 0; i < first_passes_.size(); ++i) {
+      const FirstPass& pass = first_passes_[i];
+      if (pass.has_gpu_work || pass.has_ranges)
+        analyses_.try_emplace(i, summary_.is_window ? 0 : pass.warm_up.End(),
+                              pass.lateness + kMargin);
     }
-    if (accounts_.empty()) return;
+    if (analyses_.empty()) return;
     playback_.Replay([&](const trace::Event& event, size_t process) {
       // A program that still records has gone on meanwhile.
-      const auto account = accounts_.find(process);
-      if (account != accounts_.end() && event.time <= surveys_[process].end)
-        account->second.Add(event);
+      const auto analysis = analyses_.find(process);
+      if (analysis != analyses_.end() && event.time <= first_passes_[process].end)
+        analysis->second.Add(event);
     });
   }
 
-  void AddTables(Survey& survey) {
-    if (survey.launches.empty() && survey.calls.empty() && !survey.has_gpu_work) return;
-    summary_.programs.push_back(survey.model.name());
+  void AddTables(FirstPass& pass) {
+    if (pass.launches.empty() && pass.calls.empty() && !pass.has_gpu_work) return;
+    summary_.programs.push_back(pass.model.name());
     const auto add_kernels = [&](TimeRows& rows, const auto& by_id) {
       for (const auto& [id, durations] : by_id) {
-        if (const auto& kernel = survey.model.kernel(id); kernel.shown)
+        if (const auto& kernel = pass.model.kernel(id); kernel.shown)
           AddTo(rows, kernel.mangled, durations);
       }
     };
-    add_kernels(kernels_, survey.kernels);
-    add_kernels(launches_, survey.launches);
-    for (const auto& [name, durations] : survey.calls) AddTo(calls_, name, durations);
+    add_kernels(kernels_, pass.kernels);
+    add_kernels(launches_, pass.launches);
+    for (const auto& [name, durations] : pass.calls) AddTo(calls_, name, durations);
     if (view_.ShowsOnlyKernels()) return;
-    for (const auto& [handle, durations] : survey.graph_launches)
-      AddTo(launches_, survey.model.Graph(handle), durations);
-    for (const auto& [places, copies] : survey.copies) {
+    for (const auto& [handle, durations] : pass.graph_launches)
+      AddTo(launches_, pass.model.Graph(handle), durations);
+    for (const auto& [places, copies] : pass.copies) {
       const std::string name = trace::DescribeTransfer({0, places.first, places.second});
       AddTo(copies_, name, copies.durations).bytes += copies.bytes;
     }
   }
 
-  void AddMemory(const Survey& survey) {
-    const Ledger& ledger = survey.ledger;
-    for (const Ledger::Block& block : ledger.Unfreed())
-      live_at_exit_.Add(
-          {LineOf(survey, block.site), block.is_on_host, block.size, 1, block.number});
-    summary_.pinned_peak = std::max(summary_.pinned_peak, ledger.pinned_peak());
-    if (ledger.peak() <= summary_.peak) return;
-    summary_.peak = ledger.peak();
-    summary_.peak_time = ledger.peak_time();
+  void AddMemory(const FirstPass& pass) {
+    const MemoryUsage& memory = pass.memory;
+    for (const MemoryUsage::Block& block : memory.Unfreed())
+      live_at_exit_.Add({LineOf(pass, block.site), block.is_on_host, block.size, 1, block.number});
+    summary_.pinned_peak = std::max(summary_.pinned_peak, memory.pinned_peak());
+    if (memory.peak() <= summary_.peak) return;
+    summary_.peak = memory.peak();
+    summary_.peak_time = memory.peak_time();
     MemoryRows rows;
-    for (const auto& [site, amount] : ledger.AtPeak())
-      rows.Add({LineOf(survey, site), false, amount.bytes, amount.count});
+    for (const auto& [site, amount] : memory.AtPeak())
+      rows.Add({LineOf(pass, site), false, amount.bytes, amount.count});
     summary_.at_peak = rows.LargestFirst();
   }
 
-  void AddAccount(const Survey& survey, GpuAccount& account) {
-    account.Finish();
-    for (const Ranges::Row& row : account.ranges().Finish(survey.end))
+  void AddAnalysis(const FirstPass& pass, IdleAnalysis& analysis) {
+    analysis.Finish();
+    for (const Ranges::Row& row : analysis.ranges().Finish(pass.end))
       AddTo(ranges_, row.name, row.on_host).on_gpu += row.on_gpu;
-    if (survey.calls_profiler && !summary_.is_window)
+    if (pass.calls_profiler && !summary_.is_window)
       notes_.insert(
           "The program calls cudaProfilerStart or cudaProfilerStop, which --start-stop obeys.");
-    const std::optional<uint64_t> first_start = account.first_start();
+    const std::optional<uint64_t> first_start = analysis.first_start();
     if (!first_start) return;
-    if (survey.model.lacks_kernels()) {
+    if (pass.model.lacks_kernels()) {
       notes_.insert(
           "Some kernels were left out of the recording, so it cannot tell when the GPU was idle.");
       return;
     }
-    if (!survey.launches.empty() && survey.kernel_at_site.empty())
+    if (!pass.launches.empty() && pass.kernel_at_site.empty())
       notes_.insert(
           "There are no source lines: those of Python need version 3.11 to 3.13, with the GIL.");
     summary_.has_phases = true;
-    summary_.gpus += account.devices();
-    if (!summary_.is_window)
-      summary_.start_up += *first_start - std::min(*first_start, survey.start);
-    AddPhase(summary_.warm_up, account.warm_up());
-    AddPhase(summary_.steady, account.steady());
-    findings_.Add(account, [&](uint64_t site) { return LineOf(survey, site); });
+    summary_.gpus += analysis.devices();
+    if (!summary_.is_window) summary_.start_up += *first_start - std::min(*first_start, pass.start);
+    AddPhase(summary_.warm_up, analysis.warm_up());
+    AddPhase(summary_.steady, analysis.steady());
+    findings_.Add(analysis, [&](uint64_t site) { return LineOf(pass, site); });
   }
 
   // The file that holds a frame, if it is newer than the site.
   static std::string FindRebuiltFile(const trace::ProcessModel::SiteText& site) {
-    for (const trace::Frame& frame : trace::FramesOf(site.text)) {
+    for (const symbols::Frame& frame : symbols::FramesOf(site.text)) {
       struct stat status{};
       if (stat(frame.file.c_str(), &status) != 0 || IsCudaLibrary(frame.file)) continue;
       if (status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec > site.unix_time)
@@ -210,20 +208,20 @@ class Summariser {
     return {};
   }
 
-  std::string LineOf(const Survey& survey, uint64_t id) {
-    const auto [known, is_new] = lines_.try_emplace({&survey, id});
+  std::string LineOf(const FirstPass& pass, uint64_t id) {
+    const auto [known, is_new] = lines_.try_emplace({&pass, id});
     if (!is_new) return known->second;
-    const trace::ProcessModel::SiteText& site = survey.model.site(id);
+    const trace::ProcessModel::SiteText& site = pass.model.site(id);
     if (const std::string file = FindRebuiltFile(site); !file.empty()) {
       notes_.insert(Concat(ShortenPath(file),
                            " has changed since the recording, so its lines are left out."));
       return {};
     }
-    const auto kernel = survey.kernel_at_site.find(id);
+    const auto kernel = pass.kernel_at_site.find(id);
     const std::string& line = known->second = sites_(
         site.text,
-        kernel != survey.kernel_at_site.end() ? survey.model.kernel(kernel->second).mangled : "");
-    if (trace::IsNative(site.text) && line.find(" at ") == std::string::npos)
+        kernel != pass.kernel_at_site.end() ? pass.model.kernel(kernel->second).mangled : "");
+    if (symbols::IsNative(site.text) && line.find(" at ") == std::string::npos)
       notes_.insert(
           "C++ code has source lines if it is compiled with -g, and is still where it ran.");
     return line;
@@ -231,10 +229,10 @@ class Summariser {
 
   Playback& playback_;
   const trace::View& view_;
-  std::deque<Survey> surveys_;
-  std::map<size_t, GpuAccount> accounts_;  // By process.
+  std::deque<FirstPass> first_passes_;
+  std::map<size_t, IdleAnalysis> analyses_;  // By process.
   Sites sites_;
-  std::map<std::pair<const Survey*, uint64_t>, std::string> lines_;
+  std::map<std::pair<const FirstPass*, uint64_t>, std::string> lines_;
   TimeRows kernels_;
   TimeRows launches_;
   TimeRows copies_;

@@ -1,10 +1,10 @@
 // What `mycudart profile` and `report --summary` say of a recording.
 //
 //   summarise.cc      reads the recording, and adds its processes up
-//   survey.cc         the tables by kernel and by call
-//   gpu_account.cc    busy and idle time, and the cause of each gap
+//   first_pass.cc     the tables by kernel and by call
+//   idle_analysis.cc  busy and idle time, and the cause of each gap
 //   findings.cc       which causes matter, and what to do about them
-//   ledger.cc         memory
+//   memory_usage.cc   the peak of memory, and what was never freed
 //   ranges.cc         NVTX ranges
 //   summary_text.cc, summary_json.cc
 #pragma once
@@ -93,7 +93,7 @@ struct Summary {
 
   bool is_cut_off = false;
   uint64_t dropped = 0;
-  std::vector<std::string> unfinished;  // From Ending.
+  std::vector<std::string> unfinished;  // From UnfinishedWork.
   std::vector<std::string> notes;
 };
 

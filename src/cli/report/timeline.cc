@@ -4,9 +4,10 @@
 
 #include "base/text.h"
 #include "cli/report/gpu_order.h"
-#include "cli/report/ledger.h"
+#include "cli/report/memory_usage.h"
 #include "cli/report/playback.h"
 #include "cli/report/tracks.h"
+#include "symbols/launch_text.h"
 #include "trace/describe.h"
 #include "trace/lines.h"
 
@@ -24,10 +25,10 @@ class ProcessTimeline {
     now_ = event.time;
     model_.Apply(event, view_);
     if (event.As<trace::Process>() != nullptr) tracks_.NameGroup(id_, model_.name());
-    const uint64_t before = ledger_.on_device();
-    ledger_.Add(event, model_);
-    if (ledger_.on_device() != before)
-      tracks_.WriteCounter(id_, "device memory", "bytes", now_, ledger_.on_device());
+    const uint64_t before = memory_.on_device();
+    memory_.Add(event, model_);
+    if (memory_.on_device() != before)
+      tracks_.WriteCounter(id_, "device memory", "bytes", now_, memory_.on_device());
     if (launch_calls_.Hides(event, model_, view_)) return;
 
     if (const std::optional<GpuItem> item = GpuItem::Of(event)) {
@@ -72,7 +73,7 @@ class ProcessTimeline {
     // With no arrow to the GPU, a mark shows which stream it went to.
     if (call != nullptr || submission->correlation != 0) return;
     const std::string owner =
-        submission->stream == trace::kPerThreadStream ? Concat(" of thread ", event.thread) : "";
+        submission->stream == symbols::kPerThreadStream ? Concat(" of thread ", event.thread) : "";
     tracks_.WriteMark(tracks_.Named(id_, model_.Stream(submission->stream) + owner), name, start,
                       text);
   }
@@ -122,7 +123,7 @@ class ProcessTimeline {
   uint64_t now_ = 0;
   trace::ProcessModel model_;
   trace::LaunchCallFilter launch_calls_;
-  Ledger ledger_;
+  MemoryUsage memory_;
   GpuOrder order_{/*lateness=*/1'000'000'000};  // What is later only takes another track.
   std::map<uint16_t, uint64_t> gpus_;
   std::unordered_map<uint32_t, std::set<uint64_t>> open_ranges_;  // By thread.

@@ -1,6 +1,6 @@
 // The names and texts of results.
-#include "base/errors.h"
 #include "cpu/driver/machine.h"
+#include "errors/errors.h"
 
 using namespace mycudart::standin;
 

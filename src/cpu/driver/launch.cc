@@ -1,7 +1,6 @@
 // Launches: checked as a GPU's driver checks them, and on the CPU device compiled and run.
 #include "cpu/driver/launch.h"
 
-#include "base/demangle.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "cpu/driver/capture.h"
@@ -10,6 +9,7 @@
 #include "cpu/instructions/compile.h"
 #include "driver/launch_buffer.h"
 #include "driver/shape.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::standin {
 namespace {
@@ -84,11 +84,12 @@ CUresult CompileOnce(Function& function) try {
   }
   return CUDA_SUCCESS;
 } catch (const cpu::Unsupported& need) {
-  SayOnce(Concat(Printable(Demangle(function.name)), " cannot run on the CPU device: it needs ",
-                 need.what()));
+  SayOnce(Concat(Printable(symbols::ShortName(function.name)),
+                 " cannot run on the CPU device: it needs ", need.what()));
   return CUDA_ERROR_NOT_SUPPORTED;
 } catch (const ptx::Malformed& mistake) {
-  SayOnce(Concat(Printable(Demangle(function.name)), " cannot run: ", Printable(mistake.what())));
+  SayOnce(Concat(Printable(symbols::ShortName(function.name)),
+                 " cannot run: ", Printable(mistake.what())));
   return CUDA_ERROR_INVALID_PTX;
 }
 
@@ -99,7 +100,7 @@ CUresult PrepareForEngine(Function& function, const KernelParameters& p,
     if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
         std::max({value.clusterDim.x, value.clusterDim.y, value.clusterDim.z}) > 1) {
       return Lacks(Concat("clusters of blocks, which the launch of ",
-                          Printable(Demangle(function.name)), " needs"));
+                          Printable(symbols::ShortName(function.name)), " needs"));
     }
   }
   RETURN_IF_FAILED(CompileOnce(function));

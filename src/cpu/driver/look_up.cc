@@ -13,7 +13,7 @@ namespace {
 constinit std::atomic<LookUpHook> look_up_hook{nullptr};
 
 // From that version of CUDA on, the name means that revision, as in cuCtxCreate_v4. Only changes to
-// the parameters since CUDA 11 are listed.
+// the parameters since CUDA 10 are listed.
 struct Change {
   std::string_view name;
   int version;
@@ -38,6 +38,7 @@ constexpr Change kChanges[] = {{"cuCtxCreate", 11040, 3},
                                {"cuMemPrefetchAsync", 12020},
                                {"cuMemcpy3DBatchAsync", 13000},
                                {"cuMemcpyBatchAsync", 13000},
+                               {"cuStreamBeginCapture", 10010},
                                {"cuStreamGetCaptureInfo", 11030},
                                {"cuStreamGetCaptureInfo", 12030, 3},
                                {"cuStreamGetCtx", 12050},

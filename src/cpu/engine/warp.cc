@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/demangle.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::cpu {
 namespace {
@@ -236,8 +236,8 @@ std::string Warp::DescribeThread(unsigned lane, const Frame& innermost, const Op
       Concat("  by thread ", DescribeIndex(thread), " of block ", DescribeIndex(block_index_));
   for (const Frame* frame = &innermost; frame != nullptr; frame = frame->caller) {
     if (innermost.depth - frame->depth < kMostFrames || frame->caller == nullptr) {
-      text += Concat("\n  in ", Printable(Demangle(std::string(frame->routine->name))), " at ",
-                     DescribePosition(*frame->routine, op));
+      text += Concat("\n  in ", Printable(symbols::ShortName(std::string(frame->routine->name))),
+                     " at ", DescribePosition(*frame->routine, op));
     }
     if (frame->caller != nullptr) op = frame->resume - 1;
   }

@@ -4,8 +4,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "base/demangle.h"
 #include "base/standard_error.h"
+#include "symbols/demangle.h"
 
 namespace mycudart::cpu {
 namespace {

@@ -4,7 +4,6 @@
 
 #include "driver/launch_buffer.h"
 #include "driver/shape.h"
-#include "layers/kernels.h"
 
 namespace mycudart::layers::queue {
 namespace {
@@ -74,8 +73,7 @@ bool HasClusters(CUfunction function) {
                  CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH},
       [=](CUfunction_attribute attribute) {
         int value = 0;
-        return !driver::cuFuncGetAttribute.Unwrapped(&value, attribute, function).ok() ||
-               value != 0;
+        return !below(driver::cuFuncGetAttribute, &value, attribute, function).ok() || value != 0;
       });
 }
 
@@ -85,6 +83,7 @@ std::optional<Request> Request::From(const KernelLaunch& launch) {
   const CUlaunchConfig& c = launch.config;
   std::optional<Request> request(std::in_place);
   request->handle = launch.function;
+  request->record = launch.kernel;
   request->arguments = launch.arguments;
   request->shape = {{c.gridDimX, c.gridDimY, c.gridDimZ},
                     {c.blockDimX, c.blockDimY, c.blockDimZ},
@@ -128,17 +127,17 @@ bool AcceptedLaunches::Entry::Accepts(const Shape& shape) const {
 std::optional<AcceptedLaunches::Entry> AcceptedLaunches::Inspect(const Request& request,
                                                                  const Target& target) {
   // Without the shim, only our runtime's kernels are sure to be unloaded through the layers.
-  const KernelRecord* record = FindKernelRecord(request.handle);
+  const KernelRecord* record = request.record;
   if (record == nullptr || !(record->described || SeesAllCalls())) return std::nullopt;
   Entry entry;
   Launchable& kernel = entry.kernel;
   kernel.function = request.handle;
   const auto in_library = reinterpret_cast<CUkernel>(request.handle);
   if (record->in_library &&
-      !driver::cuKernelGetFunction.Unwrapped(&kernel.function, in_library).ok()) {
+      !below(driver::cuKernelGetFunction, &kernel.function, in_library).ok()) {
     return std::nullopt;
   }
-  std::optional<std::vector<image::Parameter>> parameters = GetParameters(*record);
+  std::optional<std::vector<image::Parameter>> parameters = GetParameters(below, *record);
   if (!parameters || parameters->size() > Unpacker::kMostParameters) return std::nullopt;
   kernel.parameters = std::move(*parameters);
   for (const image::Parameter& parameter : kernel.parameters) {
@@ -160,7 +159,7 @@ AcceptedLaunches::Entry* AcceptedLaunches::Find(const Request& request, const Ta
   const auto found = entries_.find(request.handle);
   if (found == entries_.end()) return nullptr;
   for (Entry& entry : found->second) {
-    if (entry.context_id == target.context_id && entry.family_changes == entry.family->changes &&
+    if (entry.context_id == target.context_id && entry.changes_seen == entry.namesakes->changes &&
         std::ranges::equal(entry.kernel.attributes, request.attributes, AreEqual)) {
       return &entry;
     }
@@ -170,11 +169,11 @@ AcceptedLaunches::Entry* AcceptedLaunches::Find(const Request& request, const Ta
 
 AcceptedLaunches::Entry* AcceptedLaunches::Insert(CUfunction handle, Entry entry) {
   std::list<Entry>& entries = entries_[handle];
-  entries.remove_if([](const Entry& old) { return old.family_changes != old.family->changes; });
+  entries.remove_if([](const Entry& old) { return old.changes_seen != old.namesakes->changes; });
   if (entries.size() == kMostEntriesOfAKernel) return nullptr;
   entry.kernel.id = ++last_id_;
-  entry.family = &FamilyOf(entry.kernel.name);
-  entry.family_changes = entry.family->changes;
+  entry.namesakes = &NamesakesOf(entry.kernel.name);
+  entry.changes_seen = entry.namesakes->changes;
   return &entries.emplace_back(std::move(entry));
 }
 
@@ -185,7 +184,7 @@ void AcceptedLaunches::AddShape(Entry& entry, const Shape& shape) {
 
 void AcceptedLaunches::Clear() {
   entries_.clear();
-  families_.clear();
+  namesakes_.clear();
   attribute_values.clear();
   loaded.clear();
 }

@@ -9,7 +9,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "layers/families.h"
+#include "layers/launch.h"
 #include "layers/queue/ring.h"
 
 namespace mycudart::layers::queue {
@@ -23,6 +23,7 @@ struct Request {
   bool CopyArguments(const Launchable& kernel, std::vector<char>& bytes) const;
 
   CUfunction handle = nullptr;
+  const KernelRecord* record = nullptr;
   Shape shape;
   void** arguments = nullptr;
   const char* buffer = nullptr;  // In place of `arguments`.
@@ -32,7 +33,7 @@ struct Request {
 class AcceptedLaunches {
  public:
   // What kernels of one name share. A kernel has several handles, and only its name ties them.
-  struct Family {
+  struct Namesakes {
     uint64_t changes = 0;  // Of attributes, after which the driver may refuse what it accepted.
     Position last = 0;     // Of a launch.
   };
@@ -48,8 +49,8 @@ class AcceptedLaunches {
     Launchable kernel;
     unsigned long long context_id = 0;
     bool has_fixed_grid = false;
-    Family* family = nullptr;
-    uint64_t family_changes = 0;
+    Namesakes* namesakes = nullptr;
+    uint64_t changes_seen = 0;
     std::vector<Shape> shapes;  // The last few that were accepted.
   };
 
@@ -58,12 +59,12 @@ class AcceptedLaunches {
   static std::optional<Entry> Inspect(const Request& request, const Target& target);
 
   // Null unless the driver has accepted that kernel with those attributes. Entries last until
-  // Clear, or until an Insert after their family has changed.
+  // Clear, or until an Insert after their namesakes has changed.
   Entry* Find(const Request& request, const Target& target);
   Entry* Insert(CUfunction handle, Entry entry);  // Null if that kernel has too many.
   static void AddShape(Entry& entry, const Shape& shape);
 
-  Family& FamilyOf(const char* name) { return families_[name]; }
+  Namesakes& NamesakesOf(const char* name) { return namesakes_[name]; }
 
   // The values of kernels' attributes that the driver has accepted. A function has device -1.
   std::map<std::tuple<const void*, int, CUdevice>, int> attribute_values;
@@ -75,7 +76,7 @@ class AcceptedLaunches {
 
  private:
   std::unordered_map<CUfunction, std::list<Entry>> entries_;
-  std::unordered_map<const char*, Family> families_;
+  std::unordered_map<const char*, Namesakes> namesakes_;
   uint64_t last_id_ = 0;
 };
 

@@ -7,10 +7,13 @@
 #include <string_view>
 #include <vector>
 
-#include "driver/status.h"
 #include "image/kernel_info.h"
+#include "layers/chain.h"
 
 namespace mycudart::layers::queue {
+
+inline constexpr Layer kQueueLayer = Layer::kQueue;
+inline constexpr Below below(kQueueLayer);
 
 struct Target {
   CUstream stream = nullptr;  // Null for the legacy stream.

@@ -45,8 +45,7 @@ bool TryToQueueCopy(const auto& call, const LinearCopy& copy) {
     return how != Queueing::kNever;
   };
   const auto upload = [copy](const char* snapshot) {
-    return driver::cuMemcpyHtoDAsync.Unwrapped(Address(copy.dst), snapshot, copy.count,
-                                               copy.stream);
+    return below(driver::cuMemcpyHtoDAsync, Address(copy.dst), snapshot, copy.count, copy.stream);
   };
   const auto fill = [&](Command& command, Position /*position*/) {
     if (how == Queueing::kWithSnapshot) {
@@ -54,7 +53,7 @@ bool TryToQueueCopy(const auto& call, const LinearCopy& copy) {
     } else {
       command.SetCall(NameOf(copy), call);
     }
-    return Verdict::kQueued;
+    return Admission::kQueued;
   };
   return copy.is_async && copy.count != 0 && TryToQueue(copy.stream, is_valid, fill);
 }
@@ -104,9 +103,10 @@ void WrapCopies() {
                            {Pointer(dst), Pointer(src), count, cudaMemcpyDeviceToDevice,
                             meant(stream), /*is_async=*/true});
       });
-  WrapShapedCopies<kQueueLayer>([](const auto& call, const CUDA_MEMCPY3D& copy, CUstream stream) {
-    const Wait::Extent extent = ExtentOf(stream, Pointer(copy.dstDevice), Pointer(copy.srcDevice));
-    TheQueue().WaitFor({"2D and 3D copies", extent, stream});
+  WrapShapedCopies<kQueueLayer>([](const auto& call, const ShapedCopy& copy) {
+    const Wait::Extent extent =
+        ExtentOf(copy.stream, Pointer(copy.dstDevice), Pointer(copy.srcDevice));
+    TheQueue().WaitFor({"2D and 3D copies", extent, copy.stream});
     return WithQueuedFailure(call());
   });
   WrapMemset(driver::cuMemsetD8Async, driver::cuMemsetD8Async_ptsz);

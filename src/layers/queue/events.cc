@@ -4,7 +4,6 @@
 #include <unordered_map>
 
 #include "base/guarded.h"
-#include "base/text.h"
 #include "layers/queue/wrappers.h"
 
 namespace mycudart::layers::queue {
@@ -50,11 +49,11 @@ bool TryToQueueUse(const auto& call, const char* function, CUevent handle, CUstr
   const auto fill = [&](Command& command, Position position) {
     Event* event = FindEvent(handle);
     if (event == nullptr || event->context_id != command.target.context_id)
-      return Verdict::kUnsuited;
+      return Admission::kUnsuited;
     command.SetCall(function, call);
-    if (!use(*event, position)) return Verdict::kUnsuited;
+    if (!use(*event, position)) return Admission::kUnsuited;
     last_use_of_any.store(position, std::memory_order_relaxed);
-    return Verdict::kQueued;
+    return Admission::kQueued;
   };
   return TryToQueue(stream, [](const Target& /*target*/) { return !may_be_in_graphs; }, fill);
 }
@@ -122,14 +121,7 @@ CUresult DestroyEvent(const auto& call, CUevent handle) {
 
 }  // namespace
 
-void NoteIfItPutsEventsInGraphs(std::string_view function) {
-  const std::string_view name = BaseName(function);
-  if ((name.starts_with("cuGraph") && HasAny(name, {"AddEvent", "SetEvent"})) ||
-      name == "cuGraphAddNode" || name == "cuGraphNodeSetParams" ||
-      name == "cuGraphExecNodeSetParams") {
-    may_be_in_graphs = true;
-  }
-}
+void NoteEventsInGraphs() { may_be_in_graphs = true; }
 
 // An attribute that is newer than this build may have an event anywhere in its value.
 Position LastUseOfEventsIn(const CUlaunchConfig& config) {

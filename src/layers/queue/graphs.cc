@@ -61,26 +61,27 @@ Graphs::Graph::~Graph() {
   unsigned long long id = 0;
   if (!driver::cuCtxGetId(target_.context, &id).ok() || id != target_.context_id) return;
   const OutsideCaptures outside_captures;
-  if (executable_ != nullptr) driver::cuGraphExecDestroy.Unwrapped(executable_).IgnoreError();
-  if (graph_ != nullptr) driver::cuGraphDestroy(graph_).IgnoreError();
+  if (executable_ != nullptr) below(driver::cuGraphExecDestroy, executable_).IgnoreError();
+  if (graph_ != nullptr) below(driver::cuGraphDestroy, graph_).IgnoreError();
 }
 
 Status Graphs::Graph::Build(Sequence sequence, Unpacker& unpacker) {
-  RETURN_IF_ERROR(driver::cuGraphCreate(&graph_, 0));
+  RETURN_IF_ERROR(below(driver::cuGraphCreate, &graph_, 0));
   CUgraphNode last = nullptr;
   for (Command* launch : sequence) {
     const CUDA_KERNEL_NODE_PARAMS node = unpacker.Node(*launch);
     CUgraphNode before = last;
-    RETURN_IF_ERROR(
-        driver::cuGraphAddKernelNode(&last, graph_, &before, before != nullptr ? 1 : 0, &node));
+    RETURN_IF_ERROR(below(driver::cuGraphAddKernelNode, &last, graph_, &before,
+                          before != nullptr ? 1 : 0, &node));
     nodes_.push_back({launch->kernel->id, last});
     for (const CUlaunchAttribute& attribute : launch->kernel->attributes) {
       // It is 0 here.
       if (attribute.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION) continue;
-      RETURN_IF_ERROR(driver::cuGraphKernelNodeSetAttribute(last, attribute.id, &attribute.value));
+      RETURN_IF_ERROR(
+          below(driver::cuGraphKernelNodeSetAttribute, last, attribute.id, &attribute.value));
     }
   }
-  return driver::cuGraphInstantiateWithFlags.Unwrapped(&executable_, graph_, 0);
+  return below(driver::cuGraphInstantiateWithFlags, &executable_, graph_, 0);
 }
 
 bool Graphs::Graph::Fits(Sequence sequence) const {
@@ -94,9 +95,9 @@ Status Graphs::Graph::Launch(Sequence sequence, Unpacker& unpacker) {
   for (size_t i = 0; i < nodes_.size(); ++i) {
     const CUDA_KERNEL_NODE_PARAMS node = unpacker.Node(*sequence[i]);
     RETURN_IF_ERROR(
-        driver::cuGraphExecKernelNodeSetParams.Unwrapped(executable_, nodes_[i].handle, &node));
+        below(driver::cuGraphExecKernelNodeSetParams, executable_, nodes_[i].handle, &node));
   }
-  return driver::cuGraphLaunch.Unwrapped(executable_, target_.stream);
+  return below(driver::cuGraphLaunch, executable_, target_.stream);
 }
 
 size_t Graphs::TryLaunch(Sequence sequence) try {

@@ -14,16 +14,16 @@ AcceptedLaunches& Accepted() {
   return *accepted;
 }
 
-Verdict AddLaunch(const Request& request, const Target& target) {
+Admission AddLaunch(const Request& request, const Target& target) {
   return TheQueue().Add(target, [&](Command& command, Position position) {
     const AcceptedLaunches::Entry* entry = Accepted().Find(request, target);
-    if (entry == nullptr || !entry->Accepts(request.shape)) return Verdict::kNew;
-    if (!request.CopyArguments(entry->kernel, command.bytes)) return Verdict::kUnsuited;
+    if (entry == nullptr || !entry->Accepts(request.shape)) return Admission::kNew;
+    if (!request.CopyArguments(entry->kernel, command.bytes)) return Admission::kUnsuited;
     command.kernel = &entry->kernel;
     command.shape = request.shape;
-    entry->family->last = position;
+    entry->namesakes->last = position;
     counters[mycudartLaunchesHeld].fetch_add(1, std::memory_order_relaxed);
-    return Verdict::kQueued;
+    return Admission::kQueued;
   });
 }
 
@@ -42,26 +42,27 @@ void Accept(const Request& request, const Target& target, uint64_t changes) {
   });
 }
 
-CUresult QueueOrLaunch(const auto& call, const KernelLaunch& launch) {
+CUresult LaunchKernel(const KernelLaunch& launch) {
+  const LaunchWrapper next = LauncherBelow(kQueueLayer);
   Queue& queue = TheQueue();
   Target target;
-  Verdict verdict = queue.Admit(launch.stream, &target);
-  if (verdict != Verdict::kQueued && queue.empty()) {
-    queue.tally().CountPassed(verdict);
-    return call();
+  Admission admission = queue.Admit(launch.stream, &target);
+  if (admission != Admission::kQueued && queue.empty()) {
+    queue.stats().CountPassed(admission);
+    return next(launch);
   }
   const std::optional<Request> request = Request::From(launch);
-  if (verdict == Verdict::kQueued)
-    verdict = request ? AddLaunch(*request, target) : Verdict::kUnsuited;
-  if (verdict == Verdict::kQueued) return CUDA_SUCCESS;
+  if (admission == Admission::kQueued)
+    admission = request ? AddLaunch(*request, target) : Admission::kUnsuited;
+  if (admission == Admission::kQueued) return CUDA_SUCCESS;
 
-  queue.tally().CountPassed(verdict);
+  queue.stats().CountPassed(admission);
   queue.WaitFor({"launches that were not queued", Wait::kInOrder, launch.stream,
                  request ? 0 : LastUseOfEventsIn(launch.config),
-                 /*is_first_use=*/verdict == Verdict::kNew});
+                 /*is_first_use=*/admission == Admission::kNew});
   const uint64_t changes = queue.changes();
-  const CUresult result = call();
-  if (result == CUDA_SUCCESS && verdict == Verdict::kNew)
+  const CUresult result = next(launch);
+  if (result == CUDA_SUCCESS && admission == Admission::kNew)
     Guarded([&] { Accept(*request, target, changes); });
   return result;
 }
@@ -82,12 +83,12 @@ CUresult SetAttribute(const auto& call, const char* function, CUfunction handle,
   const Queue::Closed closed(queue);
   const KernelRecord* kernel = FindKernelRecord(handle);
   const char* name = kernel != nullptr ? kernel->name.load() : nullptr;
-  const Position last = queue.Locked([&] { return Accepted().FamilyOf(name).last; });
+  const Position last = queue.Locked([&] { return Accepted().NamesakesOf(name).last; });
   if (!queue.WaitFor({function, name != nullptr ? Wait::kInOrder : Wait::kAll, {}, last}))
     return call();
   queue.Locked([&] {
     values.erase(key);
-    ++Accepted().FamilyOf(name).changes;
+    ++Accepted().NamesakesOf(name).changes;
   });
   const CUresult result = call();
   // Without the shim, the program can change the value past us.
@@ -168,8 +169,7 @@ void WrapLaunches() {
   WrapQuestion<1>(driver::cuOccupancyMaxActiveClusters);
   WrapQuestion<2>(driver::cuOccupancyMaxPotentialBlockSize);
   WrapQuestion<1>(driver::cuOccupancyMaxPotentialClusterSize);
-  WrapKernelLaunches<kQueueLayer>(
-      [](const auto& call, const KernelLaunch& launch) { return QueueOrLaunch(call, launch); });
+  WrapKernelLaunches(kQueueLayer, LaunchKernel);
 }
 
 }  // namespace mycudart::layers::queue

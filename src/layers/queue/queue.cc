@@ -31,24 +31,26 @@ bool IsInCallback() {
 
 Queue::Queue(const Options& options) : options_(options) { streams_.reserve(kMostStreams); }
 
-Verdict Queue::Admit(CUstream stream, Target* target) {
-  if (!wanted_.load(std::memory_order_relaxed) || is_worker) return Verdict::kOff;
-  if (const Verdict paused = gate_.Check(); paused != Verdict::kQueued) return paused;
-  if (IsAnyCaptureOpen()) return Verdict::kCapture;
+Admission Queue::Admit(CUstream stream, Target* target) {
+  if (!wanted_.load(std::memory_order_relaxed) || is_worker) return Admission::kOff;
+  if (const Admission paused = policy_.Check(); paused != Admission::kQueued) return paused;
+  if (IsAnyCaptureOpen()) return Admission::kCapture;
   // The worker's per-thread stream is another one.
-  if (stream == CU_STREAM_PER_THREAD) return Verdict::kUnsuited;
+  if (stream == CU_STREAM_PER_THREAD) return Admission::kUnsuited;
   if (options_.needs_spare_cpu && ring_.is_asleep()) {
-    if (const Verdict verdict = gate_.CheckWaking(); verdict != Verdict::kQueued) return verdict;
+    if (const Admission admission = policy_.CheckWaking(); admission != Admission::kQueued)
+      return admission;
     if (Locked([&] { return StartWorker(); })) ring_.Wake();
-    return Verdict::kSparse;  // This call does not wait for it to wake.
+    return Admission::kSparse;  // This call does not wait for it to wake.
   }
   *target = {Canonical(stream), CurrentContext()};
   const bool suits = target->context != nullptr &&
                      driver::cuCtxGetId(nullptr, &target->context_id).ok() && TakesWork(stream);
-  return suits ? Verdict::kQueued : Verdict::kUnsuited;
+  return suits ? Admission::kQueued : Admission::kUnsuited;
 }
 
-Verdict Queue::Add(const Target& target, absl::FunctionRef<Verdict(Command&, Position)> fill) try {
+Admission Queue::Add(const Target& target,
+                     absl::FunctionRef<Admission(Command&, Position)> fill) try {
   const pthread_t self = pthread_self();
   std::unique_lock lock(mutex_);
   if (owner_ == self && ring_.IsFull()) {
@@ -57,25 +59,26 @@ Verdict Queue::Add(const Target& target, absl::FunctionRef<Verdict(Command&, Pos
     WaitFor({"launches into a full queue", Wait::kNamed, std::nullopt, roomy});
     lock.lock();
   }
-  if (IsAnyCaptureOpen()) return Verdict::kCapture;
+  if (IsAnyCaptureOpen()) return Admission::kCapture;
   if (closed_ != 0 || (owner_ != self && !ring_.empty()) || ring_.IsFull())
-    return Verdict::kOtherThread;
-  if (!all_streams_ && !scopes_.contains(target.stream)) return Verdict::kOff;
-  if (worker_.has_failure() || !StartWorker()) return Verdict::kOff;
+    return Admission::kOtherThread;
+  if (!all_streams_ && !scopes_.contains(target.stream)) return Admission::kOff;
+  if (worker_.has_failure() || !StartWorker()) return Admission::kOff;
   Stream* stream = FindOrAdd(target);
-  if (stream == nullptr) return Verdict::kUnsuited;
+  if (stream == nullptr) return Admission::kUnsuited;
 
   const Position position = ring_.next();
   Command& command = ring_[position];
   command.target = target;
-  if (const Verdict verdict = fill(command, position); verdict != Verdict::kQueued) return verdict;
+  if (const Admission admission = fill(command, position); admission != Admission::kQueued)
+    return admission;
   stream->last = position;
   owner_.store(self, std::memory_order_relaxed);
-  governor_.Earn();
+  budget_.CountCall();
   ring_.Add();
-  return Verdict::kQueued;
+  return Admission::kQueued;
 } catch (const std::bad_alloc&) {
-  return Verdict::kUnsuited;
+  return Admission::kUnsuited;
 }
 
 bool Queue::AddAfter(Position position, absl::FunctionRef<void(Command&)> fill) try {
@@ -112,8 +115,8 @@ bool Queue::WaitFor(const Wait& wait) {
     return finished >= wanted || (finished >= needed && Clock::now() - start > kPatience);
   });
   if (ring_.finished() < wanted) overtaken_ = wanted;
-  tally_.CountWait(wait.function);
-  if (!wait.is_first_use) Pay(Clock::now() - start);
+  stats_.CountWait(wait.function);
+  if (!wait.is_first_use) CountWait(Clock::now() - start);
   return true;
 }
 
@@ -124,10 +127,10 @@ bool Queue::IsPending(std::optional<CUstream> stream, Position position) {
   return true;
 }
 
-void Queue::Pay(Clock::duration waited) {
-  if (options_.worker.hold || gate_.Check() != Verdict::kQueued) return;
-  const Governor::Duration pause = Locked([&] { return governor_.Pay(waited); });
-  if (pause != Governor::Duration::zero()) gate_.Pause(pause, Verdict::kWaits);
+void Queue::CountWait(Clock::duration waited) {
+  if (options_.worker.hold || policy_.Check() != Admission::kQueued) return;
+  const WaitBudget::Duration pause = Locked([&] { return budget_.CountWait(waited); });
+  if (pause != WaitBudget::Duration::zero()) policy_.Pause(pause, Admission::kWaits);
 }
 
 Queue::Stream Queue::Describe(CUstream stream) {
@@ -198,7 +201,8 @@ Queue::Closed::Closed(Queue& queue) : queue_(queue) {
   changes_ = ++queue_.changes_;
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): had this thread held the lock, making it would have failed.
+// NOLINTNEXTLINE(bugprone-exception-escape): had this thread held the lock, making it would have
+// failed.
 Queue::Closed::~Closed() {
   const std::scoped_lock lock(queue_.mutex_);
   --queue_.closed_;

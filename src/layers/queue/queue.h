@@ -10,8 +10,8 @@
 #include <set>
 
 #include "base/mutex.h"
-#include "layers/queue/gate.h"
-#include "layers/queue/governor.h"
+#include "layers/queue/admission_policy.h"
+#include "layers/queue/wait_budget.h"
 #include "layers/queue/worker.h"
 
 namespace mycudart::layers::queue {
@@ -46,11 +46,11 @@ class Queue {
   explicit Queue(const Options& options);
 
   // The first step of queueing a call. It fills in `target`.
-  Verdict Admit(CUstream stream, Target* target);
+  Admission Admit(CUstream stream, Target* target);
 
   // The second. `fill` gets a command that has its target, with the lock held, and may still
   // refuse.
-  Verdict Add(const Target& target, absl::FunctionRef<Verdict(Command&, Position)> fill);
+  Admission Add(const Target& target, absl::FunctionRef<Admission(Command&, Position)> fill);
 
   // Queues a call that is on no stream, and only has to follow the command at `position`. False if
   // that is finished, or is another thread's.
@@ -110,7 +110,7 @@ class Queue {
   void StopAtExit();
 
   Worker& worker() { return worker_; }
-  Tally& tally() { return tally_; }
+  QueueStats& stats() { return stats_; }
 
  private:
   struct Stream {
@@ -126,15 +126,15 @@ class Queue {
   Position LastBefore(CUstream stream);
   Position LastNeededBy(const Wait& wait);
   bool StartWorker();
-  void Pay(Clock::duration waited);
+  void CountWait(Clock::duration waited);
 
   const Options options_;
   Ring ring_;
   Worker worker_{ring_, options_.worker};
-  Gate gate_{{}};
+  AdmissionPolicy policy_{{}};
   std::atomic<bool> wanted_{false};
   std::atomic<bool> abandoned_{false};  // Nobody waits for the worker any more.
-  alignas(64) Tally tally_;
+  alignas(64) QueueStats stats_;
 
   alignas(64) Mutex mutex_;  // Never held across a wait.
   std::atomic<pthread_t> owner_{};
@@ -145,7 +145,7 @@ class Queue {
   bool all_streams_ = false;
   std::vector<Stream> streams_;
   std::multiset<CUstream> scopes_;
-  Governor governor_;
+  WaitBudget budget_;
 };
 
 // Set before the first wrapper is, and never destroyed.

@@ -2,10 +2,10 @@
 
 #include <memory>
 
-#include "base/driver_users.h"
 #include "base/guarded.h"
-#include "base/loaded_object.h"
 #include "base/number_setting.h"
+#include "dl/driver_users.h"
+#include "dl/loaded_object.h"
 #include "layers/code.h"
 #include "layers/counters.h"
 #include "layers/queue/wrappers.h"
@@ -19,7 +19,7 @@ bool IsForced() { return EqualsIgnoreCase(settings::kBatch.Value(), "force"); }
 bool IsBatchRequested() { return settings::kBatch.IsOn() || IsForced(); }
 
 void PrintSummary() {
-  if (settings::kFast.IsOn()) return TheQueue().tally().Print();
+  if (settings::kFast.IsOn()) return TheQueue().stats().Print();
   Log(LogLevel::kInfo, Concat(counters[mycudartLaunchesHeld].load(), " launches were held, and ",
                               counters[mycudartLaunchesReplayed].load(), " of them ran in graphs"));
 }
@@ -46,11 +46,11 @@ Queue& MakeQueue() {
 
 void WaitAtBarrier(const driver::Arrival& call) {
   TheQueue().CountChange();
-  NoteIfItPutsEventsInGraphs(call.function);
+  if (call.traits.Is(driver::Kind::kEventNode)) NoteEventsInGraphs();
   // A copy may turn out to be between devices.
-  const bool may_cross = DeviceCount() > 1 && call.stream && IsDefaultStream(*call.stream) &&
-                         std::string_view(call.function).starts_with("cuMemcpy");
-  const bool needs_all = call.follows == driver::Follows::kEverything || may_cross;
+  const bool may_cross =
+      DeviceCount() > 1 && call.stream && IsDefaultStream(*call.stream) && call.traits.IsCopy();
+  const bool needs_all = call.traits.follows == driver::Follows::kEverything || may_cross;
   TheQueue().WaitFor({call.function, needs_all ? Wait::kAll : Wait::kInOrder, call.stream});
 }
 

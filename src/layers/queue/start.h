@@ -2,17 +2,15 @@
 // driver. Where launches pile up, the worker replays those that repeat as graphs. docs/fast.md has
 // the rules.
 //
-//   start.cc     what turns it on, and what it says at exit
-//   launches.cc  the wrappers: which calls may be queued, and what the others have to wait for
-//   events.cc
-//   copies.cc
-//   streams.cc
-//   contexts.cc
-//   queue.cc     the callers' side: adding a command, and waiting
-//   governor.h   whether queueing pays
-//   ring.h       the commands between the two sides
-//   worker.cc    the other side
-//   graphs.cc
+//   start.cc             what turns it on
+//   launches.cc, events.cc, copies.cc, streams.cc, contexts.cc
+//                        the wrappers: which calls may be queued, and what the others wait for
+//   queue.cc             the callers' side: adding a command, and waiting
+//   admission_policy.cc  whether calls are queued just now
+//   wait_budget.h        whether queueing pays
+//   stats.cc             what it says at exit
+//   ring.h               the commands between the two sides
+//   worker.cc, graphs.cc the other side
 #pragma once
 #include <string_view>
 

@@ -1,6 +1,5 @@
 #include "layers/queue/worker.h"
 
-#include "base/demangle.h"
 #include "base/guarded.h"
 #include "base/helper_thread.h"
 #include "base/log.h"
@@ -8,6 +7,7 @@
 #include "base/wait.h"
 #include "driver/streams.h"
 #include "layers/counters.h"
+#include "symbols/kernel_name.h"
 
 namespace mycudart::layers::queue {
 
@@ -94,7 +94,7 @@ size_t Worker::Submit(Command& first, Sequence launches) {
   } else {
     const CUlaunchConfig config = Unpacker::Config(first);
     const CUDA_KERNEL_NODE_PARAMS node = unpacker_.Node(first);
-    status = driver::cuLaunchKernelEx.Unwrapped(&config, node.func, node.kernelParams, node.extra);
+    status = below(driver::cuLaunchKernelEx, &config, node.func, node.kernelParams, node.extra);
   }
   if (!status.ok()) Fail(first, status);
   return 1;
@@ -105,9 +105,10 @@ void Worker::Fail(const Command& command, Status status) {
   if (IsDeviceFault(status) || status == cudaErrorCudartUnloading || has_failure()) return;
   failure_ = status.code();
   Guarded([&] {
-    const std::string what = command.kernel != nullptr
-                                 ? "launch of " + Printable(Demangle(command.kernel->name))
-                                 : command.name;
+    const std::string what =
+        command.kernel != nullptr
+            ? "launch of " + Printable(symbols::ShortName(command.kernel->name))
+            : command.name;
     Log(LogLevel::kError,
         Concat("a queued ", what, " has failed: ", ErrorText(status.code()), " (",
                static_cast<int>(status.code()), "). The next synchronisation returns this error"));

@@ -7,16 +7,14 @@
 
 namespace mycudart::layers::queue {
 
-inline constexpr Layer kQueueLayer = Layer::kQueue;
-
 void WrapLaunches();
 void WrapEvents();
 void WrapCopies();
 void WrapStreams();
 void WrapContexts();
 
-// For each function that passes the barrier.
-void NoteIfItPutsEventsInGraphs(std::string_view function);
+// To be called before a graph may get an event node.
+void NoteEventsInGraphs();
 
 // The last queued use of any event that the launch's attributes may name.
 Position LastUseOfEventsIn(const CUlaunchConfig& config);
@@ -36,8 +34,8 @@ inline void WaitForDevice(const char* function, int device) {
 // Queues a call on `stream`, if the queue takes one and `is_valid(target)`. `fill` is Queue::Add's.
 bool TryToQueue(CUstream stream, const auto& is_valid, const auto& fill) {
   Target target;
-  return TheQueue().Admit(stream, &target) == Verdict::kQueued && is_valid(target) &&
-         TheQueue().Add(target, fill) == Verdict::kQueued;
+  return TheQueue().Admit(stream, &target) == Admission::kQueued && is_valid(target) &&
+         TheQueue().Add(target, fill) == Admission::kQueued;
 }
 
 // Queues `call`, which reads no memory of the caller's, if `is_valid(target)`. Or else makes it.
@@ -45,7 +43,7 @@ CUresult QueueOrCall(const char* function, CUstream stream, const auto& is_valid
                      const auto& call) {
   const auto fill = [&](Command& command, Position /*position*/) {
     command.SetCall(function, call);
-    return Verdict::kQueued;
+    return Admission::kQueued;
   };
   if (TryToQueue(stream, is_valid, fill)) return CUDA_SUCCESS;
   TheQueue().WaitFor({function, Wait::kInOrder, stream});

@@ -123,16 +123,16 @@ class CopyGraph {
   CopyGraph& operator=(const CopyGraph&) = delete;
 
   ~CopyGraph() {
-    if (executable_ != nullptr) driver::cuGraphExecDestroy.Unwrapped(executable_).IgnoreError();
-    if (graph_ != nullptr) driver::cuGraphDestroy(graph_).IgnoreError();
+    if (executable_ != nullptr) below(driver::cuGraphExecDestroy, executable_).IgnoreError();
+    if (graph_ != nullptr) below(driver::cuGraphDestroy, graph_).IgnoreError();
     for (CUevent event : {arrived_, done_}) {
-      if (event != nullptr) driver::cuEventDestroy(event).IgnoreError();
+      if (event != nullptr) below(driver::cuEventDestroy, event).IgnoreError();
     }
   }
 
   Status Build(bool sleeps) {
     RETURN_IF_ERROR(driver::cuMemHostGetDevicePointer(&ring_on_device_, &ring_, 0));
-    RETURN_IF_ERROR(driver::cuGraphCreate(&graph_, 0));
+    RETURN_IF_ERROR(below(driver::cuGraphCreate, &graph_, 0));
     RETURN_IF_ERROR(AddCopy(0, transfer_.BoxAt(0, kLeadBytes)));
     if (sleeps) RETURN_IF_ERROR(AddEvent(&arrived_, sleeps));
     for (size_t chunk = 0; chunk < chunks_; ++chunk) {
@@ -141,19 +141,17 @@ class CopyGraph {
     }
     RETURN_IF_ERROR(AddHandshake(chunks_));
     RETURN_IF_ERROR(AddEvent(&done_, sleeps));
-    return driver::cuGraphInstantiateWithFlags.Unwrapped(&executable_, graph_, 0);
+    return below(driver::cuGraphInstantiateWithFlags, &executable_, graph_, 0);
   }
 
-  Status Launch(CUstream stream) const {
-    return driver::cuGraphLaunch.Unwrapped(executable_, stream);
-  }
+  Status Launch(CUstream stream) const { return below(driver::cuGraphLaunch, executable_, stream); }
 
   // For a graph that was built to sleep: waits for the stream's earlier work.
-  Status WaitForArrival() const { return driver::cuEventSynchronize(arrived_); }
+  Status WaitForArrival() const { return below(driver::cuEventSynchronize, arrived_); }
 
   // Not for the stream, which may have got later work by now.
   Status Wait() const {
-    RETURN_IF_ERROR(driver::cuEventSynchronize(done_));
+    RETURN_IF_ERROR(below(driver::cuEventSynchronize, done_));
     // Driver 580 refuses a launch into a capture that has only just begun. Another may accept it.
     const bool ran = ring_.gpu_steps.value == chunks_ + 1;
     return ran ? cudaSuccess : cudaErrorStreamCaptureUnsupported;
@@ -162,15 +160,13 @@ class CopyGraph {
  private:
   Status Append(auto add_node, auto... parameters) {
     CUgraphNode before = last_;
-    return add_node(&last_, graph_, &before, before != nullptr ? 1 : 0, parameters...);
+    return below(add_node, &last_, graph_, &before, before != nullptr ? 1 : 0, parameters...);
   }
 
   Status AddEvent(CUevent* event, bool sleeps) {
     const unsigned waiting = sleeps ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT;
-    RETURN_IF_ERROR(driver::cuEventCreate(event, CU_EVENT_DISABLE_TIMING | waiting));
-    // The queue would take it for one of the program's, which may have queued calls.
-    return Append([](auto... args) { return driver::cuGraphAddEventRecordNode.Unwrapped(args...); },
-                  *event);
+    RETURN_IF_ERROR(below(driver::cuEventCreate, event, CU_EVENT_DISABLE_TIMING | waiting));
+    return Append(driver::cuGraphAddEventRecordNode, *event);
   }
 
   CUdeviceptr OnDevice(const Ring::Counter& counter) const {

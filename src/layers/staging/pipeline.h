@@ -10,10 +10,12 @@
 #include <cstdint>
 #include <optional>
 
-#include "driver/status.h"
+#include "layers/chain.h"
 #include "layers/staging/transfer.h"
 
 namespace mycudart::layers::staging {
+
+inline constexpr Below below(Layer::kStaging);
 
 // To be placed in pinned memory.
 struct Ring {

@@ -51,13 +51,13 @@ class PinnedRing {
   }
 
   void Release() {
-    if (ring_ != nullptr && driver::cuMemHostUnregister(ring_).ok()) Unmap();
+    if (ring_ != nullptr && below(driver::cuMemHostUnregister, ring_).ok()) Unmap();
   }
 
  private:
   bool Register() {
     const Status status =
-        driver::cuMemHostRegister.Unwrapped(ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP);
+        below(driver::cuMemHostRegister, ring_, sizeof(Ring), CU_MEMHOSTREGISTER_DEVICEMAP);
     return status.ok() || status == cudaErrorHostMemoryAlreadyRegistered;
   }
 
@@ -155,11 +155,9 @@ void Start() {
   WrapLinearCopies<Layer::kStaging>([](const auto& call, const LinearCopy& copy) {
     return copy.count < kLeastStagedCopy ? call() : StageOrCall(call, copy, copy.stream);
   });
-  WrapShapedCopies<Layer::kStaging>(
-      [](const auto& call, const CUDA_MEMCPY3D& copy, CUstream stream) {
-        const size_t bytes = copy.WidthInBytes * copy.Height * copy.Depth;
-        return bytes < kLeastStagedCopy ? call() : StageOrCall(call, copy, stream);
-      });
+  WrapShapedCopies<Layer::kStaging>([](const auto& call, const ShapedCopy& copy) {
+    return copy.bytes() < kLeastStagedCopy ? call() : StageOrCall(call, copy, copy.stream);
+  });
 }
 
 }  // namespace mycudart::layers::staging

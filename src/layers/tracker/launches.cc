@@ -1,0 +1,114 @@
+// Launches of kernels, graphs and host functions.
+#include "base/guarded.h"
+#include "base/text.h"
+#include "dl/driver_users.h"
+#include "layers/caller.h"
+#include "layers/families.h"
+#include "layers/tracker/calls.h"
+#include "layers/tracker/launch_entry.h"
+#include "layers/tracker/recorder.h"
+#include "layers/tracker/wrappers.h"
+
+namespace mycudart::layers::tracker {
+namespace {
+
+// Whether something in the process can begin a capture past the layers.
+constinit std::atomic<bool> can_be_bypassed{false};
+
+// Of an image that we have not chosen, only the architecture is known. The driver may have compiled
+// it from PTX, so it is not called a cubin.
+std::string NameImage(KernelRecord& kernel, int device) {
+  if (const char* chosen = kernel.On(device).image) return chosen;
+  int architecture = 0;
+  const Status status =
+      GetAttribute(below, kernel, device, CU_FUNC_ATTRIBUTE_BINARY_VERSION, &architecture);
+  return status.ok() ? Concat("sm_", architecture) : "";
+}
+
+const trace::KnownKernel* Define(KernelRecord* kernel, int device) {
+  if (kernel == nullptr) return Recorder()->define_kernel("(unknown kernel)", "", nullptr);
+  const auto parameters = device >= 0 ? GetParameters(below, *kernel) : std::nullopt;
+  if (!parameters) return Recorder()->define_kernel(kernel->name.load(), "", nullptr);
+  const std::span<const image::Parameter> layout = *parameters;
+  return kernel->On(device).traced =
+             Recorder()->define_kernel(kernel->name.load(), NameImage(*kernel, device), &layout);
+}
+
+// Null if memory has run out.
+const trace::KnownKernel* Identify(KernelRecord* kernel, int device) {
+  const KernelRecord::OnDevice* on_device = kernel != nullptr ? kernel->on_device.Get() : nullptr;
+  const trace::KnownKernel* known = nullptr;
+  if (on_device != nullptr && device >= 0)
+    known = on_device[device].traced.load(std::memory_order_acquire);
+  if (known == nullptr) Guarded([&] { known = Define(kernel, device); });
+  return known;
+}
+
+// What the recorder is told of any launch.
+trace::LaunchReport ReportOf(CUstream handle, const StreamRecord& stream) {
+  const bool asks = can_be_bypassed.load(std::memory_order_relaxed);
+  return {.stream = {stream.index() != 0 ? stream.id() : StreamId(handle), handle},
+          .device = DeviceOf(handle),
+          .captured = asks ? IsCapturing(handle) : IsCaptureSeen(handle),
+          .via_driver = SeesAllCalls() && this_caller != Caller::kRuntime};
+}
+
+CUresult LaunchAndRecord(const KernelLaunch& launch, const StreamRecord& stream) {
+  trace::LaunchReport report = ReportOf(launch.stream, stream);
+  report.config = &launch.config;
+  report.arguments = launch.arguments;
+  report.extra = launch.extra;
+  report.kernel = Identify(launch.kernel, report.device);
+  const uint64_t start = trace::Now();
+  const CUresult result = LauncherBelow(kLayer)(launch);
+  Recorder()->launched(start, report, result);
+  return result;
+}
+
+CUresult LaunchKernel(const KernelLaunch& launch) {
+  CUcontext context = launch.kernel != nullptr ? launch.kernel->context.load() : nullptr;
+  StreamRecord& stream = UseStream(launch.stream, context);
+  LaunchEntry entry(launch, stream);
+  return entry.End(Recorder() == nullptr ? LauncherBelow(kLayer)(launch)
+                                         : LaunchAndRecord(launch, stream));
+}
+
+CUresult LaunchGraph(const auto& call, CUgraphExec graph, CUstream handle) {
+  StreamRecord& stream = UseStream(handle);
+  const GraphLaunch launch = UseGraph(graph, handle);
+  LaunchEntry entry(launch, stream);
+  if (Recorder() == nullptr) return entry.End(call());
+  trace::LaunchReport report = ReportOf(handle, stream);
+  report.graph = launch.number;
+  const uint64_t start = trace::Now();
+  const CUresult result = call();
+  Recorder()->launched(start, report, result);
+  return entry.End(result);
+}
+
+void TrackHostFunctions() {
+  static constinit std::atomic<uint64_t> numbered{0};
+  constexpr auto kLaunch = [](auto next, auto meant, CUstream stream, auto... rest) {
+    const CUresult result = next(stream, rest...);
+    if (result != CUDA_SUCCESS) return result;
+    const uint64_t number = ++numbered;
+    this_call = {.stream = meant(stream), .host_function = number};
+    if (!IsCaptureSeen(meant(stream))) AddHostFunction(UseStream(meant(stream)), number);
+    return result;
+  };
+  WrapTwins<kLayer>(driver::cuLaunchHostFunc_v2, driver::cuLaunchHostFunc_v2_ptsz, kLaunch);
+  WrapTwins<kLayer>(driver::cuLaunchHostFunc, driver::cuLaunchHostFunc_ptsz, kLaunch);
+  WrapTwins<kLayer>(driver::cuStreamAddCallback, driver::cuStreamAddCallback_ptsz, kLaunch);
+}
+
+}  // namespace
+
+void TrackLaunches(bool blocking) {
+  launches_block = blocking;
+  can_be_bypassed = Recorder() != nullptr && !SeesAllCalls() && !FindOtherDriverUser().empty();
+  WrapKernelLaunches(kLayer, LaunchKernel);
+  WrapGraphLaunches<kLayer>([](const auto&... launch) { return LaunchGraph(launch...); });
+  TrackHostFunctions();
+}
+
+}  // namespace mycudart::layers::tracker

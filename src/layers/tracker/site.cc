@@ -1,0 +1,23 @@
+#include "layers/tracker/site.h"
+
+#include "symbols/site.h"
+
+namespace mycudart::layers::tracker {
+namespace {
+
+// A program with ever new stacks must leave room for the names of its kernels.
+constexpr size_t kQuartersOfTexts = 2;
+
+constinit std::atomic<symbols::SiteReader*> site_reader{nullptr};
+
+}  // namespace
+
+void PrepareSites() {
+  if (site_reader != nullptr) return;
+  site_reader = new symbols::SiteReader(
+      [](std::string_view site) { return KeepText(site, kQuartersOfTexts); });
+}
+
+journal::Text ReadSite() noexcept { return site_reader.load(std::memory_order_acquire)->Read(); }
+
+}  // namespace mycudart::layers::tracker

@@ -1,0 +1,68 @@
+#include "preload/interpose.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "dl/dynamic_section.h"
+#include "dl/loaded_object.h"
+#include "shim/linking.h"
+
+// Ours, whatever the names without the prefix are bound to. See jumps_x86_64.cc and imports.cc.
+extern "C" [[gnu::visibility("hidden")]] char* mycudart_own_dlerror() noexcept;
+extern "C" [[gnu::visibility("hidden")]] void mycudart_own_dlopen();
+extern "C" [[gnu::visibility("hidden")]] void mycudart_own_dlsym();
+
+namespace mycudart::preload {
+namespace {
+
+constinit std::atomic<bool> is_late{false};
+
+// The dynamic linker has protected the whole pages of that segment.
+bool IsReadOnly(const dl_phdr_info& object, uintptr_t page, uintptr_t page_size) {
+  for (const Elf64_Phdr& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    const uintptr_t start = object.dlpi_addr + segment.p_vaddr;
+    if (segment.p_type == PT_GNU_RELRO)
+      return page + page_size > start && page + page_size <= start + segment.p_memsz;
+  }
+  return false;
+}
+
+// What a preload would have bound that import to. Null if it is none of ours.
+void* ReplacementOf(const char* name) {
+  const std::string_view text = name;
+  if (text == "dlopen") return reinterpret_cast<void*>(mycudart_own_dlopen);
+  if (text == "dlsym") return reinterpret_cast<void*>(mycudart_own_dlsym);
+  if (text == "dlerror") return reinterpret_cast<void*>(mycudart_own_dlerror);
+  return text.starts_with("cu") && mycudartShimExport != nullptr ? mycudartShimExport(name)
+                                                                 : nullptr;
+}
+
+}  // namespace
+
+void InterposeIfLate(const dl_phdr_info& object) {
+  if (!is_late) return;
+  const auto page_size = static_cast<uintptr_t>(getpagesize());
+  DynamicSection(object).ForEachSlot([&](const char* name, void** slot) {
+    void* replacement = ReplacementOf(name);
+    if (replacement == nullptr || *slot == nullptr) return;  // A weak import may be absent.
+    const uintptr_t page = reinterpret_cast<uintptr_t>(slot) / page_size * page_size;
+    const bool is_read_only = IsReadOnly(object, page, page_size);
+    if (is_read_only &&
+        mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0)
+      return;
+    std::atomic_ref(*slot).store(replacement);
+    if (is_read_only) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
+  });
+}
+
+}  // namespace mycudart::preload
+
+void mycudartInterpose() noexcept {
+  mycudart::preload::is_late = true;
+  mycudart::FindObject([](const dl_phdr_info& object) {
+    mycudart::preload::InterposeIfLate(object);
+    return false;
+  });
+}

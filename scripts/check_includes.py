@@ -35,7 +35,7 @@ ALLOWED: dict[str, set[str]] = {
     "cpu": {"dl", "driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image", "ptx",
             "symbols"},
     "bench": {"driver"},
-    "unwind": set(),
+    "unwind": {"dl"},
     "shared_parts": {"layers/interface.h"},
     "static_parts": {"layers/tracker/storage.h"},
     "newer": {"shim/stubs.h"},

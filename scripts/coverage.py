@@ -7,7 +7,9 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-WRAPPER = re.compile(r"layers::internal::Wrapper<|With(Config|Shape)<.*>::Launch\(|::LaunchKernel\(")
+# These match mangled names, since most are too long for gcov to demangle.
+WRAPPER = re.compile(r"_ZN8mycudart6layers.*?(8internal7WrapperI|With(Config|Shape)I.*6LaunchE|"
+                     r"N_112LaunchKernelE)")
 CUPTI = re.compile(r"recorder/(activity|callbacks|cupti|early_records|gpu_time)\.")
 LEAST = 0.9
 
@@ -17,12 +19,12 @@ def count(build: Path) -> tuple[Counter[str], Counter[str]]:
     wrappers: Counter[str] = Counter()
     lines: Counter[str] = Counter()
     for notes in build.rglob("*.gcno"):
-        output = subprocess.check_output(["gcov", "--stdout", "--json-format", "-m", notes],
+        output = subprocess.check_output(["gcov", "--stdout", "--json-format", notes],
                                          stderr=subprocess.DEVNULL)
         for file in json.loads(output)["files"]:
             for function in file["functions"]:
-                if WRAPPER.search(function["demangled_name"]):
-                    wrappers[function["demangled_name"]] += function["execution_count"]
+                if WRAPPER.match(function["name"]):
+                    wrappers[function["name"]] += function["execution_count"]
             for line in file["lines"] if CUPTI.search(file["file"]) else []:
                 lines[f"{Path(file['file']).name}:{line['line_number']}"] += line["count"]
     return wrappers, lines
@@ -30,8 +32,8 @@ def count(build: Path) -> tuple[Counter[str], Counter[str]]:
 
 def shorten(name: str) -> str:
     """A wrapper's name spells its function out as numbers."""
-    layer = re.search(r"Layer\)(\d+)", name)
-    letters = "".join(chr(int(code)) for code in re.findall(r"\(char\)(\d+)", name))
+    layer = re.search(r"LayerE(\d+)E", name)
+    letters = "".join(chr(int(code)) for code in re.findall(r"Lc(\d+)E", name))
     if layer is None:
         return name
     return f"{re.split('(?<=.)(?=cu[A-Z])', letters)[0]} in layer {layer[1]}"

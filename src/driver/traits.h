@@ -239,8 +239,9 @@ constexpr std::string_view BaseName(std::string_view function) {
 // A function that is not listed may block. It follows its stream if it takes one, and otherwise
 // everything, which is safe for one that is new.
 constexpr Traits TraitsOf(std::string_view function, bool takes_stream = false) {
+  const std::string_view name = BaseName(function);
   for (const auto& [names, traits] : internal::kFunctionGroups) {
-    if (std::binary_search(names.begin(), names.end(), BaseName(function))) return traits;
+    if (std::binary_search(names.begin(), names.end(), name)) return traits;
   }
   return {Kind::kOther, takes_stream ? Follows::kItsStream : Follows::kEverything};
 }

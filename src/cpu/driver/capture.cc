@@ -161,12 +161,6 @@ CUresult cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
   return CallOnStream(handle, [=](Stream& stream) { return Begin(stream, nullptr, {}, mode); });
 }
 
-// CUDA 10.0's form. The header gives its name to the one above.
-extern "C" CUresult BeginCaptureWithoutMode(CUstream handle) asm("cuStreamBeginCapture");
-CUresult BeginCaptureWithoutMode(CUstream handle) {
-  return cuStreamBeginCapture(handle, CU_STREAM_CAPTURE_MODE_GLOBAL);
-}
-
 CUresult cuStreamBeginCaptureToGraph(CUstream handle, CUgraph target, const CUgraphNode* after,
                                      const CUgraphEdgeData* /*data*/, size_t count,
                                      CUstreamCaptureMode mode) {

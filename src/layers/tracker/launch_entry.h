@@ -6,7 +6,6 @@
 #include "layers/captures.h"
 #include "layers/launch.h"
 #include "layers/tracker/assertions.h"
-#include "layers/tracker/graphs.h"
 #include "layers/tracker/report.h"
 #include "layers/tracker/site.h"
 #include "layers/tracker/streams.h"
@@ -30,6 +29,12 @@ inline void PutShape(journal::Launch& slot, const CUlaunchConfig& config) {
   Put(slot.block[2], config.blockDimZ);
   Put(slot.shared_bytes, config.sharedMemBytes);
 }
+
+struct GraphLaunch {
+  CUstream stream = nullptr;
+  uint32_t number = 1;
+  std::array<uint64_t, 3> words = {0, 0, 1};  // See journal::Launch::GraphWord.
+};
 
 // What is written before the driver's call, and what is added once it has accepted the launch.
 inline void PutSubject(journal::Launch& slot, const KernelLaunch& launch) {
@@ -66,7 +71,8 @@ inline constinit std::atomic<bool> launches_block{false};
 template <typename Launch>
 class LaunchEntry {
  public:
-  LaunchEntry(const Launch& launch, StreamRecord& stream) : launch_(launch), stream_(stream) {
+  [[gnu::always_inline]] LaunchEntry(const Launch& launch, StreamRecord& stream)
+      : launch_(launch), stream_(stream) {
     if (IsCaptureSeen(launch.stream) || (Blocks() && HasFaulted())) [[unlikely]]
       return;
     number_ = journal::Increment(TheJournal().header.launches);

@@ -5,6 +5,7 @@
 #include "layers/caller.h"
 #include "layers/families.h"
 #include "layers/tracker/calls.h"
+#include "layers/tracker/graphs.h"
 #include "layers/tracker/launch_entry.h"
 #include "layers/tracker/recorder.h"
 #include "layers/tracker/wrappers.h"
@@ -53,7 +54,7 @@ trace::LaunchReport ReportOf(CUstream handle, const StreamRecord& stream) {
           .via_driver = SeesAllCalls() && this_caller != Caller::kRuntime};
 }
 
-CUresult LaunchAndRecord(const KernelLaunch& launch, const StreamRecord& stream) {
+[[gnu::noinline]] CUresult LaunchAndRecord(const KernelLaunch& launch, const StreamRecord& stream) {
   trace::LaunchReport report = ReportOf(launch.stream, stream);
   report.config = &launch.config;
   report.arguments = launch.arguments;

@@ -9,7 +9,7 @@ set(version_script ${PROJECT_BINARY_DIR}/exports.map)
 configure_file(cmake/exports.map.in ${version_script} @ONLY)
 
 set(runtime_objects)
-foreach(folder crt api runtime convert layers journal trace driver image symbols dl errors base)
+foreach(folder crt api runtime convert layers journal trace driver image ptx symbols dl errors base)
   list(APPEND runtime_objects $<TARGET_OBJECTS:mycudart_${folder}>)
 endforeach()
 

@@ -2,7 +2,7 @@
 
 # For everything beside the runtime that reads images or traces.
 add_library(mycudart_reader STATIC)
-foreach(folder base dl errors symbols image trace journal)
+foreach(folder base dl errors symbols ptx image trace journal)
   target_sources(mycudart_reader PRIVATE $<TARGET_OBJECTS:mycudart_${folder}>)
 endforeach()
 target_link_libraries(mycudart_reader PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY})
@@ -33,7 +33,7 @@ mycudart_unity(mycudart_file_reader)
 
 # lib/mycudart/dry-run/libcuda.so.1, which is the CPU device too
 add_library(mycudart_dryrun_driver SHARED)
-target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_ptx mycudart_cpu_engine mycudart_cpu_compiler
+target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_cpu_engine mycudart_cpu_compiler
   mycudart_cpu_instructions mycudart_cpu_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 mycudart_self_contained(mycudart_dryrun_driver)
 target_link_options(mycudart_dryrun_driver PRIVATE

@@ -16,7 +16,7 @@ ALLOWED: dict[str, set[str]] = {
     "output": set(),
     "dl": set(),
     "ptx": set(),
-    "image": {"dl"},
+    "image": {"dl", "ptx/outline.h"},
     "symbols": {"dl"},
     "trace": {"dl", "driver/launch_buffer.h", "driver/mirror.h", "driver/search.h",
               "driver/traits.h", "image", "output", "preload/interpose.h", "shim/linking.h",

@@ -14,7 +14,7 @@ function(mycudart_folder folder)
   target_link_libraries(mycudart_${name} PUBLIC mycudart_headers)
 endfunction()
 
-foreach(folder base dl errors symbols image trace trace/recorder journal driver layers convert runtime
+foreach(folder base dl errors symbols ptx image trace trace/recorder journal driver layers convert runtime
     unwind shared_parts static_parts)
   mycudart_folder(${folder})
 endforeach()
@@ -23,13 +23,13 @@ file(GLOB major_sources CONFIGURE_DEPENDS versions/cuda${MYCUDART_CUDA_MAJOR}*.c
 mycudart_folder(api ${major_sources})
 file(GLOB crt_sources CONFIGURE_DEPENDS ../crt/*.cc)
 mycudart_folder(crt ${crt_sources})
-foreach(folder base dl symbols image trace journal driver layers convert runtime recorder api crt)
+foreach(folder base dl symbols ptx image trace journal driver layers convert runtime recorder api crt)
   mycudart_unity(mycudart_${folder})
 endforeach()
 
 # These count towards each program's memory, and -O3 only makes them larger. Vector loads of a dim3
 # that was just stored in parts would stall each launch.
-foreach(folder crt api runtime convert layers journal driver base dl errors symbols recorder)
+foreach(folder crt api runtime convert layers journal driver base dl errors symbols ptx recorder)
   target_compile_options(mycudart_${folder} PRIVATE $<$<CONFIG:Release>:-O2> -fno-tree-slp-vectorize)
 endforeach()
 
@@ -51,7 +51,7 @@ else()
 endif()
 
 if(MYCUDART_BUILD_COMMAND)
-  foreach(folder ptx bench dump preload shim newer)
+  foreach(folder bench dump preload shim newer)
     mycudart_folder(${folder})
     mycudart_unity(mycudart_${folder})
   endforeach()
@@ -71,7 +71,7 @@ if(MYCUDART_BUILD_COMMAND)
     endif()
     mycudart_unity(mycudart_cpu_${folder})
   endforeach()
-  foreach(target ptx cpu_compiler cpu_driver)
+  foreach(target cpu_compiler cpu_driver)
     target_compile_options(mycudart_${target} PRIVATE $<$<CONFIG:Release>:-O2>)
   endforeach()
   set_target_properties(mycudart_cpu_driver PROPERTIES CXX_VISIBILITY_PRESET default)

@@ -115,7 +115,7 @@ if(MYCUDART_CUDA_MAJOR LESS 13)
   return()
 endif()
 
-set(ptx_compiler mycudart_ptx mycudart_cpu_engine mycudart_cpu_compiler mycudart_cpu_instructions)
+set(ptx_compiler mycudart_cpu_engine mycudart_cpu_compiler mycudart_cpu_instructions)
 test_objects(unit)
 target_sources(unit_objects PRIVATE ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc)
 test_suite(unit unit_objects mycudart_runtime mycudart_convert mycudart_layers mycudart_driver

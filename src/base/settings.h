@@ -89,11 +89,6 @@ inline bool IsCpuDeviceChosen() {
   return !settings::kCpu.Value().empty() && !settings::kCpu.IsOff();
 }
 
-inline const char* TemporaryDirectory() {
-  const char* chosen = std::getenv("TMPDIR");
-  return chosen != nullptr && *chosen != '\0' ? chosen : "/tmp";
-}
-
 // One of NVIDIA's variables, as the driver reads it: only the number 1 counts.
 inline bool IsDriverSwitchOn(const char* name) {
   return std::strtol(std::getenv(name) ?: "", nullptr, 10) == 1;

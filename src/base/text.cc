@@ -4,6 +4,7 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <cstdio>
 
 namespace mycudart {
 namespace {
@@ -41,6 +42,21 @@ std::string DescribeSize(uint64_t bytes) {
   const int unit = bytes == 0 ? 0 : (63 - std::countl_zero(bytes)) / 10;
   const auto tenths = std::llround(std::ldexp(static_cast<double>(bytes), -10 * unit) * 10);
   return Concat(tenths / 10, tenths % 10 != 0 ? Concat(".", tenths % 10) : "", kUnits[unit]);
+}
+
+std::string DescribeDuration(uint64_t nanoseconds) {
+  if (nanoseconds < 1000) return Concat(nanoseconds, "ns");
+  constexpr const char* kUnits[] = {"us", "ms", "s"};
+  size_t unit = 0;
+  double value = static_cast<double>(nanoseconds) / 1000;
+  for (; value >= 999.5 && unit + 1 < std::size(kUnits); ++unit) value /= 1000;
+  char text[32];
+  std::snprintf(text, sizeof text, "%.*f%s",
+                value < 10    ? 2
+                : value < 100 ? 1
+                              : 0,
+                value, kUnits[unit]);
+  return text;
 }
 
 std::string DescribeShare(uint64_t part, uint64_t whole) {

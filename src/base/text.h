@@ -47,6 +47,9 @@ std::string Count(uint64_t number, std::string_view one, std::string_view severa
 // "512 B", "4 MiB", or "1.5 GiB".
 std::string DescribeSize(uint64_t bytes);
 
+// "840ns", "3.21us", "12.4ms", or "1.50s".
+std::string DescribeDuration(uint64_t nanoseconds);
+
 // "12.5%".
 std::string DescribeShare(uint64_t part, uint64_t whole);
 

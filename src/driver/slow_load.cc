@@ -11,11 +11,6 @@
 
 namespace mycudart {
 
-std::string LoadTimer::Describe() const {
-  const auto tenths = (std::chrono::steady_clock::now() - start_) / std::chrono::milliseconds(100);
-  return Concat(tenths / 10, ".", tenths % 10, " s");
-}
-
 void ExplainSlowCompile(const std::string& time, const void* image, int gpu) {
   if (image::AcceptedImages() == image::Accept::kOnlyPtx) return;  // The user has asked for it.
   static constinit RateLimitedMessage cause;

@@ -7,12 +7,10 @@ namespace mycudart {
 
 class LoadTimer {
  public:
-  bool IsSlow() const {
-    return std::chrono::steady_clock::now() - start_ >= std::chrono::seconds(1);
+  uint64_t Elapsed() const {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now() - start_).count();
   }
-
-  // "2.4 s".
-  std::string Describe() const;
+  bool IsSlow() const { return Elapsed() >= 1'000'000'000; }
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

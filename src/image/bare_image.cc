@@ -2,7 +2,7 @@
 
 #include "image/contents.h"
 #include "image/cubin_records.h"
-#include "image/ptx_tokens.h"
+#include "ptx/outline.h"
 
 namespace mycudart::image {
 namespace {
@@ -22,7 +22,7 @@ bool IsSpecific(const ElfFile& cubin) {
 }
 
 int SmallNumberIn(std::string_view token) {
-  const uint64_t number = NumberIn(token);
+  const uint64_t number = ptx::NumberIn(token);
   if (number > 9999) throw Malformed("the PTX has an absurd .version or .target");
   return static_cast<int>(number);
 }
@@ -37,7 +37,7 @@ Entry PlainEntry(const Target& target, Bytes image) {
 
 }  // namespace
 
-bool StartsWithPtx(Bytes bytes) { return Tokens(AsText(bytes)).Next() == ".version"; }
+bool StartsWithPtx(Bytes bytes) { return ptx::FirstToken(AsText(bytes)) == ".version"; }
 
 bool StartsWithCubin(Bytes bytes) {
   return bytes.size() >= sizeof(Elf64_Ehdr) && AsText(bytes).starts_with(ELFMAG) &&
@@ -51,20 +51,13 @@ Entry DescribeCubin(Bytes cubin) {
 }
 
 Entry DescribePtx(Bytes ptx) {
-  Tokens tokens(AsText(ptx));
-  tokens.Next();
-  const std::string_view version = tokens.Next();
+  const ptx::Outline outline = ptx::ReadOutline(AsText(ptx));
+  const std::string_view version = outline.version;
+  const std::string_view name = outline.target;
   const size_t point = version.find('.');
-  if (point == std::string_view::npos || tokens.Next() != ".target") {
-    throw Malformed("the PTX does not begin with .version and .target");
-  }
-  std::string_view name = tokens.Next();
-  const auto is_architecture = [&] {
-    return name.starts_with("sm_") || name.starts_with("compute_");
-  };
-  while (!is_architecture() && tokens.Next() == ",") name = tokens.Next();
-  if (!is_architecture()) throw Malformed("the PTX's .target names no architecture");
-
+  if (point == std::string_view::npos || name.empty())
+    throw Malformed(
+        "the PTX does not begin with .version and a .target that names an architecture");
   Entry entry = PlainEntry({Kind::kPtx, SmallNumberIn(name)}, ptx);
   if (name.ends_with('f')) entry.target.variant = Variant::kFamily;
   if (name.ends_with('a')) entry.target.variant = Variant::kSpecific;

@@ -5,8 +5,8 @@
 
 #include "image/archive.h"
 #include "image/bare_image.h"
-#include "image/ptx_tokens.h"
 #include "image/wrappers.h"
+#include "ptx/outline.h"
 
 namespace mycudart::image {
 namespace {
@@ -100,7 +100,7 @@ bool MayHoldDeviceCode(Bytes head) {
     return true;
   }
   // PTX may begin with more comments than `head` has room for.
-  const std::string_view token = Tokens(text).Next();
+  const std::string_view token = ptx::FirstToken(text);
   return token.data() + token.size() == text.data() + text.size() &&
          text.find('\0') == std::string_view::npos;
 }

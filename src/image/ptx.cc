@@ -1,64 +1,47 @@
-// Finds the declarations in PTX. Judging the rest of it is the JIT compiler's job.
+// PTX as an image, from its outline.
+#include <algorithm>
+
 #include "image/contents.h"
-#include "image/ptx_tokens.h"
+#include "image/kernel_info.h"
+#include "ptx/outline.h"
 
 namespace mycudart::image {
-namespace {
-
-// Reads what follows the state space in ".global .attribute(.managed) .align 4 .u32 name[2][3]".
-Variable ReadVariable(Tokens& tokens) {
-  Variable variable;
-  uint64_t element_size = 1;
-  uint64_t count = 1;
-  for (auto token = tokens.Next(); !token.empty() && token != ";" && token != "=";
-       token = tokens.Next()) {
-    if (token == ".managed") {
-      variable.managed = true;
-    } else if (token == ".align") {
-      tokens.Next();
-    } else if (token == "[") {
-      count *= NumberIn(tokens.Next());
-    } else if (token.starts_with(".v")) {
-      count *= NumberIn(token);
-    } else if (token.starts_with('.')) {
-      element_size = NumberIn(token) / 8;
-    } else if (variable.name.empty() && token != "(" && token != ")") {
-      variable.name = token;
-    }
-  }
-  variable.size = element_size * count;
-  return variable;
-}
-
-// PTX 9.n is that of CUDA 13.n. Before that, the two counted differently.
-int ToolkitOfIsa(std::string_view version) {
-  const bool known = version.size() == 3 && version.starts_with("9.");
-  return known ? 13000 + 10 * static_cast<int>(NumberIn(version.substr(2))) : 0;
-}
-
-}  // namespace
 
 Contents ReadPtx(Bytes ptx) {
   const size_t end = AsText(ptx).find('\0');
   if (end == std::string_view::npos) throw Malformed("the PTX is cut off (it has no final NUL)");
-
+  const ptx::Outline outline = ptx::ReadOutline(AsText(ptx.first(end)));
   Contents contents;
-  Tokens tokens(AsText(ptx.first(end)));
-  std::string_view previous;
-  for (auto token = tokens.Next(); !token.empty(); previous = token, token = tokens.Next()) {
-    if (token == ".target") {
-      contents.architecture = static_cast<int>(NumberIn(tokens.Next()));
-    } else if (token == ".version") {
-      contents.toolkit = ToolkitOfIsa(tokens.Next());
-    } else if (previous == ".extern" || previous == ".ptr") {
-      continue;  // Defined elsewhere, or the state space of a pointer parameter.
-    } else if (token == ".entry") {
-      contents.kernels.push_back(tokens.Next());
-    } else if (token == ".global" || token == ".const") {
-      contents.variables.push_back(ReadVariable(tokens));
+  contents.architecture = static_cast<int>(ptx::NumberIn(outline.target));
+  // PTX 9.n is that of CUDA 13.n. Before that, the two counted differently.
+  if (outline.version.size() == 3 && outline.version.starts_with("9."))
+    contents.toolkit = 13000 + 10 * static_cast<int>(ptx::NumberIn(outline.version.substr(2)));
+  for (const ptx::Outline::Kernel& kernel : outline.kernels)
+    contents.kernels.push_back(kernel.name);
+  for (const ptx::Declaration& variable : outline.variables)
+    contents.variables.push_back({variable.name, variable.size, variable.is_managed});
+  return contents;
+}
+
+std::vector<KernelInfo> ReadPtxKernels(Bytes ptx) {
+  constexpr uint64_t kMostBytes = 1 << 24;  // Far above what any GPU takes, which is 32,764.
+  const ptx::Outline outline = ptx::ReadOutline(AsText(ptx).substr(0, AsText(ptx).find('\0')));
+  if (!outline.problem.empty()) throw Malformed(outline.problem);
+  std::vector<KernelInfo> kernels;
+  for (const auto& [name, parameters, text_size] : outline.kernels) {
+    KernelInfo& kernel = kernels.emplace_back(KernelInfo{name, {}, {}, text_size});
+    uint64_t end = 0;
+    for (const ptx::Declaration& parameter : parameters) {
+      if (std::max({end, parameter.size, parameter.alignment}) > kMostBytes)
+        throw Malformed("a kernel's parameters are too large");
+      const uint64_t offset =
+          (end + parameter.alignment - 1) / parameter.alignment * parameter.alignment;
+      kernel.parameters.push_back(
+          {static_cast<uint32_t>(offset), static_cast<uint32_t>(parameter.size)});
+      end = offset + parameter.size;
     }
   }
-  return contents;
+  return kernels;
 }
 
 }  // namespace mycudart::image

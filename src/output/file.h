@@ -46,6 +46,14 @@ inline bool IsVacant(const std::filesystem::path& path) {
   return stat(path.c_str(), &status) != 0 || (S_ISREG(status.st_mode) && status.st_size == 0);
 }
 
+// Whether `path` may be replaced: it is vacant, or starts in one of those ways.
+inline bool IsReplaceable(const std::filesystem::path& path,
+                          std::initializer_list<std::string_view> starts) {
+  return IsVacant(path) || std::ranges::any_of(starts, [&](std::string_view start) {
+           return ReadStart(path, start.size()) == start;
+         });
+}
+
 // A path beside `path`, whose name is cut short if it would leave no room for `suffix`.
 inline std::filesystem::path Beside(const std::filesystem::path& path, const std::string& suffix) {
   return path.parent_path() / (path.filename().native().substr(0, 200) + suffix);

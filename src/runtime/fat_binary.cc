@@ -217,7 +217,7 @@ Status FatBinary::Load(const Request& request, Code* code, LoadFailure* failure)
 
     if (code->module != nullptr) devices_.Get()[device].in_module = chosen.target;
     if (status.ok() && chosen.target.kind == image::Kind::kPtx && timer.IsSlow())
-      ExplainSlowCompile(timer.Describe(), wrapper_, gpu);
+      ExplainSlowCompile(DescribeDuration(timer.Elapsed()), wrapper_, gpu);
     if (status.ok()) WarnOfNewerToolkit(contents.toolkit, wrapper_);
     if (!status.ok()) Narrate(step::Refusal, chooser.sought(), status);
 

@@ -1,7 +1,5 @@
 #include "trace/describe.h"
 
-#include <cstdio>
-
 #include "base/text.h"
 #include "errors/errors.h"
 #include "symbols/launch_text.h"
@@ -143,21 +141,6 @@ class Describer {
 };
 
 }  // namespace
-
-std::string DescribeDuration(uint64_t nanoseconds) {
-  if (nanoseconds < 1000) return Concat(nanoseconds, "ns");
-  constexpr const char* kUnits[] = {"us", "ms", "s"};
-  size_t unit = 0;
-  double value = static_cast<double>(nanoseconds) / 1000;
-  for (; value >= 999.5 && unit + 1 < std::size(kUnits); ++unit) value /= 1000;
-  char text[32];
-  std::snprintf(text, sizeof text, "%.*f%s",
-                value < 10    ? 2
-                : value < 100 ? 1
-                              : 0,
-                value, kUnits[unit]);
-  return text;
-}
 
 std::string Describe(const Event& event, ProcessModel& process, const View& view) {
   return std::visit(Describer(event, process, view), event.record);

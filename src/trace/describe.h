@@ -6,9 +6,6 @@
 
 namespace mycudart::trace {
 
-// "840ns", "3.21us", "12.4ms", "1.50s".
-std::string DescribeDuration(uint64_t nanoseconds);
-
 // "copy of 4 MiB from pageable memory to the device". A size of 0 is left out.
 std::string DescribeTransfer(const Transfer& transfer);
 

@@ -109,7 +109,7 @@ TEST(Launch, EightStreamsInTurnAreAskedAboutOnce) {
     };
     return CallsOf("StreamGetCtx", launch).size();
   };
-  // The history layer asks once for each, too.
+  // The tracker asks once for each, too.
   EXPECT_EQ(questions(8), 8 + 8);
   EXPECT_EQ(questions(9), 3 * 9 - 8 + 1);
 }

@@ -125,7 +125,7 @@ TEST(Stall, CompilingPtxIsSaidWithTheRemedy) {
   const Registered binary(Fixture("ptx80"));
   Delay("cuModuleLoadDataEx");
   EXPECT_THAT(StderrOf([&] { EXPECT_OK(binary.Launch()); }),
-              IsOneLineWith(" s went into compiling PTX", "CUDA_CACHE_DISABLE", "code=sm_90"));
+              IsOneLineWith("s went into compiling PTX", "CUDA_CACHE_DISABLE", "code=sm_90"));
 }
 
 TEST(Stall, ALoadBehindUnfinishedKernelsIsSaidAndAnyOtherIsNot) {

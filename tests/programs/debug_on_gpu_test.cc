@@ -182,7 +182,7 @@ TEST_P(RefusalOnAGpu, ASlowCompileNamesTheFile) {
       Execute({kCommand, "run", folder / "app", "none"}, OnGpu() + Words{"CUDA_CACHE_DISABLE=1"})
           .err,
       testing::MatchesRegex(
-          "mycudart: [0-9.]+ s went into compiling PTX, because [^\n]*/app has no [^\n]*\n"));
+          "mycudart: [0-9.]+s went into compiling PTX, because [^\n]*/app has no [^\n]*\n"));
 }
 
 TEST_P(RefusalOnAGpu, AddressSanitizersRemedyIsNamed) {

@@ -100,10 +100,9 @@ TEST(Signature, OnlyLongNamesAreShortenedAndFromTheInside) {
 }
 
 TEST(Durations, HaveThreeDigits) {
-  EXPECT_THAT(
-      (std::vector{trace::DescribeDuration(999), trace::DescribeDuration(3210),
-                   trace::DescribeDuration(999'600), trace::DescribeDuration(12'400'000'000)}),
-      ElementsAre("999ns", "3.21us", "1.00ms", "12.4s"));
+  EXPECT_THAT((std::vector{DescribeDuration(999), DescribeDuration(3210), DescribeDuration(999'600),
+                           DescribeDuration(12'400'000'000)}),
+              ElementsAre("999ns", "3.21us", "1.00ms", "12.4s"));
 }
 
 TEST(Signature, LongNamesAndLocalKernelsKeepTheirTypes) {

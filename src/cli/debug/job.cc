@@ -25,13 +25,16 @@ constexpr int kTimedOut = 124;  // As timeout(1) has it.
 // See journal/debug_folder.h.
 class DebugFolder {
  public:
-  DebugFolder()
-      : path_(std::filesystem::absolute(Concat(TemporaryDirectory(), "/mycudart-XXXXXX"))) {
+  DebugFolder() {
+    std::error_code absent;
+    const std::filesystem::path parent = std::filesystem::temp_directory_path(absent);
+    if (absent) throw Failure("cannot make a temporary folder: check that TMPDIR names a folder");
+    path_ = absolute(parent / "mycudart-XXXXXX");
     // The driver would take a % for a placeholder.
     if (journal::SocketIn(path_).sun_path[0] == '\0' || path_.find('%') < path_.size())
       throw Failure("set TMPDIR to a path of at most 80 bytes, and without a %", 2);
     OrFail(mkdtemp(path_.data()) != nullptr ? 0 : -1,
-           Concat("make a folder in ", TemporaryDirectory(), " (TMPDIR names another place)"));
+           Concat("make a folder in ", parent.native(), " (TMPDIR names another place)"));
   }
   DebugFolder(const DebugFolder&) = delete;
   DebugFolder& operator=(const DebugFolder&) = delete;

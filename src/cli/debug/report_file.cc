@@ -18,8 +18,7 @@ constexpr std::string_view kJsonStart = "{\n  \"mycudart_debug\"";
 ReportFile::ReportFile(std::string name, bool is_json) : name_(std::move(name)), is_json_(is_json) {
   const bool is_chosen = !name_.empty();
   if (!is_chosen) name_ = Concat("mycudart-debug-", getpid(), is_json ? ".json" : ".txt");
-  const std::string start = ReadStart(name_, kJsonStart.size());
-  if (!IsVacant(name_) && !start.starts_with(kTextStart) && start != kJsonStart)
+  if (!IsReplaceable(name_, {kTextStart, kJsonStart}))
     throw Failure(
         Concat("-o would overwrite ", name_, ", which is not a report. Choose another name"), 2);
   if (is_chosen) Write();  // Or an older run's reports would pass for this one's.

@@ -6,8 +6,6 @@
 namespace mycudart::cli {
 namespace {
 
-using trace::DescribeDuration;
-
 constexpr uint64_t kMillisecond = 1'000'000;
 
 // So many times make a loop.

@@ -66,7 +66,7 @@ void ExportTimeline(const ReportOptions& options, Playback& playback) {
     std::ofstream stream(path);
     return write_to(stream);
   }
-  if (!IsVacant(path) && ReadStart(path, kTimelineStart.size()) != kTimelineStart) {
+  if (!IsReplaceable(path, {kTimelineStart})) {
     throw Failure(Concat("--perfetto would overwrite ", options.perfetto,
                          ", which is not a timeline. Choose another name"),
                   2);

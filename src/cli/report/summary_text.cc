@@ -60,18 +60,17 @@ class SummaryPage {
                             : "phase"));
     const auto write = [&](const Phase& phase, std::string_view name) {
       const uint64_t whole = phase.duration();
-      WriteRow({trace::DescribeDuration(whole), DescribeShare(phase.kernels, whole),
+      WriteRow({DescribeDuration(whole), DescribeShare(phase.kernels, whole),
                 DescribeShare(phase.copies, whole), DescribeShare(phase.idle, whole)},
                name);
     };
     if (summary_.is_window) return write(summary_.steady, "the chosen part of the run");
-    WriteRow({trace::DescribeDuration(summary_.start_up), "", "", ""}, "start-up");
+    WriteRow({DescribeDuration(summary_.start_up), "", "", ""}, "start-up");
     if (summary_.warm_up.duration() != 0) write(summary_.warm_up, "warm-up");
     write(summary_.steady, "steady");
   }
 
   void WriteTimes(std::string_view heading, const std::vector<TimeRow>& rows, size_t most) {
-    using trace::DescribeDuration;
     if (rows.empty()) return;
     const auto sum = [](std::span<const TimeRow> some, auto part) {
       return std::transform_reduce(some.begin(), some.end(), uint64_t{0}, std::plus(),
@@ -96,7 +95,6 @@ class SummaryPage {
   }
 
   void WriteRanges() {
-    using trace::DescribeDuration;
     if (summary_.ranges.empty()) return;
     WriteHeading(Format({"GPU", "count", "host", "median", "p99"}, "NVTX range"));
     const std::span shown = Shown(summary_.ranges, 5);
@@ -123,7 +121,7 @@ class SummaryPage {
     for (const Finding& finding : shown) {
       const std::string share =
           finding.is_steady ? DescribeShare(finding.at_stake, summary_.steady.duration()) : "-";
-      text_ += Concat(Format({trace::DescribeDuration(finding.at_stake), share}, ""), "  ",
+      text_ += Concat(Format({DescribeDuration(finding.at_stake), share}, ""), "  ",
                       Paint(Colour::kYellow, finding.title),
                       finding.line.empty() ? "" : ": " + Printable(finding.line), "\n");
       WriteRow({"", ""}, "  " + finding.evidence);
@@ -136,7 +134,7 @@ class SummaryPage {
   void WriteMemory() {
     if (summary_.peak == 0 && summary_.pinned_peak == 0) return;
     WriteHeading(Concat("Device memory peaked at ", DescribeSize(summary_.peak), ", ",
-                        trace::DescribeDuration(summary_.peak_time), " into the run",
+                        DescribeDuration(summary_.peak_time), " into the run",
                         summary_.pinned_peak != 0
                             ? ", and pinned memory at " + DescribeSize(summary_.pinned_peak)
                             : ""));

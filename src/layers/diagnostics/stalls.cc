@@ -44,7 +44,7 @@ void ExplainStall(const std::string& time, const Source& source, const char* nam
 }
 
 void IfSlow(const LoadTimer& timer, const auto& explain) noexcept {
-  if (timer.IsSlow()) Guarded([&] { explain(timer.Describe()); });
+  if (timer.IsSlow()) Guarded([&] { explain(DescribeDuration(timer.Elapsed())); });
 }
 
 void WrapWaitsAfterLoads() {

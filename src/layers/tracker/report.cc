@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdio>
+#include <filesystem>
 #include <memory>
 #include <thread>
 
@@ -35,8 +36,9 @@ std::string CommandLine() {
 
 // The fault may not come again, so the whole list goes to a file.
 std::string KeepWholeList(const std::string& list) {
-  std::string path = Concat(TemporaryDirectory(), "/mycudart-suspects-XXXXXX");
-  const File file(fdopen(mkstemp(path.data()), "w"), std::fclose);
+  std::error_code absent;
+  std::string path = std::filesystem::temp_directory_path(absent) / "mycudart-suspects-XXXXXX";
+  const File file(absent ? nullptr : fdopen(mkstemp(path.data()), "w"), std::fclose);
   if (file && std::fputs(list.c_str(), file.get()) >= 0 && std::fflush(file.get()) == 0)
     return "All are listed in " + Printable(path);
   return "MYCUDART_LOG=info lists them all";

@@ -131,8 +131,16 @@ std::unique_ptr<Recording> LiveFile::Open() const {
 void LiveFile::Publish() const {
   const NoCancel no_cancel;
   if (!IsOurs(path_) || HasWriters(ReadStart(path_, kPage))) return;
-  if (Move(path_, name_) || IsOurs(name_) || !IsOurs(path_)) return;
-  if (std::error_code taken; IsFree(name_)) return fs::rename(path_, name_, taken);
+  if (Move(path_, name_)) return;
+  // The name is looked at only once, since other processes may move this recording there and away.
+  std::error_code gone;
+  const bool is_empty = fs::file_size(name_, gone) == 0;
+  const std::string start = is_empty ? "" : ReadStart(name_, sizeof(FileHeader));
+  const auto header = FromBytes<FileHeader>(start);
+  const bool is_recording = start.size() == sizeof header && header.magic == kFileMagic;
+  if (is_empty || (is_recording && header.stop_error == kPlaceholder))
+    return fs::rename(path_, name_, gone);
+  if (start.empty() || (is_recording && header.origin == origin_)) return;
   throw std::runtime_error(Concat("something else has been written to ", name_.native(),
                                   ", so the recording stays in ", path_.native()));
 }

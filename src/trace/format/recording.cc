@@ -83,11 +83,16 @@ Recording::~Recording() { munmap(header_, kPage); }
 
 // The file is opened anew each time, because programs close descriptors that they do not know.
 int Recording::Open() const {
-  // Other processes may be moving it back and forth.
+  // Other processes may be moving it back and forth, and for a moment put another in its place.
   for (int tries = 0; tries < 10; ++tries) {
     const int file = open((tries % 2 == 0 ? path_ : later_path_).c_str(), O_RDWR | O_CLOEXEC);
-    if (file >= 0 || errno != ENOENT) return file;
+    if (file < 0 && errno != ENOENT) return -1;
+    if (file < 0) continue;
+    if (struct stat status{}; inode_ == 0 || (fstat(file, &status) == 0 && status.st_ino == inode_))
+      return file;
+    close(file);
   }
+  errno = ESTALE;
   return -1;
 }
 
@@ -120,8 +125,6 @@ int Recording::Grow(uint64_t size, void** mapped) {
   const int file = Open();
   if (file < 0) return errno;
   const absl::Cleanup closer = [file] { close(file); };
-  struct stat status{};
-  if (fstat(file, &status) != 0 || status.st_ino != inode_) return ESTALE;
 
   const uint64_t offset = std::atomic_ref(header_->reserved).fetch_add(size);
   if (const int error = Allocate(file, offset, size)) return error;

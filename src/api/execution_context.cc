@@ -17,7 +17,6 @@ DRIVER_FUNCTION(cuDevSmResourceSplitByCount, 12040);
 DRIVER_FUNCTION(cuDeviceGetDevResource, 12040);
 DRIVER_FUNCTION(cuGreenCtxCreate, 12040);
 DRIVER_FUNCTION(cuGreenCtxDestroy, 12040);
-DRIVER_FUNCTION(cuGreenCtxStreamCreate, 12050);
 DRIVER_FUNCTION(cuStreamGetDevResource, 13010);
 }  // namespace mycudart::driver::for13_1
 
@@ -43,8 +42,7 @@ Status CreateStream(CUstream* stream, CUcontext context, unsigned flags, int pri
   CUgreenCtx green = nullptr;
   RETURN_IF_ERROR(GetGreenContext(context, &green));
   if (green != nullptr) {
-    return driver::for13_1::cuGreenCtxStreamCreate(stream, green, flags | CU_STREAM_NON_BLOCKING,
-                                                   priority);
+    return driver::cuGreenCtxStreamCreate(stream, green, flags | CU_STREAM_NON_BLOCKING, priority);
   }
   return InContext(context,
                    [=] { return driver::cuStreamCreateWithPriority(stream, flags, priority); });

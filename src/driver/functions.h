@@ -181,6 +181,7 @@ DRIVER_FUNCTION(cuGraphicsUnmapResources, 3000);
 DRIVER_FUNCTION(cuGraphicsUnregisterResource, 3000);
 DRIVER_FUNCTION(cuGraphicsVDPAURegisterOutputSurface, 3010);
 DRIVER_FUNCTION(cuGraphicsVDPAURegisterVideoSurface, 3010);
+DRIVER_FUNCTION(cuGreenCtxStreamCreate, 12050);
 DRIVER_FUNCTION(cuImportExternalMemory, 10000);
 DRIVER_FUNCTION(cuImportExternalSemaphore, 10000);
 DRIVER_FUNCTION(cuIpcCloseMemHandle, 4010);

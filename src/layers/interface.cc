@@ -20,12 +20,12 @@ constinit std::atomic<const LayerProvider*> chosen_provider{nullptr};
 // Null unless the driver is our shim, and has started its layers.
 const LayerProvider* FindShim() {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  void* get_provider = library != nullptr ? dlsym(library, "mycudartLayers2") : nullptr;
+  void* get_provider = library != nullptr ? dlsym(library, "mycudartLayers3") : nullptr;
   if (get_provider == nullptr) {
     dlerror();  // The program must not find the error of a look-up of ours.
     return nullptr;
   }
-  return reinterpret_cast<decltype(&mycudartLayers2)>(get_provider)();
+  return reinterpret_cast<decltype(&mycudartLayers3)>(get_provider)();
 }
 
 const LayerProvider& Provider() { return *chosen_provider.load(std::memory_order_acquire); }

@@ -49,4 +49,4 @@ extern const LayerProvider kThisProvider;
 }  // namespace mycudart::layers
 
 // Exported by the shim. Null until its layers have started.
-extern "C" const mycudart::layers::LayerProvider* mycudartLayers2() noexcept;
+extern "C" const mycudart::layers::LayerProvider* mycudartLayers3() noexcept;

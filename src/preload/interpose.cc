@@ -3,9 +3,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstring>
+#include <vector>
 
+#include "base/guarded.h"
 #include "dl/dynamic_section.h"
+#include "dl/libc_dlsym.h"
 #include "dl/loaded_object.h"
 #include "shim/linking.h"
 
@@ -39,6 +45,16 @@ void* ReplacementOf(const char* name) {
                                                                  : nullptr;
 }
 
+// Whether some other library stands in for that function, as a GPU quota's does. It keeps its
+// place.
+bool IsTaken(const char* name) {
+  Dl_info found{};
+  if (dladdr(LibcDlsym()(RTLD_DEFAULT, name), &found) == 0) return false;
+  const std::string_view file = basename(found.dli_fname);
+  return std::ranges::none_of(std::array{"libc.so", "libdl.so", "libcuda.so", "libmycudart"},
+                              [&](const char* start) { return file.starts_with(start); });
+}
+
 }  // namespace
 
 void InterposeIfLate(const dl_phdr_info& object) {
@@ -46,7 +62,8 @@ void InterposeIfLate(const dl_phdr_info& object) {
   const auto page_size = static_cast<uintptr_t>(getpagesize());
   DynamicSection(object).ForEachSlot([&](const char* name, void** slot) {
     void* replacement = ReplacementOf(name);
-    if (replacement == nullptr || *slot == nullptr) return;  // A weak import may be absent.
+    // A weak import may be absent.
+    if (replacement == nullptr || *slot == nullptr || IsTaken(name)) return;
     const uintptr_t page = reinterpret_cast<uintptr_t>(slot) / page_size * page_size;
     const bool is_read_only = IsReadOnly(object, page, page_size);
     if (is_read_only &&
@@ -61,8 +78,12 @@ void InterposeIfLate(const dl_phdr_info& object) {
 
 void mycudartInterpose() noexcept {
   mycudart::preload::is_late = true;
-  mycudart::FindObject([](const dl_phdr_info& object) {
-    mycudart::preload::InterposeIfLate(object);
-    return false;
+  mycudart::Guarded([] {
+    // The walk holds a lock under which nothing may be looked up.
+    std::vector<dl_phdr_info> objects;
+    mycudart::FindObject(
+        [&](const dl_phdr_info& object) { return objects.push_back(object), false; });
+    std::ranges::for_each(objects, mycudart::preload::InterposeIfLate);
   });
+  mycudart_own_dlerror();  // It has to find the C library's before there is an error to tell.
 }

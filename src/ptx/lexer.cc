@@ -28,8 +28,9 @@ bool Lexer::SkipComment() {
   return true;
 }
 
+// PTX has no escapes.
 void Lexer::SkipString() {
-  for (++position_; At(position_) != '"'; position_ += At(position_) == '\\' ? 2 : 1) {
+  for (++position_; At(position_) != '"'; ++position_) {
     if (position_ >= text_.size() || At(position_) == '\n')
       throw Malformed(line_, "a string has no end");
   }

@@ -65,6 +65,9 @@ void mycudartShimCheckImports(const dl_phdr_info* object) noexcept {
 void mycudartShimJoinLate(void* driver) noexcept {
   earlier_driver = static_cast<link_map*>(driver);
   Guarded([] { layers::ForbidQueue("a trace needs `mycudart trace` to be sure of every call"); });
+  // What a newer driver has beyond our exports is then found behind them.
+  if (const link_map* real = RealDriver())
+    dlmopen(LM_ID_BASE, real->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
 }
 
 void* mycudartShimExport(const char* name) noexcept {

@@ -133,6 +133,6 @@ CUresult mycudartForward(Word a, Word b, Word c, Word d, Word e, Word f, Word g,
 
 }  // namespace mycudart::shim
 
-[[gnu::visibility("default")]] const mycudart::layers::LayerProvider* mycudartLayers2() noexcept {
+[[gnu::visibility("default")]] const mycudart::layers::LayerProvider* mycudartLayers3() noexcept {
   return mycudart::shim::has_layers ? &mycudart::layers::kThisProvider : nullptr;
 }

@@ -172,6 +172,26 @@ TEST_F(Shimmed, AnotherInterposerKeepsItsPlace) {
                                   {LibraryPath({folder_ / ""}), "LD_PRELOAD=libcounter.so"});
   EXPECT_EQ(outcome.out, "counted 0 0\n");
   EXPECT_EQ(Lines(outcome.err).size(), 5);
+  const Outcome preloaded = Execute(
+      {kDriverOnly, kProbeImage}, {LibraryPath({folder_ / "", kLibraries, kDryRun}),
+                                   "MYCUDART_TRACE=1", "LD_PRELOAD=libcounter.so libmycudart.so"});
+  EXPECT_EQ(preloaded.out, "counted 0 0\n");
+  EXPECT_EQ(Lines(preloaded.err).size(), 5);
+}
+
+TEST_F(Shimmed, APreloadedTraceHidesNothingOfANewerDriver) {
+  const std::string library =
+      Make("libuser.so", "int use() { return cuFuture(); }", {MakeDriver()});
+  const std::string opener = Make("opener", R"(
+      #include <dlfcn.h>
+      int main(int n, char** words) {
+        int (*use)() = dlsym(dlopen(words[1], RTLD_NOW), "use");
+        return dlopen("libcuda.so.1", RTLD_NOW) && use ? use() : 1;
+      })");
+  const Outcome outcome =
+      Execute({"env", "-C", folder_ / "", LibraryPath({kLibraries, "/proc/self/cwd/driver"}),
+               "MYCUDART_TRACE=1", "LD_PRELOAD=libmycudart.so", opener, library});
+  EXPECT_EQ(outcome.status, 8) << outcome.err;
 }
 
 TEST_F(Shimmed, AnInterposerThatAnswersDlsymItselfIsNotTakenForTheDriver) {

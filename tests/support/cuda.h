@@ -18,7 +18,7 @@ namespace mycudart::test {
 
 void* FindInDriver(const char* name);
 
-inline bool IsUnderShim() { return FindInDriver("mycudartLayers2") != nullptr; }
+inline bool IsUnderShim() { return FindInDriver("mycudartLayers3") != nullptr; }
 
 inline bool IsOnCpu() { return IsCpuDeviceChosen(); }
 

@@ -99,6 +99,16 @@ TEST_F(LiveFiles, AKilledRunsRecordingIsFoundByItsNameAndByNoOther) {
   EXPECT_EQ(FilesInFolder(), 1);
 }
 
+TEST_F(LiveFiles, AWriterInAnotherContainerIsTakenToBeAlive) {
+  RecordAndBeKilled("elsewhere", 1);
+  const std::string live = LiveFile(name_, 1).path();
+  std::fstream(live).seekp(kWritersStart + 4) << "else";
+  EXPECT_EQ(FindRecording(name_), live);
+  CheckName(name_);
+  Record("here");
+  EXPECT_THAT(NotesIn(live), testing::ElementsAre("elsewhere"));
+}
+
 TEST_F(LiveFiles, ThePlaceholderOfAnOlderReleaseLeadsToItsRecording) {
   RecordAndBeKilled("killed", kOrigin);
   std::ofstream(name_, std::ios::binary) << EmptyRecording(kOrigin).replace(12, 1, 1, EINPROGRESS);

@@ -3,5 +3,5 @@
 
 extern "C" [[gnu::visibility("default")]] int OpensTheShim(const char* path) {
   void* driver = dlopen(path, RTLD_LAZY);
-  return driver != nullptr && dlsym(driver, "mycudartLayers2") != nullptr ? 1 : 0;
+  return driver != nullptr && dlsym(driver, "mycudartLayers3") != nullptr ? 1 : 0;
 }

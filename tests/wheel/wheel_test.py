@@ -91,7 +91,7 @@ class Enable(unittest.TestCase):
         self.expect_works("""
             mycudart.enable(fast=True)
             mycudart.enable()
-            assert ctypes.CDLL(DRIVER).mycudartLayers2
+            assert ctypes.CDLL(DRIVER).mycudartLayers3
             assert ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
             for major in 12, 13:
                 runtime, version = ctypes.CDLL(f"libcudart.so.{major}"), ctypes.c_int()
@@ -125,7 +125,7 @@ class Enable(unittest.TestCase):
         self.expect_works(f"""
             ctypes.CDLL("{self.make_future_runtime_and_user()}/future.so")
             mycudart.enable()
-            assert ctypes.CDLL("libcudart.so.13").cudaFuture and ctypes.CDLL(DRIVER).mycudartLayers2
+            assert ctypes.CDLL("libcudart.so.13").cudaFuture and ctypes.CDLL(DRIVER).mycudartLayers3
             assert "libmycudart_preload" not in open("/proc/self/maps").read()
             assert b"libmycudart_preload" in subprocess.check_output(["cat", "/proc/self/maps"])
             """)

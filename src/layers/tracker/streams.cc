@@ -74,7 +74,8 @@ void TrackStreams() {
     NumberStream(*stream, /*is_new=*/true);
     return result;
   };
-  WrapEach<kLayer>(kCreate, driver::cuStreamCreate, driver::cuStreamCreateWithPriority);
+  WrapEach<kLayer>(kCreate, driver::cuStreamCreate, driver::cuStreamCreateWithPriority,
+                   driver::cuGreenCtxStreamCreate);
   Wrap<kLayer>(driver::cuStreamDestroy, [](auto next, CUstream stream) {
     ForgetStream(stream);
     return next(stream);

@@ -13,7 +13,7 @@ inline constexpr uint32_t kFormatVersion = 2;  // The one that is written. Versi
 inline constexpr uint64_t kPage = 4096;
 inline constexpr uint64_t kLargestChunk = 1 << 20;
 
-// The first page also has a u32 for each process that is recording, from here to its end.
+// The first page also has a u64 for each process that is recording, from here to its end.
 inline constexpr uint64_t kWritersStart = 2048;
 
 struct FileHeader {

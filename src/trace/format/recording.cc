@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/no_cancel.h"
 #include "base/text.h"
+#include "output/file.h"
 
 namespace mycudart::trace {
 namespace {
@@ -38,9 +39,19 @@ void* Map(int file, uint64_t offset, uint64_t size) {
   return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset));
 }
 
-bool IsAlive(uint32_t process) {
-  return static_cast<pid_t>(process) > 0 &&
-         (kill(static_cast<pid_t>(process), 0) == 0 || errno == EPERM);
+// This process as a writer: its id, under a hash of the boot and the namespace that give it
+// meaning.
+uint64_t OwnEntry() {
+  struct stat space{};
+  stat("/proc/self/ns/pid", &space);
+  const std::string place = Concat(ReadStart("/proc/sys/kernel/random/boot_id", 36), space.st_ino);
+  return std::hash<std::string>{}(place) << 32 | static_cast<uint32_t>(getpid());
+}
+
+// Nothing can be learned of a process in another container or on another host.
+bool MayBeAlive(uint64_t writer, uint64_t own) {
+  const auto process = static_cast<pid_t>(writer);
+  return process > 0 && (writer >> 32 != own >> 32 || kill(process, 0) == 0 || errno == EPERM);
 }
 
 }  // namespace
@@ -53,9 +64,10 @@ std::string EmptyRecording(uint64_t origin) {
 }
 
 bool HasWriters(std::string_view page) {
-  for (size_t at = kWritersStart; at < page.size(); at += sizeof(uint32_t)) {
-    const auto writer = FromBytes<uint32_t>(page.substr(at, sizeof(uint32_t)));
-    if (writer != static_cast<uint32_t>(getpid()) && IsAlive(writer)) return true;
+  const uint64_t own = OwnEntry();
+  for (size_t at = kWritersStart; at < page.size(); at += sizeof own) {
+    const auto writer = FromBytes<uint64_t>(page.substr(at, sizeof own));
+    if (writer != own && MayBeAlive(writer, own)) return true;
   }
   return false;
 }
@@ -101,21 +113,24 @@ bool Recording::IsAt(const std::string& path) const {
   return stat(path.c_str(), &status) == 0 && status.st_ino == inode_;
 }
 
-std::span<uint32_t> Recording::Writers() {
-  return std::span(reinterpret_cast<uint32_t*>(header_), kPage / 4).subspan(kWritersStart / 4);
+std::span<uint64_t> Recording::Writers() {
+  return std::span(reinterpret_cast<uint64_t*>(header_), kPage / 8).subspan(kWritersStart / 8);
 }
 
 // A process for which there is no room still records. The file may then get its name early.
 void Recording::Join() {
-  for (uint32_t& slot : Writers()) {
-    uint32_t old = std::atomic_ref(slot);
-    if (!IsAlive(old) && std::atomic_ref(slot).compare_exchange_strong(old, getpid())) return;
+  entry_ = OwnEntry();
+  for (uint64_t& slot : Writers()) {
+    uint64_t old = std::atomic_ref(slot);
+    if (!MayBeAlive(old, entry_) && std::atomic_ref(slot).compare_exchange_strong(old, entry_))
+      return;
   }
 }
 
 void Recording::Leave() {
-  for (uint32_t& slot : Writers()) {
-    uint32_t own = getpid();
+  if (static_cast<pid_t>(entry_) != getpid()) return;  // It is the parent's.
+  for (uint64_t& slot : Writers()) {
+    uint64_t own = entry_;
     std::atomic_ref(slot).compare_exchange_strong(own, 0);
   }
 }

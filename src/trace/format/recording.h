@@ -13,7 +13,7 @@ namespace mycudart::trace {
 // The bytes of a recording that has no records.
 std::string EmptyRecording(uint64_t origin);
 
-// Whether another process is listed in a recording's first page, and is alive.
+// Whether another process is listed in a recording's first page, and may be alive.
 bool HasWriters(std::string_view page);
 
 class Recording {
@@ -42,11 +42,12 @@ class Recording {
 
  private:
   int Open() const;
-  std::span<uint32_t> Writers();
+  std::span<uint64_t> Writers();
 
   std::string path_;
   std::string later_path_;
   ino_t inode_ = 0;
+  uint64_t entry_ = 0;  // In the list of writers.
   FileHeader* header_ = nullptr;
 };
 

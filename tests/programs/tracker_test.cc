@@ -86,11 +86,11 @@ TEST_F(Tracker, APreloadAloneSeesALibraryThatOpensTheDriverBeforeMain) {
 }
 
 TEST_F(Tracker, EachFrameFromTheStubToTheDriverHasAReadableName) {
-  const Outcome outcome =
-      Execute({"gdb", "-batch", "-nx", "-ex", "set breakpoint pending on", "-ex",
-               "break cuLaunchKernelEx", "-ex", "run", "-ex", "continue", "-ex", "backtrace",
-               "--args", MYCUDART_BUILD_DIR "/tests/traced_ours", "steps", "2"},
-              {LibraryPath({kDryRun})});
+  const char* const program = MYCUDART_BUILD_DIR "/tests/traced_ours";
+  const Outcome outcome = Execute(
+      {"gdb", "-batch", "-nx", "-ex", "set breakpoint pending on", "-ex", "break cuLaunchKernelEx",
+       "-ex", "run", "-ex", "continue", "-ex", "backtrace", "--args", program, "steps", "2"},
+      {LibraryPath({kDryRun})});
   if (outcome.err.find("ptrace") != std::string::npos) GTEST_SKIP() << "gdb may not run here.";
   const std::string ours = outcome.out.substr(0, outcome.out.find("__cudaLaunchKernel"));
   EXPECT_THAT(outcome.out, HasSubstr("__cudaLaunchKernel"));

@@ -92,6 +92,7 @@ CUresult mycudart::standin::Replace(Operation& operation, const NodeParameters& 
   if (type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || type == CU_GRAPH_NODE_TYPE_MEM_FREE)
     return CUDA_ERROR_NOT_SUPPORTED;
   std::vector<CUlaunchAttribute> attributes;
+  attributes.reserve(node.attributes.size());
   for (const auto& [id, value] : node.attributes) attributes.push_back({id, {}, value});
   Operation replacement{parameters, {}, {}};
   const CUresult result = type == CU_GRAPH_NODE_TYPE_KERNEL

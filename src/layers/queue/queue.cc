@@ -201,8 +201,8 @@ Queue::Closed::Closed(Queue& queue) : queue_(queue) {
   changes_ = ++queue_.changes_;
 }
 
-// NOLINTNEXTLINE(bugprone-exception-escape): had this thread held the lock, making it would have
-// failed.
+// Had this thread held the lock, making it would have failed.
+// NOLINTNEXTLINE(bugprone-exception-escape)
 Queue::Closed::~Closed() {
   const std::scoped_lock lock(queue_.mutex_);
   --queue_.closed_;

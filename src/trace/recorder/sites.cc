@@ -90,6 +90,7 @@ void NotePythonCall(const PythonFrames& python, uint32_t site) {
     if (number == 0 && Recorder::Get()->settings().IsProfile())
       StartTicker(std::chrono::milliseconds(1), Sampler(python));
   }
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the ticker's thread has what it made.
   own->has_called_lately.store(true, std::memory_order_relaxed);
   latest_python_thread.store(own, std::memory_order_relaxed);
   latest_python_site.store(site, std::memory_order_relaxed);

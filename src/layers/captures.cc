@@ -18,9 +18,14 @@ uint64_t StreamKey(CUstream stream) {
   return stream == CU_STREAM_LEGACY ? 0 : reinterpret_cast<uintptr_t>(stream);
 }
 
-// By StreamKey: the context that was current when the capture began. One that ends unseen stays
-// here, which costs launches some time and nothing else.
-using Captures = std::map<uint64_t, CUcontext>;
+struct OpenCapture {
+  CUstream stream;
+  CUcontext context;  // That was current when it began.
+  pthread_t thread;
+};
+
+// By StreamKey. One that ends unseen stays here, which costs launches some time and nothing else.
+using Captures = std::map<uint64_t, OpenCapture>;
 
 constinit Mutex captures_mutex;
 constinit Captures* captures = nullptr;
@@ -40,13 +45,23 @@ void ForgetCapture(CUstream stream) {
 
 }  // namespace
 
+std::optional<CUstream> StreamCapturedByThisThread() {
+  const std::scoped_lock lock(captures_mutex);
+  if (captures == nullptr) return std::nullopt;
+  for (const auto& [key, capture] : *captures) {
+    if (capture.thread == pthread_self()) return capture.stream;
+  }
+  return std::nullopt;
+}
+
 void WatchCaptures() {
   constexpr Layer kLayer = Layer::kCaptures;
   WrapCaptureBeginnings<kLayer>([](const auto& call, CUstream stream) {
     const CUresult result = call();
     if (result != CUDA_SUCCESS) return result;
     CUcontext context = CurrentContext();
-    ChangeCaptures([&](Captures& all) { all[StreamKey(stream)] = context; });
+    ChangeCaptures(
+        [&](Captures& all) { all[StreamKey(stream)] = {stream, context, pthread_self()}; });
     return result;
   });
   WrapTwins<kLayer>(driver::cuStreamEndCapture, driver::cuStreamEndCapture_ptsz,
@@ -63,7 +78,7 @@ void WatchCaptures() {
   });
   AfterContextEnds<kLayer>([](CUcontext context) {
     ChangeCaptures([=](Captures& all) {
-      std::erase_if(all, [=](const auto& capture) { return capture.second == context; });
+      std::erase_if(all, [=](const auto& capture) { return capture.second.context == context; });
     });
   });
 }

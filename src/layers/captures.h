@@ -1,11 +1,16 @@
 // Whether a stream's work goes into a graph, in place of running. Asking the driver for every
 // launch would be slow, so this counts the captures that are open, and asks only while any is.
 #pragma once
+#include <optional>
+
 #include "driver/streams.h"
 
 namespace mycudart::layers {
 
 void WatchCaptures();
+
+// Any one in which this thread has begun a capture that is still open.
+std::optional<CUstream> StreamCapturedByThisThread();
 
 namespace internal {
 inline constinit std::atomic<bool> any_capture{false};

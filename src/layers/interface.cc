@@ -42,8 +42,8 @@ void MarkOwnCalls() {
   WrapEach<kLayer>(kMark, driver::cuModuleLoadData, driver::cuModuleLoadDataEx,
                    driver::cuLibraryLoadData, driver::cuLinkAddData);
   if (tracker::Recorder() == nullptr) return;
-  Wrap<kLayer>(driver::cuLaunchKernelEx, kMark);
-  Wrap<kLayer>(driver::cuGraphLaunch, kMark);
+  WrapEach<kLayer>(kMark, driver::cuLaunchKernelEx, driver::cuGraphLaunch,
+                   driver::cuModuleGetFunction, driver::cuLibraryGetKernel);
 }
 
 // A stream that the tracker does not know is shown as an address.

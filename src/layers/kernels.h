@@ -34,7 +34,8 @@ struct alignas(64) KernelRecord {
 
   std::atomic<uint32_t> journal_text{0};  // Set once it is launched, or put into a graph.
   std::atomic<bool> was_launched{false};
-  std::atomic<int> has_assertions{-1};  // 0 or 1, once `mycudart debug` has asked.
+  std::atomic<bool> has_escaped{false};  // From a capture, as `mycudart debug` has said.
+  std::atomic<int> has_assertions{-1};   // 0 or 1, once `mycudart debug` has asked.
 
   // From KernelDescription.
   std::atomic<bool> described{false};

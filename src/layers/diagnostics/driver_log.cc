@@ -4,12 +4,14 @@
 
 #include <utility>
 
+#include "base/settings.h"
 #include "layers/diagnostics/wrappers.h"
 
 namespace mycudart::layers::diagnostics {
 
 std::string ReadDriversReason() {
-  std::string log(25600, '\0');  // The most that it keeps.
+  if (IsCpuDeviceChosen()) return {};  // It keeps no log, and would say so.
+  std::string log(25600, '\0');        // The most that it keeps.
   size_t size = log.size();
   if (decltype(driver::cuLogsDumpToMemory)::Find() == nullptr ||
       !below(driver::cuLogsDumpToMemory, nullptr, log.data(), &size, 0).ok())

@@ -9,6 +9,7 @@
 #include "layers/captures.h"
 #include "layers/tracker/recorder.h"
 #include "layers/tracker/site.h"
+#include "layers/tracker/steps.h"
 #include "layers/tracker/streams.h"
 #include "layers/tracker/wrappers.h"
 
@@ -105,6 +106,7 @@ void RecordEarlyLoads() {
                                              auto... options) {
     constexpr uint64_t kLeastCompilation = 5'000'000;
     const CUresult result = next(library, image, options...);
+    if (result == CUDA_SUCCESS) ExplainLibraryLoad(image);
     if (result != CUDA_SUCCESS || trace::Now() - call_start < kLeastCompilation) return result;
     Guarded([=] {
       int gpu = 0;

@@ -1,5 +1,6 @@
 // Launches of kernels, graphs and host functions.
 #include "base/guarded.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "dl/driver_users.h"
 #include "layers/caller.h"
@@ -8,7 +9,10 @@
 #include "layers/tracker/graphs.h"
 #include "layers/tracker/launch_entry.h"
 #include "layers/tracker/recorder.h"
+#include "layers/tracker/steps.h"
 #include "layers/tracker/wrappers.h"
+#include "symbols/kernel_name.h"
+#include "symbols/launch_text.h"
 
 namespace mycudart::layers::tracker {
 namespace {
@@ -60,13 +64,33 @@ trace::LaunchReport ReportOf(CUstream handle, const StreamRecord& stream) {
   report.arguments = launch.arguments;
   report.extra = launch.extra;
   report.kernel = Identify(launch.kernel, report.device);
+  if (report.via_driver) ExplainLaunch(launch);
   const uint64_t start = trace::Now();
   const CUresult result = LauncherBelow(kLayer)(launch);
   Recorder()->launched(start, report, result);
   return result;
 }
 
+// Such a kernel runs once, without an error, and every launch of the graph lacks it.
+[[gnu::cold]] void ReportEscape(const KernelLaunch& launch) {
+  const std::optional<CUstream> captured = StreamCapturedByThisThread();
+  // A launch that the driver is going to refuse needs no remark.
+  CUstreamCaptureStatus status{};
+  if (!captured || !driver::cuStreamIsCapturing(launch.stream, &status).ok() ||
+      status != CU_STREAM_CAPTURE_STATUS_NONE)
+    return;
+  if (launch.kernel == nullptr || launch.kernel->has_escaped.exchange(true)) return;
+  Log(LogLevel::kError,
+      Concat(Printable(symbols::ShortName(launch.kernel->name.load())), " went to ",
+             symbols::DescribeStream(StreamId(launch.stream)), " while its thread was capturing ",
+             symbols::DescribeStream(StreamId(*captured)),
+             ". It runs now, and the graph will lack it. If it belongs there, launch it in the "
+             "stream that is captured"));
+}
+
 CUresult LaunchKernel(const KernelLaunch& launch) {
+  if (IsAnyCaptureOpen() && IsDebugging()) [[unlikely]]
+    Guarded([&] { ReportEscape(launch); });
   CUcontext context = launch.kernel != nullptr ? launch.kernel->context.load() : nullptr;
   StreamRecord& stream = UseStream(launch.stream, context);
   LaunchEntry entry(launch, stream);

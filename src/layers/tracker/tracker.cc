@@ -7,6 +7,7 @@
 #include "layers/tracker/recorder.h"
 #include "layers/tracker/report.h"
 #include "layers/tracker/site.h"
+#include "layers/tracker/steps.h"
 #include "layers/tracker/streams.h"
 #include "layers/tracker/wrappers.h"
 
@@ -54,6 +55,7 @@ void Start(bool blocking) {
   if (Recorder() == nullptr) return;
   RecordProfilerSwitches();
   RecordEarlyLoads();
+  ExplainCode();
   Recorder()->driver_started();
 }
 

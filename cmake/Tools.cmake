@@ -34,7 +34,7 @@ mycudart_unity(mycudart_file_reader)
 # lib/mycudart/dry-run/libcuda.so.1, which is the CPU device too
 add_library(mycudart_dryrun_driver SHARED)
 target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_cpu_engine mycudart_cpu_compiler
-  mycudart_cpu_instructions mycudart_cpu_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+  mycudart_cpu_instructions mycudart_cpu_checks mycudart_cpu_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
 mycudart_self_contained(mycudart_dryrun_driver)
 target_link_options(mycudart_dryrun_driver PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/standin.map,--gc-sections,-Bsymbolic,-z,nodelete)

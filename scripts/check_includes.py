@@ -32,8 +32,8 @@ ALLOWED: dict[str, set[str]] = {
     "crt": ABOVE_RUNTIME,
     "shim": {"dl", "driver", "layers/provider.h"},
     "preload": {"dl", "image", "shim/linking.h"},
-    "cpu": {"dl", "driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image", "ptx",
-            "symbols"},
+    "cpu": {"dl", "driver/launch_buffer.h", "driver/mirror.h", "driver/shape.h", "image",
+            "output", "ptx", "symbols"},
     "bench": {"driver"},
     "unwind": {"dl"},
     "shared_parts": {"layers/interface.h"},
@@ -43,7 +43,7 @@ ALLOWED: dict[str, set[str]] = {
     "cli": {"bench", "dl", "driver", "dump", "image", "journal", "output", "symbols", "trace"},
 }
 # Each part of the CPU device knows only those before it.
-CPU_ORDER = ["engine", "compiler", "instructions", "driver"]
+CPU_ORDER = ["engine", "compiler", "instructions", "checks", "driver"]
 
 
 def layer_of(name: str) -> str | None:

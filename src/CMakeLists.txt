@@ -60,7 +60,7 @@ if(MYCUDART_BUILD_COMMAND)
 
   # The CPU device. The host's arithmetic must be just what is written, and a register is read as
   # whichever type an instruction names.
-  foreach(folder engine compiler instructions driver)
+  foreach(folder engine compiler instructions checks driver)
     file(GLOB sources CONFIGURE_DEPENDS cpu/${folder}/*.cc)
     add_library(mycudart_cpu_${folder} OBJECT ${sources})
     target_link_libraries(mycudart_cpu_${folder} PUBLIC mycudart_headers)

@@ -157,6 +157,14 @@ if(NOT MYCUDART_SANITIZE)
   add_custom_target(faults_programs DEPENDS faults_ours faults_default)
   add_dependencies(programs_test faults_programs)
 
+  # Those of `debug --cpu` and `profile --cpu` run these.
+  foreach(program planted patterns)
+    add_executable(${program})
+    mycudart_cuda_sources(${program} programs/sources/cpu/${program}.cu FLAGS -arch=compute_90 -lineinfo -g)
+    target_link_libraries(${program} PRIVATE mycudart)
+    add_dependencies(programs_test ${program})
+  endforeach()
+
   # The tests of `mycudart profile` run this, likewise.
   add_library(profiled_object STATIC)
   mycudart_cuda_sources(profiled_object programs/sources/profiled.cu FLAGS -arch=sm_90 -g)

@@ -69,6 +69,8 @@ inline constexpr Setting kDebugFolder{"MYCUDART_DEBUG_FOLDER", "set by mycudart 
                                       "lets processes join mycudart debug"};
 inline constexpr Setting kCpu{"MYCUDART_CPU", "0, 1, or GPUs such as sm_86,sm_90",
                               "whether kernels run on the CPU, and as which GPUs"};
+inline constexpr Setting kCpuWatch{"MYCUDART_CPU_WATCH", "set by mycudart debug and profile",
+                                   "has the CPU device check or count, and says where to report"};
 inline constexpr Setting kDryRunGpus{"MYCUDART_DRYRUN_GPUS", "a list such as 90,86",
                                      "the GPUs of the dry-run driver"};
 inline constexpr Setting kDryRunLog{"MYCUDART_DRYRUN_LOG", "0 or 1",
@@ -77,11 +79,11 @@ inline constexpr Setting kDryRunVersion{"MYCUDART_DRYRUN_VERSION", "a number suc
                                         "the CUDA version that the dry-run driver claims", 0,
                                         99'999};
 
-inline constexpr std::array kAll = {&kLog,         &kShim,         &kKeepRuntime, &kCopyThreads,
-                                    &kFast,        &kBatch,        &kBatchWait,   &kTrace,
-                                    &kTraceKernel, &kTraceExclude, &kTraceFrom,   &kTraceTo,
-                                    &kTraceOutput, &kTraceRoot,    &kHangSeconds, &kDebugFolder,
-                                    &kCpu,         &kDryRunGpus,   &kDryRunLog,   &kDryRunVersion};
+inline constexpr std::array kAll = {
+    &kLog,         &kShim,      &kKeepRuntime,  &kCopyThreads,  &kFast,      &kBatch,
+    &kBatchWait,   &kTrace,     &kTraceKernel,  &kTraceExclude, &kTraceFrom, &kTraceTo,
+    &kTraceOutput, &kTraceRoot, &kHangSeconds,  &kDebugFolder,  &kCpu,       &kCpuWatch,
+    &kDryRunGpus,  &kDryRunLog, &kDryRunVersion};
 
 }  // namespace settings
 

@@ -92,12 +92,16 @@ class BodyParser {
     while (lexer_.Accept(",")) {
       if (lexer_.Accept("inlined_at")) {
         position_.inlined_at = ParseSourceLine();
+        const auto outer = outermost_.find({position_.inlined_at.file, position_.inlined_at.line});
+        position_.outermost = outer != outermost_.end() ? outer->second : position_.inlined_at;
       } else {
         lexer_.Expect("function_name");
         lexer_.Take();
         ParseOffset(lexer_);
       }
     }
+    if (position_.outermost.line != 0)
+      outermost_[{position_.source.file, position_.source.line}] = position_.outermost;
   }
 
   void ParseLabel(std::string_view name) {
@@ -171,6 +175,7 @@ class BodyParser {
   Scopes scopes_{body_};
   std::vector<size_t> instruction_scopes_, label_scopes_;
   Position position_;
+  std::map<std::pair<int, int>, SourceLine> outermost_;  // Of each inlined line, when last seen.
   bool is_in_call_ = false;  // There, parentheses hold a list and not an expression.
 };
 

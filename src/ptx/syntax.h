@@ -92,6 +92,7 @@ struct Position {
   int line = 0;
   SourceLine source{};
   SourceLine inlined_at{};
+  SourceLine outermost{};  // The last in that chain.
 };
 
 struct Instruction {

@@ -1,4 +1,6 @@
 // Whole programs on the CPU device. They have to print what they printed on a GPU.
+#include <nlohmann/json.hpp>
+
 #include "base/text.h"
 #include "programs/cpu.h"
 
@@ -30,6 +32,14 @@ TEST_P(RecordedProgram, PrintsItsRecordingOnTheCpu) {
   const Outcome outcome = Command({"run", "--cpu", app_});
   EXPECT_EQ(outcome.out, Recording(GetParam().recording));
   EXPECT_EQ(outcome.err, "");
+
+  // They do not free all their memory.
+  const Outcome checked = Command({"debug", "--cpu", "--json", "-o", folder_ / "found", app_});
+  EXPECT_EQ(checked.out, outcome.out);
+  const nlohmann::json found = nlohmann::json::parse(ReadFile(folder_ / "found"))["reports"];
+  for (const nlohmann::json& finding : found) EXPECT_EQ(finding["kind"], "leak") << finding;
+  EXPECT_THAT(checked.err, HasSubstr("mycudart: the checks"));
+  EXPECT_THAT(Command({"profile", "--cpu", app_}).out, testing::StartsWith(outcome.out));
 }
 
 TEST_P(RecordedProgram, PrintsItsRecordingOnAGpuWithNvidiasRuntime) {

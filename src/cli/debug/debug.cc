@@ -3,19 +3,23 @@
 
 #include "base/settings.h"
 #include "cli/debug/job.h"
+#include "cli/nvcc/nvcc.h"
 #include "cli/run/child.h"
 #include "cli/run/program.h"
 
 namespace mycudart::cli {
 namespace {
 
-void Debug(const DebugOptions& options, const std::vector<std::string>& command) {
+void Debug(const DebugOptions& options, bool checks, const std::vector<std::string>& words) {
   const bool is_valid = options.hang_seconds > 0 && options.timeout_seconds.value_or(1) > 0;
   if (!is_valid)
     throw Failure(
         Concat("--timeout, --hang-after and ", settings::kHangSeconds.name, " take a time above 0"),
         2);
-  if (!PrepareToRun(command.front()))
+  const std::vector<std::string> command = checks ? CompileIfSource(words) : words;
+  const bool has_shim = PrepareToRun(command.front());
+  if (checks) return ExitLikeChild(RunCheckedJob(options, command));
+  if (!has_shim)
     throw Failure("debug needs a driver and the shim. `mycudart doctor` says what is missing", 2);
   ExitLikeChild(RunJob(options, command));
 }
@@ -28,6 +32,7 @@ void AddDebug(CLI::App& app) {
   command->footer(
       "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
       "  mycudart debug ./app\n"
+      "  mycudart debug --cpu app.cu\n"
       "  mycudart debug --timeout 600 torchrun --nproc-per-node 8 train.py\n"
       "  mycudart debug --json -o fault.json python train.py");
   const auto options = std::make_shared<DebugOptions>();
@@ -43,8 +48,17 @@ void AddDebug(CLI::App& app) {
   command->add_flag("--json", options->json, "Write that file as JSON");
   AddFastOption(*command);
   AddKeepRuntimeOption(*command);
-  TakeProgram(*command,
-              [options](const std::vector<std::string>& words) { Debug(*options, words); });
+  CLI::Option* cpu =
+      AddCpuOption(*command)
+          ->description("Run kernels on the CPU, and check for races, unset memory and overruns")
+          ->excludes("--timeout", "--fast", "--keep-runtime");
+  command
+      ->add_flag("--nan", options->finds_nans,
+                 "Also name the first instruction that makes a NaN or an infinity")
+      ->needs(cpu);
+  TakeProgram(*command, [options, cpu](const std::vector<std::string>& words) {
+    Debug(*options, cpu->count() != 0, words);
+  });
 }
 
 }  // namespace mycudart::cli

@@ -13,6 +13,7 @@
 #include "cli/debug/watched_process.h"
 #include "cli/run/child.h"
 #include "cli/run/program.h"
+#include "cli/temporary_folder.h"
 #include "journal/debug_folder.h"
 
 namespace mycudart::cli {
@@ -23,33 +24,10 @@ using Seconds = WatchedProcess::Seconds;
 constexpr int kTimedOut = 124;  // As timeout(1) has it.
 
 // See journal/debug_folder.h.
-class DebugFolder {
- public:
-  DebugFolder() {
-    std::error_code absent;
-    const std::filesystem::path parent = std::filesystem::temp_directory_path(absent);
-    if (absent) throw Failure("cannot make a temporary folder: check that TMPDIR names a folder");
-    path_ = absolute(parent / "mycudart-XXXXXX");
-    // The driver would take a % for a placeholder.
-    if (journal::SocketIn(path_).sun_path[0] == '\0' || path_.find('%') < path_.size())
-      throw Failure("set TMPDIR to a path of at most 80 bytes, and without a %", 2);
-    OrFail(mkdtemp(path_.data()) != nullptr ? 0 : -1,
-           Concat("make a folder in ", parent.native(), " (TMPDIR names another place)"));
-  }
-  DebugFolder(const DebugFolder&) = delete;
-  DebugFolder& operator=(const DebugFolder&) = delete;
-  ~DebugFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-};
-
 int Listen(const std::string& folder) {
+  // The driver would take a % for a placeholder.
+  if (journal::SocketIn(folder).sun_path[0] == '\0' || folder.find('%') < folder.size())
+    throw Failure("set TMPDIR to a path of at most 80 bytes, and without a %", 2);
   const int listener =
       OrFail(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "make a socket");
   const int yes = 1;
@@ -181,7 +159,7 @@ class Job {
 
   const DebugOptions& options_;
   ReportFile reports_;
-  DebugFolder folder_;
+  TemporaryFolder folder_;
   int listener_ = Listen(folder_.path());
   Child root_;
   std::list<WatchedProcess> processes_;

@@ -12,9 +12,13 @@ struct DebugOptions {
   std::optional<double> timeout_seconds;
   std::string output;
   bool json = false;
+  bool finds_nans = false;
 };
 
 // Returns the command's exit status. The environment must have the shim already.
 int RunJob(const DebugOptions& options, const std::vector<std::string>& command);
+
+// The same for --cpu, where the device itself makes the checks.
+int RunCheckedJob(const DebugOptions& options, const std::vector<std::string>& command);
 
 }  // namespace mycudart::cli

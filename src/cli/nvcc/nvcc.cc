@@ -128,7 +128,7 @@ std::vector<std::string> CompileIfSource(std::vector<std::string> command) {
     throw Failure(Concat("there is no file ", source.native()), 127);
   const fs::path program = OwnFolderFor("program", fs::canonical(source)) / source.stem();
   const std::string draft = Concat(program.native(), ".", getpid());
-  std::vector<std::string> arguments = {"-x", "cu", source, "-lineinfo", "-o", draft};
+  std::vector<std::string> arguments = {"-x", "cu", source, "-lineinfo", "-g", "-o", draft};
   if (IsCpuDeviceChosen())
     arguments.push_back(Concat("-arch=compute_", std::ranges::min(CpuArchitectures())));
   const int status = Child([&] { BecomeNvcc(arguments); }).Wait();

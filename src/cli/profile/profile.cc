@@ -2,11 +2,16 @@
 #include <CLI/CLI.hpp>
 #include <fstream>
 
+#include "base/settings.h"
+#include "cli/nvcc/nvcc.h"
+#include "cli/profile/counts.h"
 #include "cli/report/report.h"
 #include "cli/run/child.h"
 #include "cli/run/program.h"
+#include "cli/temporary_folder.h"
 #include "cli/trace/trace.h"
 #include "output/file.h"
+#include "output/records.h"
 #include "trace/format/live_file.h"
 #include "trace/format/record.h"
 
@@ -61,6 +66,26 @@ void Profile(const ReportOptions& report, const std::vector<std::string>& comman
   ExitLikeChild(status);
 }
 
+// Returns the program's status.
+int CountOnCpu(const ReportOptions& report, const std::vector<std::string>& words) {
+  const std::vector<std::string> command = CompileIfSource(words);
+  PrepareToRun(command.front());
+  const TemporaryFolder folder;
+  settings::kCpuWatch.Set(WatchRequest{WatchRequest::Mode::kCounts, 0, folder.path()}.Text());
+  const int status = Child([&] {
+                       if (report.json) dup2(STDERR_FILENO, STDOUT_FILENO);
+                       Become(command);
+                     }).Wait();
+  const std::vector<CountedKernel> kernels = ReadCounts(folder.path(), report.view);
+  if (kernels.empty())
+    Say(Concat("no kernel ", report.view.HidesKernels() ? report.view.DescribePatterns() + " " : "",
+               "has run"));
+  std::fputs((report.json ? CountsAsJson(kernels) : CountsAsText(kernels, report.all)).c_str(),
+             stdout);
+  OrFail(std::fflush(stdout), "write the counts");
+  return status;
+}
+
 }  // namespace
 
 void AddProfile(CLI::App& app) {
@@ -70,6 +95,7 @@ void AddProfile(CLI::App& app) {
       "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
       "  mycudart profile python train.py\n"
       "  mycudart profile --from 30 --to 35 -o train.trace python train.py\n"
+      "  mycudart profile --cpu app.cu\n"
       "  mycudart profile --json ./app > summary.json");
   const auto options = std::make_shared<ReportOptions>();
   options->file = "profile.trace";
@@ -78,8 +104,14 @@ void AddProfile(CLI::App& app) {
   AddSummaryOptions(*command, *options);
   AddViewOptions(*command, options->view);
   AddKeepRuntimeOption(*command);
-  TakeProgram(*command,
-              [options](const std::vector<std::string>& words) { Profile(*options, words); });
+  CLI::Option* cpu =
+      AddCpuOption(*command)
+          ->description(
+              "Run kernels on the CPU, and count sectors, bank conflicts and active lanes")
+          ->excludes("--output", "--from", "--to", "--start-stop", "--full", "--keep-runtime");
+  TakeProgram(*command, [options, cpu](const std::vector<std::string>& words) {
+    cpu->count() != 0 ? ExitLikeChild(CountOnCpu(*options, words)) : Profile(*options, words);
+  });
 }
 
 }  // namespace mycudart::cli

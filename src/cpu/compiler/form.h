@@ -25,6 +25,7 @@ class Form {
   Form(const ptx::Instruction& instruction, Scope& scope, Emitter& emitter);
 
   std::string_view opcode() const { return instruction_.opcode; }
+  const ptx::Instruction& instruction() const { return instruction_; }
   Scope& scope() const { return scope_; }
   Emitter& emitter() const { return emitter_; }
 

@@ -16,12 +16,12 @@ class Explorer {
  public:
   explicit Explorer(const ptx::Linked& linked) : linked_(linked) {}
 
-  Reach Explore(const ptx::Symbol& kernel) && {
+  Reach Explore(const ptx::Symbol& kernel, bool leaves_gaps) && {
     Add(kernel, true);
     ScanNewFunctions();
     if (calls_through_pointers_) AddPointerTargets();
     ScanNewFunctions();
-    LayOutSharedMemory();
+    LayOutSharedMemory(leaves_gaps);
     return std::move(reach_);
   }
 
@@ -85,7 +85,7 @@ class Explorer {
     }
   }
 
-  void LayOutSharedMemory() {
+  void LayOutSharedMemory(bool leaves_gaps) {
     uint64_t end = kReservedSharedBytes;
     uint64_t dynamic_alignment = 16;
     for (const ptx::Variable* variable : shared_) {
@@ -96,7 +96,10 @@ class Explorer {
         dynamic_alignment = std::max(dynamic_alignment, variable->alignment);
       } else {
         reach_.shared_offsets[variable] = start;
-        end = start + variable->size;
+        reach_.shared_arrays.push_back(
+            {variable->name, static_cast<uint32_t>(start), static_cast<uint32_t>(variable->size)});
+        // A gap is a multiple of 128 bytes, so that an array stays as aligned as it happens to be.
+        end = start + variable->size + (leaves_gaps ? (variable->size + 127) / 128 * 128 : 0);
       }
     }
     reach_.static_shared_bytes = end - kReservedSharedBytes;
@@ -115,8 +118,8 @@ class Explorer {
 
 }  // namespace
 
-Reach FindReach(const ptx::Linked& linked, const ptx::Symbol& kernel) {
-  return Explorer(linked).Explore(kernel);
+Reach FindReach(const ptx::Linked& linked, const ptx::Symbol& kernel, bool leaves_gaps) {
+  return Explorer(linked).Explore(kernel, leaves_gaps);
 }
 
 }  // namespace mycudart::cpu

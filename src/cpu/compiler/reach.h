@@ -20,9 +20,10 @@ struct Reach {
   bool uses_reserved_shared = false;
   uint32_t static_shared_bytes = 0;
   uint32_t dynamic_shared_start = 0;
+  std::vector<SharedArray> shared_arrays;
 };
 
-// Throws ptx::Malformed.
-Reach FindReach(const ptx::Linked& linked, const ptx::Symbol& kernel);
+// With `leaves_gaps`, each shared array is followed by as much unused space. Throws ptx::Malformed.
+Reach FindReach(const ptx::Linked& linked, const ptx::Symbol& kernel, bool leaves_gaps = false);
 
 }  // namespace mycudart::cpu

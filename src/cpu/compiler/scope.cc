@@ -61,6 +61,7 @@ void Scope::LayOutStack(Routine& routine) {
     if (start + variable.size > INT32_MAX)
       throw ptx::Malformed(variable.line, "the function has too much local memory");
     routine.stack_bytes = start + variable.size;
+    if (variable.space == Space::kLocal) routine.least_stack_bytes += variable.size;
     routine.stack_alignment = std::max<uint32_t>(routine.stack_alignment, variable.alignment);
     variables_.push_back({variable.space, start, variable.size, !IsKernel()});
     const StackArea area{static_cast<uint32_t>(start), static_cast<uint32_t>(variable.size)};

@@ -44,6 +44,8 @@ class Scope {
   const ptx::Label& label(uint32_t index) const { return function_.body.labels[index]; }
 
   const ptx::Module& module() const { return *function_.symbol->module; }
+  const Flow& flow() const { return flow_; }
+  const std::vector<RegisterUse>& uses() const { return uses_; }
   bool IsKernel() const { return function_.symbol->function->is_kernel; }
 
  private:

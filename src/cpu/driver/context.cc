@@ -2,7 +2,9 @@
 #include <array>
 #include <vector>
 
+#include "cpu/checks/allocations.h"
 #include "cpu/driver/capture.h"
+#include "cpu/driver/memory.h"
 
 using namespace mycudart::standin;
 
@@ -42,6 +44,14 @@ void Deactivate(CUcontext context) {
   }
   context->active = false;
   context->flags = 0;
+}
+
+// The program itself has asked for its memory to go, which it has not at a runtime's exit.
+void EndOnRequest(CUcontext context) {
+  for (const Allocation* allocation : All<Allocation>()) {
+    if (allocation->context == context) mycudart::cpu::checks::ExcuseLeak(allocation->region);
+  }
+  Deactivate(context);
 }
 
 // The context's work has to end before what it uses goes. `end` then runs under the lock again.
@@ -107,7 +117,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
   return CallToEnd([=] { return IsDevice(device) ? Primary(device) : nullptr; },
                    [=] {
                      if (!IsDevice(device)) return CUDA_ERROR_INVALID_DEVICE;
-                     Deactivate(Primary(device));
+                     EndOnRequest(Primary(device));
                      return CUDA_SUCCESS;
                    });
 }
@@ -137,7 +147,7 @@ CUresult cuCtxDestroy(CUcontext context) {
   return CallToEnd([=] { return context; },
                    [=] {
                      if (context == nullptr || context->primary) return CUDA_ERROR_INVALID_CONTEXT;
-                     Deactivate(context);
+                     EndOnRequest(context);
                      if (CurrentContext() == context) --depth;
                      return CUDA_SUCCESS;
                    });

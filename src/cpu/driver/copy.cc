@@ -1,6 +1,7 @@
 // Copies. Each is a box of rows, as in CUDA_MEMCPY3D.
 #include <cstring>
 
+#include "cpu/checks/transfers.h"
 #include "cpu/driver/array.h"
 #include "cpu/driver/capture.h"
 #include "cpu/driver/memory.h"
@@ -27,8 +28,11 @@ struct Box {
   void Copy() const {
     for (size_t z = 0; z < depth; ++z) {
       for (size_t y = 0; y < height; ++y) {
-        std::memmove(to.span.host + z * to.slice_pitch + y * to.pitch,
-                     from.span.host + z * from.slice_pitch + y * from.pitch, width);
+        std::byte* const target = to.span.host + z * to.slice_pitch + y * to.pitch;
+        const std::byte* const source = from.span.host + z * from.slice_pitch + y * from.pitch;
+        cpu::checks::CheckCopy({to.span.shadow.get(), target}, {from.span.shadow.get(), source},
+                               width, to.span.IsOnHost());
+        std::memmove(target, source, width);
       }
     }
   }

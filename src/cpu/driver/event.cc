@@ -1,5 +1,6 @@
 #include "cpu/driver/capture.h"
 
+using namespace mycudart;
 using namespace mycudart::standin;
 
 namespace {
@@ -73,6 +74,7 @@ CUresult cuEventQuery(CUevent handle) {
   return CallOn<Event>(handle, [](Event& event) {
     RETURN_IF_FAILED(CheckReadable(event));
     if (event.recorded != nullptr && !event.recorded->IsReached()) return CUDA_ERROR_NOT_READY;
+    if (event.recorded != nullptr) cpu::checks::NoteSeen(event.recorded->job.get());
     Await({}, event.context);
     return CUDA_SUCCESS;
   });
@@ -98,6 +100,8 @@ CUresult cuEventElapsedTime_v2(float* milliseconds, CUevent start, CUevent end) 
     }
     const Completion &from = *events[0]->recorded, &to = *events[1]->recorded;
     if (!from.IsReached() || !to.IsReached()) return CUDA_ERROR_NOT_READY;
+    cpu::checks::NoteSeen(from.job.get());
+    cpu::checks::NoteSeen(to.job.get());
     return Answer(milliseconds,
                   std::chrono::duration<float, std::milli>(to.time() - from.time()).count());
   });

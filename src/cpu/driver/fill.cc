@@ -1,4 +1,5 @@
 // cuMemset in all its forms.
+#include "cpu/checks/transfers.h"
 #include "cpu/driver/capture.h"
 #include "cpu/driver/memory.h"
 
@@ -41,6 +42,8 @@ CUresult PrepareSet(Operation& operation) {
   }
   const Work work = [set, span = *span] {
     for (size_t y = 0; y < set.height; ++y) {
+      cpu::checks::CheckFill(span.shadow.get(), span.host + y * set.pitch,
+                             set.width * set.elementSize);
       const auto fill = [&]<typename T>(T value) {
         std::fill_n(reinterpret_cast<T*>(span.host + y * set.pitch), set.width, value);
       };

@@ -3,6 +3,8 @@
 
 #include "base/log.h"
 #include "base/settings.h"
+#include "cpu/checks/mode.h"
+#include "cpu/checks/watch.h"
 #include "cpu/driver/capture.h"
 #include "cpu/driver/function.h"
 #include "cpu/engine/launch.h"
@@ -80,7 +82,8 @@ CUresult CompileOnce(Function& function) try {
   const Module& module = *function.module;
   if (function.compiled == nullptr && module.program) {
     Note("(compiled)");
-    function.compiled = cpu::Compile(*module.program, *module.code.ptx->Find(function.name));
+    function.compiled = cpu::Compile(*module.program, *module.code.ptx->Find(function.name),
+                                     cpu::checks::Instrument(function.name));
   }
   return CUDA_SUCCESS;
 } catch (const cpu::Unsupported& need) {
@@ -113,15 +116,17 @@ CUresult PrepareForEngine(Function& function, const KernelParameters& p,
       Occupancy(function, static_cast<int>(launch.ThreadsPerBlock()), p.sharedMemBytes);
   launch.reachable_devices = function.context->reachable_devices;
   launch.services = function.context->activity;
+  if (cpu::checks::AreChecksOn())
+    launch.stack_limit = function.context->limits[CU_LIMIT_STACK_SIZE];
   const bool is_too_large =
       launch.is_cooperative && launch.BlockCount() > launch.most_resident_blocks;
   return is_too_large ? CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE : CUDA_SUCCESS;
 }
 
 CUresult RunKernel(const cpu::Launch& launch) {
-  const std::optional<cpu::Fault> fault = cpu::Run(launch);
+  const std::optional<cpu::Fault> fault = cpu::checks::RunWatched(launch);
   if (!fault) return CUDA_SUCCESS;
-  Log(LogLevel::kError, fault->message);
+  if (!cpu::checks::AreChecksOn()) Log(LogLevel::kError, fault->message);
   return fault->result;
 }
 
@@ -181,7 +186,10 @@ CUresult LaunchIn(Stream& stream, const CUlaunchConfig& c, CUfunction handle, vo
 
 }  // namespace
 
-size_t KeptLaunches() { return State().launches ? State().launches->size() : 0; }
+size_t KeptLaunches() {
+  const auto& launches = State().launches;
+  return launches ? launches->size() : 0;
+}
 
 void MarkLaunchesSince(size_t count, CUstream stream, bool in_graph) {
   if (auto& launches = State().launches) {

@@ -99,6 +99,7 @@ void RefuseForkedChildren() {
 void Defer(Work work) { TheRecord().deferred.push_back(std::move(work)); }
 
 void RunHostFunction(absl::FunctionRef<void()> function) {
+  cpu::checks::NoteSeen(cpu::checks::RunningJob::Get().get());  // It may tell other threads.
   is_in_host_function = true;
   function();
   is_in_host_function = false;

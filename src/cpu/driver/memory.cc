@@ -1,5 +1,7 @@
 #include "cpu/driver/memory.h"
 
+#include "cpu/checks/allocations.h"
+#include "cpu/checks/mode.h"
 #include "driver/mirror.h"
 
 namespace mycudart::standin {
@@ -7,9 +9,32 @@ namespace {
 
 bool CountsOnDevice(MemoryKind kind) { return kind == MemoryKind::kDevice; }
 
+// Mapped memory is not checked, since it can have several addresses.
+std::optional<cpu::checks::MemoryTraits> TraitsForChecks(MemoryKind kind) {
+  using Traits = cpu::checks::MemoryTraits;
+  switch (kind) {
+    case MemoryKind::kDevice:
+      return Traits{.name = "device memory", .starts_unset = true, .needs_free = true};
+    case MemoryKind::kManaged:
+      return Traits{.name = "managed memory", .is_visible = true, .needs_free = true};
+    case MemoryKind::kPinned:
+      return Traits{.name = "pinned memory", .is_visible = true, .needs_free = true};
+    case MemoryKind::kRegistered:
+      return Traits{.name = "registered memory", .is_visible = true};
+    case MemoryKind::kVariable:
+      return Traits{.name = "a __device__ variable"};
+    case MemoryKind::kManagedVariable:
+      return Traits{.name = "a __managed__ variable", .is_visible = true};
+    case MemoryKind::kMapped:
+      break;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Allocation::~Allocation() {
+  if (region.shadow != nullptr) cpu::checks::NoteFree(region);
   if (CountsOnDevice(kind)) State().gpus[device].used_bytes -= region.size;
 }
 
@@ -32,7 +57,9 @@ Allocation& Adopt(const cpu::Region& region, MemoryKind kind, CUdevice device, C
   allocation.kind = kind;
   allocation.device = device;
   if (CountsOnDevice(kind)) State().gpus[device].used_bytes += region.size;
-  allocation.reachable = MakeReachable(region);
+  if (const auto traits = cpu::checks::AreChecksOn() ? TraitsForChecks(kind) : std::nullopt)
+    allocation.region.shadow = cpu::checks::NoteAllocation(region, *traits);
+  allocation.reachable = MakeReachable(allocation.region);
   State().objects[Pointer(region.address)] = std::move(owner);
   return allocation;
 }
@@ -42,7 +69,9 @@ Allocation* Allocate(size_t size, MemoryKind kind, CUdevice device, CUcontext co
   if (size > (CountsOnDevice(kind) ? FreeMemory(device) : TotalMemory())) return nullptr;
   const bool is_devices_own = kind == MemoryKind::kDevice || kind == MemoryKind::kVariable;
   cpu::Region region = cpu::AllocateRegion(
-      size, alignment, is_devices_own && Executes() ? cpu::HostAccess::kNo : cpu::HostAccess::kYes);
+      size + cpu::checks::GapAfter(size), alignment,
+      is_devices_own && Executes() ? cpu::HostAccess::kNo : cpu::HostAccess::kYes);
+  region.size = size;
   if (kind == MemoryKind::kDevice && context != nullptr) region.device = device;
   return &Adopt(region, kind, device, context);
 }
@@ -65,7 +94,8 @@ std::optional<Span> FindSpan(CUdeviceptr address, size_t size) {
     if (address >= cpu::kDeviceBit) return std::nullopt;
     return Span{static_cast<std::byte*>(Pointer(address))};
   }
-  Span span{first->region.At(address), first->kind, first->region.storage};
+  Span span{first->region.At(address), first->kind, first->region.storage, true,
+            first->region.shadow};
   if (first->kind != MemoryKind::kMapped)
     return first->region.Holds(address, size) ? std::optional(span) : std::nullopt;
   // Mappings that touch each other are as good as one.

@@ -68,6 +68,7 @@ struct Span {
   std::optional<MemoryKind> kind{};
   std::shared_ptr<void> storage{};
   bool is_writable = true;
+  std::shared_ptr<cpu::Shadow> shadow{};
 };
 
 // Nothing if the range is partly in an allocation, or is surely no memory at all.

@@ -1,6 +1,7 @@
 // A pool only keeps accounts. Each allocation has memory of its own, and so has its bounds checked.
 #include "cpu/driver/pool.h"
 
+#include "cpu/checks/allocations.h"
 #include "cpu/driver/capture.h"
 #include "driver/mirror.h"
 
@@ -97,6 +98,7 @@ CUdevice DeviceAt(const CUmemLocation* location) {
 }  // namespace
 
 std::shared_ptr<void> Release(Allocation& allocation) {
+  cpu::checks::ExcuseLeak(allocation.region);
   std::shared_ptr<void> reachable = allocation.reachable;
   if (auto* pool = Find<Pool>(allocation.pool)) {
     pool->account.used -= allocation.region.size;
@@ -115,6 +117,7 @@ CUresult PrepareAllocation(Operation& operation) {
   Allocation* allocation = Allocate(wanted.bytesize, MemoryKind::kDevice, device, nullptr);
   if (allocation == nullptr) return CUDA_ERROR_OUT_OF_MEMORY;
   allocation->is_of_graph = allocation->has_node = true;
+  cpu::checks::ExcuseLeak(allocation->region);
   allocation->is_live = false;
   wanted.dptr = allocation->region.address;
   wanted.accessDescs = nullptr;

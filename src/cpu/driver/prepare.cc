@@ -1,6 +1,7 @@
 // The small kinds of operation: host functions, events, and values in memory.
 #include <thread>
 
+#include "cpu/checks/transfers.h"
 #include "cpu/driver/capture.h"
 #include "cpu/driver/memory.h"
 
@@ -53,9 +54,11 @@ CUresult AddValueStep(const CUstreamBatchMemOpParams& step, bool writes, CUconte
   steps.emplace_back([=, span = *span, flags = step.waitValue.flags, activity = context->activity] {
     const std::atomic_ref word(*reinterpret_cast<T*>(span.host));
     if (writes) {
+      cpu::checks::NoteSignal(span.shadow.get(), span.host, sizeof(T));
       word = value;
     } else {
       AwaitValue(word, value, flags, *activity);
+      cpu::checks::NoteHiddenOrder();
     }
     return CUDA_SUCCESS;
   });

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/guarded.h"
+#include "cpu/checks/mode.h"
 
 namespace mycudart::standin {
 namespace {
@@ -27,8 +28,13 @@ Stream& DefaultStream(CUcontext context, pthread_t thread) {
   return stream;
 }
 
+// For the checks, work is pending until the program has seen it end.
+bool IsPending(const Marker& marker) {
+  return marker != nullptr && (!marker->IsReached() || (marker->job && !marker->job->IsSeen()));
+}
+
 void AddIfPending(const Marker& marker, std::vector<Marker>& markers) {
-  if (marker != nullptr && !marker->IsReached()) markers.push_back(marker);
+  if (IsPending(marker)) markers.push_back(marker);
 }
 
 // As on a GPU, a call that finds its stream full waits for room.
@@ -74,13 +80,20 @@ void SubmitTask(Stream& stream, Task task, Caller caller) {
   std::ranges::copy(PendingBefore(stream), std::back_inserter(task.after));
   task.activity = stream.context->activity;
   const Marker done = task.done = std::make_shared<Completion>();
-  if (!task.work && task.after.empty()) {
+  if (cpu::checks::AreChecksOn()) {
+    std::vector<const cpu::checks::Job*> before;
+    before.reserve(task.after.size());
+    for (const Marker& marker : task.after) before.push_back(marker->job.get());
+    done->job = cpu::checks::NewJob(stream.id, before);
+  }
+  if (!task.work && std::ranges::all_of(task.after, &Completion::IsReached)) {
     done->Reach();
   } else if (caller == Caller::kGoesOn && Executes()) {
     stream.queue->Add(std::move(task));
   } else {
     Defer([task = std::move(task)]() mutable {
       const CUresult result = task.Run();
+      cpu::checks::NoteSeen(task.done->job.get());
       task.activity->console.Flush();
       return result;
     });
@@ -97,7 +110,7 @@ Stream::~Stream() {
     capturing.capture->origin = nullptr;
   }
   // Its work goes on, and a stream that is never destroyed keeps it in sight.
-  if (last == nullptr || last->IsReached()) return;
+  if (!IsPending(last)) return;
   Stream& heir = DefaultStream(context, IsBlocking() ? kHeirOfBlocking : kHeirOfOthers);
   heir.flags = flags;
   Guarded([&] { Submit(heir, nullptr, Caller::kGoesOn, last); });
@@ -149,7 +162,10 @@ void RecordEvent(Event& event, Stream& stream) {
 void Await(std::vector<Marker> markers, CUcontext context) {
   if (markers.empty() && !Executes()) return;
   Defer([markers = std::move(markers), activity = context->activity] {
-    for (const Marker& marker : markers) marker->Wait();
+    for (const Marker& marker : markers) {
+      marker->Wait();
+      cpu::checks::NoteSeen(marker->job.get());
+    }
     activity->console.Flush();
     return activity->fault.load();
   });

@@ -94,8 +94,9 @@ CUresult cuStreamCopyAttributes(CUstream to, CUstream from) {
 CUresult cuStreamQuery(CUstream handle) {
   return CallOnStream(handle, [](Stream& stream) {
     RETURN_IF_FAILED(RefuseIfCapturing(stream));
-    if (!PendingBefore(stream).empty()) return CUDA_ERROR_NOT_READY;
-    Await({}, stream.context);
+    const std::vector<Marker> pending = PendingBefore(stream);
+    if (!std::ranges::all_of(pending, &Completion::IsReached)) return CUDA_ERROR_NOT_READY;
+    Await(pending, stream.context);
     return CUDA_SUCCESS;
   });
 }

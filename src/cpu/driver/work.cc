@@ -21,6 +21,7 @@ CUresult Task::Run() {
   for (const Marker& marker : after) marker->Wait();
   CUresult result = CUDA_SUCCESS;
   try {
+    const cpu::checks::RunningJob running(done->job);
     if (work && (runs_after_fault || activity->fault == CUDA_SUCCESS)) result = work();
   } catch (const std::bad_alloc&) {
     result = CUDA_ERROR_OUT_OF_MEMORY;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/futex.h"
+#include "cpu/checks/jobs.h"
 #include "cpu/engine/services.h"
 
 namespace mycudart::standin {
@@ -28,6 +29,8 @@ class Completion {
   void Wait();
   void Reach();
   std::chrono::steady_clock::time_point time() const { return time_; }
+
+  std::shared_ptr<cpu::checks::Job> job;  // Only while the checks are on.
 
  private:
   enum : uint8_t { kPending, kAwaited, kReached };

@@ -6,11 +6,13 @@ namespace {
 using ptx::Space;
 
 [[noreturn]] void Refuse(CUresult result, const Access& access, unsigned lane,
-                         std::string_view where) {
-  throw Fault(result,
+                         std::string_view where, std::optional<uint64_t> address = std::nullopt) {
+  Fault fault(result,
               Concat("a ", access.writes ? "write" : "read", " of ",
                      Count(access.bytes, "byte", "bytes"), " ", where),
               lane);
+  fault.address = address;
+  throw std::move(fault);
 }
 
 std::byte* LocateIn(std::span<std::byte> memory, const char* name, const Access& access,
@@ -42,7 +44,7 @@ std::string WhyUnreachable(uint64_t address, const Access& access) {
 std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned lane) {
   if ((address & (access.bytes - 1)) != 0) {
     Refuse(CUDA_ERROR_MISALIGNED_ADDRESS, access, lane,
-           Concat("at ", DescribeAddress(address), " is not aligned to its size"));
+           Concat("at ", DescribeAddress(address), " is not aligned to its size"), address);
   }
   const Space space = access.space;
   const auto is_in = [&](uint64_t window) { return address - window < kWindowSize; };
@@ -67,7 +69,7 @@ std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned l
   }
   if (std::byte* host = FindRange(warp, access, address).Find(address, access, lane)) return host;
   Refuse(CUDA_ERROR_ILLEGAL_ADDRESS, access, lane,
-         Concat("at ", DescribeAddress(address), " ", WhyUnreachable(address, access)));
+         Concat("at ", DescribeAddress(address), " ", WhyUnreachable(address, access)), address);
 }
 
 }  // namespace mycudart::cpu

@@ -55,6 +55,13 @@ inline std::byte* Locate(Warp& warp, const Access& access, uint64_t address, uns
   return range.Find(address, access, lane) ?: Locate(warp, access, address, lane);
 }
 
+// Tells the block's watcher, if it has one, of an access that has been located.
+inline void Touch(Warp& warp, unsigned lane, const Access& access, uint64_t address,
+                  unsigned bytes) {
+  if (Watcher* watcher = warp.block().watcher()) [[unlikely]]
+    watcher->Touch(warp, lane, access, address, bytes);
+}
+
 // An instruction's [register + offset].
 struct AddressOperand {
   uint64_t Get(const Warp& warp, unsigned lane) const {

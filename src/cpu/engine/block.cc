@@ -14,6 +14,7 @@ Block::Block(const Grid& grid, RegionCache& regions) : grid_(grid), regions_(reg
   warps_.reserve(warps);
   for (unsigned index = 0; index < warps; ++index) warps_.emplace_back(*this, launch(), index);
   waits_.resize(warps);
+  if (launch().watch) watcher_ = launch().watch(*this);
 }
 
 void Block::Start(uint64_t number) {
@@ -23,8 +24,9 @@ void Block::Start(uint64_t number) {
             static_cast<uint32_t>(number / size[0] % size[1]),
             static_cast<uint32_t>(number / size[0] / size[1])};
   for (const unsigned barrier : LanesIn(std::exchange(used_barriers_, 0))) barriers_[barrier] = {};
-  for (Warp& warp : warps_) warp.Start(index_);
+  for (Warp& warp : warps_) warp.Start(index_, number, watcher());
   live_warps_ = kAllLanes >> (kLanes - warps_.size());
+  if (watcher_) watcher_->BlockStarts();
 }
 
 bool Block::Run() {
@@ -40,8 +42,7 @@ bool Block::Run() {
     }
     if (any_gave_way) return false;
     // A GPU would hang.
-    if (!any_ran)
-      throw Fault(CUDA_ERROR_LAUNCH_FAILED, warps_[FirstLane(live_warps_)].DescribeWait());
+    if (!any_ran) throw warps_[FirstLane(live_warps_)].EndlessWait();
   }
   return true;
 }
@@ -53,7 +54,8 @@ void Block::Arrive(Warp& warp, const Arrival& arrival) {
                 Concat("barrier ", arrival.barrier, " was used, and a block has ", kBarriers));
   }
   if (wait.lanes != 0 && wait.arrival.barrier != arrival.barrier)
-    throw Fault(CUDA_ERROR_LAUNCH_FAILED, "the lanes of one warp wait at different barriers");
+    throw Fault(CUDA_ERROR_LAUNCH_FAILED, "the lanes of one warp wait at different barriers")
+        .As(Fault::Cause::kDeadlock);
   wait.lanes |= warp.active();
   wait.arrival = arrival;
   used_barriers_ |= kLaneBit[arrival.barrier];
@@ -69,7 +71,8 @@ void Block::CountWarp(Warp& warp) {
   wait.lanes = 0;
   Barrier& barrier = barriers_[wait.arrival.barrier];
   barrier.threads = wait.arrival.threads;
-  ++barrier.arrived_warps;
+  ++barrier.arrivals;
+  barrier.arrived_warps |= kLaneBit[warp.index()];
   if (wait.arrival.waits) {
     barrier.waiting_warps |= kLaneBit[warp.index()];
   } else {
@@ -79,8 +82,10 @@ void Block::CountWarp(Warp& warp) {
 }
 
 void Block::ReleaseIfComplete(Barrier& barrier) {
-  const bool has_enough = barrier.threads != 0 && barrier.arrived_warps * kLanes >= barrier.threads;
+  const bool has_enough = barrier.threads != 0 && barrier.arrivals * kLanes >= barrier.threads;
   if (!has_enough && barrier.waiting_warps != live_warps_) return;
+  if (watcher_ && barrier.arrivals != 0)
+    watcher_->BarrierOpens(barrier.arrived_warps, barrier.waiting_warps, barrier.threads == 0);
   for (const unsigned index : LanesIn(barrier.waiting_warps)) {
     waits_[index].seen = barrier.votes;
     warps_[index].Release(kAllLanes);

@@ -53,13 +53,15 @@ class Block {
   uint64_t number() const { return number_; }
   std::span<std::byte> shared() const { return shared_; }
   RegionCache& regions() const { return regions_; }
+  Watcher* watcher() const { return watcher_.get(); }
 
  private:
   static constexpr unsigned kBarriers = 16;
 
   struct Barrier {
     unsigned threads = 0;
-    unsigned arrived_warps = 0;
+    unsigned arrivals = 0;
+    Mask arrived_warps = 0;
     Mask waiting_warps = 0;
     Votes votes;
   };
@@ -85,6 +87,7 @@ class Block {
   Mask used_barriers_ = 0;
   uint64_t number_ = 0;
   ptx::Extent index_{};
+  std::unique_ptr<Watcher> watcher_;
 };
 
 }  // namespace mycudart::cpu

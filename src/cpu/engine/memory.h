@@ -21,6 +21,8 @@ inline constexpr uint64_t kLocalWindow = kDeviceBit + 2 * kWindowSize;
 inline constexpr uint64_t kParameterWindow = kDeviceBit + 3 * kWindowSize;
 inline constexpr uint64_t kFunctionWindow = kDeviceBit + 4 * kWindowSize;
 
+struct Shadow;  // See checks/shadow.h.
+
 struct Region {
   static constexpr int kAnyDevice = -1;
 
@@ -36,7 +38,8 @@ struct Region {
   std::shared_ptr<void> storage{};
   int device = kAnyDevice;  // Others need peer access.
   bool is_writable = true;
-  bool is_constant = false;  // In the constant state space.
+  bool is_constant = false;          // In the constant state space.
+  std::shared_ptr<Shadow> shadow{};  // Only while the checks are on.
 };
 
 // Zeros, at an address that the host can follow or not. Throws std::bad_alloc.

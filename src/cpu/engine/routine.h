@@ -39,6 +39,7 @@ struct Routine {
   uint32_t register_bytes = 0;
   uint32_t stack_bytes = 0;
   uint32_t stack_alignment = 16;
+  uint32_t least_stack_bytes = 4;              // On a GPU: its arrays, and where it returns to.
   std::vector<StackArea> results, parameters;  // Not of a kernel.
   std::deque<const Op*> targets;
   std::vector<std::shared_ptr<const void>> large_closures;
@@ -46,6 +47,12 @@ struct Routine {
 
 // The first KiB of shared memory is the system's, as on a GPU.
 inline constexpr uint32_t kReservedSharedBytes = 1024;
+
+struct SharedArray {
+  std::string_view name;
+  uint32_t start = 0;
+  uint32_t size = 0;
+};
 
 // A kernel, with all that it can call.
 struct CompiledKernel {
@@ -57,6 +64,8 @@ struct CompiledKernel {
   bool uses_reserved_shared = false;  // As cooperative groups do. Others may not touch it.
   uint32_t static_shared_bytes = 0;
   uint32_t dynamic_shared_start = 0;
+  std::vector<SharedArray> shared_arrays;  // The static ones, by their starts.
+  std::shared_ptr<void> probe_data;
 };
 
 }  // namespace mycudart::cpu

@@ -31,7 +31,8 @@ std::string DescribePosition(const Routine& routine, const Op* op) {
 
 }  // namespace
 
-Warp::Warp(Block& block, const Launch& launch, unsigned index) : block_(&block), index_(index) {
+Warp::Warp(Block& block, const Launch& launch, unsigned index)
+    : block_(&block), stack_limit_(launch.stack_limit), index_(index) {
   const unsigned threads = launch.ThreadsPerBlock() - index * kLanes;
   threads_ = threads >= kLanes ? kAllLanes : kLaneBit[threads] - 1;
   const ptx::Extent& size = launch.block;
@@ -44,7 +45,9 @@ Warp::Warp(Block& block, const Launch& launch, unsigned index) : block_(&block),
   NewFrame(launch.kernel->entry(), 0);
 }
 
-void Warp::Start(const ptx::Extent& block_index) {
+void Warp::Start(const ptx::Extent& block_index, uint64_t block_number, Watcher* watcher) {
+  watcher_ = watcher;
+  block_number_ = block_number;
   block_index_ = block_index;
   alive_ = threads_;
   Frame& frame = *frames_.front();
@@ -93,8 +96,7 @@ void Warp::RunStrand(const Op* op, const Op* limit) {
   try {
     while (op < limit) op = op->run(*this, op);
   } catch (Fault& fault) {
-    const unsigned lane = fault.lane.value_or(FirstLane(active_));
-    fault.message = Concat(fault.message, "\n", DescribeThread(lane, *frame_, op));
+    AddThread(fault, fault.lane.value_or(FirstLane(active_)), *frame_, op);
     throw;
   }
   if (op != Yield()) Jump(active_, op);
@@ -127,8 +129,13 @@ const Op* Warp::Wait(const Op* next) {
   return Yield();
 }
 
+Mask Warp::Settled(Mask lanes) {
+  if (watcher_ != nullptr && lanes != 0) watcher_->LanesMeet(*this, lanes);
+  return lanes;
+}
+
 const Op* Warp::Meet(Meeting::Rule rule, const Op* next) {
-  const Mask settled = meeting_.Arrive(active_, rule, alive_);
+  const Mask settled = Settled(meeting_.Arrive(active_, rule, alive_));
   if (settled == active_) return next;
   Wait(next);
   Release(settled);
@@ -140,7 +147,7 @@ const Op* Warp::Exit() {
   for (Frame* frame = frame_; frame->caller != nullptr; frame = frame->caller)
     LeaveFrame(*frame, active_);
   // Nobody waits for a thread that has ended.
-  if (meeting_.waiting != 0) Release(meeting_.Settle(alive_));
+  if (meeting_.waiting != 0) Release(Settled(meeting_.Settle(alive_)));
   return Yield();
 }
 
@@ -148,7 +155,8 @@ void Warp::ReserveStack(uint64_t top) {
   if (top <= stack_room_) return;
   if (top > kMostStackBytes) {
     throw Fault(CUDA_ERROR_ILLEGAL_ADDRESS,
-                Concat("a thread's stack grew past ", DescribeSize(kMostStackBytes)));
+                Concat("a thread's stack grew past ", DescribeSize(kMostStackBytes)))
+        .As(Fault::Cause::kStack);
   }
   const uint32_t room = std::bit_ceil(std::max<uint64_t>(top, 64));
   std::vector<std::byte> stacks(size_t{room} * kLanes);
@@ -189,7 +197,16 @@ void Warp::CopyAreas(Mask lanes, std::span<const StackArea> from, uint32_t from_
 void Warp::Call(Mask lanes, const Routine& callee, const CallSite& site, const Op* next) {
   if (frame_->depth == kDeepestCall) {
     throw Fault(CUDA_ERROR_ILLEGAL_ADDRESS,
-                Concat("calls are nested more than ", WithCommas(kDeepestCall), " deep"));
+                Concat("calls are nested more than ", WithCommas(kDeepestCall), " deep"))
+        .As(Fault::Cause::kStack);
+  }
+  const uint64_t least_stack = frame_->least_stack + callee.least_stack_bytes;
+  if (least_stack > stack_limit_) {
+    throw Fault(
+        CUDA_ERROR_ILLEGAL_ADDRESS,
+        Concat(Count(frame_->depth + 1, "nested call", "nested calls"), " need more than the ",
+               Count(stack_limit_, "byte", "bytes"), " of a thread's stack"))
+        .As(Fault::Cause::kStack);
   }
   uint32_t start = 0;
   for (const unsigned lane : LanesIn(lanes)) start = std::max(start, StackTop(lane));
@@ -211,6 +228,7 @@ void Warp::Call(Mask lanes, const Routine& callee, const CallSite& site, const O
     frame->site = &site;
     frame->resume = next;
     frame->depth = frame_->depth + 1;
+    frame->least_stack = least_stack;
   }
   frame->lanes |= lanes;
   for (const unsigned lane : LanesIn(lanes)) frame->stack_top[lane] = start + callee.stack_bytes;
@@ -228,12 +246,14 @@ const Op* Warp::Return() {
   return Yield();
 }
 
-std::string Warp::DescribeThread(unsigned lane, const Frame& innermost, const Op* op) const {
+void Warp::AddThread(Fault& fault, unsigned lane, const Frame& innermost, const Op* op) const {
   constexpr unsigned kMostFrames = 8;
+  fault.spot = {block_number_, index_ * kLanes + lane, innermost.routine, op};
   const ptx::Extent thread = {thread_index_[0][lane], thread_index_[1][lane],
                               thread_index_[2][lane]};
-  std::string text =
-      Concat("  by thread ", DescribeIndex(thread), " of block ", DescribeIndex(block_index_));
+  std::string& text = fault.message;
+  text +=
+      Concat("\n  by thread ", DescribeIndex(thread), " of block ", DescribeIndex(block_index_));
   for (const Frame* frame = &innermost; frame != nullptr; frame = frame->caller) {
     if (innermost.depth - frame->depth < kMostFrames || frame->caller == nullptr) {
       text += Concat("\n  in ", Printable(symbols::ShortName(std::string(frame->routine->name))),
@@ -241,17 +261,19 @@ std::string Warp::DescribeThread(unsigned lane, const Frame& innermost, const Op
     }
     if (frame->caller != nullptr) op = frame->resume - 1;
   }
-  return text;
 }
 
-std::string Warp::DescribeWait() const {
+Fault Warp::EndlessWait() const {
   const Strand& strand = strands_.front();
   const unsigned lane = FirstLane(strand.lanes);
   const char* const wait = (meeting_.waiting & kLaneBit[lane]) != 0
                                ? "a wait for other lanes of the warp"
                                : "a wait at a barrier";
-  return Concat(wait, " can never end, since all other threads of the block wait too\n",
-                DescribeThread(lane, *strand.frame, strand.next - 1));
+  Fault fault = Fault(CUDA_ERROR_LAUNCH_FAILED,
+                      Concat(wait, " can never end, since all other threads of the block wait too"))
+                    .As(Fault::Cause::kDeadlock);
+  AddThread(fault, lane, *strand.frame, strand.next - 1);
+  return fault;
 }
 
 }  // namespace mycudart::cpu

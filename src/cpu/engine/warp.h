@@ -30,13 +30,13 @@ class Warp {
 
   // ---- For the block.
 
-  void Start(const ptx::Extent& block_index);
+  void Start(const ptx::Extent& block_index, uint64_t block_number, Watcher* watcher);
   bool CanRun() const { return (alive_ & ~blocked_) != 0; }
   // Runs until each lane has ended, waits or gives way. Returns whether any gave way. Throws Fault.
   bool Run();
   void Release(Mask lanes) { blocked_ &= ~lanes; }
-  // Where its first waiting lane is, and for what.
-  std::string DescribeWait() const;
+  // For a block whose threads all wait. It says where this warp's first lane does.
+  Fault EndlessWait() const;
 
   // ---- Registers.
 
@@ -135,6 +135,7 @@ class Warp {
     Mask lanes = 0;  // That have not returned.
     unsigned depth = 0;
     uint32_t stack_start = 0;
+    uint64_t least_stack = 0;  // That a GPU would need for it and its callers.
     std::array<uint32_t, kLanes> stack_top{};
     std::vector<Lanes<uint32_t>> registers;
   };
@@ -147,7 +148,8 @@ class Warp {
   const Op* Part(Mask taken, const Op* target, const Op* next);
   std::optional<std::pair<const Op*, const Op*>> ChooseStrand();
   void RunStrand(const Op* op, const Op* limit);
-  std::string DescribeThread(unsigned lane, const Frame& frame, const Op* op) const;
+  void AddThread(Fault& fault, unsigned lane, const Frame& innermost, const Op* op) const;
+  Mask Settled(Mask lanes);
 
   Frame& NewFrame(const Routine& routine, uint32_t stack_start);
   void LeaveFrame(Frame& frame, Mask lanes);
@@ -159,6 +161,9 @@ class Warp {
   int patience_ = kPatience;
   bool has_polled_ = false;
   Block* block_;
+  Watcher* watcher_ = nullptr;
+  uint64_t stack_limit_;
+  uint64_t block_number_ = 0;
   ptx::Extent block_index_{};
   Mask threads_;  // The last warp of a block may have fewer than 32.
   unsigned index_;

@@ -36,6 +36,7 @@ void EmitOnBarrier(Form& form, Type result, Type operand, uint64_t absent, auto 
   form.Emit([=, access = form.AccessOf(space, 8, true)](Warp& warp) {
     for (const unsigned lane : LanesIn(warp.active())) {
       std::byte* host = Locate(warp, access, address.Get(warp, lane), lane);
+      Touch(warp, lane, access, address.Get(warp, lane), access.bytes);
       warp.Set(out, lane, change(*reinterpret_cast<MemoryBarrier*>(host), warp.Get(in, lane)));
     }
     if (result == Type::kPred) warp.NotePoll();
@@ -106,6 +107,8 @@ void CopyToShared(Form& form) {
       const uint64_t bytes = is_switch ? (given != 0 ? 0 : size) : std::min(given, size);
       std::byte* const out = Locate(warp, write, to.Get(warp, lane), lane);
       const uint64_t source = from.Get(warp, lane);
+      Touch(warp, lane, read, source, bytes);
+      Touch(warp, lane, write, to.Get(warp, lane), size);
       if (bytes == size) {
         std::copy_n(Locate(warp, read, source, lane), size, out);
         continue;

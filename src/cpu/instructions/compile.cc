@@ -42,11 +42,13 @@ const auto& Translators() {
   form.Fail("is no instruction");
 }
 
-void Translate(const ptx::Instruction& instruction, Scope& scope, Emitter& emitter) {
+void Translate(const ptx::Instruction& instruction, Scope& scope, Emitter& emitter,
+               Probes& probes) {
   emitter.set_position(instruction.position);
   Form form(instruction, scope, emitter);
   const auto translator = Translators().find(instruction.opcode);
   if (translator == Translators().end()) RefuseOpcode(form);
+  probes.BeforeGuard(form);
   Target after = nullptr;
   if (instruction.IsGuarded()) {
     // The lanes for which the guard is false branch round the instruction, unless it is a branch.
@@ -59,13 +61,15 @@ void Translate(const ptx::Instruction& instruction, Scope& scope, Emitter& emitt
     });
     if (is_branch) form.Take("uni");
   }
+  probes.Before(form);
   if (after != nullptr || !instruction.IsGuarded()) translator->second(form);
   form.Finish();
+  probes.After(form);
   if (after != nullptr) emitter.Place(after);
   scope.FinishInstruction(instruction);
 }
 
-void EmitBlocks(const Flow& flow, Scope& scope, Emitter& emitter) {
+void EmitBlocks(const Flow& flow, Scope& scope, Emitter& emitter, Probes& probes) {
   const std::vector<Placement> order = LayOut(flow);
   std::vector<Target> loop_ends(flow.blocks.size());
   std::vector<Target> starts(flow.blocks.size());
@@ -84,14 +88,14 @@ void EmitBlocks(const Flow& flow, Scope& scope, Emitter& emitter) {
     if (loop_ends[index] != nullptr) scope.Redirect(index, loop_ends[index]);
     const BasicBlock& block = flow.blocks[index];
     for (const ptx::Instruction& instruction : block.instructions)
-      Translate(instruction, scope, emitter);
+      Translate(instruction, scope, emitter, probes);
     if (block.falls_through && (i + 1 == order.size() || order[i + 1].block != index + 1))
       emitter.Emit([next = scope.BlockTarget(index + 1)](Warp&, const Op*) { return *next; });
   }
 }
 
 void CompileFunction(const Program& program, const Reach& reach, const Routines& routines,
-                     Reach::Function& function) {
+                     Reach::Function& function, const Instrumentation& instrumentation) {
   const ptx::Function& declared = *function.symbol->function;
   if (declared.needs_cluster) throw Unsupported("clusters of blocks");
   if (declared.takes_registers) throw Unsupported("a function with .reg parameters");
@@ -99,7 +103,7 @@ void CompileFunction(const Program& program, const Reach& reach, const Routines&
   if (function.symbol->module->may_fuse) FuseMultiplyAdd(flow, function.body.registers);
   Emitter emitter(*routines.at(function.symbol));
   Scope scope(program, reach, routines, function, flow, emitter);
-  EmitBlocks(flow, scope, emitter);
+  EmitBlocks(flow, scope, emitter, *instrumentation.make_probes(scope, emitter));
   emitter.Finish();
 }
 
@@ -114,13 +118,16 @@ void RefuseWhenCalled(Routine& routine, const Unsupported& need) {
 
 }  // namespace
 
-std::shared_ptr<const CompiledKernel> Compile(const Program& program, const ptx::Symbol& kernel) {
-  Reach reach = FindReach(*program.linked(), kernel);
+std::shared_ptr<const CompiledKernel> Compile(const Program& program, const ptx::Symbol& kernel,
+                                              const Instrumentation& instrumentation) {
+  Reach reach = FindReach(*program.linked(), kernel, instrumentation.parts_shared_arrays);
   auto compiled = std::make_shared<CompiledKernel>();
   compiled->source = program.linked();
   compiled->uses_reserved_shared = reach.uses_reserved_shared;
   compiled->static_shared_bytes = reach.static_shared_bytes;
   compiled->dynamic_shared_start = reach.dynamic_shared_start;
+  compiled->shared_arrays = reach.shared_arrays;
+  compiled->probe_data = instrumentation.data;
   Routines routines;
   for (const Reach::Function& function : reach.functions) {
     const ptx::Symbol& symbol = *function.symbol;
@@ -132,7 +139,7 @@ std::shared_ptr<const CompiledKernel> Compile(const Program& program, const ptx:
   }
   for (Reach::Function& function : reach.functions) {
     try {
-      CompileFunction(program, reach, routines, function);
+      CompileFunction(program, reach, routines, function, instrumentation);
     } catch (const Unsupported& need) {
       if (function.is_called_by_name) throw;
       RefuseWhenCalled(*routines[function.symbol], need);

@@ -168,6 +168,7 @@ struct FragmentTransfer {
     for (Bits* line = elements.data(); line < elements.data() + fragment.size();
          line += length, start += step) {
       T* const host = FindLine(warp, range, start, length * bits / 8 / sizeof(T));
+      Touch(warp, 0, access, start, length * bits / 8);
       if (access.writes) {
         std::copy_n(line, length, host);
       } else if (bits >= 8) {
@@ -249,8 +250,10 @@ void MoveSmallMatrices(Form& form) {
     registers.push_back(stores ? form.In<uint32_t>(part) : form.Out<uint32_t>(part));
   form.Emit([=, access = form.AccessOf(space, 16, stores)](Warp& warp) {
     std::array<uint16_t*, kLanes> rows{};
-    for (unsigned lane = 0; lane < 8 * count; ++lane)
+    for (unsigned lane = 0; lane < 8 * count; ++lane) {
       rows[lane] = reinterpret_cast<uint16_t*>(Locate(warp, access, address.Get(warp, lane), lane));
+      Touch(warp, lane, access, address.Get(warp, lane), access.bytes);
+    }
     for (unsigned matrix = 0; matrix < count; ++matrix) {
       auto* const halves = reinterpret_cast<uint16_t*>(warp.Data(registers[matrix]));
       for (unsigned i = 0; i < 2 * kLanes; ++i) {

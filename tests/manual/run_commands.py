@@ -24,7 +24,7 @@ from typing import Optional
 
 # A pattern for the command: why it does not run here, and what covers it instead.
 NOT_RUN = {
-    "scripts/demo": ("a full build", "its commands, in README.md and how-a-launch-works.md"),
+    "scripts/demo": ("a full build", "its commands, in README.md and course.md"),
     "scripts/test": ("it runs this test", ".ci/run"),
     "scripts/test -R *": ("it builds the project", ".ci/run, without the filter"),
     "MYCUDART_TEST_NEEDS_GPU=1 scripts/test": ("it runs this test", ".ci/run, without a GPU"),
@@ -39,6 +39,7 @@ NOT_RUN = {
     "mycudart run --cpu ctest *": ("it needs that build", "tests/programs/cpu_command_test.cc"),
     "taskset * benchmarks/cpu/compare.py *": ("a benchmark, with PoCL", "only scripts/lint"),
     "python3 tests/forms/run_forms.py record *": ("it needs a GPU", "forms, which checks them"),
+    "cuobjdump *": ("not every toolkit has it", "nothing"),
     "cpack *": ("it needs that build", "scripts/test-adoption"),
     "sudo apt-get install *": ("it needs root", "scripts/test-adoption, which unpacks the files"),
     "mycudart bench *": ("it takes minutes, on a GPU", "tests/programs/bench_test.cc"),
@@ -67,7 +68,11 @@ OUTCOMES = {
     'LD_LIBRARY_PATH="$P/lib" ./app': Outcome(dry_run=1, is_as_shown=True),
     "mycudart trace ./vector_add": Outcome(dry_run=None, is_as_shown=True),
     "mycudart run ./app": Outcome(dry_run=None, gpu=2),  # Its code is only for sm_80.
-    "mycudart trace --explain --cpu ./vector_add": Outcome(is_as_shown=True),
+    "mycudart trace --explain --cpu ./two_launches": Outcome(is_as_shown=True),
+    "mycudart trace --explain --cpu ./no_runtime smooth.ptx": Outcome(is_as_shown=True),
+    "mycudart debug --cpu ./transpose hasty": Outcome(1, 1, is_as_shown=True),
+    "mycudart profile --cpu ./transpose naive": Outcome(is_as_shown=True),
+    "mycudart profile --cpu samples/course/transpose.cu naive": Outcome(is_as_shown=True),
     "mycudart run --cpu samples/vector_add.cu": Outcome(is_as_shown=True),
     "LD_LIBRARY_PATH=build/lib/mycudart/dry-run MYCUDART_DRYRUN_LOG=1 build/samples/vector_add":
         Outcome(1, 1),

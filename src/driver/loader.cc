@@ -154,12 +154,11 @@ int Version() { return driver_version; }
 std::string VersionText(int version) { return Concat(version / 1000, ".", version % 1000 / 10); }
 
 CUresult Lookup(const char* name, int version, cuuint64_t flags, void** function) {
+  // The driver would refuse the question, and compute-sanitizer would report that as an error.
+  if (version > Version()) return kLacking;
   CUdriverProcAddressQueryResult found{};
   const CUresult result = get_proc_address.load()(name, function, version, flags, &found);
-  // An unknown name is a success with null; a version newer than the driver is an invalid value.
-  const bool lacking =
-      result == CUDA_SUCCESS ? *function == nullptr : result == CUDA_ERROR_INVALID_VALUE;
-  return lacking ? kLacking : result;
+  return result == CUDA_SUCCESS && *function == nullptr ? kLacking : result;
 }
 
 void ReportLacking(const char* name, int version) noexcept {

@@ -86,10 +86,12 @@ TEST_P(PythonFaultOnAGpu, IsASuspectUnderRunAndIsNamedByDebug) {
   const Words python = {"python3", TestSource("framework_faults.py"), plant.name};
   const Words environment = {"XLA_PYTHON_CLIENT_PREALLOCATE=false"};
   const std::string line = Marked(std::string("launch ") + plant.name, "framework_faults.py");
+  const std::string traced_line =
+      "framework_faults.py\", line " + line.substr(line.find(':') + 1) + ",";
   EXPECT_THAT(RunThere(python, environment).err,
-              AllOf(HasSubstr("Traceback"), Not(HasSubstr(plant.kernel))));
+              AllOf(HasSubstr("Traceback"), Not(HasSubstr(traced_line))));
   EXPECT_THAT(RunThere(python, environment + Words{"CUDA_LAUNCH_BLOCKING=1"}).err,
-              HasSubstr("line " + line.substr(line.find(':') + 1) + ","));
+              HasSubstr(traced_line));
   const Outcome run = RunThere(Words{kCommand, "run"} + python, environment);
   EXPECT_THAT(run.err, ContainsRegex(std::string("\n +[0-9]+  [^\n]*") + plant.kernel));
   const Outcome debug = RunThere(Words{kCommand, "debug"} + python, environment);
@@ -126,7 +128,8 @@ TEST(AssertionOnAGpu, OfManyThreadsBehindOtherWorkIsNamedInEveryRun) {
   }
 }
 
-TEST(HangOnAGpu, IsReportedAndEndsByItselfOrAtTheTimeoutWithItsLine) {
+// On a GPU that is shared, making the context can take as long as the timeout.
+TEST(HangOnAGpu, IsReportedAndEndsByItselfOrAtTheTimeoutWithItsLineAlone) {
   SKIP_WITHOUT_GPU();
   const InFolder there;
   const auto waits = AllOf(HasSubstr("in cuCtxSynchronize for"), HasSubstr(Marked("wait")),

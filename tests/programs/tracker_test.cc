@@ -86,6 +86,7 @@ TEST_F(Tracker, APreloadAloneSeesALibraryThatOpensTheDriverBeforeMain) {
 }
 
 TEST_F(Tracker, EachFrameFromTheStubToTheDriverHasAReadableName) {
+  if (!Succeeds({"gdb", "--version"})) GTEST_SKIP() << "It needs gdb.";
   const char* const program = MYCUDART_BUILD_DIR "/tests/traced_ours";
   const Outcome outcome = Execute(
       {"gdb", "-batch", "-nx", "-ex", "set breakpoint pending on", "-ex", "break cuLaunchKernelEx",

@@ -122,11 +122,12 @@ bool WatchedProcess::IsDumpGrowing() const {
 }
 
 // For a process that makes no further call. The pause lets one that does print an assertion's text.
+// On a busy GPU, a call that has met the fault may take many seconds to get that far.
 bool WatchedProcess::IsDumpSettled() const try {
   struct stat status{};
-  if (is_concluded_ || stat(DumpPath().c_str(), &status) != 0 ||
-      time(nullptr) - status.st_mtime < 2)
-    return false;
+  if (is_concluded_ || stat(DumpPath().c_str(), &status) != 0) return false;
+  const bool is_in_call = !is_dump_requested_ && !journal::ReadOpenCalls(*journal_).empty();
+  if (time(nullptr) - status.st_mtime < (is_in_call ? 25 : 2)) return false;
   dump::ReadCoreDump(MappedFile(DumpPath()).bytes());
   return true;
 } catch (const std::runtime_error&) {

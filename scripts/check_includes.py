@@ -40,7 +40,8 @@ ALLOWED: dict[str, set[str]] = {
     "static_parts": {"layers/tracker/storage.h"},
     "newer": {"shim/stubs.h"},
     "dump": {"image"},
-    "cli": {"bench", "dl", "driver", "dump", "image", "journal", "output", "symbols", "trace"},
+    "cli": {"bench", "dl", "driver", "dump", "image", "journal", "layers/staging/rules.h",
+            "output", "symbols", "trace"},
 }
 # Each part of the CPU device knows only those before it.
 CPU_ORDER = ["engine", "compiler", "instructions", "checks", "driver"]

@@ -122,6 +122,10 @@ bool HasAny(std::string_view text, std::initializer_list<std::string_view> parts
   return std::ranges::any_of(parts, [=](auto part) { return text.find(part) < text.size(); });
 }
 
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) {
+  return std::ranges::any_of(starts, [=](auto start) { return text.starts_with(start); });
+}
+
 bool EqualsIgnoreCase(std::string_view a, std::string_view b) {
   const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
   return std::ranges::equal(a, b, {}, lower, lower);

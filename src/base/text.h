@@ -77,6 +77,8 @@ std::string_view TakeUntil(std::string_view& text, char separator);
 // Whether any of those is a part of `text`.
 bool HasAny(std::string_view text, std::initializer_list<std::string_view> parts);
 
+bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts);
+
 // Compares ASCII text, ignoring case.
 bool EqualsIgnoreCase(std::string_view a, std::string_view b);
 

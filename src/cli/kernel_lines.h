@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "cli/sites.h"
+#include "cli/native_symbols.h"
 #include "output/records.h"
 
 namespace mycudart::cli {

@@ -1,32 +1,23 @@
 #include "cli/sites.h"
 
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
-
 #include <algorithm>
-#include <filesystem>
+#include <ranges>
 #include <span>
+#include <utility>
 
 #include "base/text.h"
-#include "symbols/kernel_name.h"
+#include "cli/frameworks.h"
+#include "symbols/libraries.h"
 
 namespace mycudart::cli {
 namespace {
 
 constexpr std::string_view kDeviceStub = "__device_stub_";
 
-bool StartsWithAny(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(starts, [=](auto start) { return text.starts_with(start); });
-}
-
 // Thrust, CUB and the standard library are compiled into the program, but are not the user's lines.
 bool IsInLibraryHeader(std::string_view line) {
-  return HasAny(line, {"/include/c++/", "/include/cccl/", "/include/thrust/", "/include/cub/"});
-}
-
-std::string FunctionName(const std::string& mangled) {
-  // The compiler's copies of a function have a suffix, such as ".isra.0".
-  return symbols::SourceName(symbols::DemangledName(mangled.substr(0, mangled.find('.'))));
+  return HasAny(line, {"/include/c++/", "/include/cccl/", "/include/thrust/", "/include/cub/",
+                       "/include/ATen/", "/include/c10/", "/include/torch/"});
 }
 
 std::string WithoutTemplate(const std::string& name) { return name.substr(0, name.find('<')); }
@@ -39,112 +30,123 @@ bool IsCudaFunction(const std::string& function) {
                                             "__wrapper__device_stub"});
 }
 
-std::string NameOf(Dwarf_Die* function) {
-  Dwarf_Attribute attribute{};
-  const char* name =
-      dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-  return FunctionName(name ?: dwarf_diename(function) ?: "");
+bool IsCudaOrC(std::string_view file) {
+  return symbols::IsCudaLibrary(file) || StartsWithAny(symbols::FileName(file), {"libc.so", "ld-"});
 }
 
-std::string LineOf(const char* file, uint64_t number) {
-  return file != nullptr && number != 0 ? ShortenPath(Concat(file, ":", number)) : "";
+// "thrust::sort", whatever namespaces lie between.
+std::string NameOperation(const NativeSymbols::Place& place) {
+  const std::string name = WithoutTemplate(place.function);
+  for (const char* library : {"thrust::", "cub::"}) {
+    if (HasAny(WithoutTemplate(place.qualified), {library})) return library + name;
+  }
+  return name;
 }
 
-std::string WhereInlined(Dwarf_Die* unit, Dwarf_Die* function) {
-  Dwarf_Attribute attribute{};
-  Dwarf_Word file = 0;
-  Dwarf_Word number = 0;
-  Dwarf_Files* files = nullptr;
-  const bool is_known =
-      dwarf_formudata(dwarf_attr(function, DW_AT_call_file, &attribute), &file) == 0 &&
-      dwarf_formudata(dwarf_attr(function, DW_AT_call_line, &attribute), &number) == 0 &&
-      dwarf_getsrcfiles(unit, &files, nullptr) == 0;
-  return is_known ? LineOf(dwarf_filesrc(files, file, nullptr, nullptr), number) : "";
-}
-
-// The innermost first.
-std::vector<Dwarf_Die> ScopesAt(Dwarf_Die* unit, Dwarf_Addr address) {
-  Dwarf_Die* scopes = nullptr;
-  if (unit == nullptr || dwarf_getscopes(unit, address, &scopes) <= 0) return {};
-  // Those go on from an inlined function to where it was defined, and these to where it was
-  // inlined.
-  Dwarf_Die innermost = scopes[0];
-  std::free(std::exchange(scopes, nullptr));
-  const int count = std::max(dwarf_getscopes_die(&innermost, &scopes), 0);
-  std::vector<Dwarf_Die> all(scopes, scopes + count);
-  std::free(scopes);
-  return all;
+std::string AtLine(const std::string& function, const std::string& line) {
+  return line.empty() ? function : Concat(function, " at ", line);
 }
 
 }  // namespace
 
-bool IsCudaLibrary(const std::filesystem::path& file) {
-  return StartsWithAny(
-      file.filename().native(),
-      {"libcuda.", "libcudart.", "libmycudart", "libcublas", "libcudnn", "libcufft", "libcurand",
-       "libcusolver", "libcusparse", "libnccl", "libnpp"});
+std::string Site::Label() const {
+  // A call such as model(x) or F.relu(x) has one or two frames inside it.
+  const bool says_little = !node.empty() || (is_python && inner > 2);
+  return !says_little ? line : line.empty() ? stack.front() : Concat(line, ", in ", stack.front());
 }
 
-std::string ShortenPath(const std::string& path) {
-  std::error_code gone;
-  const std::string folder = std::filesystem::current_path(gone) / "";
-  const std::string normal = std::filesystem::path(path).lexically_normal();
-  return folder != "/" && normal.starts_with(folder) ? normal.substr(folder.size()) : normal;
+std::vector<std::string> Site::ShortStack() const {
+  constexpr size_t kMostInner = 5;
+  constexpr size_t kMostOuter = 3;
+  std::vector<std::string> frames;
+  for (size_t i = inner != 0 ? 0 : 1; i < std::min(stack.size(), inner + kMostOuter); ++i) {
+    if (i < kMostInner || i >= inner) frames.push_back((i == 0 ? "in " : "from ") + stack[i]);
+    if (i == kMostInner && i < inner) frames.emplace_back("...");
+  }
+  return frames;
 }
 
-std::string Sites::operator()(const std::string& site, const std::string& kernel) {
-  const auto [known, is_new] = known_.try_emplace({site, kernel});
-  if (is_new)
-    known->second = symbols::IsNative(site) ? FindCaller(site, kernel) : ShortenPath(site);
-  return known->second;
-}
-
-std::string Sites::FindCaller(const std::string& site, const std::string& kernel) {
+// Without the driver's and the runtime's own frames, and nvcc's stubs.
+std::vector<Sites::Call> Sites::CallsOf(const std::vector<symbols::Frame>& frames,
+                                        const std::string& kernel) {
   // nvcc's host stub has the kernel's name, and so may the function that calls it.
   std::string stub = WithoutTemplate(FunctionName(kernel));
-  for (const symbols::Frame& frame : symbols::FramesOf(site)) {
-    if (IsCudaLibrary(frame.file)) continue;
-    for (const auto& [function, line] : Resolve(frame)) {
-      if (function.empty()) return {};  // It is stripped, and so may be the caller or not.
+  std::vector<Call> calls;
+  for (const symbols::Frame& frame : frames) {
+    if (symbols::IsDriverOrRuntime(frame.file)) continue;
+    for (const NativeSymbols::Place& place : symbols_.Resolve(frame)) {
+      const std::string& function = place.function;
       // Its name ends in the kernel's, which a load for a launch is not told.
       if (function.starts_with(kDeviceStub))
         stub = WithoutTemplate(FunctionName(function.substr(kDeviceStub.size())));
-      if (IsCudaFunction(function)) continue;
-      if (WithoutTemplate(function) != std::exchange(stub, "") && !IsInLibraryHeader(line))
-        return line.empty() ? function : Concat(function, " at ", line);
+      if (IsCudaFunction(function) || function == "_start") continue;
+      if (function.empty() || WithoutTemplate(function) != std::exchange(stub, ""))
+        calls.push_back({frame.file, place});
     }
   }
-  return {};
+  return calls;
 }
 
-std::vector<Sites::Place> Sites::Resolve(const symbols::Frame& frame) {
-  // By build id, it looks in /usr/lib/debug and never asks a server.
-  static const Dwfl_Callbacks kCallbacks = {dwfl_build_id_find_elf, dwfl_build_id_find_debuginfo,
-                                            dwfl_offline_section_address, nullptr};
-  std::shared_ptr<Dwfl>& file = files_[frame.file];
-  if (!file) {
-    file = {dwfl_begin(&kCallbacks), dwfl_end};
-    if (std::error_code gone; std::filesystem::is_regular_file(frame.file, gone))
-      dwfl_report_elf(file.get(), frame.file.c_str(), frame.file.c_str(), -1, 0, true);
-    dwfl_report_end(file.get(), nullptr, nullptr);
+void Sites::AddNative(Site& site, const std::vector<Call>& calls) {
+  const auto first_outside = [&](bool (*is_library)(std::string_view)) {
+    return std::ranges::find_if(calls, [=](const Call& call) {
+      return !is_library(call.file) && !IsInLibraryHeader(call.place.line);
+    });
+  };
+  auto users = first_outside(symbols::IsOthersLibrary);
+  if (users == calls.end()) users = first_outside(IsCudaOrC);
+  // A frame that is stripped may be the caller or not.
+  if (users == calls.end() || users->place.function.empty()) return;
+  site.line = AtLine(users->place.function, users->place.line);
+  if (users != calls.begin()) {
+    // Of a library's frames, the user knows the one that was called.
+    const Call& called = users[-1];
+    if (site.operation.empty()) site.operation = NameOperation(called.place);
+    if (site.operation.empty()) site.operation = symbols::FileName(called.file);
+    site.stack.push_back(site.operation);
   }
-  Dwfl_Module* module = dwfl_addrmodule(file.get(), frame.address);
-  if (module == nullptr) return {{}};
+  site.inner = site.stack.size();
+  for (const auto& [file, place] : std::span(users, calls.end())) {
+    if (!place.function.empty() && (file == users->file || !symbols::IsOthersLibrary(file)) &&
+        !IsInLibraryHeader(place.line))
+      site.stack.push_back(AtLine(place.function, place.line));
+  }
+}
 
-  int number = 0;
-  const char* source = dwfl_lineinfo(dwfl_module_getsrc(module, frame.address), nullptr, &number,
-                                     nullptr, nullptr, nullptr);
-  std::string line = LineOf(source, number);
-  std::vector<Place> places;
-  Dwarf_Addr bias = 0;
-  Dwarf_Die* unit = dwfl_module_addrdie(module, frame.address, &bias);
-  for (Dwarf_Die& scope : ScopesAt(unit, frame.address - bias)) {
-    if (dwarf_tag(&scope) == DW_TAG_subprogram) break;
-    if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
-      places.push_back({NameOf(&scope), std::exchange(line, WhereInlined(unit, &scope))});
+void Sites::AddPython(Site& site, const symbols::Stack& stack) {
+  site.is_python = true;
+  site.line = ShortenPath(stack.line);
+  const auto users = std::ranges::find_if(stack.python, &symbols::PythonFrame::is_users);
+  site.inner = site.stack.size() + (users != stack.python.end() ? users - stack.python.begin() : 0);
+  for (const symbols::PythonFrame& frame : stack.python) {
+    site.stack.push_back(AtLine(frame.function, ShortenPath(Concat(frame.file, ":", frame.line))));
+    if (const symbols::Landmark* landmark = LandmarkOf(frame))
+      std::tie(site.activity, site.library) = std::pair(landmark->activity, landmark->library);
   }
-  places.push_back({FunctionName(dwfl_module_addrname(module, frame.address) ?: ""), line});
-  return places;
+  if (users != stack.python.begin() && site.node.empty())
+    site.operation = stack.python.front().function;
+}
+
+const Site& Sites::Describe(const std::string& text, const std::string& kernel) {
+  const auto [known, is_new] = known_.try_emplace({text, kernel});
+  Site& site = known->second;
+  if (!is_new) return site;
+  const symbols::Stack stack = symbols::StackOf(text);
+  const std::vector<Call> calls = CallsOf(stack.native, kernel);
+  for (const Call& call : calls)
+    RecogniseFrame(call.file, call.place.qualified, &call - calls.data(), site);
+  if (!site.node.empty()) site.stack.push_back(site.node);
+  if (!stack.line.empty()) {
+    AddPython(site, stack);
+  } else if (site.node.empty()) {
+    AddNative(site, calls);
+  }
+  return site;
+}
+
+std::string Sites::NameFunction(const std::string& site) {
+  const std::vector<symbols::Frame> frames = symbols::StackOf(site).native;
+  return frames.empty() ? "" : symbols_.Resolve(frames.front()).back().function;
 }
 
 }  // namespace mycudart::cli

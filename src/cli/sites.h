@@ -1,40 +1,58 @@
-// Turns sites into source lines. See symbols/site.h.
+// Turns sites into what reports say of them. See symbols/site.h.
 #pragma once
-#include <filesystem>
-#include <map>
-#include <memory>
-#include <string>
-
-#include "symbols/site.h"
-
-struct Dwfl;
+#include "cli/native_symbols.h"
+#include "symbols/python_stack.h"
 
 namespace mycudart::cli {
 
-// A path, or a "path:line", relative to the current folder if it lies in that.
-std::string ShortenPath(const std::string& path);
+// Any of its texts may be unknown, and is then empty.
+struct Site {
+  // The line, and the innermost frame too if the line says little, as with a trainer's or that of
+  // backward().
+  std::string Label() const;
 
-// NVIDIA's, or ours.
-bool IsCudaLibrary(const std::filesystem::path& file);
+  // The frames that tell the story, the innermost first: "in f at a.py:3", "from g at b.py:9".
+  // The line's own is left out if it is the first.
+  std::vector<std::string> ShortStack() const;
+
+  std::string line{};  // The user's: "train.py:88", "main at app.cu:12", or "main".
+  bool is_python = false;
+
+  // "forward at model.py:12", the innermost first. The first `inner` of them lie inside the line.
+  std::vector<std::string> stack{};
+  size_t inner = 0;
+
+  std::string node{};       // Of autograd.
+  std::string operation{};  // The library's function that has made the call, if the user has not.
+  std::string pool{};       // Whose pool has made it.
+  symbols::Activity activity = symbols::Activity::kNone;
+  std::string library{};  // Whose activity that is.
+};
 
 class Sites {
  public:
-  // "train.py:88", "main at app.cu:12", or without debug information "main". Empty if it is
-  // unknown. For a launch, `kernel` is the mangled name, since nvcc's stub is not the place.
-  std::string operator()(const std::string& site, const std::string& kernel = "");
+  // For a launch, `kernel` is the mangled name, since nvcc's stub is not the place.
+  const Site& Describe(const std::string& site, const std::string& kernel = "");
+
+  std::string operator()(const std::string& site, const std::string& kernel = "") {
+    return Describe(site, kernel).Label();
+  }
+
+  // For the site of a function's address.
+  std::string NameFunction(const std::string& site);
 
  private:
-  struct Place {
-    std::string function;  // Demangled.
-    std::string line;
+  struct Call {
+    std::string file;
+    NativeSymbols::Place place;
   };
 
-  // The innermost first, if functions were inlined there.
-  std::vector<Place> Resolve(const symbols::Frame& frame);
-  std::string FindCaller(const std::string& site, const std::string& kernel);
+  std::vector<Call> CallsOf(const std::vector<symbols::Frame>& frames, const std::string& kernel);
+  static void AddNative(Site& site, const std::vector<Call>& calls);
+  static void AddPython(Site& site, const symbols::Stack& stack);
 
-  std::map<std::string, std::shared_ptr<Dwfl>> files_;
-  std::map<std::pair<std::string, std::string>, std::string> known_;
+  NativeSymbols symbols_;
+  std::map<std::pair<std::string, std::string>, Site> known_;
 };
 
 }  // namespace mycudart::cli

@@ -4,8 +4,10 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
+#include <string_view>
 
 namespace mycudart {
 
@@ -38,5 +40,20 @@ inline size_t ReadableBytesAt(const dl_phdr_info& object, const void* address) {
   }
   return 0;
 }
+
+inline std::optional<dl_phdr_info> FindObjectAt(const void* address) {
+  return FindObject([=](const auto& object) { return ReadableBytesAt(object, address) != 0; });
+}
+
+inline std::optional<dl_phdr_info> FindObjectNamed(std::string_view file_name) {
+  return FindObject([=](const auto& object) { return basename(object.dlpi_name) == file_name; });
+}
+
+// What the object with that file name finds under `symbol`, in itself or in what it needs. Null if
+// no such object is loaded.
+void* FindSymbolIn(std::string_view file_name, const char* symbol);
+
+// Points one of the object's slots for an import to `target`, unless it cannot be written.
+void Rebind(const dl_phdr_info& object, void** slot, void* target);
 
 }  // namespace mycudart

@@ -13,6 +13,7 @@
 #include "base/settings.h"
 #include "base/text.h"
 #include "dl/libc_dlsym.h"
+#include "driver/mismatch.h"
 #include "versions/major.h"
 
 namespace mycudart::driver {
@@ -55,6 +56,7 @@ std::string WhyInitFailed(Status status) {
       visible == nullptr ? "" : Concat(" (CUDA_VISIBLE_DEVICES is \"", Printable(visible), "\")");
   if (status == cudaErrorNoDevice)
     return Concat("the driver finds no GPU", filter, IsCpuDeviceChosen() ? "" : kWithoutGpu);
+  if (IsMismatch(status.result())) return ExplainMismatch(status.result());
   return Concat("the driver does not start: cuInit gives error ", static_cast<int>(status.code()),
                 filter, ". Check that nvidia-smi works");
 }
@@ -129,10 +131,11 @@ Status Load(std::string* why) {
   }
   if (status.ok()) return status;
   const bool has_shim = dlsym(library, "mycudartShimPathFor") != nullptr;
-  if (!IsSanitizersFault(status.result())) {
-    *why = WhyInitFailed(status);
+  const bool is_sanitizers = IsSanitizersFault(status.result());
+  if (has_shim && (is_sanitizers || IsMismatch(status.result()))) {
+    why->clear();  // The shim has said it.
   } else {
-    *why = has_shim ? "" : kSanitizerRemedy;  // The shim has said it.
+    *why = is_sanitizers ? kSanitizerRemedy : WhyInitFailed(status);
   }
   return status;
 }

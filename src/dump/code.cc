@@ -94,6 +94,12 @@ std::string Code::FunctionAt(uint64_t pc) const {
   return function != nullptr ? std::string(function->name) : "";
 }
 
+bool Code::IsInCalledFunction(uint64_t pc) const {
+  return std::ranges::any_of(functions_, [=](const Function& function) {
+    return !function.is_kernel && pc - function.start < function.size;
+  });
+}
+
 // A cubin that was built with -lineinfo has line tables, and no units that refer to them.
 std::vector<std::string> Code::LinesAt(uint64_t pc) const {
   const Function* function = Find(pc);

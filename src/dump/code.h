@@ -15,6 +15,8 @@ class Code {
   // The kernel that the instruction belongs to, or else its device function. It may be empty.
   std::string FunctionAt(uint64_t pc) const;
 
+  bool IsInCalledFunction(uint64_t pc) const;
+
   // See Stop::lines. None without line information.
   std::vector<std::string> LinesAt(uint64_t pc) const;
 

@@ -13,6 +13,10 @@ namespace {
 using Section = image::ElfFile::Section;
 
 constexpr size_t kMostStops = 16;
+constexpr uint32_t kOutOfRange = 5;
+
+// R1 is a thread's stack pointer. On an H200 it goes down from here, in local memory.
+constexpr uint32_t kStackTop = 0xFFFDC0;
 
 }  // namespace
 
@@ -61,6 +65,7 @@ struct Warp {
   uint64_t pc = 0;
   Index first{};  // Of its lanes that have the exception, or else of its active ones.
   Index last{};
+  const Section* lanes = nullptr;
 };
 
 class Reader {
@@ -78,8 +83,12 @@ class Reader {
   }
 
   CoreDump Read() const {
-    if (const auto warp = std::ranges::find_if(warps_, &Warp::exception); warp != warps_.end())
-      return {NameException(warp->exception), {Describe(*warp)}};
+    if (const auto warp = std::ranges::find_if(warps_, &Warp::exception); warp != warps_.end()) {
+      Stop stop = Describe(*warp);
+      if (warp->exception == kOutOfRange && code_.IsInCalledFunction(warp->pc))
+        stop.stack_bytes = MeasureStack(*warp);
+      return {NameException(warp->exception), {stop}};
+    }
     for (const Section& table : elf_.sections()) {
       for (size_t i = 0; table.header.sh_type == kMultiprocessors && i < CountRows(table); ++i) {
         const auto row = Row<MultiprocessorRow>(table, i);
@@ -136,7 +145,7 @@ class Reader {
                       Row<BlockRow>(blocks, warps.header.sh_info), lane.exception,
                       row.has_trapped != 0,
                       row.has_error_pc != 0 ? row.error_pc : lane.pc - (is_past ? 1 : 0),
-                      lane.index, chosen.back().index});
+                      lane.index, chosen.back().index, &lanes});
   }
 
   std::vector<Stop> DescribeRunningGrids() const {
@@ -165,6 +174,17 @@ class Reader {
       }
     }
     return stop;
+  }
+
+  // Of the warp's deepest lane.
+  uint64_t MeasureStack(const Warp& warp) const {
+    uint32_t lowest = kStackTop;
+    for (const Section& table : elf_.sections()) {
+      if (table.header.sh_type == kRegisters && CountRows(table) > 1 &&
+          &Parent(table, kLanes) == warp.lanes)
+        lowest = std::min(lowest, Row<uint32_t>(table, 1));
+    }
+    return kStackTop - lowest;
   }
 
   std::optional<std::string> FindArguments(const Section& grids, size_t index) const {

@@ -28,6 +28,9 @@ struct Stop {
     Index last{};
   };
   std::optional<Threads> threads;
+
+  // How deep its stack was, if it was in a called function and has left its local memory. Or 0.
+  uint64_t stack_bytes = 0;
 };
 
 struct CoreDump {

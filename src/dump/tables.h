@@ -10,6 +10,7 @@ namespace mycudart::dump {
 using Index = std::array<uint32_t, 3>;
 
 enum SectionType : uint32_t {
+  kRegisters = 0x80000005,  // Of a lane.
   kRelocatedImage = 0x80000007,
   kMultiprocessors = 0x8000000B,  // Of a device.
   kGrids,                         // Of a device.

@@ -16,6 +16,12 @@ int MajorOfRuntime(std::string_view path) {
   return major;
 }
 
+bool IsRenamedDriver(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const size_t end = name.find_first_not_of("0123456789abcdef", 8);
+  return name.starts_with("libcuda-") && end < name.size() && name.substr(end).starts_with(".so");
+}
+
 Linkage ReadLinkage(const ElfFile& file) {
   Linkage linkage;
   for (const std::string_view library : file.NeededLibraries()) {

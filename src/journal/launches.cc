@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "journal/debug_folder.h"
 
 namespace mycudart::journal {
 namespace {
@@ -24,7 +25,7 @@ void ForEachAddress(const Pending& launch, const auto& visit) {
 
 std::string DescribePointer(const Snapshot& snapshot, uint64_t address, Time time) {
   if (address == 0) return "null";
-  const Block* block = snapshot.FindBlock(address, time);
+  const Block* block = snapshot.blocks.Find(address, time);
   if (block == nullptr) return DescribeAddress(address);
   const bool is_freed = block->WasFreedAt(time);
   if (block->entry.number == 0) return DescribeAddress(address) + (is_freed ? " (freed)" : "");
@@ -39,23 +40,33 @@ std::string DescribeArgument(const Snapshot& snapshot, const Pending& launch, si
   if (parameter.type != symbols::Type::kPointer && parameter.type != symbols::Type::kBytes)
     return DescribeValue(parameter.type, bytes, /*full=*/false);
   const auto word = FromBytes<uint64_t>(bytes);
-  const bool is_pointer = parameter.type == symbols::Type::kPointer ||
-                          (parameter.size == 8 && snapshot.FindBlock(word, launch.time) != nullptr);
+  const bool is_pointer =
+      parameter.type == symbols::Type::kPointer ||
+      (parameter.size == 8 && snapshot.blocks.Find(word, launch.time) != nullptr);
   return is_pointer ? DescribePointer(snapshot, word, launch.time) : DescribeAddress(word);
 }
 
-}  // namespace
+// With dumps on, error 719 stands for any fault, but an assertion that was running explains it.
+bool MayBeABadPointer(const Snapshot& snapshot) {
+  constexpr uint64_t kIllegalAddress = 700;
+  return snapshot.header.fault == kIllegalAddress ||
+         (snapshot.header.fault == kErrorWithDumpsOn &&
+          std::ranges::none_of(snapshot.pending, &Pending::is_running));
+}
 
-Suspicion Examine(const Snapshot& snapshot, const Pending& launch) {
+// Libraries pass null and host pointers that their kernels never follow, and their structs have
+// padding with stale addresses. So those are a reason only in the user's own kernels.
+Suspicion Examine(const Snapshot& snapshot, const Pending& launch, bool may_be_bad_pointer) {
+  const bool is_strict = may_be_bad_pointer && !launch.kernel->is_librarys;
   Suspicion worst;
   ForEachAddress(launch, [&](size_t index, uint64_t address, bool is_declared) {
     const auto note = [&](Suspicion::Kind kind, const std::string& what) {
       if (kind > worst.kind) worst = {kind, Concat("argument ", index + 1, what)};
     };
-    const Block* block = snapshot.FindBlock(address, launch.time);
-    if (block != nullptr && block->WasFreedAt(launch.time))
+    const Block* block = snapshot.blocks.Find(address, launch.time);
+    if (block != nullptr && block->WasFreedAt(launch.time) && (is_declared || is_strict))
       note(Suspicion::kFreed, Concat(" points into ", NameBlock(*block), ", which was freed"));
-    if (block != nullptr || !is_declared) return;
+    if (block != nullptr || !is_declared || !is_strict) return;
     if (address == 0) {
       note(Suspicion::kNull, " is null");
     } else if (snapshot.header.lost_allocations == 0) {
@@ -65,18 +76,23 @@ Suspicion Examine(const Snapshot& snapshot, const Pending& launch) {
   return worst;
 }
 
+}  // namespace
+
 std::vector<const Block*> BlocksOf(const Snapshot& snapshot, const Pending& launch) {
   std::vector<const Block*> blocks;
   ForEachAddress(launch, [&](size_t /*index*/, uint64_t address, bool /*is_declared*/) {
-    const Block* block = snapshot.FindBlock(address, launch.time);
+    const Block* block = snapshot.tensors.Find(address, launch.time);
+    if (block == nullptr || !block->WasLiveAt(launch.time))
+      block = snapshot.blocks.Find(address, launch.time);
     if (block != nullptr && std::ranges::count(blocks, block) == 0) blocks.push_back(block);
   });
   return blocks;
 }
 
 std::string NameBlock(const Block& block) {
-  return block.entry.number != 0 ? Concat("#", block.entry.number)
-                                 : "the memory at " + DescribeAddress(block.entry.address);
+  if (block.entry.number != 0) return Concat("#", block.entry.number);
+  return (block.entry.kind == Allocation::kTensor ? "the tensor at " : "the memory at ") +
+         DescribeAddress(block.entry.address);
 }
 
 std::string DescribeLaunch(const Snapshot& snapshot, const Pending& launch, size_t width) {
@@ -98,9 +114,10 @@ std::string DescribeNode(const Pending& launch) {
 std::vector<Group> GroupLaunches(const Snapshot& snapshot,
                                  const std::function<bool(const Pending&)>& is_wanted) {
   std::map<std::pair<std::string_view, Suspicion::Kind>, Group> by_kernel;
+  const bool may_be_bad_pointer = MayBeABadPointer(snapshot);
   for (const Pending& launch : snapshot.pending) {
     if (is_wanted && !is_wanted(launch)) continue;
-    Suspicion suspicion = Examine(snapshot, launch);
+    Suspicion suspicion = Examine(snapshot, launch, may_be_bad_pointer);
     Group& group = by_kernel[{launch.kernel->name, suspicion.kind}];
     group = {group.count + launch.count, group.earliest ?: &launch, &launch, std::move(suspicion)};
   }

@@ -13,9 +13,8 @@ struct Suspicion {
   Kind kind = kNone;
   std::string text;  // "argument 1 points into #3, which was freed".
 };
-Suspicion Examine(const Snapshot& snapshot, const Pending& launch);
 
-// The allocations that its arguments point into.
+// The tensors, or else the allocations, that its arguments point into.
 std::vector<const Block*> BlocksOf(const Snapshot& snapshot, const Pending& launch);
 
 // "#3", or else where it starts.

@@ -18,11 +18,19 @@ using Text = uint32_t;
 
 inline constexpr size_t kArgumentWords = 24;
 
+// cudaLimitStackSize, as a context begins.
+inline constexpr size_t kDefaultStack = 1024;
+
+struct KernelHeader {
+  uint32_t parameters = UINT32_MAX;  // If they are unknown.
+  uint32_t is_librarys = 0;          // Whether it was launched by somebody else's library.
+};
+
 // Of a kernel, or of a graph.
 struct alignas(64) Launch {
   uint64_t number;  // From 1. It is 0 while the slot is filled in, and if the driver refuses.
   Time time;        // When the call returned. Until then there are no arguments.
-  Text kernel;      // A count of parameters or -1, the offset and size of each, and the name.
+  Text kernel;      // A KernelHeader, the offset and size of each parameter, and the name.
   uint32_t graph;   // Its number, or 0 for a kernel.
   uint32_t stream;  // An index into Journal::streams.
   Text site;        // See site.h.
@@ -61,17 +69,33 @@ struct Stream {
   Time last_lost;
   uint64_t host_function;  // The number of the latest one.
   Time host_function_time;
+
+  // The host function that is running now.
+  struct Running {
+    uint64_t start;  // In nanoseconds of CLOCK_MONOTONIC. 0 if there is none.
+    uint64_t number;
+    Time queued;
+    Text function;  // A site with one frame, which is in that function.
+    Text site;
+  } running;
 };
 
 struct Allocation {
-  uint64_t address;
-  uint64_t size;    // 0 while the entry is filled in.
-  uint64_t number;  // 0 for variables, and for memory that is mapped or registered.
-  Time allocated;
-  Time freed;  // 0 while it is live.
-  Text site;
-  Text free_site;
-  uint64_t takes_device_memory;
+  enum Kind : uint8_t {
+    kElsewhere,  // It takes no device memory.
+    kOnDevice,
+    kTensor,  // It lies in a block of PyTorch's cache.
+    kStacks,  // What the driver reserves for them. The address only tells the GPUs apart.
+  };
+
+  uint64_t address = 0;
+  uint64_t size = 0;    // 0 while the entry is filled in.
+  uint64_t number = 0;  // Only what the driver has allocated for the program has one.
+  Time allocated = 0;
+  Time freed = 0;  // 0 while it is live.
+  Text site = 0;
+  Text free_site = 0;
+  uint64_t kind = kElsewhere;
 };
 
 // A driver call that has not returned, other than a launch.
@@ -92,18 +116,21 @@ struct Shortage {
 };
 
 struct Header {
-  static constexpr uint64_t kVersion = 3;  // To be raised with any change to this file.
+  static constexpr uint64_t kVersion = 4;  // To be raised with any change to this file.
   uint64_t version;
   uint64_t process;
   uint64_t name;      // A Text.
   uint64_t fault;     // The first that a call has returned.
   Shortage shortage;  // The latest. Its time is 0 once as much has been allocated after all.
   uint64_t lost_allocations;
+  uint64_t lost_tensors;
+  uint64_t stack_limit;  // In bytes for each thread, as it was last seen, or 0.
 
   // How many there have been.
   uint64_t nodes;
   uint64_t streams;
   uint64_t allocations;  // Of entries, which are used again.
+  uint64_t tensors;      // The same.
   uint64_t text_bytes;
   uint64_t has_backlog;
   alignas(64) Time clock;
@@ -124,6 +151,7 @@ struct Journal {
   std::array<Launch, 32768> nodes;    // The same, of the kernels of graphs that were launched.
   std::array<Backlog, 16384> backlog;
   std::array<Allocation, 65536> allocations;
+  std::array<Allocation, 65536> tensors;
   std::array<uint64_t, 2 << 20> texts;
 };
 

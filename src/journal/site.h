@@ -12,7 +12,7 @@ namespace mycudart::journal {
 using DescribeSite = std::function<std::string(const std::string& site, const std::string& kernel)>;
 
 inline std::string PythonLineOnly(const std::string& site, const std::string& /*kernel*/) {
-  return symbols::IsNative(site) ? "" : site;
+  return symbols::PythonLineOf(site);
 }
 
 }  // namespace mycudart::journal

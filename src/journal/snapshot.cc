@@ -33,8 +33,10 @@ void ForEachNumber(const Journal& journal, const auto& visit) {
 
 Kernel ReadKernel(const std::string& text) {
   Kernel kernel;
-  uint64_t count = UINT64_MAX;
-  size_t used = text.copy(reinterpret_cast<char*>(&count), sizeof count);
+  KernelHeader header;
+  size_t used = text.copy(reinterpret_cast<char*>(&header), sizeof header);
+  const size_t count = header.parameters;
+  kernel.is_librarys = header.is_librarys != 0;
   std::vector<uint32_t> sizes;
   if (count <= (text.size() - used) / sizeof(image::Parameter)) {
     for (image::Parameter& parameter : kernel.layout.emplace(count)) {
@@ -178,27 +180,54 @@ std::vector<OpenCall> ReadOpenCalls(const Journal& journal) {
   return calls;
 }
 
-Snapshot::Snapshot(const Journal& journal)
-    : header(Copy(journal.header)),
-      name(ReadText(journal, header.name)),
-      shortage_site(ReadText(journal, Get(journal.header.shortage.site))) {
-  for (const Stream& stream : Used(journal.streams, journal.header.streams)) {
-    const Stream& copy = streams.emplace_back(Copy(stream));
-    if (copy.last_lost >= copy.finished) unnamed += copy.lost;
-  }
-  LaunchReader(journal, *this).ReadAll();
-
-  for (const Allocation& slot : Used(journal.allocations, journal.header.allocations)) {
+Blocks::Blocks(const Journal& journal, std::span<const Allocation> entries) {
+  std::map<Text, std::shared_ptr<const std::string>> sites;
+  const auto read_site = [&](Text text) {
+    std::shared_ptr<const std::string>& site = sites[text];
+    return site ?: site = std::make_shared<std::string>(ReadText(journal, text));
+  };
+  for (const Allocation& slot : entries) {
     const Allocation entry = Copy(slot);
     if (entry.size == 0 || Get(slot.size) != entry.size) continue;
-    blocks.push_back({entry, ReadText(journal, entry.site), ReadText(journal, entry.free_site)});
+    blocks_.push_back({entry, read_site(entry.site), read_site(entry.free_site)});
   }
-  std::ranges::sort(blocks, {}, [](const Block& block) { return block.entry.address; });
+  std::ranges::sort(blocks_, {}, [](const Block& block) { return block.entry.address; });
   uint64_t furthest = 0;
-  for (const Block& block : blocks) {
+  for (const Block& block : blocks_) {
     furthest = std::max(furthest, block.entry.address + block.entry.size);
     furthest_.push_back(furthest);
   }
+}
+
+const Block* Blocks::Find(uint64_t address, Time time) const {
+  const auto after = std::ranges::upper_bound(
+      blocks_, address, {}, [](const Block& block) { return block.entry.address; });
+  const Block* found = nullptr;
+  for (size_t i = after - blocks_.begin(); i > 0 && furthest_[i - 1] > address; --i) {
+    const Block& block = blocks_[i - 1];
+    if (address - block.entry.address >= block.entry.size || block.entry.allocated > time) continue;
+    if (block.WasLiveAt(time)) return &block;
+    if (found == nullptr || block.entry.allocated > found->entry.allocated) found = &block;
+  }
+  return found;
+}
+
+Snapshot::Snapshot(const Journal& journal)
+    : header(Copy(journal.header)),
+      name(ReadText(journal, header.name)),
+      shortage_site(ReadText(journal, Get(journal.header.shortage.site))),
+      blocks(journal, Used(journal.allocations, journal.header.allocations)),
+      tensors(journal, Used(journal.tensors, journal.header.tensors)) {
+  for (const Stream& stream : Used(journal.streams, journal.header.streams)) {
+    const auto index = static_cast<uint32_t>(streams.size());
+    const Stream& copy = streams.emplace_back(Copy(stream));
+    if (copy.last_lost >= copy.finished) unnamed += copy.lost;
+    const Stream::Running& running = copy.running;
+    if (running.start != 0 && Get(stream.running.start) == running.start)
+      host_functions.push_back(
+          {index, running, ReadText(journal, running.function), ReadText(journal, running.site)});
+  }
+  LaunchReader(journal, *this).ReadAll();
 }
 
 std::string Snapshot::ProcessName() const {
@@ -210,22 +239,14 @@ std::string Snapshot::StreamName(uint32_t index) const {
   return symbols::DescribeStream(is_known ? streams[index].id : symbols::kUnknownStream);
 }
 
+const HostFunction* Snapshot::HostFunctionIn(uint32_t stream) const {
+  const auto found = std::ranges::find(host_functions, stream, &HostFunction::stream);
+  return found != host_functions.end() ? &*found : nullptr;
+}
+
 bool Snapshot::IsAwaited(const Pending& launch, const OpenCall& call) const {
   if (call.stream != 0) return launch.stream == call.stream;
   return call.context != 0 && streams[launch.stream].context == call.context;
-}
-
-const Block* Snapshot::FindBlock(uint64_t address, Time time) const {
-  const auto after = std::ranges::upper_bound(
-      blocks, address, {}, [](const Block& block) { return block.entry.address; });
-  const Block* found = nullptr;
-  for (size_t i = after - blocks.begin(); i > 0 && furthest_[i - 1] > address; --i) {
-    const Block& block = blocks[i - 1];
-    if (address - block.entry.address >= block.entry.size || block.entry.allocated > time) continue;
-    if (block.WasLiveAt(time)) return &block;
-    if (found == nullptr || block.entry.allocated > found->entry.allocated) found = &block;
-  }
-  return found;
 }
 
 }  // namespace mycudart::journal

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ struct Kernel {
   std::string name;  // A short one.
   std::optional<std::vector<image::Parameter>> layout;
   symbols::Signature signature;
+  bool is_librarys = false;
 };
 
 // Launches of one kernel that were not seen to finish. As a rule it is one, but a graph's kernel
@@ -39,11 +41,34 @@ struct Pending {
 
 struct Block {
   Allocation entry;
-  std::string site;
-  std::string free_site;
+  std::shared_ptr<const std::string> site;  // Many blocks have the same.
+  std::shared_ptr<const std::string> free_site;
 
   bool WasLiveAt(Time time) const { return entry.allocated <= time && !WasFreedAt(time); }
   bool WasFreedAt(Time time) const { return entry.freed != 0 && entry.freed <= time; }
+};
+
+// Allocations that may overlap, if they were live at different times.
+class Blocks {
+ public:
+  Blocks(const Journal& journal, std::span<const Allocation> entries);
+
+  // What had that address at that time, or else what had it last before. Null if nothing had.
+  const Block* Find(uint64_t address, Time time) const;
+
+  // By address.
+  const std::vector<Block>& all() const { return blocks_; }
+
+ private:
+  std::vector<Block> blocks_;
+  std::vector<uint64_t> furthest_;  // For each block, the highest end of it and those before it.
+};
+
+struct HostFunction {
+  uint32_t stream = 0;  // An index.
+  Stream::Running running;
+  std::string function;
+  std::string site;
 };
 
 struct OpenCall {
@@ -67,11 +92,11 @@ struct Snapshot {
   std::string ProcessName() const;  // "process 812 (python)".
   std::string StreamName(uint32_t index) const;
 
+  // The one that the stream with that index is running, or null.
+  const HostFunction* HostFunctionIn(uint32_t stream) const;
+
   // Whether the call is sure to wait for that launch.
   bool IsAwaited(const Pending& launch, const OpenCall& call) const;
-
-  // What had that address at that time, or else what had it last before. Null if nothing had.
-  const Block* FindBlock(uint64_t address, Time time) const;
 
   Header header;
   std::string name;
@@ -79,10 +104,9 @@ struct Snapshot {
   std::vector<Stream> streams;
   std::vector<Pending> pending;  // The oldest first.
   uint64_t unnamed = 0;  // Unfinished launches, and nodes of graphs, whose kernels are unknown.
-  std::vector<Block> blocks;  // By address.
-
- private:
-  std::vector<uint64_t> furthest_;  // For each block, the highest end of it and those before it.
+  std::vector<HostFunction> host_functions;  // Those that are running.
+  Blocks blocks;
+  Blocks tensors;
 };
 
 }  // namespace mycudart::journal

@@ -9,6 +9,7 @@ struct NewMemory {
   size_t size;
   CUcontext context;  // The context whose destruction frees it, or null.
   bool is_on_device;
+  bool is_managed = false;
 };
 
 // Calls after(CUresult, const NewMemory&).
@@ -24,8 +25,12 @@ void AfterAllocations(After /*after*/) {
     const CUresult result = next(address, size, rest...);
     return kReport(result, address, {0, size, CurrentContext(), !std::is_pointer_v<T>});
   };
-  WrapEach<layer>(kInContext, driver::cuMemAlloc, driver::cuMemAllocManaged, driver::cuMemAllocHost,
-                  driver::cuMemHostAlloc);
+  WrapEach<layer>(kInContext, driver::cuMemAlloc, driver::cuMemAllocHost, driver::cuMemHostAlloc);
+  Wrap<layer>(driver::cuMemAllocManaged,
+              [](auto next, CUdeviceptr* address, size_t size, unsigned flags) {
+                const CUresult result = next(address, size, flags);
+                return kReport(result, address, {0, size, CurrentContext(), true, true});
+              });
   Wrap<layer>(driver::cuMemAllocPitch, [](auto next, CUdeviceptr* address, size_t* pitch,
                                           size_t width, size_t rows, unsigned element) {
     const CUresult result = next(address, pitch, width, rows, element);

@@ -49,4 +49,14 @@ int DeviceOf(CUstream stream) {
   return GetStreamContext(stream, &context).ok() && InContext(context, ask).ok() ? device : -1;
 }
 
+uint64_t CountResidentThreads(int device) {
+  const auto get = [=](CUdevice_attribute name) {
+    int value = 0;
+    driver::cuDeviceGetAttribute(&value, name, device).IgnoreError();
+    return static_cast<uint64_t>(value);
+  };
+  return get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
+         get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+}
+
 }  // namespace mycudart::layers

@@ -22,4 +22,8 @@ CUcontext ActivePrimaryContext(int device);
 // The device on which the stream's work runs, or -1 if the driver cannot tell.
 int DeviceOf(CUstream stream);
 
+// The driver reserves a stack for each thread that a GPU can hold, whatever the size of a launch.
+// This is 0 if it will not tell how many that are.
+uint64_t CountResidentThreads(int device);
+
 }  // namespace mycudart::layers

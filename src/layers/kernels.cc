@@ -62,7 +62,8 @@ class KernelTable {
     // Even under the same name, it may be another kernel with other parameters.
     for (KernelRecord::OnDevice& here : OnDevices(record)) here.traced = nullptr;
     record.journal_text = 0;
-    record.has_assertions = -1;
+    record.has_escaped = false;
+    record.has_assertions = record.is_librarys = -1;
     record.in_library = in_library;
     record.checked_at = checked_at;
     return record;

@@ -36,6 +36,7 @@ struct alignas(64) KernelRecord {
   std::atomic<bool> was_launched{false};
   std::atomic<bool> has_escaped{false};  // From a capture, as `mycudart debug` has said.
   std::atomic<int> has_assertions{-1};   // 0 or 1, once `mycudart debug` has asked.
+  std::atomic<int> is_librarys{-1};  // The same, once it is launched. See journal::KernelHeader.
 
   // From KernelDescription.
   std::atomic<bool> described{false};

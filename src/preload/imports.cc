@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "dl/dynamic_section.h"
 #include "dl/missing_import.h"
+#include "image/linkage.h"
 #include "preload/interpose.h"
 #include "preload/preload.h"
 #include "shim/linking.h"
@@ -34,6 +35,17 @@ void CheckLazyImports(const dl_phdr_info& object) {
   }
 }
 
+// The shim comes first, so here the library works. A test of it under mycudart must not hide that
+// it will fail for its users.
+void CheckBundledDriver(const dl_phdr_info& object) {
+  const char* copy = DynamicSection(object).FindLibrary(image::IsRenamedDriver);
+  if (copy == nullptr) return;
+  Log(LogLevel::kError,
+      Concat(Printable(FileOf(object)), " is linked to ", Printable(copy),
+             ", a bundled copy of the driver. Without mycudart, its calls go to that and not to "
+             "this machine's driver. Repair its wheel with auditwheel --exclude libcuda.so.1"));
+}
+
 }  // namespace
 }  // namespace mycudart::preload
 
@@ -60,9 +72,10 @@ extern "C" [[gnu::alias("dlerror")]] char* mycudart_own_dlerror() noexcept;
 extern "C" [[gnu::visibility("default")]] void mycudartBeforeConstructors(const void* caller) try {
   // Found now, because looking a function up later would wipe the error that is being asked for.
   const auto next_dlerror = NextDlerror();
-  const auto object = FindObject([=](const auto& o) { return ReadableBytesAt(o, caller) != 0; });
+  const auto object = FindObjectAt(caller);
   if (object) InterposeIfLate(*object);
   if (object) CheckLazyImports(*object);
+  if (object) CheckBundledDriver(*object);
   if (object && mycudartShimCheckImports != nullptr) mycudartShimCheckImports(&*object);
   next_dlerror();                  // The program must not find the error of a look-up of ours.
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory even for a message.

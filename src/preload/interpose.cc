@@ -1,8 +1,5 @@
 #include "preload/interpose.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -24,16 +21,6 @@ namespace mycudart::preload {
 namespace {
 
 constinit std::atomic<bool> is_late{false};
-
-// The dynamic linker has protected the whole pages of that segment.
-bool IsReadOnly(const dl_phdr_info& object, uintptr_t page, uintptr_t page_size) {
-  for (const Elf64_Phdr& segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
-    const uintptr_t start = object.dlpi_addr + segment.p_vaddr;
-    if (segment.p_type == PT_GNU_RELRO)
-      return page + page_size > start && page + page_size <= start + segment.p_memsz;
-  }
-  return false;
-}
 
 // What a preload would have bound that import to. Null if it is none of ours.
 void* ReplacementOf(const char* name) {
@@ -59,18 +46,11 @@ bool IsTaken(const char* name) {
 
 void InterposeIfLate(const dl_phdr_info& object) {
   if (!is_late) return;
-  const auto page_size = static_cast<uintptr_t>(getpagesize());
   DynamicSection(object).ForEachSlot([&](const char* name, void** slot) {
     void* replacement = ReplacementOf(name);
     // A weak import may be absent.
-    if (replacement == nullptr || *slot == nullptr || IsTaken(name)) return;
-    const uintptr_t page = reinterpret_cast<uintptr_t>(slot) / page_size * page_size;
-    const bool is_read_only = IsReadOnly(object, page, page_size);
-    if (is_read_only &&
-        mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE) != 0)
-      return;
-    std::atomic_ref(*slot).store(replacement);
-    if (is_read_only) mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ);
+    if (replacement != nullptr && *slot != nullptr && !IsTaken(name))
+      Rebind(object, slot, replacement);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "base/rate_limited_message.h"
 #include "base/settings.h"
 #include "driver/inner_driver.h"
+#include "driver/mismatch.h"
 #include "layers/provider.h"
 #include "shim/exports.h"
 #include "shim/real_driver.h"
@@ -55,6 +56,8 @@ CUresult Init(unsigned flags) {
   if (static constinit RateLimitedMessage cause;
       result != CUDA_SUCCESS && driver::IsSanitizersFault(result))
     cause.Say("", [] { return driver::kSanitizerRemedy; });
+  if (static constinit RateLimitedMessage cause; driver::IsMismatch(result))
+    cause.Say("", [=] { return driver::ExplainMismatch(result); });
   if (result != CUDA_SUCCESS || !is_first) return result;
   Guarded([] {
     if (CanProvideLayers() && layers::StartLayers(Redirect).ok()) has_layers = true;

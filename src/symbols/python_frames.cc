@@ -4,12 +4,16 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
+#include <numeric>
 
+#include "base/hash.h"
 #include "base/text.h"
 
-namespace mycudart {
+namespace mycudart::symbols {
 
 // Offsets in CPython's structs, which are fixed within a minor version.
 struct PythonFrames::Layout {
@@ -27,18 +31,22 @@ struct PythonFrames::Layout {
 namespace {
 
 constexpr size_t kObjectType = 8;
+constexpr size_t kThreadNext = 8;
 constexpr size_t kFrameInstruction = 56;
+constexpr size_t kFrameStart = 76;  // So many bytes have all that is read of a frame,
+constexpr size_t kCodeStart = 144;  // and of a code object.
 constexpr size_t kCodeFilename = 112;
+constexpr size_t kCodeQualifiedName = 128;
 constexpr size_t kCodeLineTable = 136;
 constexpr size_t kLength = 16;  // Of a str, and of bytes.
 constexpr size_t kBytesContents = 32;
 constexpr size_t kStringState = 32;
-constexpr char kOwnedByCStack =
-    3;  // From this owner on, a frame is the interpreter's, with no line.
-constexpr uintptr_t kTagBits = 3;  // In a frame's pointer to its code, since 3.14.
+constexpr char kOwnedByCStack = 3;  // From this owner on, a frame is the interpreter's own.
+constexpr uintptr_t kTagBits = 3;   // In a frame's pointer to its code, since 3.14.
 
 // These end the reading of what has changed under the reader.
-constexpr int kMostFrames = 1000;
+constexpr size_t kMostPythonFrames = 1000;
+constexpr size_t kMostThreads = 1000;
 constexpr size_t kMostBytes = 1 << 20;
 
 // Two ways to get bytes. `spare` holds them if they have to be copied.
@@ -113,13 +121,10 @@ int64_t LinesBefore(std::string_view table, ptrdiff_t offset) {
   return lines;
 }
 
-bool IsLibrary(std::string_view file) {
-  for (size_t at = 0; (at = file.find("/python3", at + 1)) < file.size();) {
-    if (file.substr(0, at).ends_with("/lib") || file.substr(0, at).ends_with("/lib64")) return true;
-  }
-  // The last two are code that torch.compile writes.
-  return file.empty() || file.starts_with("<frozen ") ||
-         HasAny(file, {"/torchinductor_", "<eval_with_key>"});
+uint64_t MixFrame(uint64_t hash, const PythonFrames::Raw& frame) {
+  for (const uint64_t word : std::bit_cast<std::array<uint64_t, sizeof frame / 8>>(frame))
+    hash = Mix(hash, word);
+  return hash;
 }
 
 template <typename T>
@@ -148,6 +153,8 @@ std::optional<PythonFrames> PythonFrames::Find() {
   frames.code_type_ = FindSymbol<const void*>("PyCode_Type");
   frames.is_finalizing_ =
       FindSymbol<int (*)()>("Py_IsFinalizing") ?: FindSymbol<int (*)()>("_Py_IsFinalizing");
+  frames.main_interpreter_ = FindSymbol<void* (*)()>("PyInterpreterState_Main");
+  frames.first_thread_ = FindSymbol<Thread (*)(void*)>("PyInterpreterState_ThreadHead");
   const auto* version = FindSymbol<const unsigned long*>("Py_Version");
   if (version != nullptr && frames.is_finalizing_ != nullptr) frames.layout_ = LayoutOf(*version);
   // As in "3.14.0 free-threading build (main, ...)". Its objects have other headers.
@@ -167,47 +174,86 @@ PythonFrames::Thread PythonFrames::CurrentThread() const {
   return layout_ != nullptr && is_finalizing_() == 0 ? thread_state_() : nullptr;
 }
 
-template <typename Memory>
-std::string PythonFrames::LineOf(Thread thread) const {
-  if (thread == nullptr) return {};
-  const char* frame = Field<Memory>(thread, layout_->thread_frame);
-  if (frame != nullptr && layout_->cframe_frame)
-    frame = Field<Memory>(frame, *layout_->cframe_frame);
-
-  std::string spare;
-  const auto file_of = [&](const char* code) {
-    return ReadString<Memory>(Field<Memory>(code, kCodeFilename), *layout_, spare);
-  };
-  const char* chosen = nullptr;
-  const char* instruction = nullptr;
-  for (int depth = 0; frame != nullptr && depth < kMostFrames;
-       ++depth, frame = Field<Memory>(frame, layout_->frame_previous)) {
-    if (Field<Memory, char>(frame, layout_->frame_owner) >= kOwnedByCStack) continue;
-    const auto* code = reinterpret_cast<const char*>(
-        Field<Memory, uintptr_t>(frame, layout_->frame_code) & ~kTagBits);
-    // A build with other headers on its objects fails this.
-    if (Field<Memory>(code, kObjectType) != code_type_) return {};
-    // The interpreter puts such a frame under a constructor's, to check what that returns.
-    if (Field<Memory, int>(code, layout_->code_first_line) == 0) continue;
-    const bool is_users = !IsLibrary(file_of(code));
-    if (chosen != nullptr && !is_users) continue;
-    chosen = code;
-    instruction = Field<Memory>(frame, kFrameInstruction);
-    if (is_users) break;
+std::vector<PythonFrames::Thread> PythonFrames::AllThreads() const {
+  std::vector<Thread> threads;
+  if (layout_ == nullptr || is_finalizing_() != 0) return threads;
+  for (Thread thread = first_thread_(main_interpreter_());
+       thread != nullptr && threads.size() < kMostThreads;
+       thread = Field<OthersMemory>(thread, kThreadNext)) {
+    threads.push_back(thread);
   }
-  if (chosen == nullptr) return {};
-  const char* table = Field<Memory>(chosen, kCodeLineTable);
-  const int64_t line = Field<Memory, int>(chosen, layout_->code_first_line) +
-                       LinesBefore(Memory::View(table + kBytesContents,
-                                                Field<Memory, size_t>(table, kLength), spare),
-                                   instruction - (chosen + layout_->code_instructions));
-  return line > 0 ? Concat(file_of(chosen), ":", line) : "";
+  return threads;
 }
 
-std::string PythonFrames::CurrentLine() const {
-  return layout_ != nullptr ? LineOf<OwnMemory>(CurrentThread()) : excuse_;
+template <typename Memory>
+void PythonFrames::ForEachFrame(Thread thread, size_t most, const auto& visit) const {
+  if (thread == nullptr) return;
+  const char* next = Field<Memory>(thread, layout_->thread_frame);
+  if (next != nullptr && layout_->cframe_frame) next = Field<Memory>(next, *layout_->cframe_frame);
+  std::string frame_copy;
+  std::string code_copy;
+  for (size_t depth = 0; next != nullptr && most != 0 && depth < kMostPythonFrames; ++depth) {
+    const char* frame = Memory::View(next, kFrameStart, frame_copy).data();
+    next = Field<OwnMemory>(frame, layout_->frame_previous);
+    if (frame[layout_->frame_owner] >= kOwnedByCStack) continue;
+    const auto* address = reinterpret_cast<const char*>(
+        Field<OwnMemory, uintptr_t>(frame, layout_->frame_code) & ~kTagBits);
+    const char* code = Memory::View(address, kCodeStart, code_copy).data();
+    // A build with other headers on its objects fails this.
+    if (Field<OwnMemory>(code, kObjectType) != code_type_) return;
+    const int first_line = Field<OwnMemory, int>(code, layout_->code_first_line);
+    // The interpreter puts such a frame under a constructor's, to check what that returns.
+    if (first_line == 0) continue;
+    const char* table = Field<OwnMemory>(code, kCodeLineTable);
+    visit(Raw{Field<OwnMemory>(code, kCodeFilename), Field<OwnMemory>(code, kCodeQualifiedName),
+              table, Field<Memory, uint64_t>(table, kBytesContents), first_line,
+              Field<OwnMemory>(frame, kFrameInstruction) - (address + layout_->code_instructions)});
+    --most;
+  }
 }
 
-std::string PythonFrames::SampleLine(Thread thread) const { return LineOf<OthersMemory>(thread); }
+template <typename Memory>
+PythonFrame PythonFrames::DecodeFrame(const Raw& frame) const {
+  std::string spare;
+  const size_t size = Field<Memory, size_t>(frame.line_table, kLength);
+  const int64_t line =
+      frame.first_line +
+      LinesBefore(Memory::View(frame.line_table + kBytesContents, size, spare), frame.offset);
+  return {std::string(ReadString<Memory>(frame.file, *layout_, spare)),
+          static_cast<uint64_t>(std::max<int64_t>(line, 0)),
+          std::string(ReadString<Memory>(frame.function, *layout_, spare))};
+}
 
-}  // namespace mycudart
+uint64_t PythonFrames::OwnFingerprint() const {
+  uint64_t hash = 0;
+  ForEachFrame<OwnMemory>(CurrentThread(), SIZE_MAX,
+                          [&](const Raw& frame) { hash = MixFrame(hash, frame); });
+  return hash;
+}
+
+uint64_t PythonFrames::FingerprintOf(const std::vector<Raw>& frames) {
+  return std::accumulate(frames.begin(), frames.end(), uint64_t{0}, MixFrame);
+}
+
+std::vector<PythonFrame> PythonFrames::ReadOwn() const {
+  std::vector<PythonFrame> frames;
+  ForEachFrame<OwnMemory>(CurrentThread(), SIZE_MAX, [&](const Raw& frame) {
+    frames.push_back(DecodeFrame<OwnMemory>(frame));
+  });
+  return frames;
+}
+
+std::vector<PythonFrames::Raw> PythonFrames::Sample(Thread thread, size_t most) const {
+  std::vector<Raw> frames;
+  ForEachFrame<OthersMemory>(thread, most, [&](const Raw& frame) { frames.push_back(frame); });
+  return frames;
+}
+
+std::vector<PythonFrame> PythonFrames::Decode(const std::vector<Raw>& sample) const {
+  std::vector<PythonFrame> frames;
+  frames.reserve(sample.size());
+  for (const Raw& frame : sample) frames.push_back(DecodeFrame<OthersMemory>(frame));
+  return frames;
+}
+
+}  // namespace mycudart::symbols

@@ -1,43 +1,68 @@
-// The Python line that a thread is at. It never takes the GIL: only a thread itself changes its
-// frames, and they keep their code objects alive.
+// A thread's Python frames. It never takes the GIL: only a thread itself changes its frames, and
+// they keep their code objects alive.
 #pragma once
 #include <cstddef>
 #include <optional>
-#include <string>
 
-namespace mycudart {
+#include "symbols/site.h"
+
+namespace mycudart::symbols {
 
 class PythonFrames {
  public:
   using Thread = const char*;  // A PyThreadState.
 
+  // A frame as the interpreter has it. Its pointers are followed only to decode it.
+  struct Raw {
+    const char* file;
+    const char* function;
+    const char* line_table;
+    uint64_t table_start;  // Tells code that was freed from what has come to have its addresses.
+    int64_t first_line;
+    ptrdiff_t offset;  // Of the instruction.
+  };
+
   // Nothing if the process has no interpreter.
   static std::optional<PythonFrames> Find();
 
-  // Null on a thread that runs no Python, and for versions other than 3.11 to 3.15.
+  // An address in the interpreter's file.
+  const void* interpreter() const { return code_type_; }
+
+  // If this interpreter cannot be read: a phrase that says why, to be shown in a line's place.
+  const std::string& excuse() const { return excuse_; }
+
+  // Null on a thread that has run no Python, and if there is an excuse.
   Thread CurrentThread() const;
+  std::vector<Thread> AllThreads() const;
 
-  // "train.py:88": the innermost line outside Python's own library and installed packages, or else
-  // the innermost. Empty on a thread that runs no Python. If this interpreter cannot be read, it is
-  // a phrase that says why, for reports to show in the line's place.
-  std::string CurrentLine() const;
+  // The same for the same frames, and 0 for none.
+  uint64_t OwnFingerprint() const;
+  static uint64_t FingerprintOf(const std::vector<Raw>& frames);
 
-  // The same for another thread, which may be running or gone. That is safe, but slow, and now and
-  // then the line is wrong.
-  std::string SampleLine(Thread thread) const;
+  // The innermost first. None is yet marked as the user's.
+  std::vector<PythonFrame> ReadOwn() const;
+
+  // For another thread, which may be running or gone. That is safe, but slow, and now and then the
+  // result is wrong.
+  std::vector<Raw> Sample(Thread thread, size_t most = SIZE_MAX) const;
+  std::vector<PythonFrame> Decode(const std::vector<Raw>& sample) const;
 
  private:
   struct Layout;
   static const Layout* LayoutOf(unsigned long version);
 
   template <typename Memory>
-  std::string LineOf(Thread thread) const;
+  void ForEachFrame(Thread thread, size_t most, const auto& visit) const;
+  template <typename Memory>
+  PythonFrame DecodeFrame(const Raw& frame) const;
 
   const Layout* layout_ = nullptr;
   std::string excuse_;
   const void* code_type_ = nullptr;
   Thread (*thread_state_)() = nullptr;
   int (*is_finalizing_)() = nullptr;
+  void* (*main_interpreter_)() = nullptr;
+  Thread (*first_thread_)(void* interpreter) = nullptr;
 };
 
-}  // namespace mycudart
+}  // namespace mycudart::symbols

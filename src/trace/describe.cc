@@ -106,13 +106,13 @@ class Describer {
   }
 
   std::string Remarks(const Submission& launch) const {
-    const std::string& site = process_.site(launch.site).text;
+    const std::string line = symbols::PythonLineOf(process_.site(launch.site).text);
     return Concat((launch.flags & Submission::kCooperative) != 0 ? "  [cooperative]" : "",
                   (launch.flags & Submission::kDependent) != 0 ? "  [dependent launch]" : "",
                   (launch.flags & Submission::kViaDriver) != 0 ? "  [via the driver]" : "",
                   (launch.flags & Submission::kCaptured) != 0 ? "  [captured into a graph]" : "",
                   launch.result != 0 ? Concat("  [failed: ", ResultName(launch.result), "]") : "",
-                  site.empty() || symbols::IsNative(site) ? "" : "  at " + site);
+                  line.empty() ? "" : "  at " + line);
   }
 
   std::string Arguments(const ProcessModel::Kernel& kernel, std::string_view bytes) {

@@ -57,6 +57,7 @@ struct Hooks {
 
   void (*memory_allocated)(Allocation allocation) noexcept;
   void (*memory_freed)(uint64_t start, Free free) noexcept;
+  void (*tensor_changed)(uint64_t address, uint64_t size) noexcept;  // See Tensor.
   void (*context_ended)(CUcontext context) noexcept;
   void (*profiler_switched)(bool on) noexcept;
   void (*note)(std::string_view kernel, std::string_view text) noexcept;
@@ -69,4 +70,4 @@ static_assert(sizeof(Allocation) == 48 && sizeof(Free) == 16 && sizeof(DriverCal
 
 // Starts the recorder, the first time. Returns null if there is nothing to record to. A program may
 // have another release's runtime linked in, so any change to Hooks needs a new number here.
-extern "C" const mycudart::trace::Hooks* mycudartTraceHooks6() noexcept;
+extern "C" const mycudart::trace::Hooks* mycudartTraceHooks7() noexcept;

@@ -13,7 +13,7 @@ void ProcessModel::Apply(const Event& event, const View& view) {
     lacks_kernels_ = (process->flags & Process::kSomeKernels) != 0;
     has_ids_ = (process->flags & Process::kHasIds) != 0;
   } else if (const auto* site = event.As<Site>()) {
-    sites_[site->id] = {std::string(site->text), site->unix_time};
+    sites_[site->id] = {Concat(site->text, site->frames), site->unix_time};
   } else if (const auto* begin = event.As<RangeBegin>()) {
     if (open_ranges_.size() == kMostOpenRanges) open_ranges_.erase(open_ranges_.begin());
     open_ranges_[begin->id] = {std::string(begin->name), event.time, event.thread};
@@ -23,7 +23,7 @@ void ProcessModel::Apply(const Event& event, const View& view) {
   } else if (const auto* definition = event.As<KernelDefinition>()) {
     Define(*definition, view);
   } else if (const auto* allocation = event.As<Allocation>()) {
-    if ((allocation->flags & Allocation::kMapped) != 0) return;
+    if ((allocation->flags & (Allocation::kMapped | Allocation::kStacks)) != 0) return;
     Allocate(*allocation);
     latest_[event.thread] = {event.time, allocations_};
   } else if (const auto* free = event.As<Free>()) {

@@ -215,6 +215,11 @@ CUptiResult cuptiActivityEnable(CUpti_ActivityKind /*kind*/) {
   return Is("failing") ? CUPTI_ERROR_NOT_INITIALIZED : CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityConfigureUnifiedMemoryCounter(
+    CUpti_ActivityUnifiedMemoryCounterConfig* /*counters*/, uint32_t /*count*/) {
+  return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t flags) {
   State& s = TheState();
   const std::scoped_lock lock(s.mutex);

@@ -37,7 +37,7 @@ class Scenario {
     // synchronisation, a reset and a stream's first launch.
     const std::string_view step = name;
     const bool may_go_on =
-        failed_ == "cuCtxGetId" || failed_ == "cuStreamGetCtx" ||
+        failed_ == "cuCtxGetId" || failed_ == "cuStreamGetCtx" || failed_ == "cuCtxGetLimit" ||
         (failed_ == "cuCtxGetCurrent" && after_look_up_) ||
         (failed_ == "cuCtxGetCurrent" &&
          (step.starts_with("cudaStreamSynchronize") || step.ends_with("ToHost)") ||

@@ -237,6 +237,16 @@ TEST(Fault, SuspiciousPointersComeFirstTheWorstOfAll) {
           "1  " + scale + "null, long 3)  [argument 1 is null]", "2  " + scale + "#1+4, long -5)"));
 }
 
+TEST(Fault, AFailedAssertionIsNoReasonToFlagAPointer) {
+  IN_OWN_PROCESS();
+  const Typed typed;
+  typed.Scale(nullptr, 3);
+  typed.Scale(reinterpret_cast<void*>(0xbad0), 2);
+  FailOnce("cuCtxSynchronize", CUDA_ERROR_ASSERT);
+  EXPECT_THAT(Suspects(StderrOf([] { cudaDeviceSynchronize(); })),
+              ElementsAre(testing::EndsWith("long 2)")));
+}
+
 TEST(Fault, VariablesAndRegisteredMemoryAreNotSuspicious) {
   IN_OWN_PROCESS();
   const Typed typed;

@@ -123,7 +123,7 @@ TEST(Recorder, AChildThatIsForkedDuringTheFirstRecordCanRecord) {
   const std::string lines = RecordingOf([] {
     void* recorder = dlopen(MYCUDART_BUILD_DIR "/lib/mycudart/libmycudart_trace.so", RTLD_NOW);
     const trace::Hooks* hooks =
-        reinterpret_cast<decltype(&mycudartTraceHooks6)>(dlsym(recorder, "mycudartTraceHooks6"))();
+        reinterpret_cast<decltype(&mycudartTraceHooks7)>(dlsym(recorder, "mycudartTraceHooks7"))();
     std::latch forked(1);  // A thread that ends takes locks of the sanitizers' own.
     std::atomic<bool> has_begun = false;
     const std::jthread first([&] { has_begun = true, hooks->note("", "parent"), forked.wait(); });

@@ -42,6 +42,7 @@ NOT_RUN = {
     "cuobjdump *": ("not every toolkit has it", "nothing"),
     "cpack *": ("it needs that build", "scripts/test-adoption"),
     "sudo apt-get install *": ("it needs root", "scripts/test-adoption, which unpacks the files"),
+    "mycudart report --diff *": ("it needs two profiles", "tests/programs/advice_test.cc"),
     "mycudart bench *": ("it takes minutes, on a GPU", "tests/programs/bench_test.cc"),
     "python3 benchmarks/publish.py *": ("it rewrites the manual", "only scripts/lint"),
     "benchmarks/profile_cost.py *": ("a benchmark, on a GPU", "only scripts/lint"),
@@ -76,6 +77,7 @@ OUTCOMES = {
     "mycudart run --cpu samples/vector_add.cu": Outcome(is_as_shown=True),
     "LD_LIBRARY_PATH=build/lib/mycudart/dry-run MYCUDART_DRYRUN_LOG=1 build/samples/vector_add":
         Outcome(1, 1),
+    "mycudart report --flame flame.json profile.trace": Outcome(dry_run=None),
     "mycudart inspect vector_add": Outcome(is_as_shown=True),
     "mycudart inspect --sm 90 ampere_only": Outcome(1, 1, is_as_shown=True),
 }

@@ -147,6 +147,24 @@ TEST(HangOnAGpu, IsReportedAndEndsByItselfOrAtTheTimeoutWithItsLineAlone) {
   std::cout << ended.err;
 }
 
+TEST(StackOnAGpu, AnOverflowIsNamedWithTheLimit) {
+  SKIP_WITHOUT_GPU();
+  EXPECT_THAT(
+      InFolder().RunThere({kCommand, "debug", kFaultsDefault, "recursion"}).err,
+      AllOf(HasSubstr("probably a stack overflow"), HasSubstr("cudaLimitStackSize is 1,024")));
+}
+
+TEST(StackOnAGpu, WhatTheDriverReservesIsCountedAndExplainsALaunchThatRunsOutAlone) {
+  SKIP_WITHOUT_GPU();
+  const auto explains = ContainsRegex("cannot launch hoard<125000>.* 500,000 bytes of stack x ");
+  EXPECT_THAT(InFolder().RunThere({kCommand, "run", kFaultsDefault, "stacks"}).err, explains);
+  const std::string report = InFolder().RunThere({kCommand, "debug", kFaultsOurs, "stacks"}).err;
+  EXPECT_THAT(report,
+              AllOf(explains, HasSubstr("out of memory in process"),
+                    ContainsRegex("GiB  kernels' stacks, since [^\n]*" + Marked("launch stacks"))));
+  std::cout << report;
+}
+
 using RefusalOnAGpu = testing::TestWithParam<const char*>;
 
 TEST_P(RefusalOnAGpu, EachGetsNvidiasErrorAndOneLine) {

@@ -55,7 +55,7 @@ TEST_F(Debug, NamesTheKernelItsLineAndItsLaunchWithTheHostFarAhead) {
           "  scatter<float><<<4, 32, 0, stream 0>>>\\(float\\* null, long 0\\)\n"
           "  launched from Plant at /[^\n]*" +
           Marked("launch far_back") +
-          "\n"
+          "\n      from main at [^\n]*\n"
           "mycudart: the report is also in my report\n"));
   EXPECT_THAT(outcome.err, testing::StartsWith(ReadFile(folder / "my report")));
 }
@@ -140,6 +140,32 @@ TEST_F(Debug, ABlockedCallNamesTheHostFunctionsThatWereNotSeenToFinish) {
                     Not(HasSubstr("host function 1"))));
 }
 
+TEST_F(Debug, AHostFunctionThatBlocksItsStreamIsNamedAndNoLaunchIsBlamed) {
+  const auto blocks = ContainsRegex("stream 0 has been in host function Dawdle for [0-9.]+ s");
+  EXPECT_THAT(
+      Command({"debug", "--timeout", "0.5", kFaultsOurs, "host_function"}).err,
+      AllOf(blocks, ContainsRegex("queued from Plant at [^\n]*" + Marked("host function"))));
+  // Unlike the dry-run driver, the CPU device goes on to queue the next launch.
+  const char* script = R"("$0" run --cpu "$1" host_function > /dev/null &
+      for i in $(seq 100); do "$0" status $! | grep -q Synchronize && break; sleep 0.05; done
+      sleep 0.2; "$0" status $! | sed -n '/has been in cu/,$p'; kill $!)";
+  EXPECT_THAT(
+      RunThere({"sh", "-c", script, kCommand, kFaultsOurs}).out,
+      AllOf(blocks,
+            HasSubstr("cannot start until a host function returns:\n        1  innocent<<<2"),
+            Not(HasSubstr("innocent<<<1")), Not(HasSubstr("that it waits for"))));
+}
+
+TEST_F(Debug, AStackThatIsDeeperThanTheLimitIsCalledAnOverflow) {
+  const auto report = [&](bool is_in_call) {
+    const MadeUpDump dump{.exception = 5, .is_in_call = is_in_call};
+    return Command(Words{"debug"} + WithDump("far_back", dump.Write())).err;
+  };
+  EXPECT_THAT(report(true),
+              HasSubstr("used 1,152 bytes of stack, and cudaLimitStackSize is 1,024"));
+  EXPECT_THAT(report(false), Not(HasSubstr("overflow")));
+}
+
 TEST_F(Debug, AStreamHasOneNumberInEveryReport) {
   const std::string other = "other<<<1, 1, 0, stream 2>>>";
   const auto says = [&](const Words& words) { return Planted(words, "FaultInTwoStreams").err; };
@@ -160,7 +186,7 @@ TEST_F(Debug, ABlockedCallIsReportedOnceWithWhatItWaitsForAndTheJobGoesOn) {
       outcome.err,
       testing::MatchesRegex("mycudart: thread [0-9]+ of process [^\n]* has "
                             "been in cuStreamSynchronize for [0-9.]+ s\n"
-                            "  called from WaitForStream\n"
+                            "  called from WaitForStream\n      from TestBody\n      from [^\n]*\n"
                             "  1 launch that it waits for, oldest first:\n"
                             " +1  probe<<<[^\n]*\n"
                             "  1 launch that it may wait for, oldest first:\n +1  other<<<[^\n]*\n"

@@ -52,6 +52,29 @@ TEST(DoctorCommand, FailsWithoutADriverOrOnTheStub) {
   EXPECT_THAT(outcome.out, HasSubstr("the toolkit's stub"));
 }
 
+TEST(DoctorCommand, NamesADriverThatHidesTheRightOneAsRunDoes) {
+  const TemporaryFolder folder;
+  std::ofstream(folder / "old.c") << R"(
+      #include <string.h>
+      int cuInit(unsigned flags) { return 803; }
+      int cuDriverGetVersion(int* version) { return *version = 99000, 0; }
+      int cuGetProcAddress_v2(const char* name, void** function) {
+        return *function = strcmp(name, "cuInit") == 0 ? (void*)cuInit : 0, 0;
+      })";
+  ASSERT_TRUE(Succeeds({"cc", "-shared", "-fPIC", "-Wl,-Bsymbolic", folder / "old.c", "-o",
+                        folder / "libcuda.so.580.1"}));
+  std::filesystem::create_symlink("libcuda.so.580.1", folder / "libcuda.so.1");
+  const Words path = {LibraryPath({folder / "", kDryRun})};
+  const auto names_both =
+      AllOf(HasSubstr(folder / "libcuda.so.580.1 does not match the kernel's module"),
+            HasSubstr(std::string("It hides ") + kDryRun + "/libcuda.so.1"));
+  EXPECT_THAT(Execute({kCommand, "doctor"}, path).out, names_both);
+  const std::string said =
+      Execute({kCommand, "run", MYCUDART_BUILD_DIR "/tests/faults_ours", "none"}, path).err;
+  EXPECT_THAT(said, names_both);
+  EXPECT_EQ(std::ranges::count(said, '\n'), 1) << said;
+}
+
 TEST(DoctorCommand, FailsOnlyIfNoGpuIsUsable) {
   EXPECT_EQ(Doctor({"MYCUDART_DRYRUN_GPUS="}).status, 1);
   EXPECT_EQ(Doctor({"MYCUDART_DRYRUN_GPUS=70"}).status, 1);

@@ -72,6 +72,19 @@ with zipfile.ZipFile(path, 'w', zipfile.ZIP_DEFLATED) as z:
   int sources_ = 0;
 };
 
+TEST_F(InspectPackages, AWheelThatBundlesTheDriverFailsTheGate) {
+  const std::string name = "pkg.libs/libcuda-1a2b3c4d.so.1";
+  const std::string wheel = Zip("pkg.whl", {{"pkg/kernels", Fixture("plain")}, {name, "a copy"}});
+  const Outcome outcome = Run({"--sm=90", wheel});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr(name + ": bundles the driver"),
+                                 Not(HasSubstr("every kernel can run"))));
+  EXPECT_THAT(Run({wheel}).out, HasSubstr("bundles the driver"));
+  EXPECT_EQ(RunJson({"--sm=90", wheel})["bundled_drivers"], json{name});
+  const Members others = {{"pkg/kernels", Fixture("plain")}, {"pkg/libcuda-tools.so", "another"}};
+  EXPECT_EQ(Run({"--sm=90", Zip("other.whl", others)}).status, 0);
+}
+
 TEST_F(InspectPackages, SizesAddUpToWhatTheListingSays) {
   const std::string path = Write("a", Fixture("parameters") + Fixture("zstd"));
   std::map<json, std::array<int, 2>> by_target;

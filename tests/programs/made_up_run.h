@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 
+#include "symbols/site.h"
 #include "trace/format/writer.h"
 
 namespace mycudart::test {
@@ -73,6 +74,21 @@ class MadeUpRun {
     if (!std::exchange(has_site_[line], true))
       Write(trace::Site{static_cast<uint64_t>(line), "app.py:" + std::to_string(line)});
     return line;
+  }
+
+  // Gives that line an installed function that it has called. To be called before its first use.
+  void PutInside(int line, const std::string& file, const std::string& function) {
+    has_site_[line] = true;
+    const auto number = static_cast<uint64_t>(line);
+    const std::string frames =
+        symbols::SiteOf({"", {}, {{file, 7, function, false}, {"app.py", number, "main", true}}});
+    Write(trace::Site{number, "app.py:" + std::to_string(line), 0, frames});
+  }
+
+  // A sample finds the host at that line, where it stays for that long.
+  void Pause(int line, uint64_t duration) {
+    Write(trace::HostSample{SiteAt(line), static_cast<uint64_t>(gettid())});
+    now += duration;
   }
 
   uint64_t now = 0;

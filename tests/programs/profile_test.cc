@@ -206,6 +206,13 @@ TEST_P(ProfileOnAGpu, EachPlantedCauseIsFoundOnItsLine) {
   EXPECT_EQ(Summary("leaking")["memory"]["live_at_exit"][0]["first"], 38);
 }
 
+TEST_P(ProfileOnAGpu, PageFaultsAreChargedToTheirAllocationUntilItIsPrefetched) {
+  EXPECT_THAT(FindingsOf(Summary("managed")).at(0), Is("page-faults", "managed"));
+  const auto prefetched = Summary("prefetched");
+  EXPECT_THAT(FindingsOf(prefetched), Each(Not(StartsWith("page-faults"))));
+  EXPECT_THAT(prefetched["findings"].dump(), Not(HasSubstr("Load")));
+}
+
 TEST_P(ProfileOnAGpu, PtxThatIsCompiledIsFoundUntilItIsCached) {
   const char* runtime = GetParam() == std::string("ours") ? "-cudart=shared" : "-cudart=static";
   ASSERT_TRUE(

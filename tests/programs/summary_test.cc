@@ -229,7 +229,14 @@ TEST_F(MadeUp, ThePeakOfMemoryIsWhatEachLineHeldThen) {
     run.Write(Allocation{0x10000, 0x10000, 0, Allocation::kOnHost, run.SiteAt(3)});
     run.Write(trace::Free{0x1000});
   });
-  EXPECT_EQ(Summary()["memory"],
+  nlohmann::json memory = Summary()["memory"];
+  for (const char* list : {"at_peak", "live_at_exit"}) {
+    for (nlohmann::json& row : memory[list]) {
+      EXPECT_EQ(row["holder"], row["line"]);
+      for (const char* field : {"holder", "kind", "stack"}) row.erase(field);
+    }
+  }
+  EXPECT_EQ(memory,
             R"({"peak_bytes": 8292, "peak_at_ns": 0, "pinned_peak_bytes": 65536,
     "at_peak": [{"line": "app.py:2", "bytes": 8192, "count": 2, "pinned": false},
                 {"line": "app.py:1", "bytes": 100, "count": 1, "pinned": false}],

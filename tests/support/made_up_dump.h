@@ -67,6 +67,7 @@ struct MadeUpDump {
   bool has_exited = false;
   bool has_lines = true;
   bool is_inlined = false;  // Line 41 then calls line 50, which calls line 60.
+  bool is_in_call = false;  // Line 41 is then in a device function.
   size_t extra_bytes = 0;   // In each row, as a newer driver would have.
 
   // DWARF 2, as ptxas writes it.
@@ -92,7 +93,9 @@ struct MadeUpDump {
     const uint32_t names = elf.Add(SHT_STRTAB, '\0' + kernel + '\0' + "unloaded" + '\0');
     const Elf64_Sym loaded{1, STT_FUNC, 0x10, 0, kEntry, 512};
     const Elf64_Sym unloaded{static_cast<uint32_t>(kernel.size() + 2), STT_FUNC, 0x10, 0, 0, 512};
-    elf.Add(SHT_SYMTAB, Raw(Elf64_Sym{}) + Raw(loaded) + Raw(unloaded), names, 0, sizeof loaded);
+    const Elf64_Sym called{unloaded.st_name, STT_FUNC, 0, 0, is_in_call ? kEntry + 256 : 0, 256};
+    elf.Add(SHT_SYMTAB, Raw(Elf64_Sym{}) + Raw(loaded) + Raw(unloaded) + Raw(called), names, 0,
+            sizeof loaded);
     if (has_lines) elf.Add(SHT_PROGBITS, LineTable(), 0, 0, 0, ".debug_line");
     return std::move(elf).Finish(ET_EXEC);
   }
@@ -126,7 +129,8 @@ struct MadeUpDump {
     std::vector<LaneRow> lanes(32);
     for (uint32_t i = 0; i < lanes.size(); ++i)
       lanes[i] = {error_pc, 256, i, {i, 0, 0}, (faulty_lanes >> i & 1) != 0 ? exception : 0};
-    table(kLanes, lanes, warps, 0);
+    // The second register is as it was in a recursion that had outgrown 1 KiB.
+    table(kRegisters, std::vector<uint32_t>{0, 0xFFF940}, table(kLanes, lanes, warps, 0), 0);
     return std::move(elf).Finish(ET_CORE);
   }
 };

@@ -26,7 +26,7 @@ TEST(CoreDump, GivesTheKernelLineWarpAndArgumentsOfAFaultWhateverANewerDriverAdd
                     "_Z7scatterIfEvPT_l", ElementsAre("scatter.cu:41"),
                     Optional(FieldsAre(Index{4, 1, 1}, Index{32, 1, 1},
                                        Optional(std::string("sixteen bytes...")))),
-                    Optional(FieldsAre(Index{2, 0, 0}, Index{0, 0, 0}, Index{31, 0, 0})))));
+                    Optional(FieldsAre(Index{2, 0, 0}, Index{0, 0, 0}, Index{31, 0, 0})), 0)));
   }
 }
 
@@ -41,7 +41,7 @@ TEST(CoreDump, AnAssertionIsOneThreadsAndLiesBeforeItsNextInstruction) {
 TEST(CoreDump, OfAWarpThatHasExitedOnlyTheInstructionIsKnown) {
   EXPECT_THAT(ReadBack({.has_exited = true}).stops,
               ElementsAre(FieldsAre("_Z7scatterIfEvPT_l", ElementsAre("scatter.cu:41"),
-                                    testing::Eq(std::nullopt), testing::Eq(std::nullopt))));
+                                    testing::Eq(std::nullopt), testing::Eq(std::nullopt), 0)));
 }
 
 TEST(CoreDump, WithoutAnInstructionNoKernelIsGuessed) {
@@ -55,6 +55,12 @@ TEST(CoreDump, ACubinWithoutLineInformationGivesNoLine) {
 TEST(CoreDump, AnInlinedLineComesWithItsCallers) {
   EXPECT_THAT(ReadBack({.is_inlined = true}).stops.at(0).lines,
               ElementsAre("scatter.cu:60", "scatter.cu:50", "scatter.cu:41"));
+}
+
+TEST(CoreDump, AStackIsMeasuredOnlyForAnAddressOutOfRangeInACalledFunction) {
+  EXPECT_EQ(ReadBack({.exception = 5, .is_in_call = true}).stops.at(0).stack_bytes, 1152);
+  EXPECT_EQ(ReadBack({.exception = 5}).stops.at(0).stack_bytes, 0);
+  EXPECT_EQ(ReadBack({.is_in_call = true}).stops.at(0).stack_bytes, 0);
 }
 
 TEST(CoreDump, ATrapHasNoExceptionCode) {

@@ -8,15 +8,6 @@
 namespace mycudart::journal {
 namespace {
 
-TEST(Journal, NativeFramesComeBackAsTheyWereWritten) {
-  using symbols::FramesOf;
-  using testing::FieldsAre;
-  EXPECT_THAT(FramesOf(symbols::SiteOf({{"/my files/a:1", 4096}, {"/my files/a:1", 7}, {"b", 0}})),
-              testing::ElementsAre(FieldsAre("/my files/a:1", 4096), FieldsAre("/my files/a:1", 7),
-                                   FieldsAre("b", 0)));
-  EXPECT_THAT(FramesOf("train.py:88"), testing::IsEmpty());
-}
-
 // A program that is being debugged may well write over it.
 TEST(Journal, OneThatIsFullOfNonsenseIsStillRead) {
   void* start =
@@ -37,6 +28,7 @@ TEST(Journal, OneThatIsFullOfNonsenseIsStillRead) {
     scribble(journal.nodes.data(), 24);
     scribble(journal.backlog.data(), 24);
     scribble(journal.allocations.data(), 24);
+    scribble(journal.tensors.data(), 24);
     scribble(journal.texts.data(), 64);
     journal.header.launches = 23;
     for (uint64_t i = 0; i < 24; ++i) journal.launches[i].number = journal.nodes[i].number = i;

@@ -88,6 +88,16 @@ std::string DescribeDoubt(const Candidates& found, const dump::Stop& stop) {
   return text;
 }
 
+// The GPU reports that as it does any bad address in local memory.
+void AddStackOverflow(Account& account, const dump::Stop& stop, uint64_t limit) {
+  if (stop.stack_bytes <= limit) return;
+  account.AddLine(Concat("This is probably a stack overflow: the thread has used ",
+                         WithCommas(stop.stack_bytes),
+                         " bytes of stack, and cudaLimitStackSize is ", WithCommas(limit),
+                         ". Raise it with cudaDeviceSetLimit, or recurse less"));
+  account.data["stack_overflow"] = {{"bytes", stop.stack_bytes}, {"limit", limit}};
+}
+
 }  // namespace
 
 // Only what all the candidates agree on is stated as a fact.
@@ -101,8 +111,11 @@ void Reporter::AddLaunch(Account& account, const dump::Stop& stop, std::string* 
   const auto calls = Distinct(found.launches, [&](const Pending& launch) {
     return DescribeLaunch(snapshot_, launch, kLaunchWidth);
   });
-  auto sites = Distinct(found.launches,
-                        [&](const Pending& launch) { return sites_(launch.site, stop.function); });
+  const auto site_of = [&](const Pending& launch) -> const Site& {
+    return sites_.Describe(launch.site, stop.function);
+  };
+  auto labels = Distinct(found.launches, [&](const Pending& one) { return site_of(one).Label(); });
+  auto lines = Distinct(found.launches, [&](const Pending& one) { return site_of(one).line; });
   if (nodes.size() == 1 && !nodes.begin()->empty()) {
     *node = ", " + *nodes.begin();
     account.data["graph"] = found.launches.front().graph;
@@ -112,12 +125,16 @@ void Reporter::AddLaunch(Account& account, const dump::Stop& stop, std::string* 
     account.AddLine(*calls.begin());
     account.data["launch"] = *calls.begin();
   }
-  const bool some_are_unknown = sites.erase("") != 0;
-  if (!sites.empty()) {
-    account.AddLine(Concat("launched from ", absl::StrJoin(sites, ", or "),
+  if (!found.launches.empty() && std::ranges::all_of(found.launches, [&](const Pending& launch) {
+        return site_of(launch).stack == site_of(found.launches.front()).stack && lines.size() == 1;
+      })) {
+    AddSite(account, "launched", site_of(found.launches.front()));
+  } else if (const bool some_are_unknown = labels.erase("") != 0; !labels.empty()) {
+    account.AddLine(Concat("launched from ", absl::StrJoin(labels, ", or "),
                            some_are_unknown ? ", or a place that is not known" : ""));
   }
-  account.data["launched_from"] = sites;
+  lines.erase("");
+  account.data["launched_from"] = lines;
   if (has_unnamed) account.AddLine("it may also be among the launches whose kernels are not known");
   if (const std::string doubt = DescribeDoubt(found, stop);
       !doubt.empty() && (found.in_flight != 0 || !has_unnamed))
@@ -127,21 +144,29 @@ void Reporter::AddLaunch(Account& account, const dump::Stop& stop, std::string* 
 
   if (calls.size() != 1) return;
   const Pending& launch = found.launches.back();
-  for (const journal::Block* block : BlocksOf(snapshot_, launch)) {
-    const bool is_freed = block->WasFreedAt(launch.time);
-    const std::string allocated = sites_(block->site);
-    const std::string freed = is_freed ? sites_(block->free_site) : "";
-    account.AddLine(Concat(NameBlock(*block), is_freed ? " was " : " is ",
-                           DescribeSize(block->entry.size),
-                           allocated.empty() ? "" : ", allocated in " + allocated,
-                           freed.empty() ? "" : ", and freed in " + freed));
-    account.data["memory"].push_back({{"name", NameBlock(*block)},
-                                      {"address", block->entry.address},
-                                      {"bytes", block->entry.size},
-                                      {"freed", is_freed},
-                                      {"allocated_in", allocated},
-                                      {"freed_in", freed}});
-  }
+  for (const journal::Block* block : BlocksOf(snapshot_, launch))
+    AddBlock(account, *block, launch.time);
+}
+
+void Reporter::AddBlock(Account& account, const journal::Block& block, journal::Time time) {
+  const bool is_freed = block.WasFreedAt(time);
+  const bool is_tensor = block.entry.kind == journal::Allocation::kTensor;
+  const Site& site = sites_.Describe(*block.site);
+  const std::string pool = is_tensor ? "" : site.pool;
+  const std::string allocated = pool.empty() ? site.Label() : "";
+  const std::string freed = is_freed ? sites_(*block.free_site) : "";
+  account.AddLine(
+      Concat(NameBlock(block), is_freed ? " was " : " is ", DescribeSize(block.entry.size),
+             pool.empty() ? "" : " of " + pool,
+             allocated.empty() ? "" : (is_tensor ? ", made in " : ", allocated in ") + allocated,
+             freed.empty() ? "" : ", and freed in " + freed));
+  account.data["memory"].push_back({{"name", NameBlock(block)},
+                                    {"address", block.entry.address},
+                                    {"bytes", block.entry.size},
+                                    {"freed", is_freed},
+                                    {"pool", pool},
+                                    {"allocated_in", allocated},
+                                    {"freed_in", freed}});
 }
 
 std::vector<Account> Reporter::OfDump(const dump::CoreDump& dump) {
@@ -156,6 +181,8 @@ std::vector<Account> Reporter::OfDump(const dump::CoreDump& dump) {
     account.data["lines"] = stop.lines;
     for (const std::string& line : stop.lines)
       account.AddLine((&line == stop.lines.data() ? "at " : "inlined at ") + ShortenPath(line));
+
+    AddStackOverflow(account, stop, snapshot_.header.stack_limit ?: journal::kDefaultStack);
 
     std::string where;
     if (!name.empty()) AddLaunch(account, stop, &where);

@@ -36,6 +36,9 @@ class Reporter {
   void AddLaunch(Account& account, const dump::Stop& stop, std::string* node);
   void AddGroups(Account& account, const std::vector<journal::Group>& groups, std::string_view what,
                  const char* field = "launches");
+  static void AddSite(Account& account, std::string_view verb, const Site& site);
+  void AddBlock(Account& account, const journal::Block& block, journal::Time time);
+  void AddHostFunctions(Account& account);
   void AddMemory(Account& account, journal::Time time);
 
   journal::Snapshot snapshot_;

@@ -84,7 +84,8 @@ void WatchedProcess::Conclude() {
 void WatchedProcess::ReportDump() {
   has_faulted_ = !is_dump_requested_;
   Reporter reporter(*journal_, sites_);
-  std::string why = "The GPU core dump shows no kernel";
+  std::string why =
+      is_dump_requested_ ? "no kernel was running on the GPU" : "The GPU core dump shows no kernel";
   try {
     const dump::CoreDump dump = dump::ReadCoreDump(MappedFile(DumpPath()).bytes());
     if (!dump.exception.empty() || is_dump_requested_) {

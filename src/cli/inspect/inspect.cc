@@ -104,11 +104,12 @@ class Inspector {
   }
 
   void ListPackage(const std::string& path, Packaging packaging) {
-    PackageVerdict verdict{path, gpu_.value_or(0), {}};
+    PackageVerdict verdict{path, gpu_.value_or(0), {}, {}};
     std::vector<std::string> json;
     const std::string stem = UniqueStem(path);
     size_t number = 0;
     const auto visit = [&](const PackageFile& file) {
+      verdict.NoteName(file.name, packaging == Packaging::kZip);
       const Inspection inspection(file.path, file.bytes, gpu_);
       if (!inspection.HasCode() && inspection.kept_as_data == 0) return;
       std::string listing = options_.json ? AsJson(inspection, detail_)
@@ -136,7 +137,10 @@ class Inspector {
       ++verdict.unreadable;
     };
     ForEachFile(path, {visit, complain, options_.folder});
-    if (number == 0) throw NoCodeIn(path, packaging, verdict.unreadable);
+    if (!options_.json && !gpu_) {
+      for (const std::string& driver : verdict.drivers) Print(DescribeBundledDriver(driver));
+    }
+    if (number == 0 && verdict.drivers.empty()) throw NoCodeIn(path, packaging, verdict.unreadable);
     if (options_.json) Print(AsJson(path, Name(packaging), json, gpu_ ? &verdict : nullptr));
     if (gpu_ && !options_.json) Print(AsText(verdict, detail_));
     if (gpu_) Conclude(verdict.Conclude());

@@ -146,6 +146,7 @@ std::string AsJson(const std::string& path, std::string_view format,
   if (verdict != nullptr) {
     json["sm"] = verdict->gpu;
     json["runs"] = OfConclusion(verdict->Conclude());
+    json["bundled_drivers"] = verdict->drivers;
   }
   // The files stay text, which takes a fraction of the memory that their JSON values would.
   std::string text = Dump(json);

@@ -18,6 +18,7 @@ struct Detail {
 
 // `before` is null without --since.
 std::string AsText(const Inspection& inspection, Detail detail);
+std::string DescribeBundledDriver(const std::string& name);
 std::string AsText(const PackageVerdict& verdict, Detail detail);
 std::string AsText(const Sizes& sizes, const Sizes* before, Detail detail);
 

@@ -53,6 +53,8 @@ std::string DescribeWhole(const PackageVerdict& verdict) {
   };
   switch (verdict.Conclude()) {
     case Conclusion::kCannotRun:
+      if (verdict.Count(kCannotRun) == 0)
+        return headline(Colour::kRed, "what calls the bundled driver cannot run.");
       return Concat(headline(Colour::kRed, share(verdict.Count(kCannotRun)), " cannot run."),
                     " Compile with ", image::Gencode(verdict.gpu));
     case Conclusion::kUndecided:
@@ -70,6 +72,12 @@ std::string DescribeWhole(const PackageVerdict& verdict) {
 
 }  // namespace
 
+std::string DescribeBundledDriver(const std::string& name) {
+  return Concat(Printable(name), ": ", Paint(Colour::kRed, "bundles the driver"),
+                "\n    It has to be that of the machine which runs the program. With auditwheel, "
+                "pass --exclude libcuda.so.1\n");
+}
+
 std::string AsText(const PackageVerdict& verdict, Detail detail) {
   constexpr size_t kMostFiles = 20;
   std::vector<PackageVerdict::File> files = verdict.files;
@@ -84,6 +92,7 @@ std::string AsText(const PackageVerdict& verdict, Detail detail) {
   if (const size_t more = verdict.files.size() - files.size()) {
     text += Concat("  and ", WithCommas(more), " more, which --all lists\n");
   }
+  for (const std::string& driver : verdict.drivers) text += "  " + DescribeBundledDriver(driver);
   return Concat(text, "\n", DescribeWhole(verdict), "\n");
 }
 

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "image/linkage.h"
+#include "symbols/libraries.h"
+
 namespace mycudart::cli {
 namespace {
 
@@ -37,6 +40,13 @@ void PackageVerdict::Add(const std::string& name, const Inspection& inspection) 
   }
 }
 
+// A folder may be a toolkit's or the system's, where the driver's own name is in order.
+void PackageVerdict::NoteName(const std::string& name, bool is_zip) {
+  if (image::IsRenamedDriver(name) ||
+      (is_zip && symbols::FileName(name).starts_with("libcuda.so.") && !HasAny(name, {"stubs/"})))
+    drivers.push_back(name);
+}
+
 size_t PackageVerdict::Count(Outcome outcome) const {
   return std::ranges::count(files, outcome, &File::outcome);
 }
@@ -46,7 +56,7 @@ size_t PackageVerdict::CountUndecided() const {
 }
 
 Conclusion PackageVerdict::Conclude() const {
-  if (Count(Outcome::kCannotRun) != 0) return Conclusion::kCannotRun;
+  if (Count(Outcome::kCannotRun) != 0 || !drivers.empty()) return Conclusion::kCannotRun;
   if (CountUndecided() != 0) return Conclusion::kUndecided;
   return Count(Outcome::kNoKernels) == files.size() ? Conclusion::kNothingSeen : Conclusion::kRuns;
 }

@@ -30,13 +30,17 @@ struct PackageVerdict {
 
   void Add(const std::string& name, const Inspection& inspection);
 
+  // For each file, with or without device code.
+  void NoteName(const std::string& name, bool is_zip);
+
   size_t Count(Outcome outcome) const;
   size_t CountUndecided() const;
   Conclusion Conclude() const;
 
   std::string path;
   int gpu = 0;
-  std::vector<File> files;  // Those with device code.
+  std::vector<File> files;           // Those with device code.
+  std::vector<std::string> drivers;  // Copies of it, which fit only the machine that they are from.
   size_t unreadable = 0;
 };
 

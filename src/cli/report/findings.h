@@ -2,30 +2,27 @@
 #pragma once
 #include <functional>
 
-#include "cli/report/idle_analysis.h"
+#include "cli/report/advice.h"
 
 namespace mycudart::cli {
 
 class Findings {
  public:
-  // Adds a process's. `line_of` turns its sites into text.
-  void Add(const IdleAnalysis& analysis, const std::function<std::string(uint64_t site)>& line_of);
+  // Adds a process's. `site_of` looks up its sites.
+  void Add(const IdleAnalysis& analysis, const std::function<const Site&(uint64_t id)>& site_of);
 
   // Those with enough time at stake, the most first.
   std::vector<Finding> Rank(const Summary& summary) const;
 
  private:
-  // All sites that come to one line.
-  struct Entry {
-    IdleAnalysis::Blame blame;
-    std::string previous_line;
-    std::string wait_line;
+  struct Entry : Case {
+    uint64_t most = 0;  // Of any one site.
   };
 
-  static Finding Describe(Cause cause, const std::string& line, const Entry& entry);
-  std::optional<Finding> DescribeLaunchBound() const;
+  std::optional<Finding> SumUpLaunchBound() const;
 
   std::map<std::pair<Cause, std::string>, Entry> entries_;
+  IdleAnalysis::LaunchShare launch_share_;
 };
 
 }  // namespace mycudart::cli

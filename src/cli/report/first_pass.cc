@@ -14,6 +14,8 @@ void FirstPass::Add(const trace::Event& event, const trace::View& view) {
     if (const auto* span = event.As<trace::GpuSpan>())
       return kernels[span->kernel].Add(span->duration);
   }
+  if (const auto* fault = event.As<trace::PageFault>())
+    lateness = std::max(lateness, event.time - std::min(event.time, fault->start));
   model.Apply(event, view);
   if (memory.Add(event, model)) warm_up.NoteFirst(event.time);
   if (event.As<trace::Process>() != nullptr) start = event.time;

@@ -11,13 +11,15 @@ namespace mycudart::cli {
 // How many records of one kind a report holds back for a process, which is what bounds its memory.
 inline constexpr size_t kMostPending = 1 << 20;
 
-// A GpuSpan, a GpuTransfer or a Compilation, in few bytes.
+// A GpuSpan, a GpuTransfer, a Compilation or a PageFault, in few bytes.
 struct GpuItem {
-  enum Kind : uint8_t { kKernel, kTransfer, kCompilation };
+  enum Kind : uint8_t { kKernel, kTransfer, kCompilation, kGpuFault, kHostFault };
 
   static std::optional<GpuItem> Of(const trace::Event& event) {
     if (const auto* compilation = event.As<trace::Compilation>())
       return GpuItem{compilation->start, EndOf(*compilation), kCompilation};
+    if (const auto* fault = event.As<trace::PageFault>())
+      return GpuItem{fault->start, EndOf(*fault), fault->is_hosts != 0 ? kHostFault : kGpuFault};
     const auto* work = event.As<trace::GpuWork>();
     if (work == nullptr) return std::nullopt;
     GpuItem item{work->start, EndOf(*work), kKernel, work->in_graph != 0};
@@ -49,7 +51,7 @@ struct GpuItem {
   uint8_t to = 0;
   uint16_t device = 0;
   uint32_t correlation = 0;
-  uint32_t kernel = 0;
+  uint32_t kernel = 0;  // Or the site of the allocation that has a fault.
   uint64_t stream = 0;
   uint64_t bytes = 0;
 };

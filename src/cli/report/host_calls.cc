@@ -26,7 +26,6 @@ HostCall::Kind KindOf(const trace::DriverCall& call) {
 
 void HostCalls::Add(const trace::Event& event, const Ranges& ranges) {
   if (const auto* sample = event.As<trace::HostSample>()) {
-    main_thread_ = event.process;
     std::deque<Sample>& samples = samples_[static_cast<uint32_t>(sample->thread)];
     if (samples.size() == kMostPending) samples.pop_front();
     samples.push_back({event.time, static_cast<uint32_t>(sample->site)});
@@ -88,7 +87,7 @@ HostCalls::Iterator HostCalls::FirstToEndAfter(uint64_t time) const {
 }
 
 uint32_t HostCalls::SampledSite(uint32_t thread, uint64_t since, uint64_t from, uint64_t to) const {
-  const auto of_thread = samples_.find(samples_.contains(thread) ? thread : main_thread_);
+  const auto of_thread = samples_.find(thread);
   if (of_thread == samples_.end()) return 0;
   const std::deque<Sample>& samples = of_thread->second;
   auto sample = std::ranges::upper_bound(samples, from, {}, &Sample::time);

@@ -50,7 +50,7 @@ class HostCalls {
   Iterator FirstToEndAfter(uint64_t time) const;
 
   // The line at which samples found the thread for most of `from` to `to`, or 0. It has made no
-  // call since `since`. One that runs no Python works for the main thread.
+  // call since `since`.
   uint32_t SampledSite(uint32_t thread, uint64_t since, uint64_t from, uint64_t to) const;
 
  private:
@@ -67,7 +67,6 @@ class HostCalls {
   // id.
   std::map<uint32_t, uint64_t> overtaken_;
   std::map<uint32_t, std::deque<Sample>> samples_;  // By thread.
-  uint32_t main_thread_ = 0;
   std::set<std::string, std::less<>> names_;
 };
 

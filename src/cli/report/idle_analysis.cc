@@ -11,6 +11,9 @@ constexpr uint64_t kLongGap = 1'000'000;
 // How far the GPU's clock may be from the host's.
 constexpr uint64_t kClockSkew = 20'000;
 
+// With the pages that the driver moves along with it, one takes about 0.1 ms.
+constexpr uint64_t kLongestHostFault = 300'000;
+
 constexpr uint64_t kItemsInStretch = 64;
 
 // How far back a gap's calls are looked for. Other threads may have made any number meanwhile.
@@ -29,7 +32,19 @@ void IdleAnalysis::Add(const trace::Event& event) {
   ranges_.Add(event);
   calls_.Add(event, ranges_);
   if (event.As<trace::WindowOpens>() != nullptr) window_openings_.push_back(event.time);
-  const std::optional<GpuItem> item = GpuItem::Of(event);
+  const auto* allocation = event.As<trace::Allocation>();
+  if (allocation != nullptr && (allocation->flags & trace::Allocation::kManaged) != 0) {
+    managed_.erase(managed_.lower_bound(allocation->address),
+                   managed_.lower_bound(
+                       std::max(allocation->address, allocation->address + allocation->size)));
+    managed_[allocation->address] = *allocation;
+  }
+  std::optional<GpuItem> item = GpuItem::Of(event);
+  if (const auto* fault = event.As<trace::PageFault>(); fault != nullptr && item) {
+    auto owner = managed_.upper_bound(fault->address);
+    if (owner != managed_.begin() && fault->address - (--owner)->first < owner->second.size)
+      item->kernel = static_cast<uint32_t>(owner->second.site);
+  }
   if (item && order_.Add(*item, event.time, [this](const GpuItem& next) { Account(next); }))
     calls_.ForgetBefore(accounted_until_);
 }
@@ -41,6 +56,8 @@ void IdleAnalysis::Finish() {
 
 void IdleAnalysis::Account(const GpuItem& item) {
   if (item.kind == GpuItem::kCompilation) return AccountCompilation(item);
+  if (item.kind == GpuItem::kGpuFault || item.kind == GpuItem::kHostFault)
+    return AccountFault(item);
   accounted_until_ = item.start;
   if (!first_start_) first_start_ = item.start;
   auto submitter = calls_.Find(item.correlation);
@@ -61,9 +78,14 @@ void IdleAnalysis::Account(const GpuItem& item) {
   const bool is_inside_graph = item.in_graph && item.correlation == device.latest_correlation;
   const bool is_for_compiling = 2 * std::exchange(compiled_in_gap_, 0) > idle;
   // The short gaps inside a graph are none of the host's doing.
-  if (idle >= (is_inside_graph ? kLongGap : 1) && is_steady && is_known && !is_for_compiling)
-    ExplainGap(device, {device.busy_until, item.start}, submitter);
+  if (idle >= (is_inside_graph ? kLongGap : 1) && is_steady && is_known && !is_for_compiling) {
+    const Gap gap{device.busy_until, item.start};
+    if (!BlameHostFaults(gap)) ExplainGap(device, gap, submitter);
+  }
+  host_faults_.reset();
   AccountBusy(device, item, site, is_steady);
+  if (is_steady && is_known && item.kind == GpuItem::kKernel && !item.in_graph)
+    device.stretch_in_driver += submitter->end - submitter->start;
   if (is_steady && !is_inside_graph && ++device.stretch_items == kItemsInStretch)
     EndStretch(device);
 }
@@ -75,6 +97,34 @@ void IdleAnalysis::AccountCompilation(const GpuItem& item) {
       item.end - item.start;
   ++blame.count;
   compiled_in_gap_ += item.end - item.start;
+}
+
+// A kernel stands still during the GPU's faults, and those of different pages overlap.
+void IdleAnalysis::AccountFault(const GpuItem& item) {
+  if (item.start <= warm_up_end_ || !first_start_) return;
+  Blame& blame = blames_[{Cause::kPageFaults, item.kernel}];
+  if (item.kind == GpuItem::kHostFault) {
+    ++blame.count_on_host;
+    if (!host_faults_) host_faults_ = {.start = item.start, .site = item.kernel};
+    host_faults_->end = item.start;
+    ++host_faults_->count;
+    return;
+  }
+  const uint64_t time = Excess(item.end, std::max(item.start, gpu_faults_until_));
+  gpu_faults_until_ = std::max(gpu_faults_until_, item.end);
+  blame.in_steady += time;
+  blame.while_busy += time;
+  ++blame.count;
+}
+
+// The host's faults are not timed. They take a gap if they go on for most of it, and come so
+// quickly that little else can have happened between them.
+bool IdleAnalysis::BlameHostFaults(const Gap& gap) {
+  if (!host_faults_) return false;
+  const uint64_t span = Excess(host_faults_->end, std::max(host_faults_->start, gap.start));
+  if (2 * span < gap.unexplained || span > host_faults_->count * kLongestHostFault) return false;
+  blames_[{Cause::kPageFaults, host_faults_->site}].in_steady += gap.unexplained;
+  return true;
 }
 
 void IdleAnalysis::AccountBusy(Device& device, const GpuItem& item, uint32_t site, bool is_steady) {
@@ -93,6 +143,7 @@ void IdleAnalysis::AccountBusy(Device& device, const GpuItem& item, uint32_t sit
     Blame& blame = blames_[{Cause::kPageableCopy, site}];
     device.pageable_time = is_steady ? &blame.in_steady : &blame.in_warm_up;
     *device.pageable_time += added;
+    blame.while_busy += is_steady ? added : 0;
     ++(is_steady ? blame.count : blame.count_in_warm_up);
     (is_steady ? blame.bytes : blame.bytes_in_warm_up) += item.bytes;
   } else {
@@ -102,7 +153,9 @@ void IdleAnalysis::AccountBusy(Device& device, const GpuItem& item, uint32_t sit
   device.has_begun = true;
   device.busy_until = std::max(device.busy_until, item.end);
   device.latest_correlation = item.correlation;
-  if (is_steady) device.stretch_busy += added;
+  if (!is_steady) return;
+  device.stretch_busy += added;
+  steady_work_[{site, item.kernel, item.from, item.to}] += added;
 }
 
 // Goes back through the calls of the thread that has ended the gap.
@@ -208,9 +261,11 @@ void IdleAnalysis::EndStretch(Device& device) {
       blame.in_steady += time;
       ++blame.count;
     }
+    launch_share_.whole += idle + device.stretch_busy;
+    launch_share_.in_driver += device.stretch_in_driver;
   }
   device.stretch_gaps.clear();
-  device.stretch_items = device.stretch_busy = 0;
+  device.stretch_items = device.stretch_busy = device.stretch_in_driver = 0;
 }
 
 }  // namespace mycudart::cli

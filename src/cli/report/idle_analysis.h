@@ -16,10 +16,12 @@ class IdleAnalysis {
   struct Blame {
     uint64_t in_steady = 0;
     uint64_t in_warm_up = 0;
+    uint64_t while_busy = 0;  // The part of `in_steady` in which the GPU was not idle.
     uint64_t count = 0;
     uint64_t bytes = 0;
     uint64_t count_in_warm_up = 0;  // These two only of copies.
     uint64_t bytes_in_warm_up = 0;
+    uint64_t count_on_host = 0;  // Of page faults.
     const char* call = "";
 
     // Of the longest idle gap.
@@ -29,6 +31,15 @@ class IdleAnalysis {
     uint32_t wait_site = 0;      // Of the wait that had let the GPU run out of work.
   };
   using Blames = std::map<std::pair<Cause, uint32_t>, Blame>;
+
+  // A site, and a kernel's id or else a transfer's places.
+  using Work = std::tuple<uint32_t, uint32_t, uint8_t, uint8_t>;
+
+  // Of the stretches that launches bound.
+  struct LaunchShare {
+    uint64_t whole = 0;
+    uint64_t in_driver = 0;  // The host's time in launches of kernels.
+  };
 
   // For `lateness`, see GpuOrder.
   IdleAnalysis(uint64_t warm_up_end, uint64_t lateness)
@@ -43,6 +54,8 @@ class IdleAnalysis {
   std::optional<uint64_t> first_start() const { return first_start_; }
   size_t devices() const { return devices_.size(); }
   const Blames& blames() const { return blames_; }
+  const std::map<Work, uint64_t>& steady_work() const { return steady_work_; }
+  const LaunchShare& launch_share() const { return launch_share_; }
   Ranges& ranges() { return ranges_; }
 
  private:
@@ -61,6 +74,7 @@ class IdleAnalysis {
     // A stretch of work, of which it is not yet known whether launches bound it.
     uint64_t stretch_items = 0;
     uint64_t stretch_busy = 0;
+    uint64_t stretch_in_driver = 0;
     std::vector<std::pair<uint32_t, uint64_t>> stretch_gaps;  // The next work's site, and the time.
   };
 
@@ -71,8 +85,17 @@ class IdleAnalysis {
     const HostCall* wait = nullptr;
   };
 
+  struct HostFaults {
+    uint64_t start = 0;
+    uint64_t end = 0;
+    uint64_t count = 0;
+    uint32_t site = 0;  // Of the first one's allocation.
+  };
+
   void Account(const GpuItem& item);
   void AccountCompilation(const GpuItem& item);
+  void AccountFault(const GpuItem& item);
+  bool BlameHostFaults(const Gap& gap);
   void AccountBusy(Device& device, const GpuItem& item, uint32_t site, bool is_steady);
   void ExplainGap(Device& device, Gap gap, const HostCalls::Iterator& submitter);
   const HostCall* FindWait(const Gap& gap, const HostCalls::Iterator& submitter) const;
@@ -93,6 +116,14 @@ class IdleAnalysis {
   Phase warm_up_;
   Phase steady_;
   Blames blames_;
+  std::map<Work, uint64_t> steady_work_;
+  LaunchShare launch_share_;
+
+  // The sites of managed memory, by its address. Its faults are recorded late, so none is
+  // forgotten.
+  std::map<uint64_t, trace::Allocation> managed_;
+  uint64_t gpu_faults_until_ = 0;
+  std::optional<HostFaults> host_faults_;  // Since the GPU's latest work.
 };
 
 }  // namespace mycudart::cli

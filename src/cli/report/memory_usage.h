@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "cli/memory_rows.h"
 #include "trace/process_model.h"
 
 namespace mycudart::cli {
@@ -17,7 +18,10 @@ class MemoryUsage {
     uint64_t site = 0;
     uint64_t context = 0;
     bool is_on_host = false;
+    MemoryRow::Kind kind = MemoryRow::kAllocations;
   };
+
+  using Holder = std::pair<uint64_t, MemoryRow::Kind>;  // The first is a site.
 
   struct Amount {
     uint64_t bytes = 0;
@@ -32,8 +36,8 @@ class MemoryUsage {
   uint64_t peak_time() const { return peak_time_; }
   uint64_t pinned_peak() const { return pinned_peak_; }
 
-  // Of device memory, by site.
-  std::map<uint64_t, Amount> AtPeak() const;
+  // Of device memory. While that stays at its peak, this is the time at which tensors held most.
+  std::map<Holder, Amount> AtPeak() const;
 
   // What was never freed, even if the end of its context has then taken it along.
   std::vector<Block> Unfreed() const;
@@ -46,16 +50,21 @@ class MemoryUsage {
   struct Account {
     Amount now;
     Amount at_peak;
-    uint64_t peak = 0;  // That `at_peak` is for.
+    uint64_t peak = 0;  // The number of the one that `at_peak` is for.
   };
 
-  Amount& Change(uint64_t site);
+  void AddTensor(const trace::Tensor& tensor);
+  Amount& Change(const Block& block);
   Blocks::iterator Remove(Blocks::iterator block);
 
   Blocks live_;
   std::set<std::pair<uint64_t, uint64_t>> by_context_;  // And then by address.
-  std::vector<Block> ended_;  // With a context, since the latest allocation.
-  std::unordered_map<uint64_t, Account> accounts_;
+  std::vector<Block> ended_;                     // With a context, since the latest allocation.
+  std::unordered_map<uint64_t, Block> tensors_;  // By address.
+  std::map<Holder, Account> accounts_;
+  uint64_t in_tensors_ = 0;
+  uint64_t in_tensors_at_peak_ = 0;
+  uint64_t peaks_ = 0;
   uint64_t on_device_ = 0;
   uint64_t pinned_ = 0;
   uint64_t peak_ = 0;

@@ -41,7 +41,8 @@ bool IsInWindow(const trace::Event& event, trace::WindowState& window) {
   if (const auto* work = event.As<trace::GpuWork>()) return window.Includes(work->correlation);
   return window.IsOpen() ||
          (event.As<trace::Call>() == nullptr && event.As<trace::Note>() == nullptr &&
-          event.As<trace::RangeBegin>() == nullptr && event.As<trace::Compilation>() == nullptr);
+          event.As<trace::RangeBegin>() == nullptr && event.As<trace::Compilation>() == nullptr &&
+          event.As<trace::PageFault>() == nullptr);
 }
 
 }  // namespace

@@ -1,11 +1,17 @@
 // mycudart report
 #include "cli/report/report.h"
 
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_format.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/strip.h>
+
 #include <CLI/CLI.hpp>
 #include <fstream>
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/report/difference.h"
 #include "cli/report/playback.h"
 #include "cli/report/summarise.h"
 #include "cli/report/timeline.h"
@@ -45,30 +51,37 @@ void SayWhatIsMissing(const std::string& name, const Playback& playback) {
   }
 }
 
-void WriteTimelineTo(std::ostream& out, const std::string& name, Playback& playback) try {
-  if (out) WriteTimeline(playback, out);
-  if (!out) ThrowCannotWrite(name);
-} catch (const std::ios::failure&) {
-  ThrowCannotWrite(name);
-}
+// A file that `report` converts a recording to.
+struct Export {
+  const char* option;
+  const char* kind;
+  std::string_view start;  // Of every such file.
+  std::string name;
+  std::function<void(std::ostream&)> write;
+};
 
-void ExportTimeline(const ReportOptions& options, Playback& playback) {
-  const std::filesystem::path path = options.perfetto;
+void WriteExport(const Export& what, const std::string& recording, const Playback& playback) {
+  const std::filesystem::path path = what.name;
   const auto write_to = [&](std::ostream& out) {
-    WriteTimelineTo(out, options.perfetto, playback);
-    SayWhatIsMissing(options.file, playback);
+    try {
+      if (out) what.write(out);
+    } catch (const std::ios::failure&) {
+      ThrowCannotWrite(path);
+    }
+    if (!out.flush()) ThrowCannotWrite(path);
+    SayWhatIsMissing(recording, playback);
   };
   std::error_code absent;
-  if (equivalent(options.file, path, absent))
-    throw Failure(Concat("--perfetto would overwrite the recording ", options.file), 2);
+  if (equivalent(recording, path, absent))
+    throw Failure(Concat(what.option, " would overwrite the recording ", recording), 2);
   if (path == "-" || equivalent(path, "/dev/stdout", absent)) return write_to(std::cout);
   if (is_fifo(path, absent) || is_character_file(path, absent)) {  // These hold nothing to lose.
     std::ofstream stream(path);
     return write_to(stream);
   }
-  if (!IsReplaceable(path, {kTimelineStart})) {
-    throw Failure(Concat("--perfetto would overwrite ", options.perfetto,
-                         ", which is not a timeline. Choose another name"),
+  if (!IsReplaceable(path, {what.start})) {
+    throw Failure(Concat(what.option, " would overwrite ", what.name, ", which is not ", what.kind,
+                         ". Choose another name"),
                   2);
   }
   if (access(path.c_str(), W_OK) != 0 && errno != ENOENT) ThrowCannotWrite(path);
@@ -78,6 +91,67 @@ void ExportTimeline(const ReportOptions& options, Playback& playback) {
   file.close();
   if (!file) ThrowCannotWrite(path);
   replacement.Commit();
+}
+
+Failure LacksGpuTimes(const std::string& name) {
+  return Failure(Concat(name, " has no GPU times. Record it with mycudart profile"), 2);
+}
+
+Export ExportOf(const ReportOptions& options, Playback& playback) {
+  if (options.flame.empty()) {
+    return {"--perfetto", "a timeline", kTimelineStart, options.perfetto,
+            [&](std::ostream& out) { WriteTimeline(playback, out); }};
+  }
+  return {"--flame", "a flame graph", kFlameStart, options.flame, [&](std::ostream& out) {
+            const Summary summary = Summarise(playback);
+            if (!summary.has_phases) throw LacksGpuTimes(options.file);
+            out << AsFlameGraph(summary);
+          }};
+}
+
+// Of a recording, or from a file that --json has written.
+Json LoadSummary(const std::string& name, const trace::View& view) try {
+  std::ifstream file = OpenRecording(name);
+  Json summary = Json::parse(file, nullptr, /*allow_exceptions=*/false);
+  if (summary.is_discarded()) {
+    Playback playback(file, view, isatty(STDERR_FILENO) != 0);
+    summary = AsJson(Summarise(playback));
+    SayWhatIsMissing(name, playback);
+  }
+  if (!summary.contains("mycudart_summary"))
+    throw Failure(Concat(name, " is neither a recording nor a summary"));
+  if (summary["phases"].is_null()) throw LacksGpuTimes(name);
+  return summary;
+} catch (const trace::Unreadable& cause) {
+  throw Failure(Concat(name, " ", cause.what()));
+}
+
+// As with diff, the status is 1 for a difference that counts, and 2 for trouble.
+void Compare(const ReportOptions& options) {
+  std::optional<Difference> difference;
+  try {
+    const Json before = LoadSummary(options.before, options.view);
+    difference.emplace(before, LoadSummary(options.file, options.view));
+  } catch (const Json::exception& damage) {
+    throw Failure(Concat("a summary is damaged: ", damage.what()), 2);
+  } catch (const Failure& failure) {
+    throw Failure(failure.what(), 2);
+  }
+  std::cout << (options.json ? ToText(difference->AsJson()) : difference->AsText(options.all));
+  if (!std::cout.flush())
+    throw Failure(Concat("cannot write the report: ", std::strerror(errno)), 2);
+  if (!options.most_growth) return;
+  const std::vector<std::string> grown = difference->GrownBeyond(*options.most_growth);
+  if (!grown.empty())
+    throw Failure(absl::StrFormat("grown by more than %g%%: %s", *options.most_growth,
+                                  absl::StrJoin(grown, ", ")));
+}
+
+double ParsePercent(const std::string& text) {
+  double percent = -1;
+  if (!absl::SimpleAtod(absl::StripSuffix(text, "%"), &percent) || !(percent >= 0))
+    throw Failure(Concat("--fail-over takes a percentage such as 5%, not \"", text, "\""), 2);
+  return percent;
 }
 
 void SayIfChosenBadly(const trace::View& view) {
@@ -110,20 +184,20 @@ void PrintLines(Playback& playback) {
 
 void PrintSummary(const ReportOptions& options, Playback& playback) {
   const Summary summary = Summarise(playback);
-  std::cout << (options.json ? AsJson(summary) : AsText(summary, options.all));
+  std::cout << (options.json ? ToText(AsJson(summary)) : AsText(summary, options.all));
   if (summary.kernels.empty() && summary.launches.empty()) SayIfChosenBadly(options.view);
 }
 
 }  // namespace
 
 void Report(const ReportOptions& options, std::istream& file) try {
-  const bool prints_lines =
-      options.perfetto.empty() && !options.summary && !options.json && !options.all;
+  const bool exports = !options.perfetto.empty() || !options.flame.empty();
+  const bool prints_lines = !exports && !options.summary && !options.json && !options.all;
   // What goes to the terminal as it is read shows the progress itself.
   const bool streams = prints_lines || options.perfetto == "-";
   Playback playback(file, options.view,
                     isatty(STDERR_FILENO) != 0 && (!streams || IsFile(STDOUT_FILENO)));
-  if (!options.perfetto.empty()) return ExportTimeline(options, playback);
+  if (exports) return WriteExport(ExportOf(options, playback), options.file, playback);
   prints_lines ? PrintLines(playback) : PrintSummary(options, playback);
   if (!std::cout.flush()) throw Failure(Concat("cannot write the report: ", std::strerror(errno)));
   SayWhatIsMissing(options.file, playback);
@@ -138,10 +212,12 @@ void AddSummaryOptions(CLI::App& command, ReportOptions& options) {
 }
 
 void AddReport(CLI::App& app) {
-  CLI::App* command = app.add_subcommand("report", "Print, sum up or convert a recording");
+  CLI::App* command = app.add_subcommand("report", "Print, sum up, compare or convert a recording");
   command->footer(
       "Examples:\n  mycudart report run.trace\n  mycudart report --summary run.trace\n"
-      "  mycudart report --perfetto run.json run.trace");
+      "  mycudart report --perfetto run.json run.trace\n"
+      "  mycudart report --flame flame.json run.trace\n"
+      "  mycudart report --diff before.trace after.trace --fail-over 5%");
   const auto options = std::make_shared<ReportOptions>();
   command->add_option("FILE", options->file, "A recording, from mycudart profile or trace -o")
       ->required();
@@ -151,8 +227,26 @@ void AddReport(CLI::App& app) {
       ->add_option("--perfetto", options->perfetto, "Write JSON for ui.perfetto.dev; - for stdout")
       ->type_name("FILE")
       ->excludes("--summary", "--all", "--json");
+  command
+      ->add_option("--flame", options->flame,
+                   "Write the GPU's busy and idle time by stack, for speedscope; - for stdout")
+      ->type_name("FILE")
+      ->excludes("--summary", "--all", "--json", "--perfetto");
+  command
+      ->add_option("--diff", options->before,
+                   "Say what has changed since this recording. Either may be a summary from --json")
+      ->type_name("BEFORE")
+      ->excludes("--perfetto", "--flame");
+  command
+      ->add_option_function<std::string>(
+          "--fail-over",
+          [options](const std::string& text) { options->most_growth = ParsePercent(text); },
+          "Fail if the steady phase, its kernels or the peak of memory have grown by more")
+      ->type_name("PERCENT")
+      ->needs("--diff");
   AddViewOptions(*command, options->view);
   command->callback([options] {
+    if (!options->before.empty()) return Compare(*options);
     std::ifstream file = OpenRecording(options->file);
     Report(*options, file);
   });

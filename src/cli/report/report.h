@@ -1,6 +1,7 @@
 // `mycudart report`, as `profile` uses it too.
 #pragma once
 #include <istream>
+#include <optional>
 #include <string>
 
 #include "trace/view.h"
@@ -18,6 +19,9 @@ struct ReportOptions {
   bool all = false;
   bool json = false;
   std::string perfetto;
+  std::string flame;
+  std::string before;                 // The file that `file` is compared with.
+  std::optional<double> most_growth;  // In percent.
 };
 
 // --all and --json.

@@ -5,9 +5,9 @@
 #include "base/text.h"
 #include "cli/report/findings.h"
 #include "cli/report/first_pass.h"
-#include "cli/sites.h"
 #include "symbols/demangle.h"
 #include "symbols/kernel_name.h"
+#include "symbols/libraries.h"
 #include "trace/describe.h"
 
 namespace mycudart::cli {
@@ -57,30 +57,6 @@ TimeRows JoinNumbered(const TimeRows& ranges) {
   }
   return joined;
 }
-
-class MemoryRows {
- public:
-  void Add(const MemoryRow& some) {
-    MemoryRow& row =
-        rows_.try_emplace({some.line, some.is_on_host}, MemoryRow{some.line, some.is_on_host})
-            .first->second;
-    row.bytes += some.bytes;
-    row.count += some.count;
-    if (row.first_number == 0 || some.first_number < row.first_number)
-      row.first_number = some.first_number;
-  }
-
-  std::vector<MemoryRow> LargestFirst() const {
-    std::vector<MemoryRow> rows;
-    rows.reserve(rows_.size());
-    for (const auto& [key, row] : rows_) rows.push_back(row);
-    std::ranges::stable_sort(rows, std::greater(), &MemoryRow::bytes);
-    return rows;
-  }
-
- private:
-  std::map<std::pair<std::string, bool>, MemoryRow> rows_;
-};
 
 void AddPhase(Phase& sum, const Phase& some) {
   sum = {sum.kernels + some.kernels, sum.copies + some.copies, sum.idle + some.idle};
@@ -161,14 +137,15 @@ class Summariser {
   void AddMemory(const FirstPass& pass) {
     const MemoryUsage& memory = pass.memory;
     for (const MemoryUsage::Block& block : memory.Unfreed())
-      live_at_exit_.Add({LineOf(pass, block.site), block.is_on_host, block.size, 1, block.number});
+      live_at_exit_.Add(
+          {block.kind, SiteOf(pass, block.site), block.is_on_host, block.size, 1, block.number});
     summary_.pinned_peak = std::max(summary_.pinned_peak, memory.pinned_peak());
     if (memory.peak() <= summary_.peak) return;
     summary_.peak = memory.peak();
     summary_.peak_time = memory.peak_time();
     MemoryRows rows;
-    for (const auto& [site, amount] : memory.AtPeak())
-      rows.Add({LineOf(pass, site), false, amount.bytes, amount.count});
+    for (const auto& [holder, amount] : memory.AtPeak())
+      rows.Add({holder.second, SiteOf(pass, holder.first), false, amount.bytes, amount.count});
     summary_.at_peak = rows.LargestFirst();
   }
 
@@ -187,52 +164,71 @@ class Summariser {
       return;
     }
     if (!pass.launches.empty() && pass.kernel_at_site.empty())
-      notes_.insert(
-          "There are no source lines: those of Python need version 3.11 to 3.13, with the GIL.");
+      notes_.insert("The recording has no source lines.");
     summary_.has_phases = true;
     summary_.gpus += analysis.devices();
     if (!summary_.is_window) summary_.start_up += *first_start - std::min(*first_start, pass.start);
     AddPhase(summary_.warm_up, analysis.warm_up());
     AddPhase(summary_.steady, analysis.steady());
-    findings_.Add(analysis, [&](uint64_t site) { return LineOf(pass, site); });
+    findings_.Add(analysis, [&](uint64_t id) -> const Site& { return SiteOf(pass, id); });
+    AddSiteTimes(pass, analysis);
+  }
+
+  void AddSiteTimes(const FirstPass& pass, const IdleAnalysis& analysis) {
+    for (const auto& [work, time] : analysis.steady_work()) {
+      const auto& [site, kernel, from, to] = work;
+      const std::string what = kernel != 0 ? pass.model.kernel(kernel).signature.name
+                                           : trace::DescribeTransfer({0, from, to});
+      summary_.site_times.push_back({&SiteOf(pass, site), what, time, /*is_idle=*/false});
+    }
+    uint64_t left = analysis.steady().idle;
+    for (const auto& [key, blame] : analysis.blames()) {
+      const uint64_t idle =
+          std::min(left, blame.in_steady - std::min(blame.in_steady, blame.while_busy));
+      left -= idle;
+      const Site& site = SiteOf(pass, key.second);
+      summary_.site_times.push_back({&site, TitleOf(key.first, site), idle, /*is_idle=*/true});
+    }
+    summary_.site_times.push_back({&SiteOf(pass, 0), "Short gaps", left, /*is_idle=*/true});
   }
 
   // The file that holds a frame, if it is newer than the site.
-  static std::string FindRebuiltFile(const trace::ProcessModel::SiteText& site) {
-    for (const symbols::Frame& frame : symbols::FramesOf(site.text)) {
+  static std::string FindRebuiltFile(const symbols::Stack& stack, uint64_t unix_time) {
+    for (const symbols::Frame& frame : stack.native) {
       struct stat status{};
-      if (stat(frame.file.c_str(), &status) != 0 || IsCudaLibrary(frame.file)) continue;
-      if (status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec > site.unix_time)
+      if (stat(frame.file.c_str(), &status) != 0 || symbols::IsCudaLibrary(frame.file)) continue;
+      if (status.st_mtim.tv_sec * uint64_t{1'000'000'000} + status.st_mtim.tv_nsec > unix_time)
         return frame.file;
     }
     return {};
   }
 
-  std::string LineOf(const FirstPass& pass, uint64_t id) {
-    const auto [known, is_new] = lines_.try_emplace({&pass, id});
-    if (!is_new) return known->second;
-    const trace::ProcessModel::SiteText& site = pass.model.site(id);
-    if (const std::string file = FindRebuiltFile(site); !file.empty()) {
+  const Site& SiteOf(const FirstPass& pass, uint64_t id) {
+    const Site*& known = sites_[{&pass, id}];
+    if (known != nullptr) return *known;
+    const trace::ProcessModel::SiteText& recorded = pass.model.site(id);
+    symbols::Stack stack = symbols::StackOf(recorded.text);
+    if (const std::string file = FindRebuiltFile(stack, recorded.unix_time); !file.empty()) {
       notes_.insert(Concat(ShortenPath(file),
                            " has changed since the recording, so its lines are left out."));
-      return {};
+      stack.native.clear();
     }
     const auto kernel = pass.kernel_at_site.find(id);
-    const std::string& line = known->second = sites_(
-        site.text,
+    known = &summary_.sites->Describe(
+        symbols::SiteOf(stack),
         kernel != pass.kernel_at_site.end() ? pass.model.kernel(kernel->second).mangled : "");
-    if (symbols::IsNative(site.text) && line.find(" at ") == std::string::npos)
+    if (!known->is_python && known->line.find(" at ") == std::string::npos &&
+        !std::ranges::all_of(stack.native, symbols::IsOthersLibrary, &symbols::Frame::file))
       notes_.insert(
           "C++ code has source lines if it is compiled with -g, and is still where it ran.");
-    return line;
+    return *known;
   }
 
   Playback& playback_;
   const trace::View& view_;
   std::deque<FirstPass> first_passes_;
   std::map<size_t, IdleAnalysis> analyses_;  // By process.
-  Sites sites_;
-  std::map<std::pair<const FirstPass*, uint64_t>, std::string> lines_;
+  std::map<std::pair<const FirstPass*, uint64_t>, const Site*> sites_;
   TimeRows kernels_;
   TimeRows launches_;
   TimeRows copies_;

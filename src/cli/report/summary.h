@@ -3,15 +3,18 @@
 //   summarise.cc      reads the recording, and adds its processes up
 //   first_pass.cc     the tables by kernel and by call
 //   idle_analysis.cc  busy and idle time, and the cause of each gap
-//   findings.cc       which causes matter, and what to do about them
+//   findings.cc       which causes matter
+//   advice.cc         what to say of each, and to do about it
 //   memory_usage.cc   the peak of memory, and what was never freed
 //   ranges.cc         NVTX ranges
-//   summary_text.cc, summary_json.cc
+//   summary_text.cc, summary_json.cc, flame.cc, difference.cc
 #pragma once
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "cli/json.h"
+#include "cli/memory_rows.h"
 #include "cli/report/durations.h"
 
 namespace mycudart::cli {
@@ -31,6 +34,8 @@ enum class Cause : uint8_t {
   kAllocation,
   kCompilation,
   kLaunchBound,
+  kPageFaults,
+  kActivity,  // Any of the others, at a site where a library is busy. See symbols::Activity.
   // These four are long gaps.
   kHostLine,    // Samples have found the host at the site.
   kHostCode,    // The host was somewhere before the site.
@@ -41,9 +46,9 @@ enum class Cause : uint8_t {
 struct Finding {
   std::string kind;  // For JSON.
   std::string title;
-  std::string line;  // Empty if it is unknown, as are the lines below.
+  Site site;
   std::string evidence;
-  std::string remedy;
+  std::string remedy;  // Empty unless the cause has been established.
   uint64_t at_stake = 0;
   uint64_t count = 0;
   bool is_steady = true;  // Or else some of the time is from before the steady part.
@@ -57,12 +62,12 @@ struct TimeRow {
   uint64_t bytes = 0;   // Of copies.
 };
 
-struct MemoryRow {
-  std::string line;
-  bool is_on_host = false;
-  uint64_t bytes = 0;
-  uint64_t count = 0;
-  uint64_t first_number = 0;  // As in a trace's "#3", if it is known.
+// Time of the steady phase at one site.
+struct SiteTime {
+  const Site* site;
+  std::string what;  // A kernel, a kind of copy, or a finding's title.
+  uint64_t time;
+  bool is_idle;
 };
 
 // Each list has its largest first.
@@ -83,6 +88,8 @@ struct Summary {
   std::vector<TimeRow> calls;     // Of the runtime and of the driver.
   std::vector<TimeRow> ranges;
   std::vector<Finding> findings;
+  std::vector<SiteTime> site_times;                          // These are in no order.
+  std::shared_ptr<Sites> sites = std::make_shared<Sites>();  // Which those point into.
 
   // Of the process that has the highest.
   uint64_t peak = 0;
@@ -99,6 +106,10 @@ struct Summary {
 
 // One screen, unless it is to show all.
 std::string AsText(const Summary& summary, bool shows_all);
-std::string AsJson(const Summary& summary);
+Json AsJson(const Summary& summary);
+
+// Of the steady phase, in speedscope's format.
+inline constexpr std::string_view kFlameStart = R"({"exporter":"mycudart")";
+std::string AsFlameGraph(const Summary& summary);
 
 }  // namespace mycudart::cli

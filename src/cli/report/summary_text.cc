@@ -121,11 +121,16 @@ class SummaryPage {
     for (const Finding& finding : shown) {
       const std::string share =
           finding.is_steady ? DescribeShare(finding.at_stake, summary_.steady.duration()) : "-";
+      // Without a remedy, the stack has to tell the story.
+      const std::vector<std::string> stack =
+          finding.remedy.empty() ? finding.site.ShortStack() : std::vector<std::string>();
+      const std::string line = stack.empty() ? finding.site.Label() : finding.site.line;
       text_ += Concat(Format({DescribeDuration(finding.at_stake), share}, ""), "  ",
                       Paint(Colour::kYellow, finding.title),
-                      finding.line.empty() ? "" : ": " + Printable(finding.line), "\n");
+                      line.empty() ? "" : ": " + Printable(line), "\n");
       WriteRow({"", ""}, "  " + finding.evidence);
-      WriteRow({"", ""}, "  " + finding.remedy);
+      if (!finding.remedy.empty()) WriteRow({"", ""}, "  " + finding.remedy);
+      for (const std::string& frame : stack) WriteRow({"", ""}, "    " + frame);
     }
     if (const size_t rest = summary_.findings.size() - shown.size())
       WriteRow({"", ""}, Concat(rest, " more"));
@@ -141,7 +146,10 @@ class SummaryPage {
     WriteMemoryRows(summary_.at_peak);
     uint64_t bytes = 0;
     uint64_t count = 0;
-    for (const MemoryRow& row : summary_.live_at_exit) bytes += row.bytes, count += row.count;
+    for (const MemoryRow& row : summary_.live_at_exit) {
+      bytes += row.bytes;
+      count += row.kind != MemoryRow::kTensors ? row.count : 0;
+    }
     const char* when = summary_.is_cut_off ? " live where the recording ends" : " live at exit";
     text_ += Paint(Colour::kBold, count == 0 ? Concat("Nothing was", when)
                                              : Concat(Count(count, "allocation", "allocations"),
@@ -152,14 +160,11 @@ class SummaryPage {
   }
 
   void WriteMemoryRows(const std::vector<MemoryRow>& rows) {
-    const std::span shown = Shown(rows, 2);
+    const std::span shown = Shown(rows, 3);
     for (const MemoryRow& row : shown) {
-      const std::string which = row.count == 1 && row.first_number != 0
-                                    ? Concat("#", row.first_number)
-                                    : Count(row.count, "allocation", "allocations");
-      text_ += Concat(PadLeft(DescribeSize(row.bytes), 12), "  ",
-                      row.line.empty() ? "an unknown line" : Printable(row.line), " (", which,
-                      row.is_on_host ? ", pinned" : "", ")\n");
+      const std::string contents = row.Contents() + (row.is_on_host ? ", pinned" : "");
+      text_ += Concat(PadLeft(DescribeSize(row.bytes), 12), "  ", Printable(row.Holder()),
+                      contents.empty() ? "" : Concat(" (", contents, ")"), "\n");
     }
     uint64_t rest = 0;
     for (const MemoryRow& row : std::span(rows).subspan(shown.size())) rest += row.bytes;

@@ -99,6 +99,8 @@ class ProcessTimeline {
                                       : view_.ShowsOnlyKernels())
       return;
     if (item.kind == GpuItem::kCompilation) return write(id_, "PTX compiler", "compiling", "");
+    if (item.kind == GpuItem::kGpuFault) return write(id_, "managed memory", "page fault", "");
+    if (item.kind == GpuItem::kHostFault) return;
 
     const auto [gpu, is_new] = gpus_.try_emplace(item.device);
     if (is_new)

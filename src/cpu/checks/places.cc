@@ -5,7 +5,7 @@
 #include <mutex>
 #include <vector>
 
-#include "symbols/site.h"
+#include "symbols/site_reader.h"
 
 namespace mycudart::cpu::checks {
 namespace {
@@ -67,7 +67,7 @@ KernelLine LineAt(Place place) { return Places::Get().At(place); }
 uint32_t ReadHostSite() {
   static auto& reader = *new symbols::SiteReader(
       [](std::string_view site) { return HostSites::Get().Of(std::string(site)); });
-  return reader.Read();
+  return reader.Read(symbols::Depth::kPython);
 }
 
 std::string HostSite(uint32_t number) { return HostSites::Get().At(number); }

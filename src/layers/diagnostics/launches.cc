@@ -1,4 +1,6 @@
 // Launches that the driver refuses.
+#include <utility>
+
 #include "driver/load_failure.h"
 #include "driver/shape.h"
 #include "layers/diagnostics/diagnostics.h"
@@ -79,7 +81,27 @@ bool ExplainLimits(const KernelRecord& kernel, const KernelLaunch& launch, CUres
   return true;
 }
 
+void ExplainStacks(const KernelRecord& kernel, const KernelLaunch& launch) {
+  static constinit RateLimitedMessage cause;
+  const int device = DeviceOf(launch.stream);
+  int bytes = 0;
+  size_t limit = 0;
+  if (!GetAttribute(below, kernel, device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &bytes).ok() ||
+      !driver::cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE).ok() || std::cmp_less_equal(bytes, limit))
+    return;
+  const uint64_t threads = CountResidentThreads(device);
+  Refuse(cause, kernel.name, launch.config, [&] {
+    return Concat(
+        "there is no memory for its stacks. The driver reserves one for each thread that "
+        "the GPU can hold: ",
+        WithCommas(bytes), " bytes of stack x ", WithCommas(threads),
+        " threads = ", DescribeSize(bytes * threads),
+        ". Move its large local arrays to memory that you allocate");
+  });
+}
+
 void ExplainLaunch(const KernelRecord& kernel, const KernelLaunch& launch, CUresult result) {
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) return ExplainStacks(kernel, launch);
   static constinit RateLimitedMessage cooperative, cluster, other;
   const auto [cause, remedy] =
       result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE

@@ -1,132 +1,41 @@
 #include "layers/tracker/allocations.h"
 
-#include <deque>
-#include <map>
-#include <set>
-
 #include "base/guarded.h"
-#include "base/mutex.h"
 #include "layers/allocations.h"
 #include "layers/captures.h"
 #include "layers/memory.h"
+#include "layers/tracker/allocation_table.h"
 #include "layers/tracker/recorder.h"
 #include "layers/tracker/site.h"
+#include "layers/tracker/tensors.h"
 #include "layers/tracker/wrappers.h"
 
 namespace mycudart::layers::tracker {
 namespace {
 
-class AllocationTable {
- public:
-  static AllocationTable& Get() {
-    static auto* const table = new AllocationTable;
-    return *table;
-  }
-
-  void Add(const NewMemory& memory, uint64_t number = 0) {
-    const journal::Text site = FindSite();
-    const std::scoped_lock lock(mutex_);
-    const auto known = live_.find(memory.address);
-    if (known != live_.end() && number == 0 && known->second.entry->size >= memory.size) return;
-    if (known != live_.end()) Free(known, Tick(), 0);
-    journal::Allocation* entry = TakeEntry();
-    if (entry == nullptr) return;
-    Put(entry->size, 0);
-    journal::Overwrite(*entry,
-                       {memory.address, 0, number, Tick(), 0, site, 0, memory.is_on_device});
-    Put(entry->size, memory.size);
-    live_[memory.address] = {entry, memory.context};
-  }
-
-  // Those that start in the range. `began` is from before the driver's call, since another thread
-  // may be given the address at once.
-  void Free(uint64_t address, size_t size, journal::Time began) {
-    const journal::Text site = FindSite();
-    const std::scoped_lock lock(mutex_);
-    for (auto it = live_.lower_bound(address); it != live_.end() && it->first - address < size;)
-      it = it->second.entry->allocated <= began ? Free(it, Tick(), site) : std::next(it);
-  }
-
-  void FreeAllOf(CUcontext context) {
-    const journal::Text site = FindSite();
-    const std::scoped_lock lock(mutex_);
-    for (auto it = live_.begin(); it != live_.end();)
-      it = it->second.context == context ? Free(it, Tick(), site) : std::next(it);
-  }
-
-  // A variable goes with its module or library.
-  void AddVariable(const NewMemory& memory, const void* code) {
-    Add(memory);
-    const std::scoped_lock lock(mutex_);
-    variables_.emplace(Address(code), memory.address);
-  }
-
-  void FreeVariablesOf(const void* code) {
-    const std::scoped_lock lock(mutex_);
-    auto it = variables_.lower_bound({Address(code), 0});
-    for (; it != variables_.end() && it->first == Address(code); it = variables_.erase(it)) {
-      const auto live = live_.find(it->second);
-      if (live != live_.end() && live->second.entry->number == 0) Free(live, Tick(), 0);
-    }
-  }
-
- private:
-  static constexpr size_t kFreedKept = 1024;
-
-  struct Live {
-    journal::Allocation* entry;
-    CUcontext context;
-  };
-  using Iterator = std::map<uint64_t, Live>::iterator;
-
-  Iterator Free(Iterator live, journal::Time time, journal::Text site) {
-    Put(live->second.entry->free_site, site);
-    Put(live->second.entry->freed, time);
-    freed_.push_back(live->second.entry - TheJournal().allocations.data());
-    return live_.erase(live);
-  }
-
-  journal::Allocation* TakeEntry() {
-    journal::Journal& journal = TheJournal();
-    const uint64_t used = journal::Get(journal.header.allocations);
-    if (freed_.size() <= kFreedKept && used < journal.allocations.size()) {
-      Put(journal.header.allocations, used + 1);
-      return &journal.allocations[used];
-    }
-    if (freed_.empty()) {
-      journal::Increment(journal.header.lost_allocations);
-      return nullptr;
-    }
-    journal::Allocation* oldest = &journal.allocations[freed_.front()];
-    freed_.pop_front();
-    return oldest;
-  }
-
-  Mutex mutex_;
-  std::map<uint64_t, Live> live_;
-  std::deque<uint32_t> freed_;                         // Indices of entries, the oldest first.
-  std::set<std::pair<uint64_t, uint64_t>> variables_;  // Handles of code, and addresses.
-};
-
+// Its native frames tell whether a pool has asked for it.
 CUresult NoteAllocation(CUresult result, const NewMemory& memory, uint64_t number = 0) {
-  if (result == CUDA_SUCCESS && memory.size != 0)
-    Guarded([&] { AllocationTable::Get().Add(memory, number); });
-  // Allocators free their caches and try again.
-  journal::Shortage& shortage = TheJournal().header.shortage;
-  if (memory.is_on_device && result == CUDA_ERROR_OUT_OF_MEMORY) {
-    Put(shortage.size, memory.size);
-    Put(shortage.site, FindSite());
-    Put(shortage.time, Tick());
-  } else if (memory.is_on_device && result == CUDA_SUCCESS && memory.size >= Get(shortage.size)) {
-    Put(shortage.time, 0);
-  }
+  using enum journal::Allocation::Kind;
+  Guarded([&] {
+    if (memory.is_on_device) WatchTensors();
+    if (result != CUDA_SUCCESS || memory.size == 0) return;
+    AllocationTable::OfDriver().Add({.address = memory.address,
+                                     .size = memory.size,
+                                     .number = number,
+                                     .site = FindSite(symbols::Depth::kNativeToo),
+                                     .kind = memory.is_on_device ? kOnDevice : kElsewhere},
+                                    memory.context);
+  });
+  if (memory.is_on_device && result == CUDA_ERROR_OUT_OF_MEMORY) NoteShortage(memory.size);
+  if (memory.is_on_device && result == CUDA_SUCCESS) NoteSupply(memory.size);
   return result;
 }
 
 CUresult NoteFree(const auto& call, uint64_t address, size_t size = 1) {
   const journal::Time began = Now();
   const CUresult result = call();
-  if (result == CUDA_SUCCESS) Guarded([&] { AllocationTable::Get().Free(address, size, began); });
+  if (result == CUDA_SUCCESS)
+    Guarded([&] { AllocationTable::OfDriver().Free(address, size, began, FindSite()); });
   return result;
 }
 
@@ -147,7 +56,7 @@ void TrackOtherMemory() {
     if (address != nullptr && size == nullptr) size = &own_size;
     const CUresult result = next(address, size, code, name);
     if (result == CUDA_SUCCESS && address != nullptr)
-      Guarded([=] { AllocationTable::Get().AddVariable({*address, *size, nullptr, false}, code); });
+      Guarded([=] { AllocationTable::OfDriver().AddVariable(*address, *size, code); });
     return result;
   };
   WrapEach<kLayer>(kVariable, driver::cuLibraryGetGlobal, driver::cuLibraryGetManaged,
@@ -191,7 +100,8 @@ void TrackAllocations() {
     const uint64_t number = memory.address != 0 ? ++numbered : 0;
     NoteAllocation(result, memory, number);
     if (number == 0 || Recorder() == nullptr) return;
-    const uint64_t flags = memory.is_on_device ? 0 : trace::Allocation::kOnHost;
+    const uint64_t flags = (memory.is_on_device ? 0 : trace::Allocation::kOnHost) |
+                           (memory.is_managed ? trace::Allocation::kManaged : 0);
     Recorder()->memory_allocated(
         {memory.address, memory.size, Address(memory.context), flags, /*site=*/0, number});
   });
@@ -201,15 +111,27 @@ void TrackAllocations() {
                       {address});
   });
   constexpr auto kUnload = [](auto next, auto code) {
-    Guarded([=] { AllocationTable::Get().FreeVariablesOf(code); });
+    Guarded([=] { AllocationTable::OfDriver().FreeVariablesOf(code); });
     return next(code);
   };
   WrapEach<kLayer>(kUnload, driver::cuModuleUnload, driver::cuLibraryUnload);
   TrackOtherMemory();
 }
 
+void NoteShortage(size_t size) noexcept {
+  journal::Shortage& shortage = TheJournal().header.shortage;
+  Put(shortage.size, size);
+  Put(shortage.site, FindSite());
+  Put(shortage.time, Tick());
+}
+
+void NoteSupply(size_t size) noexcept {
+  journal::Shortage& shortage = TheJournal().header.shortage;
+  if (size >= Get(shortage.size)) Put(shortage.time, 0);
+}
+
 void FreeAllOf(CUcontext context) noexcept {
-  Guarded([=] { AllocationTable::Get().FreeAllOf(context); });
+  Guarded([=] { AllocationTable::OfDriver().FreeAllOf(context, FindSite()); });
   if (Recorder() != nullptr) Recorder()->context_ended(context);
 }
 

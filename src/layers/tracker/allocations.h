@@ -1,4 +1,3 @@
-// The journal's table of allocations, which tells a freed or stray pointer from a good one.
 #pragma once
 #include <cuda.h>
 
@@ -6,5 +5,10 @@ namespace mycudart::layers::tracker {
 
 // For a context that has ended.
 void FreeAllOf(CUcontext context) noexcept;
+
+// So much device memory was refused, or given. Allocators free their caches and try again, so
+// getting as much ends a shortage.
+void NoteShortage(size_t size) noexcept;
+void NoteSupply(size_t size) noexcept;
 
 }  // namespace mycudart::layers::tracker

@@ -7,6 +7,7 @@
 #include "driver/launch_buffer.h"
 #include "image/bytes.h"
 #include "layers/chain.h"
+#include "symbols/native_frames.h"
 #include "symbols/signature.h"
 
 namespace mycudart::layers::tracker {
@@ -14,17 +15,20 @@ namespace {
 
 using Layout = std::optional<std::vector<image::Parameter>>;
 
-journal::Text KeepKernel(const char* name, const std::vector<image::Parameter>* layout) {
-  const uint64_t count = layout != nullptr ? layout->size() : UINT64_MAX;
-  std::string text(image::AsText(image::BytesOf(count)));
-  if (layout != nullptr) text.append(reinterpret_cast<const char*>(layout->data()), 8 * count);
-  return KeepText(text + name);
+journal::Text KeepKernel(const KernelRecord& kernel, const std::vector<image::Parameter>* layout) {
+  journal::KernelHeader header{.is_librarys = kernel.is_librarys > 0};
+  if (layout != nullptr) header.parameters = layout->size();
+  std::string text(image::AsText(image::BytesOf(header)));
+  if (layout != nullptr)
+    text.append(reinterpret_cast<const char*>(layout->data()), 8 * layout->size());
+  return KeepText(text + kernel.name.load());
 }
 
 std::span<const image::Parameter> LayoutOf(journal::Text kernel) {
   const uint64_t* words = &TheJournal().texts[kernel / 8 + 1];
-  if (kernel == 0 || words[0] == UINT64_MAX) return {};
-  return {reinterpret_cast<const image::Parameter*>(words + 1), words[0]};
+  const uint32_t count = std::bit_cast<journal::KernelHeader>(words[0]).parameters;
+  if (kernel == 0 || count == UINT32_MAX) return {};
+  return {reinterpret_cast<const image::Parameter*>(words + 1), count};
 }
 
 // Parameters are counted by a query that the driver refuses, which the program and NVIDIA's tools
@@ -71,9 +75,13 @@ void CountUnfinished(uint64_t& count, journal::Time& latest, journal::Time time,
 
 }  // namespace
 
+void NoteLauncher(KernelRecord& kernel) noexcept {
+  if (kernel.is_librarys < 0) kernel.is_librarys = symbols::IsCalledByOthersLibrary() ? 1 : 0;
+}
+
 journal::Text NameOf(KernelRecord* kernel) noexcept {
   journal::Text text = 0;
-  if (kernel != nullptr) Guarded([&] { text = KeepKernel(kernel->name, nullptr); });
+  if (kernel != nullptr) Guarded([&] { text = KeepKernel(*kernel, nullptr); });
   return text;
 }
 
@@ -81,9 +89,15 @@ journal::Text AddLayout(KernelRecord& kernel) noexcept {
   journal::Text text = 0;
   Guarded([&] {
     const Layout layout = AskLayout(kernel);
-    kernel.journal_text = text = KeepKernel(kernel.name, layout ? &*layout : nullptr);
+    kernel.journal_text = text = KeepKernel(kernel, layout ? &*layout : nullptr);
   });
   return text;
+}
+
+journal::Text NoteFirstLaunch(KernelRecord& kernel) noexcept {
+  NoteLauncher(kernel);
+  NoteStacks();
+  return AddLayout(kernel);
 }
 
 void PutArguments(journal::Launch& slot, journal::Text kernel, void** arguments, void** extra) {

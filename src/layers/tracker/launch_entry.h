@@ -8,6 +8,7 @@
 #include "layers/tracker/assertions.h"
 #include "layers/tracker/report.h"
 #include "layers/tracker/site.h"
+#include "layers/tracker/stacks.h"
 #include "layers/tracker/streams.h"
 
 namespace mycudart::layers::tracker {
@@ -16,6 +17,10 @@ namespace mycudart::layers::tracker {
 // could load the kernel, or fail.
 journal::Text NameOf(KernelRecord* kernel) noexcept;
 [[gnu::cold]] journal::Text AddLayout(KernelRecord& kernel) noexcept;
+[[gnu::cold]] journal::Text NoteFirstLaunch(KernelRecord& kernel) noexcept;
+
+// Notes whose kernel it is, from the code that launches or captures it.
+[[gnu::cold]] void NoteLauncher(KernelRecord& kernel) noexcept;
 
 // For a launch that the driver has accepted, and whose arguments are therefore all there.
 void PutArguments(journal::Launch& slot, journal::Text kernel, void** arguments, void** extra);
@@ -46,7 +51,7 @@ inline void PutSubject(journal::Launch& slot, const KernelLaunch& launch) {
 inline void PutRest(journal::Launch& slot, const KernelLaunch& launch) {
   if (launch.kernel == nullptr) return;
   journal::Text text = launch.kernel->journal_text;
-  if (text == 0) text = AddLayout(*launch.kernel);
+  if (text == 0) text = NoteFirstLaunch(*launch.kernel);
   Put(slot.kernel, text);
   PutArguments(slot, text, launch.arguments, launch.extra);
 }
@@ -96,8 +101,11 @@ class LaunchEntry {
     if (Blocks() ? IsDeviceFault(result) : result == CUDA_SUCCESS) {
       Complete();
       if (result != CUDA_SUCCESS) ReportFault(Translate(result), /*is_certain=*/true);
-    } else if (HasSlot()) {
-      Put(slot_->number, 0);
+    } else {
+      if (HasSlot()) Put(slot_->number, 0);
+      if constexpr (std::is_same_v<Launch, KernelLaunch>) {
+        if (result == CUDA_ERROR_OUT_OF_MEMORY && IsDebugging()) NoteShortageOfStacks(launch_);
+      }
     }
     return result;
   }

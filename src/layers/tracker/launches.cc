@@ -1,11 +1,10 @@
-// Launches of kernels, graphs and host functions.
+// Launches of kernels and graphs.
 #include "base/guarded.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "dl/driver_users.h"
 #include "layers/caller.h"
 #include "layers/families.h"
-#include "layers/tracker/calls.h"
 #include "layers/tracker/graphs.h"
 #include "layers/tracker/launch_entry.h"
 #include "layers/tracker/recorder.h"
@@ -79,7 +78,7 @@ trace::LaunchReport ReportOf(CUstream handle, const StreamRecord& stream) {
   if (!captured || !driver::cuStreamIsCapturing(launch.stream, &status).ok() ||
       status != CU_STREAM_CAPTURE_STATUS_NONE)
     return;
-  if (launch.kernel == nullptr || launch.kernel->has_escaped.exchange(true)) return;
+  if (launch.kernel->has_escaped.exchange(true)) return;
   Log(LogLevel::kError,
       Concat(Printable(symbols::ShortName(launch.kernel->name.load())), " went to ",
              symbols::DescribeStream(StreamId(launch.stream)), " while its thread was capturing ",
@@ -89,8 +88,10 @@ trace::LaunchReport ReportOf(CUstream handle, const StreamRecord& stream) {
 }
 
 CUresult LaunchKernel(const KernelLaunch& launch) {
-  if (IsAnyCaptureOpen() && IsDebugging()) [[unlikely]]
-    Guarded([&] { ReportEscape(launch); });
+  if (IsAnyCaptureOpen() && launch.kernel != nullptr) [[unlikely]] {
+    NoteLauncher(*launch.kernel);
+    if (IsDebugging()) Guarded([&] { ReportEscape(launch); });
+  }
   CUcontext context = launch.kernel != nullptr ? launch.kernel->context.load() : nullptr;
   StreamRecord& stream = UseStream(launch.stream, context);
   LaunchEntry entry(launch, stream);
@@ -111,21 +112,6 @@ CUresult LaunchGraph(const auto& call, CUgraphExec graph, CUstream handle) {
   return entry.End(result);
 }
 
-void TrackHostFunctions() {
-  static constinit std::atomic<uint64_t> numbered{0};
-  constexpr auto kLaunch = [](auto next, auto meant, CUstream stream, auto... rest) {
-    const CUresult result = next(stream, rest...);
-    if (result != CUDA_SUCCESS) return result;
-    const uint64_t number = ++numbered;
-    this_call = {.stream = meant(stream), .host_function = number};
-    if (!IsCaptureSeen(meant(stream))) AddHostFunction(UseStream(meant(stream)), number);
-    return result;
-  };
-  WrapTwins<kLayer>(driver::cuLaunchHostFunc_v2, driver::cuLaunchHostFunc_v2_ptsz, kLaunch);
-  WrapTwins<kLayer>(driver::cuLaunchHostFunc, driver::cuLaunchHostFunc_ptsz, kLaunch);
-  WrapTwins<kLayer>(driver::cuStreamAddCallback, driver::cuStreamAddCallback_ptsz, kLaunch);
-}
-
 }  // namespace
 
 void TrackLaunches(bool blocking) {
@@ -133,7 +119,6 @@ void TrackLaunches(bool blocking) {
   can_be_bypassed = Recorder() != nullptr && !SeesAllCalls() && !FindOtherDriverUser().empty();
   WrapKernelLaunches(kLayer, LaunchKernel);
   WrapGraphLaunches<kLayer>([](const auto&... launch) { return LaunchGraph(launch...); });
-  TrackHostFunctions();
 }
 
 }  // namespace mycudart::layers::tracker

@@ -34,9 +34,9 @@ void* OpenRecorder() {
 
 void LoadRecorder() {
   void* library = OpenRecorder();
-  void* get_hooks = library != nullptr ? dlsym(library, "mycudartTraceHooks6") : nullptr;
+  void* get_hooks = library != nullptr ? dlsym(library, "mycudartTraceHooks7") : nullptr;
   if (get_hooks != nullptr) {
-    internal::recorder = reinterpret_cast<decltype(&mycudartTraceHooks6)>(get_hooks)();
+    internal::recorder = reinterpret_cast<decltype(&mycudartTraceHooks7)>(get_hooks)();
     return;
   }
   Log(LogLevel::kError,

@@ -1,7 +1,5 @@
 #include "layers/tracker/site.h"
 
-#include "symbols/site.h"
-
 namespace mycudart::layers::tracker {
 namespace {
 
@@ -18,6 +16,8 @@ void PrepareSites() {
       [](std::string_view site) { return KeepText(site, kQuartersOfTexts); });
 }
 
-journal::Text ReadSite() noexcept { return site_reader.load(std::memory_order_acquire)->Read(); }
+journal::Text ReadSite(symbols::Depth depth) noexcept {
+  return site_reader.load(std::memory_order_acquire)->Read(depth);
+}
 
 }  // namespace mycudart::layers::tracker

@@ -47,7 +47,9 @@ void Start(bool blocking) {
   TrackContexts();
   TrackStreams();
   TrackAllocations();
+  TrackStacks();
   TrackGraphs();
+  TrackHostFunctions();
   TrackTransfers();
   TrackWaits();
   // Under `mycudart debug`, a launch that faults may return before the driver notices.

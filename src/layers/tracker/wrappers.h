@@ -5,7 +5,9 @@ namespace mycudart::layers::tracker {
 
 void TrackAllocations();
 void TrackGraphs();
+void TrackHostFunctions();
 void TrackLaunches(bool blocking);
+void TrackStacks();
 void TrackStreams();
 void TrackTransfers();
 void TrackWaits();

@@ -85,13 +85,15 @@ struct GraphLaunch : Submission {
 struct Allocation {
   static constexpr uint64_t kOnHost = 1;
   static constexpr uint64_t kMapped = 2;  // By cuMemMap.
+  static constexpr uint64_t kManaged = 4;
+  static constexpr uint64_t kStacks = 8;  // The driver's reserve for them, at a made-up address.
 
   uint64_t address = 0;
   uint64_t size = 0;
   uint64_t context = 0;  // The context whose destruction frees it, or 0.
   uint64_t flags = 0;
   uint64_t site = 0;
-  uint64_t number = 0;  // 0 for one that is mapped.
+  uint64_t number = 0;  // 0 for one that is mapped, and for stacks.
   auto Fields() { return std::tie(address, size, context, flags, site, number); }
   static constexpr size_t kFieldsInVersion1 = 3;
 };
@@ -155,8 +157,9 @@ struct CallEnd {
 struct Site {
   uint64_t id = 0;
   std::string_view text;
-  uint64_t unix_time = 0;  // A file that is newer no longer has the frames' code.
-  auto Fields() { return std::tie(id, text, unix_time); }
+  uint64_t unix_time = 0;     // A file that is newer no longer has the frames' code.
+  std::string_view frames{};  // What follows a Python line in the site's text.
+  auto Fields() { return std::tie(id, text, unix_time, frames); }
 };
 
 // A copy, or a memset.
@@ -236,11 +239,28 @@ struct Dropped {
   auto Fields() { return std::tie(count); }
 };
 
+// PyTorch has made a tensor in its cache, or has freed it.
+struct Tensor {
+  uint64_t address = 0;
+  uint64_t size = 0;  // 0 if it is freed.
+  uint64_t site = 0;
+  auto Fields() { return std::tie(address, size, site); }
+};
+
+// In managed memory. It is recorded as late as the GPU's work.
+struct PageFault {
+  uint64_t start = 0;
+  uint64_t duration = 0;  // The host's are not timed.
+  uint64_t address = 0;
+  uint64_t is_hosts = 0;
+  auto Fields() { return std::tie(start, duration, address, is_hosts); }
+};
+
 // A record's type is stored as its index here, so new ones go at the end.
-using Record =
-    std::variant<Process, KernelDefinition, Launch, GraphLaunch, Allocation, Free, ContextEnd, Call,
-                 Note, GpuSpan, CallStart, CallEnd, Site, DriverCall, GpuTransfer, RangeBegin,
-                 RangeEnd, ProfilerSwitch, WindowOpens, Compilation, HostSample, Dropped>;
+using Record = std::variant<Process, KernelDefinition, Launch, GraphLaunch, Allocation, Free,
+                            ContextEnd, Call, Note, GpuSpan, CallStart, CallEnd, Site, DriverCall,
+                            GpuTransfer, RangeBegin, RangeEnd, ProfilerSwitch, WindowOpens,
+                            Compilation, HostSample, Dropped, Tensor, PageFault>;
 
 struct Event {
   uint32_t process = 0;
@@ -267,6 +287,7 @@ struct Event {
 inline uint64_t StartOf(const Event& event) {
   if (const auto* work = event.As<GpuWork>()) return work->start;
   if (const auto* compilation = event.As<Compilation>()) return compilation->start;
+  if (const auto* fault = event.As<PageFault>()) return fault->start;
   if (const auto* call = event.As<Call>()) return event.time - call->duration;
   if (const auto* call = event.As<DriverCall>()) return event.time - call->duration;
   const auto* launch = event.As<Launch>();

@@ -36,6 +36,20 @@ class Streams {
   std::unordered_map<uint32_t, uint64_t> ids_;
 };
 
+// What is taken from a CUpti_ActivityUnifiedMemoryCounter3.
+struct FaultActivity {
+  uint64_t start;
+  uint64_t end;
+  uint64_t address;
+  bool is_hosts;
+};
+
+FaultActivity FaultOf(const CUpti_ActivityUnifiedMemoryCounter3& counter) {
+  const bool is_hosts =
+      counter.counterKind == CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT;
+  return {counter.start, is_hosts ? counter.start : counter.end, counter.address, is_hosts};
+}
+
 // Later versions of these structs only add fields.
 void VisitActivity(const CUpti_Activity& activity, const auto& visit) {
   const void* bytes = &activity;
@@ -50,6 +64,8 @@ void VisitActivity(const CUpti_Activity& activity, const auto& visit) {
       return visit(*static_cast<const CUpti_ActivityMemset4*>(bytes));
     case CUPTI_ACTIVITY_KIND_JIT:
       return visit(*static_cast<const CUpti_ActivityJit2*>(bytes));
+    case CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER:
+      return visit(FaultOf(*static_cast<const CUpti_ActivityUnifiedMemoryCounter3*>(bytes)));
     default:
       return;
   }
@@ -100,7 +116,9 @@ RecordFields FieldsOf(const CUpti_Activity& activity) {
   VisitActivity(activity, [&]<typename Activity>(const Activity& some) {
     fields.start = some.start;
     fields.end = some.end;
-    if constexpr (!std::is_same_v<Activity, CUpti_ActivityJit2>) {
+    if constexpr (std::is_same_v<Activity, FaultActivity>) {
+      std::tie(fields.subject, fields.places) = std::tuple(some.address, some.is_hosts);
+    } else if constexpr (!std::is_same_v<Activity, CUpti_ActivityJit2>) {
       std::tie(fields.correlation, fields.device, fields.stream, fields.graph) =
           std::tuple(some.correlationId, some.deviceId, some.streamId, some.graphId);
     }
@@ -128,6 +146,10 @@ void WriteActivity(const CUpti_Activity& activity) {
     if constexpr (std::is_same_v<Activity, CUpti_ActivityJit2>) {
       if (some.jitOperationType == CUPTI_ACTIVITY_JIT_OPERATION_COMPILE)
         recorder.Write(trace::Now(), trace::Compilation{start, some.end - some.start});
+    } else if constexpr (std::is_same_v<Activity, FaultActivity>) {
+      if (recorder.IsInWindow(trace::Now()))
+        recorder.Write(trace::Now(),
+                       trace::PageFault{start, some.end - some.start, some.address, some.is_hosts});
     } else if (recorder.IsInWindow(trace::Now(), some.correlationId)) {
       WriteWork({start, some.end - some.start, some.deviceId, Streams::Get().Find(some.streamId),
                  some.correlationId, some.graphId != 0},

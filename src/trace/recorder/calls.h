@@ -7,6 +7,5 @@ namespace mycudart::recorder {
 // See trace/hooks.h.
 void RecordLaunch(uint64_t start, const trace::LaunchReport& report, int result);
 void RecordDriverCall(uint64_t start, trace::DriverCall call, CUstream stream);
-void RecordAllocation(trace::Allocation allocation);
 
 }  // namespace mycudart::recorder

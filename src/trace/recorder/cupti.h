@@ -20,4 +20,7 @@ std::string Subscribe();
 // stream, if it is known. 0 if there is none. Each is given out once.
 uint32_t TakeCorrelation(std::optional<trace::Stream> stream);
 
+// Has CUPTI report the page faults of managed memory from now on, if it runs and can.
+void WatchPageFaults();
+
 }  // namespace mycudart::recorder

@@ -15,11 +15,11 @@ struct RecordFields {
   uint32_t kind = 0;
   uint64_t start = 0;
   uint64_t end = 0;
-  uint32_t correlation = 0;  // 0 for a compilation.
+  uint32_t correlation = 0;  // 0 for a compilation or a page fault.
   uint32_t device = 0;
   uint32_t stream = 0;
   uint32_t graph = 0;
-  uint64_t subject = 0;  // The address of a kernel's name, or the size of a transfer.
+  uint64_t subject = 0;  // The address of a kernel's name or a fault, or the size of a transfer.
   uint32_t places = 0;   // Of a transfer's two ends.
 };
 

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/mutex.h"
 #include "trace/recorder/activity.h"
+#include "trace/recorder/cupti.h"
 #include "trace/recorder/cupti_library.h"
 #include "trace/recorder/recorder.h"
 #include "trace/recorder/ticker.h"
@@ -24,6 +25,7 @@ constexpr size_t kBufferSize = 256 << 10;
 constexpr size_t kLent = SIZE_MAX;
 constexpr std::chrono::milliseconds kFlushPeriod(100);
 
+constinit std::atomic<bool> is_timing{false};
 constinit bool reads_early = true;  // Only the thread that flushes uses it.
 
 class Buffer {
@@ -172,7 +174,21 @@ CUptiResult StartGpuTiming() {
   }
   if (result != CUPTI_SUCCESS) return result;
   StartTicker(kFlushPeriod, [] { Flush(0); }, [] { Flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED); });
+  is_timing = true;
   return CUPTI_SUCCESS;
+}
+
+// It takes 20 ms, which only a program with managed memory should pay.
+void WatchPageFaults() {
+  static constinit std::atomic<bool> has_tried{false};
+  if (!is_timing || has_tried.exchange(true)) return;
+  constexpr auto kScope = CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_SCOPE_PROCESS_ALL_DEVICES;
+  CUpti_ActivityUnifiedMemoryCounterConfig counters[] = {
+      {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_CPU_PAGE_FAULT_COUNT, 0, 1},
+      {kScope, CUPTI_ACTIVITY_UNIFIED_MEMORY_COUNTER_KIND_GPU_PAGE_FAULT, 0, 1}};
+  if (CUPTI_FUNCTION(cuptiActivityConfigureUnifiedMemoryCounter)(counters, std::size(counters)) ==
+      CUPTI_SUCCESS)
+    CUPTI_FUNCTION(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
 }
 
 }  // namespace mycudart::recorder

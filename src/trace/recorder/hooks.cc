@@ -7,6 +7,7 @@
 #include "trace/recorder/calls.h"
 #include "trace/recorder/cupti.h"
 #include "trace/recorder/late_shim.h"
+#include "trace/recorder/memory.h"
 #include "trace/recorder/recorder.h"
 
 namespace mycudart::recorder {
@@ -90,6 +91,10 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
             Guarded([&] { RecordAllocation(allocation); });
           },
       .memory_freed = [](uint64_t start, trace::Free free) noexcept { Write(start, free); },
+      .tensor_changed =
+          [](uint64_t address, uint64_t size) noexcept {
+            Guarded([=] { RecordTensor(address, size); });
+          },
       .context_ended =
           [](CUcontext context) noexcept { Write(Now(), trace::ContextEnd{Address(context)}); },
       .profiler_switched =
@@ -106,7 +111,7 @@ trace::Hooks MakeHooks(const trace::Settings& settings) {
 
 using mycudart::trace::Hooks;
 
-[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks6() noexcept {
+[[gnu::visibility("default")]] const Hooks* mycudartTraceHooks7() noexcept {
   using namespace mycudart::recorder;
   Recorder* recorder = Recorder::Get();
   if (recorder == nullptr) return nullptr;

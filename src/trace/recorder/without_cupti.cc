@@ -7,4 +7,6 @@ std::string Subscribe() { return "mycudart was built without it"; }
 
 uint32_t TakeCorrelation(std::optional<trace::Stream> /*stream*/) { return 0; }
 
+void WatchPageFaults() {}
+
 }  // namespace mycudart::recorder

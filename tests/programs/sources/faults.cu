@@ -35,6 +35,22 @@ __global__ void barrier(int threads) {
 
 __global__ void stuck(int milliseconds) { Linger(milliseconds); }  //: stuck
 
+__device__ __noinline__ int Descend(int depth) {
+  volatile int room[16];
+  room[depth % 16] = depth;
+  return depth == 0 ? 0 : Descend(depth - 1) + room[depth % 16];
+}
+__global__ void recurse(float* data, int depth) { *data = static_cast<float>(Descend(depth)); }
+
+template <int kFloats>
+__global__ void hoard(float* data, int index) {
+  volatile float table[kFloats];
+  for (int i = 0; i < kFloats; i += 1000) table[i] = *data;
+  *data = table[index];
+}
+
+void Dawdle(void* /*unused*/) { sleep(4); }
+
 float* Allocate() {
   float* data = nullptr;
   cudaMalloc(&data, 4 << 20);  //: allocate
@@ -110,6 +126,20 @@ void Plant(const char* name, float* data) {
     barrier<<<1, 64>>>(33);  //: launch instruction
   } else if (is("hang")) {
     stuck<<<1, 1>>>(4000);  //: launch hang
+  } else if (is("recursion")) {
+    recurse<<<1, 32>>>(data, 100);
+  } else if (is("host_function")) {
+    innocent<<<1, 1>>>(data);
+    cudaLaunchHostFunc(nullptr, Dawdle, nullptr);  //: host function
+    innocent<<<2, 1>>>(data);
+  } else if (is("stacks")) {
+    size_t available = 0;
+    size_t all = 0;
+    void* most = nullptr;
+    hoard<2500><<<1, 1>>>(data, 0);  //: launch stacks
+    cudaMemGetInfo(&available, &all);
+    cudaMalloc(&most, available / 2);
+    hoard<125'000><<<1, 1>>>(data, 0);
   } else if (is("exhaust")) {
     void* huge = nullptr;
     Allocate();

@@ -21,6 +21,7 @@ __global__ void spin(unsigned long long nanoseconds) {
   }
 }
 __global__ void brief(int /*index*/) {}
+__global__ void halve(float* values) { values[blockIdx.x * blockDim.x + threadIdx.x] /= 2; }
 __global__ void crash(int* pointer) { *pointer = 1; }
 
 // Its successor may start at once.
@@ -169,6 +170,23 @@ void Overlapping() {
   for (int i = 0; i < 200; ++i) cudaLaunchKernelEx(&config, early, 100'000);
 }
 
+// The host and a kernel take turns on 16 MiB.
+template <bool prefetches>
+void Managed() {
+  constexpr int kCount = 4 << 20;
+  float* values = nullptr;
+  cudaMallocManaged(&values, kCount * sizeof(float));  //: managed
+  for (int step = 0; step < 20; ++step) {
+    if (prefetches)
+      cudaMemPrefetchAsync(values, kCount * sizeof(float), {cudaMemLocationTypeHost, 0}, 0);
+    cudaDeviceSynchronize();
+    for (int i = 0; i < kCount; i += 1024) values[i] += 1;
+    if (prefetches)
+      cudaMemPrefetchAsync(values, kCount * sizeof(float), {cudaMemLocationTypeDevice, 0}, 0);
+    halve<<<kCount / 256, 256>>>(values);
+  }
+}
+
 // A hundred kernels end a second before the trouble, in a stream that is never idle.
 template <bool is_killed>
 void Ending() {
@@ -185,14 +203,22 @@ void Ending() {
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
-  const std::map<std::string, void (*)()> scenarios = {
-      {"clean", Clean},           {"synchronising", Synchronising},
-      {"pageable", Pageable},     {"allocating", Allocating},
-      {"stalling", Stalling},     {"launch-bound", LaunchBound},
-      {"compiling", Compiling},   {"leaking", Leaking},
-      {"everything", Everything}, {"marked", Marked},
-      {"ticking", Ticking},       {"overlapping", Overlapping},
-      {"killed", Ending<true>},   {"faulting", Ending<false>}};
+  const std::map<std::string, void (*)()> scenarios = {{"clean", Clean},
+                                                       {"synchronising", Synchronising},
+                                                       {"pageable", Pageable},
+                                                       {"allocating", Allocating},
+                                                       {"stalling", Stalling},
+                                                       {"launch-bound", LaunchBound},
+                                                       {"compiling", Compiling},
+                                                       {"leaking", Leaking},
+                                                       {"everything", Everything},
+                                                       {"marked", Marked},
+                                                       {"ticking", Ticking},
+                                                       {"overlapping", Overlapping},
+                                                       {"killed", Ending<true>},
+                                                       {"faulting", Ending<false>},
+                                                       {"managed", Managed<false>},
+                                                       {"prefetched", Managed<true>}};
   scenarios.at(argv[1])();
   return cudaDeviceSynchronize() == cudaSuccess ? 0 : 3;
 }

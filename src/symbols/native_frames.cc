@@ -1,0 +1,139 @@
+#include "symbols/native_frames.h"
+
+#include <unwind.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "base/cpu_x86_64.h"
+#include "base/hash.h"
+#include "dl/loaded_object.h"
+#include "symbols/libraries.h"
+
+namespace mycudart::symbols {
+namespace {
+
+constexpr size_t kMostStacks = 1 << 15;
+
+// Enough to get from the shim through cuBLAS and PyTorch's dispatcher to their caller.
+constexpr size_t kMostFrames = 80;
+
+uint64_t CountUnloads() {
+  return FindObject([](const auto& /*first*/) { return true; }).value_or(dl_phdr_info{}).dlpi_subs;
+}
+
+// Calls visit(slot, address) for each return address, for as long as that returns true.
+template <typename Visit>
+void ForEachReturn(Visit visit) {
+  const auto step = [](_Unwind_Context* frame, void* data) {
+    const uintptr_t* slot = ReturnAddressAt(_Unwind_GetCFA(frame));
+    const uintptr_t address = _Unwind_GetIP(frame);
+    // The stack's end, or a signal's frame.
+    if (address == 0 || *slot != address) return _URC_END_OF_STACK;
+    return (*static_cast<Visit*>(data))(slot, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
+  };
+  _Unwind_Backtrace(step, &visit);
+}
+
+const void* CallBefore(uintptr_t return_address) {
+  return reinterpret_cast<const void*>(return_address - 1);
+}
+
+std::string RealPathOf(const dl_phdr_info& object) {
+  std::error_code gone;
+  const char* file = *object.dlpi_name != '\0' ? object.dlpi_name : "/proc/self/exe";
+  const std::string real = std::filesystem::canonical(file, gone);
+  return gone ? file : real;
+}
+
+}  // namespace
+
+NativeFrames::NativeFrames(const void* boundary) : boundary_(FindObjectAt(boundary)) {}
+
+// The last may lie beyond the boundary.
+std::vector<NativeFrames::Return> NativeFrames::Unwind() const {
+  std::vector<Return> returns;
+  returns.reserve(kMostFrames);
+  ForEachReturn([&](const uintptr_t* slot, uintptr_t address) {
+    returns.push_back({slot, address});
+    return returns.size() < kMostFrames &&
+           (!boundary_ || ReadableBytesAt(*boundary_, CallBefore(address)) == 0);
+  });
+  return returns;
+}
+
+std::vector<Frame> NativeFrames::Read() const {
+  std::vector<Frame> frames;
+  std::optional<dl_phdr_info> object;
+  std::string file;
+  for (const auto& [slot, address] : Unwind()) {
+    const void* call = CallBefore(address);
+    if (!object || ReadableBytesAt(*object, call) == 0) {
+      object = FindObjectAt(call);
+      if (!object || (boundary_ && object->dlpi_phdr == boundary_->dlpi_phdr)) break;
+      file = RealPathOf(*object);
+    }
+    if (!frames.empty() || !IsDriverOrRuntime(file))
+      frames.push_back({file, address - 1 - object->dlpi_addr});
+  }
+  return frames;
+}
+
+// Unwinding takes as long as a launch. A stack that comes again is known without it, by having the
+// same return addresses in the same places.
+std::optional<uint64_t> NativeFrames::FindStack(uintptr_t frame) const {
+  for (auto [nodes, key] = std::pair(&stacks_, frame);;) {
+    const auto node = nodes->find(key);
+    if (node == nodes->end()) return std::nullopt;
+    if (node->second.slot == nullptr) return node->second.fingerprint;
+    nodes = &node->second.children;
+    key = *node->second.slot;
+  }
+}
+
+void NativeFrames::AddStack(uintptr_t frame, const std::vector<Return>& returns,
+                            uint64_t fingerprint) {
+  // Frames of varying size, as with alloca, give one site any number of stacks.
+  if (++stack_count_ % kMostStacks == 0) stacks_.clear();
+  Node* node = &stacks_[frame];
+  for (const auto& [slot, address] : returns) {
+    if (node->slot != nullptr && node->slot != slot) return;
+    node->slot = slot;
+    node = &node->children[address];
+  }
+  node->fingerprint = fingerprint;
+}
+
+uint64_t NativeFrames::Fingerprint() {
+  const void* const frame = __builtin_frame_address(0);
+  const uint64_t unloads = CountUnloads();
+  std::unique_lock lock(mutex_);
+  // Another library may come to have the addresses of one that is unloaded.
+  if (std::exchange(unloads_, unloads) != unloads) stacks_.clear();
+  if (const auto known = FindStack(reinterpret_cast<uintptr_t>(frame))) return *known;
+  lock.unlock();  // Before the dynamic linker's.
+  std::vector<Return> returns = Unwind();
+  std::erase_if(returns, [=](const Return& some) { return some.slot < frame; });
+  uint64_t fingerprint = Mix(0, unloads);
+  for (const Return& some : returns) fingerprint = Mix(fingerprint, some.address);
+  lock.lock();
+  AddStack(reinterpret_cast<uintptr_t>(frame), returns, fingerprint);
+  return fingerprint;
+}
+
+Frame FrameAt(const void* address) {
+  const std::optional<dl_phdr_info> object = FindObjectAt(address);
+  if (!object) return {};
+  return {RealPathOf(*object), reinterpret_cast<uintptr_t>(address) - object->dlpi_addr};
+}
+
+bool IsCalledByOthersLibrary() {
+  const char* file = "";
+  ForEachReturn([&](const uintptr_t* /*slot*/, uintptr_t address) {
+    file = FindObjectAt(CallBefore(address)).value_or(dl_phdr_info{}).dlpi_name ?: "";
+    return IsDriverOrRuntime(file);
+  });
+  return IsOthersLibrary(file);
+}
+
+}  // namespace mycudart::symbols

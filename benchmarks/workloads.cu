@@ -1,5 +1,6 @@
 // What `mycudart bench` has each runtime do. It is plain CUDA, and knows nothing of mycudart.
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 #include <random>
 #include <string>
@@ -153,6 +154,45 @@ double CublasLoop(const Fixture& /*fixture*/) {
   return errors == 0 ? time : kFailed;
 }
 
+// Each step allocates and frees its temporaries, as an algorithm of Thrust's does.
+double Temporaries(const Fixture& /*fixture*/) {
+  return Loop(200, [](unsigned step) {
+    std::array<void*, 2> temporaries{};
+    cudaMalloc(temporaries.data(), 4 << 20);
+    cudaMalloc(&temporaries[1], 3 << 20);
+    for (unsigned which = 0; which < 3; ++which) Step(which, step);
+    cudaStreamSynchronize(nullptr);
+    for (void* temporary : temporaries) cudaFree(temporary);
+  });
+}
+
+double RoundTrips(const Fixture& /*fixture*/) {
+  constexpr size_t kBytes = 4 << 20;
+  static std::vector<char> host(kBytes, 1);
+  static void* device = nullptr;
+  if (device == nullptr && cudaMalloc(&device, kBytes) != cudaSuccess) return kFailed;
+  return TimeEach(20, [](int) {
+    return cudaMemcpy(device, host.data(), kBytes, cudaMemcpyHostToDevice)
+               ?: cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost);
+  });
+}
+
+// For a process that has made no copy yet.
+double FreshDownload(const Fixture& fixture) {
+  void* device = nullptr;
+  void* host =
+      mmap(nullptr, fixture.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (host == MAP_FAILED || cudaMalloc(&device, fixture.bytes) != cudaSuccess) return kFailed;
+  return Copies(host, device, fixture.bytes, cudaMemcpyDeviceToHost);
+}
+
+double Pinning(const Fixture& /*fixture*/) {
+  return TimeEach(1, [](int) {
+    void* pinned = nullptr;
+    return cudaMallocHost(&pinned, size_t{1} << 30) ?: cudaFreeHost(pinned);
+  });
+}
+
 // Of the state, to show that the contenders have done the same work.
 double Digest(const Fixture& /*fixture*/) {
   std::string state(kStateBytes, 0);
@@ -262,6 +302,10 @@ constexpr Workload kWorkloads[] = {
     {"bursts", Bursts},
     {"threads-loop", ThreadsLoop},
     {"cublas-loop", CublasLoop},
+    {"temporaries", Temporaries},
+    {"round-trips", RoundTrips},
+    {"fresh-download", FreshDownload},
+    {"pinning", Pinning},
     {"has:cublas",
      [](const Fixture&) { return FindInCublas("cublasCreate_v2") != nullptr ? 1.0 : 0.0; }},
     {"only-to-device",

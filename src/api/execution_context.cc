@@ -9,7 +9,6 @@
 namespace mycudart::driver::for13_1 {
 DRIVER_FUNCTION(cuCtxGetDevResource, 12040);
 DRIVER_FUNCTION(cuCtxGetDevice, 13000);
-DRIVER_FUNCTION(cuCtxRecordEvent, 12050);
 DRIVER_FUNCTION(cuCtxWaitEvent, 12050);
 DRIVER_FUNCTION(cuDevResourceGenerateDesc, 12040);
 DRIVER_FUNCTION(cuDevSmResourceSplit, 13010);
@@ -175,9 +174,8 @@ MYCUDART_EXPORT cudaError_t cudaExecutionCtxSynchronize(cudaExecutionContext_t c
 
 MYCUDART_EXPORT cudaError_t cudaExecutionCtxRecordEvent(cudaExecutionContext_t context,
                                                         cudaEvent_t event) {
-  return ContextEntry(Args(context, event), context, [=](CUcontext handle) {
-    return driver::for13_1::cuCtxRecordEvent(handle, event);
-  });
+  return ContextEntry(Args(context, event), context,
+                      [=](CUcontext handle) { return driver::cuCtxRecordEvent(handle, event); });
 }
 
 MYCUDART_EXPORT cudaError_t cudaExecutionCtxWaitEvent(cudaExecutionContext_t context,

@@ -72,6 +72,9 @@ std::vector<Row> FastRows() {
   };
   constexpr const char* kLoops = "fast: loops";
   constexpr const char* kHard = "fast: little to gain";
+  constexpr const char* kMemory = "fast: memory";
+  Row pinning = loop(kMemory, "Pinning and freeing 1 GiB", "pinning");
+  pinning.rounds = 10;
   Row one_cpu = loop(kHard, "Short kernels, one CPU", "dependent-loop");
   one_cpu.cpus = 1;
   return {python(kRealPrograms, "GPT-2 generation", "gpt2", "transformers"),
@@ -91,6 +94,9 @@ std::vector<Row> FastRows() {
           loop(kHard, "Short kernels from 8 threads", "threads-loop"),
           on_busy_cpus(loop(kHard, "Short kernels, all CPUs busy", "dependent-loop")),
           one_cpu,
+          loop(kMemory, "A loop with temporaries of 3 and 4 MiB", "temporaries"),
+          loop(kMemory, "Round trips of 4 MiB", "round-trips"),
+          pinning,
           loop(kLoops, "Short dependent kernels", "dependent-loop"),
           loop(kLoops, "The same with cuBLAS between", "cublas-loop", "cublas"),
           {kLoops, "What a <<<>>> costs its thread", kFast, "bursts", 40}};
@@ -105,7 +111,8 @@ std::vector<Row> AllRows(int cpus) {
   std::ranges::stable_partition(rows, [](const Row& row) { return row.method != kOnce; });
   rows.insert(
       rows.end(),
-      {{"batching", "Empty kernels", kBatched, "empty-loop", 31},
+      {{"first copy", "128 MiB into fresh memory", kOnce, "fresh-download", 7, 128 * kMiB},
+       {"batching", "Empty kernels", kBatched, "empty-loop", 31},
        {"batching", "Three dependent kernels", kBatched, "dependent-loop", 31},
        {"batching", "Nothing repeats", kBatched, "random-loop", 31},
        {"batching", "A synchronisation after each", kBatched, "synchronised-loop", 31},

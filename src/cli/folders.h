@@ -6,9 +6,10 @@
 namespace mycudart::cli {
 
 // lib/mycudart under this command's prefix.
-inline std::filesystem::path PrivateFolder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
-         "lib/mycudart";
+inline const std::filesystem::path& PrivateFolder() {
+  static const std::filesystem::path folder =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/mycudart";
+  return folder;
 }
 
 // For the files that it makes for itself.

@@ -42,6 +42,14 @@ void RequireSubcommand(CLI::App& app, const std::string& word) {
       2);
 }
 
+void AddOtherCommands(CLI::App& app) {
+  // Its words are all nvcc's own, and so are never parsed here.
+  app.add_subcommand("nvcc", "Compile with nvcc, linking our runtime and keeping the PTX");
+  for (const auto add : {AddDebug, AddStatus, AddProfile, AddTrace, AddReport, AddInspect,
+                         AddDoctor, AddBench, AddManPage})
+    add(app);
+}
+
 }  // namespace
 }  // namespace mycudart::cli
 
@@ -52,18 +60,9 @@ int main(int argc, char** argv) {
     app.set_version_flag("--version", "mycudart " MYCUDART_VERSION);
     app.require_subcommand(1);
     AddRun(app);
-    // Its words are all nvcc's own, and so are never parsed here.
-    app.add_subcommand("nvcc", "Compile with nvcc, linking our runtime and keeping the PTX");
-    if (argc > 1 && argv[1] == std::string_view("nvcc")) BecomeNvcc({argv + 2, argv + argc});
-    AddDebug(app);
-    AddStatus(app);
-    AddProfile(app);
-    AddTrace(app);
-    AddReport(app);
-    AddInspect(app);
-    AddDoctor(app);
-    AddBench(app);
-    AddManPage(app);
+    const std::string_view command = argc > 1 ? argv[1] : "";
+    if (command == "nvcc") BecomeNvcc({argv + 2, argv + argc});
+    if (command != "run") AddOtherCommands(app);  // That would delay the program's start.
     if (argc < 2) {
       std::fputs(app.help().c_str(), stderr);
       return 2;

@@ -393,6 +393,7 @@ DRIVER_TWIN(cuLaunchKernel, 7000, ptsz);
 DRIVER_TWIN(cuLaunchKernelEx, 11060, ptsz);
 DRIVER_TWIN(cuMemAllocAsync, 11020, ptsz);
 DRIVER_TWIN(cuMemAllocFromPoolAsync, 11020, ptsz);
+DRIVER_FUNCTION(cuCtxRecordEvent, 12050);
 DRIVER_FUNCTION(cuMemAllocHost, 3020);
 DRIVER_FUNCTION(cuMemCreate, 10020);
 DRIVER_TWIN(cuMemFreeAsync, 11020, ptsz);

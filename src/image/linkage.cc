@@ -1,8 +1,20 @@
 #include "image/linkage.h"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 namespace mycudart::image {
+namespace {
+
+bool IsLanguageLibrary(std::string_view name) {
+  constexpr std::array kNames = {"ld-linux",      "libc.so",    "libdl.so",
+                                 "libgcc_s.so",   "libgomp.so", "libm.so",
+                                 "libpthread.so", "librt.so",   "libstdc++.so"};
+  return std::ranges::any_of(kNames, [=](const char* start) { return name.starts_with(start); });
+}
+
+}  // namespace
 
 int MajorOfRuntime(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
@@ -25,7 +37,7 @@ bool IsRenamedDriver(std::string_view path) {
 Linkage ReadLinkage(const ElfFile& file) {
   Linkage linkage;
   for (const std::string_view library : file.NeededLibraries()) {
-    linkage.dynamic = true;
+    linkage.needs_other_libraries |= !IsLanguageLibrary(library);
     if (MajorOfRuntime(library) != 0) linkage.shared = library;
   }
   // A runtime has the text of every error, and the name of the driver that it opens.

@@ -16,7 +16,7 @@ bool IsRenamedDriver(std::string_view path);
 struct Linkage {
   enum class Embedded : uint8_t { kNone, kNvidia, kOurs };
   Embedded embedded = Embedded::kNone;  // A runtime that is linked in statically.
-  bool dynamic = false;                 // Whether it needs any shared library.
+  bool needs_other_libraries = false;   // Than those of C and C++.
   std::string shared;                   // The name of a shared runtime that it needs, if any.
 };
 

@@ -28,6 +28,8 @@ enum class Layer : uint8_t {
   kStalls,  // A part of the diagnostics, which wraps some of the same functions.
   kQueue,
   kStaging,
+  kCache,
+  kPinning,
   kCode,
   kKernels,
   kOwners,

@@ -7,6 +7,7 @@
 namespace mycudart::layers {
 
 // By mycudartCounter.
-inline constinit std::array<std::atomic<unsigned long long>, mycudartCopiesStaged + 1> counters{};
+inline constinit std::array<std::atomic<unsigned long long>, mycudartAllocationsPinned + 1>
+    counters{};
 
 }  // namespace mycudart::layers

@@ -2,12 +2,14 @@
 
 #include "base/guarded.h"
 #include "base/settings.h"
+#include "layers/cache/cache.h"
 #include "layers/captures.h"
 #include "layers/counters.h"
 #include "layers/devices.h"
 #include "layers/diagnostics/diagnostics.h"
 #include "layers/kernels.h"
 #include "layers/owners.h"
+#include "layers/pinning/pinning.h"
 #include "layers/queue/start.h"
 #include "layers/staging/staging.h"
 #include "layers/tracker/calls.h"
@@ -35,8 +37,12 @@ Status StartLayers(Redirect redirect) {
   WatchCaptures();
   WatchOwners();
   WatchKernels();
-  // The GPU's times would be those of the chunks, and not of the program's copy.
-  if (!times_gpu) staging::Start();
+  // A profile is to show the program's own copies and allocations.
+  if (!times_gpu) {
+    staging::Start();
+    pinning::Start();
+    cache::Start();
+  }
   if (blocking) queue::Forbid("CUDA_LAUNCH_BLOCKING is set");
   // CUPTI would take each queued launch for the worker's, and could not be asked for its id.
   if (times_gpu) queue::Forbid("a trace with --gpu-time needs launches one by one");

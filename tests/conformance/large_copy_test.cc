@@ -24,6 +24,18 @@ void ExpectStaged(uint64_t least, uint64_t most) {
               testing::AllOf(testing::Ge(least), testing::Le(most)));
 }
 
+// These hold for a copy that goes in one piece too.
+struct StagedCopy : OnGpu, testing::WithParamInterface<size_t> {
+  static size_t Ints() { return GetParam(); }
+  static size_t Bytes() { return Ints() * sizeof(int); }
+
+  // Such an upload is left to the driver if it is asynchronous and its stream is busy.
+  static void ExpectStaged(uint64_t least, uint64_t most) {
+    test::ExpectStaged(Ints() == kInts ? least : least / 2, most);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, StagedCopy, testing::Values(1 << 18, kInts));
+
 // Device memory that no copy has touched.
 struct DeviceBytes : Owned<void*, cudaFree> {
   explicit DeviceBytes(size_t bytes = kBytes) {
@@ -39,13 +51,14 @@ void Dawdle(cudaStream_t stream) {
   EXPECT_OK(cudaLaunchHostFunc(stream, [](void*) { usleep(50'000); }, nullptr));
 }
 
-void ExpectRoundTrip(int first, cudaStream_t stream) {
-  const DeviceBytes device;
-  std::vector<int> there(kInts);
-  std::vector<int> back(kInts);
+void ExpectRoundTrip(int first, cudaStream_t stream, size_t ints = kInts) {
+  const size_t bytes = ints * sizeof(int);
+  const DeviceBytes device(bytes);
+  std::vector<int> there(ints);
+  std::vector<int> back(ints);
   std::iota(there.begin(), there.end(), first);
-  EXPECT_OK(cudaMemcpyAsync(device, there.data(), kBytes, cudaMemcpyHostToDevice, stream));
-  EXPECT_OK(cudaMemcpyAsync(back.data(), device, kBytes, cudaMemcpyDeviceToHost, stream));
+  EXPECT_OK(cudaMemcpyAsync(device, there.data(), bytes, cudaMemcpyHostToDevice, stream));
+  EXPECT_OK(cudaMemcpyAsync(back.data(), device, bytes, cudaMemcpyDeviceToHost, stream));
   EXPECT_OK(cudaStreamSynchronize(stream));
   EXPECT_TRUE(back == there);
 }
@@ -78,58 +91,60 @@ TEST_F(LargeCopy, OddSizesAndAlignmentsCopyJustTheirBytes) {
   ExpectStaged(staged, staged);
 }
 
-TEST_F(LargeCopy, ComesBetweenTheKernelsOfItsStreamAndThenNeedsTheHostBufferNoMore) {
+TEST_P(StagedCopy, ComesBetweenTheKernelsOfItsStreamAndThenNeedsTheHostBufferNoMore) {
   STAGING();
   const Stream own;
   for (cudaStream_t stream :
        {static_cast<cudaStream_t>(own), cudaStreamPerThread, cudaStreamLegacy}) {
     const DeviceBytes device;
-    std::vector<int> host(kInts, 5);
+    std::vector<int> host(Ints(), 5);
     Dawdle(stream);
     LaunchStore(device.ints(), -1, stream);
-    ASSERT_OK(cudaMemcpyAsync(device, host.data(), kBytes, cudaMemcpyHostToDevice, stream));
+    ASSERT_OK(cudaMemcpyAsync(device, host.data(), Bytes(), cudaMemcpyHostToDevice, stream));
     std::ranges::fill(host, 0);
     Dawdle(stream);
     ASSERT_OK(Launch(Config(1, 1, 0, stream), Add, device.ints(), 1));
-    ASSERT_OK(Launch(Config(1, 1, 0, stream), Add, device.ints() + kInts - 1, 2));
-    ASSERT_OK(cudaMemcpyAsync(host.data(), device, kBytes, cudaMemcpyDeviceToHost, stream));
-    LaunchStore(device.ints() + kInts - 1, -1, stream);
-    EXPECT_THAT((std::array{host.front(), host[kInts / 2], host.back()}), ElementsAre(6, 5, 7));
+    ASSERT_OK(Launch(Config(1, 1, 0, stream), Add, device.ints() + Ints() - 1, 2));
+    ASSERT_OK(cudaMemcpyAsync(host.data(), device, Bytes(), cudaMemcpyDeviceToHost, stream));
+    LaunchStore(device.ints() + Ints() - 1, -1, stream);
+    EXPECT_THAT((std::array{host.front(), host[Ints() / 2], host.back()}), ElementsAre(6, 5, 7));
   }
   ExpectStaged(6, 6);
 }
 
-TEST_F(LargeCopy, OnTheLegacyStreamWaitsForBlockingStreamsAndNoOthers) {
+TEST_P(StagedCopy, OnTheLegacyStreamWaitsForBlockingStreamsAndNoOthers) {
   STAGING();
   const DeviceBytes device;
   const Stream blocking(cudaStreamDefault);
   const Stream unrelated;
-  std::vector<int> host(kInts, 1);
+  std::vector<int> host(Ints(), 1);
   LaunchStore(device.ints(), 0);  // Loading a kernel would wait for the other stream.
   const Blocked blocked(unrelated);
   Dawdle(blocking);
   ASSERT_OK(cudaLaunchHostFunc(
       blocking, [](void* first) { *static_cast<int*>(first) = 8; }, host.data()));
   LaunchStore(device.ints() + 1, -1, blocking);
-  ASSERT_OK(cudaMemcpy(device, host.data(), kBytes, cudaMemcpyHostToDevice));
+  ASSERT_OK(cudaMemcpy(device, host.data(), Bytes(), cudaMemcpyHostToDevice));
   Dawdle(blocking);
   LaunchStore(device.ints() + 2, 9, blocking);
-  ASSERT_OK(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost));
+  ASSERT_OK(cudaMemcpy(host.data(), device, Bytes(), cudaMemcpyDeviceToHost));
   EXPECT_THAT((std::array{host[0], host[1], host[2]}), ElementsAre(8, 1, 9));
   EXPECT_EQ(cudaStreamQuery(unrelated), cudaErrorNotReady);
   ExpectStaged(2, 2);
 }
 
-TEST_F(LargeCopy, OneThatOverrunsItsAllocationFailsWhole) {
+TEST_P(StagedCopy, OneThatOverrunsItsAllocationFailsWhole) {
   STAGING();
-  const DeviceBytes device(kBytes - 4);
+  const DeviceBytes device(Bytes() - 4);
   const DeviceBytes next;
-  std::vector<int> host(kInts, 1);
-  EXPECT_EQ(cudaMemcpy(device, host.data(), kBytes, cudaMemcpyHostToDevice), cudaErrorInvalidValue);
-  EXPECT_EQ(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost), cudaErrorInvalidValue);
+  std::vector<int> host(Ints(), 1);
+  EXPECT_EQ(cudaMemcpy(device, host.data(), Bytes(), cudaMemcpyHostToDevice),
+            cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemcpy(host.data(), device, Bytes(), cudaMemcpyDeviceToHost),
+            cudaErrorInvalidValue);
   EXPECT_EQ(host.front(), 1);
-  ASSERT_OK(cudaMemcpy(host.data(), device, kBytes - 4, cudaMemcpyDeviceToHost));
-  EXPECT_EQ(std::ranges::count(host, 0), kInts - 1);
+  ASSERT_OK(cudaMemcpy(host.data(), device, Bytes() - 4, cudaMemcpyDeviceToHost));
+  EXPECT_EQ(std::ranges::count(host, 0), Ints() - 1);
   ExpectStaged(1, 1);
 }
 
@@ -220,32 +235,32 @@ TEST_F(LargeCopy, CrossesMappedPiecesButNoGapOrProtection) {
   ExpectStaged(2, 2);
 }
 
-TEST_F(LargeCopy, WorksWithAPoolsMemory) {
+TEST_P(StagedCopy, WorksWithAPoolsMemory) {
   STAGING();
   const Stream stream;
   void* device = nullptr;
-  const std::vector<int> there = Iota(kInts + 1);
-  std::vector<int> back(kInts + 1);
-  ASSERT_OK(cudaMallocAsync(&device, kBytes + 4, stream));
-  ASSERT_OK(cudaMemcpyAsync(device, there.data(), kBytes + 4, cudaMemcpyHostToDevice, stream));
-  ASSERT_OK(cudaMemcpyAsync(back.data(), device, kBytes + 4, cudaMemcpyDeviceToHost, stream));
+  const std::vector<int> there = Iota(Ints() + 1);
+  std::vector<int> back(Ints() + 1);
+  ASSERT_OK(cudaMallocAsync(&device, Bytes() + 4, stream));
+  ASSERT_OK(cudaMemcpyAsync(device, there.data(), Bytes() + 4, cudaMemcpyHostToDevice, stream));
+  ASSERT_OK(cudaMemcpyAsync(back.data(), device, Bytes() + 4, cudaMemcpyDeviceToHost, stream));
   EXPECT_OK(cudaFreeAsync(device, stream));
   EXPECT_TRUE(back == there);
   ExpectStaged(2, 2);
 }
 
-TEST_F(LargeCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
+TEST_P(StagedCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
   STAGING();
   const DeviceBytes device;
   const Stream captured;
   const Stream other;
-  const std::vector<int> host(kInts, 3);
+  const std::vector<int> host(Ints(), 3);
   Owned<cudaGraph_t, cudaGraphDestroy> graph;
   // Through the driver, so that the runtime does not know of it.
   ASSERT_OK(CU(cuStreamBeginCapture)(captured, CU_STREAM_CAPTURE_MODE_GLOBAL));
-  ASSERT_OK(cudaMemcpyAsync(device, host.data(), kBytes, cudaMemcpyHostToDevice, captured));
+  ASSERT_OK(cudaMemcpyAsync(device, host.data(), Bytes(), cudaMemcpyHostToDevice, captured));
   OnNewThread([&] {
-    EXPECT_OK(cudaMemcpyAsync(device, host.data(), kBytes, cudaMemcpyHostToDevice, other));
+    EXPECT_OK(cudaMemcpyAsync(device, host.data(), Bytes(), cudaMemcpyHostToDevice, other));
   });
   ASSERT_OK(CU(cuStreamEndCapture)(captured, &graph));
   size_t nodes = 0;
@@ -255,23 +270,23 @@ TEST_F(LargeCopy, IsCapturedAsOneNodeAndSpoilsNoOtherCapture) {
 }
 
 // The other thread goes straight to the driver, as cuBLAS does.
-TEST_F(LargeCopy, IsOneOperationAmongAnotherThreadsOnItsStream) {
-  SKIP_ON_CPU("the speed to fill 24 MiB every 50 microseconds");
+TEST_P(StagedCopy, IsOneOperationAmongAnotherThreadsOnItsStream) {
+  SKIP_ON_CPU("the speed to fill megabytes every 50 microseconds");
   STAGING();
   const Stream own;
   const DeviceBytes device;
-  std::vector<int> host(kInts);
+  std::vector<int> host(Ints());
   for (cudaStream_t stream : {static_cast<cudaStream_t>(own), cudaStreamLegacy}) {
     ASSERT_OK(cudaDeviceSynchronize());  // On a busy GPU, the last stream still has memsets to do.
     const std::jthread other([&, context = CurrentContext()](const std::stop_token& stop) {
       CU(cuCtxSetCurrent)(context);
       for (unsigned step = 1; !stop.stop_requested(); ++step, usleep(50))
-        EXPECT_OK(CU(cuMemsetD32Async)(reinterpret_cast<CUdeviceptr>(device.bytes()), step, kInts,
+        EXPECT_OK(CU(cuMemsetD32Async)(reinterpret_cast<CUdeviceptr>(device.bytes()), step, Ints(),
                                        stream));
     });
     for (int round = 0; round < 20; ++round) {
-      ASSERT_OK(cudaMemcpyAsync(host.data(), device, kBytes, cudaMemcpyDeviceToHost, stream));
-      EXPECT_EQ(std::ranges::count(host, host.front()), kInts);
+      ASSERT_OK(cudaMemcpyAsync(host.data(), device, Bytes(), cudaMemcpyDeviceToHost, stream));
+      EXPECT_EQ(std::ranges::count(host, host.front()), Ints());
     }
   }
   ExpectStaged(40, 40);
@@ -318,27 +333,27 @@ TEST_F(LargeCopy, NeedsNoRoomOnAGpuThatIsFullOfKernels) {
   ASSERT_OK(Launch(Config(2 * sms, 1024, 0, busy), AwaitRelease, flag));
   std::vector<int> host(kInts, 1);
   // The last chunk is so short that the driver might think of copying it with a kernel.
-  for (const size_t bytes : {kBytes, size_t{(8 << 20) + 4}}) {
+  for (const size_t bytes : {kBytes, size_t{(8 << 20) + 4}, size_t{1 << 20}}) {
     EXPECT_OK(cudaMemcpy(device, host.data(), bytes, cudaMemcpyHostToDevice));
     EXPECT_OK(cudaMemcpy(host.data(), device, bytes, cudaMemcpyDeviceToHost));
   }
   EXPECT_EQ(cudaStreamQuery(busy), cudaErrorNotReady);
   EXPECT_OK(cudaMemcpy(flag, host.data(), sizeof *flag, cudaMemcpyHostToDevice));
   EXPECT_OK(cudaStreamSynchronize(busy));
-  ExpectStaged(4, 4);
+  ExpectStaged(6, 6);
 }
 
 // These calls wait for the GPU, some of them with the driver's lock held.
-TEST_F(LargeCopy, GoesOnWhileOtherThreadsWaitForIt) {
+TEST_P(StagedCopy, GoesOnWhileOtherThreadsWaitForIt) {
   STAGING();
   ASSERT_OK(cudaFree(nullptr));
   const std::jthread other([](const std::stop_token& stop) {
     while (!stop.stop_requested()) {
-      const Buffer small(1 << 20);
+      const Buffer small(1 << 16);
       EXPECT_EQ(small.Values().back(), 0);
     }
   });
-  for (int round = 0; round < 20; ++round) ExpectRoundTrip(round, nullptr);
+  for (int round = 0; round < 20; ++round) ExpectRoundTrip(round, nullptr, Ints());
   ExpectStaged(40, 40);
 }
 
@@ -349,15 +364,15 @@ TEST_F(LargeCopy, WorksWhenLaunchesBlock) {
   ExpectStaged(2, 2);
 }
 
-TEST_F(LargeCopy, ACaptureThatBeginsMeanwhileFailsNeither) {
+TEST_P(StagedCopy, ACaptureThatBeginsMeanwhileFailsNeither) {
   STAGING();
   const DeviceBytes device;
   const Stream blocking(cudaStreamDefault);
-  std::vector<int> host(kInts);
-  ExpectRoundTrip(0, nullptr);
+  std::vector<int> host(Ints());
+  ExpectRoundTrip(0, nullptr, Ints());
   for (int i = 0; i < 10; ++i) Dawdle(nullptr);
   std::jthread copier(
-      [&] { EXPECT_OK(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost)); });
+      [&] { EXPECT_OK(cudaMemcpy(host.data(), device, Bytes(), cudaMemcpyDeviceToHost)); });
   usleep(250'000);
   Owned<cudaGraph_t, cudaGraphDestroy> graph;
   EXPECT_OK(cudaStreamBeginCapture(blocking, cudaStreamCaptureModeThreadLocal));
@@ -367,7 +382,7 @@ TEST_F(LargeCopy, ACaptureThatBeginsMeanwhileFailsNeither) {
 }
 
 // The CPUs have to be idle, and the GPU's free memory is measured.
-TEST_F(LargeCopy, IsStagedOnceThatPaysAndTakesNoMemoryAlone) {
+TEST_F(LargeCopy, IsStagedFromTheFirstOneAndTakesNoMemoryAlone) {
   if (std::thread::hardware_concurrency() < 8) GTEST_SKIP() << "It needs 8 CPUs.";
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=auto");
   std::vector<char> host(256 << 20, 1);
@@ -376,58 +391,59 @@ TEST_F(LargeCopy, IsStagedOnceThatPaysAndTakesNoMemoryAlone) {
   size_t total = 0;
   ASSERT_OK(cudaMemGetInfo(&free[0], &total));
   EXPECT_OK(cudaMemcpy(device, host.data(), 32 << 20, cudaMemcpyHostToDevice));
-  ExpectStaged(0, 0);
+  ExpectStaged(1, 1);
   for (int i = 0; i < 10; ++i)
     EXPECT_OK(cudaMemcpy(device, host.data(), host.size(), cudaMemcpyHostToDevice));
-  ExpectStaged(1, 10);
+  ExpectStaged(2, 11);
   ASSERT_OK(cudaMemGetInfo(&free[1], &total));
   EXPECT_EQ(free[0], free[1]);
 }
 
-TEST_F(LargeCopy, ManyThreadsCopyAtOnce) {
+TEST_P(StagedCopy, ManyThreadsCopyAtOnce) {
   STAGING();
   std::list<std::jthread> threads;
   for (int i = 0; i < 8; ++i) {
     threads.emplace_back([i] {
-      for (int round = 0; round < 3; ++round) ExpectRoundTrip(i * 100 + round, cudaStreamPerThread);
+      for (int round = 0; round < 3; ++round)
+        ExpectRoundTrip(i * 100 + round, cudaStreamPerThread, Ints());
     });
   }
   threads.clear();
   ExpectStaged(1, 48);
 }
 
-TEST_F(LargeCopy, GoesOnAfterResetsAndAForkAndInAnExitHandler) {
+TEST_P(StagedCopy, GoesOnAfterResetsAndAForkAndInAnExitHandler) {
   STAGING();
-  ExpectRoundTrip(1, nullptr);
+  ExpectRoundTrip(1, nullptr, Ints());
   ASSERT_OK(cudaDeviceReset());
-  ExpectRoundTrip(2, nullptr);
+  ExpectRoundTrip(2, nullptr, Ints());
   ASSERT_OK(CU(cuDevicePrimaryCtxReset)(0));
-  ExpectRoundTrip(3, nullptr);
+  ExpectRoundTrip(3, nullptr, Ints());
   std::fflush(nullptr);
   if (fork() == 0) std::exit(cudaFree(nullptr) == cudaErrorInitializationError ? 0 : 1);
   int status = -1;
   wait(&status);
   EXPECT_EQ(status, 0);
-  ExpectRoundTrip(4, nullptr);
+  ExpectRoundTrip(4, nullptr, Ints());
   ExpectStaged(8, 8);
 
   static const DeviceBytes& device = *new DeviceBytes;
   std::atexit([] {
-    std::vector<int> host(kInts, 1);
-    if (cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost) != cudaSuccess ||
+    std::vector<int> host(Ints(), 1);
+    if (cudaMemcpy(host.data(), device, Bytes(), cudaMemcpyDeviceToHost) != cudaSuccess ||
         host.back() != 0)
       _exit(1);
   });
 }
 
-TEST_F(LargeCopy, ReportsAFault) {
+TEST_P(StagedCopy, ReportsAFault) {
   STAGING();
   void* device = nullptr;
-  ASSERT_OK(cudaMalloc(&device, kBytes));
-  std::vector<int> host(kInts);
+  ASSERT_OK(cudaMalloc(&device, Bytes()));
+  std::vector<int> host(Ints());
   Dawdle(nullptr);
   ASSERT_OK(Launch(Config(), Fault));
-  EXPECT_EQ(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost),
+  EXPECT_EQ(cudaMemcpy(host.data(), device, Bytes(), cudaMemcpyDeviceToHost),
             cudaErrorIllegalAddress);
 }
 
@@ -462,6 +478,23 @@ void ExpectNoWaitForOtherStreams() {
   ExpectStaged(6, 6);
 }
 
+TEST_F(LargeCopy, ASmallUploadKeepsItsBytesWhileTheNextOnesFollow) {
+  STAGING();
+  constexpr size_t kPart = kInts / 24;
+  const DeviceBytes device;
+  const std::array<Stream, 3> streams;
+  std::vector<int> host(kInts);
+  for (int part = 0; part < 24; ++part) {
+    std::iota(host.begin(), host.begin() + kPart, part * kPart);
+    ASSERT_OK(cudaMemcpyAsync(device.ints() + part * kPart, host.data(), kPart * sizeof(int),
+                              cudaMemcpyHostToDevice, streams[part % 3]));
+  }
+  ASSERT_OK(cudaDeviceSynchronize());
+  ASSERT_OK(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost));
+  EXPECT_TRUE(host == Iota(kInts));
+  ExpectStaged(2, 25);
+}
+
 TEST_F(LargeCopy, WaitsForNoOtherStreamsKernels) {
   STAGING();
   ExpectNoWaitForOtherStreams();
@@ -472,15 +505,15 @@ TEST_F(LargeCopy, WaitsForNoOtherStreamsKernelsWithOneConnection) {
   ExpectNoWaitForOtherStreams();
 }
 
-TEST_F(LargeCopy, TakesNoCpuWhileItWaitsUnderBlockingSync) {
+TEST_P(StagedCopy, TakesNoCpuWhileItWaitsUnderBlockingSync) {
   STAGING();
   ASSERT_OK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
-  ExpectRoundTrip(0, nullptr);
+  ExpectRoundTrip(0, nullptr, Ints());
   const DeviceBytes device;
-  std::vector<int> host(kInts, 1);
+  std::vector<int> host(Ints(), 1);
   ASSERT_OK(cudaLaunchHostFunc(nullptr, [](void*) { sleep(1); }, nullptr));
   const std::clock_t before = std::clock();
-  EXPECT_OK(cudaMemcpy(host.data(), device, kBytes, cudaMemcpyDeviceToHost));
+  EXPECT_OK(cudaMemcpy(host.data(), device, Bytes(), cudaMemcpyDeviceToHost));
   EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
   ExpectStaged(3, 3);
 }

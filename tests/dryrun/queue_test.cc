@@ -323,16 +323,17 @@ TEST(Queue, AnIdleWorkerUsesNoCpu) {
   }));
 }
 
-TEST(Queue, LaunchesPassThroughWhereEachIsWaitedFor) {
+TEST(Queue, LaunchesPassThroughWhereTheWorkerIsSlower) {
   IN_OWN_PROCESS("MYCUDART_BATCH=force");
   Program program;
+  static const pthread_t caller = pthread_self();
   standin::SetHook([](std::string_view function) {
-    if (function == "cuLaunchKernelEx") usleep(200);
+    if (function == "cuLaunchKernelEx" && pthread_self() != caller) usleep(200);
     return CUDA_SUCCESS;
   });
-  for (int i = 0; i < 1000; ++i) ASSERT_OK(program.Launch() ?: cudaStreamSynchronize(nullptr));
+  for (int i = 0; i < 10'000; ++i) ASSERT_OK(program.Launch() ?: cudaStreamSynchronize(nullptr));
   EXPECT_EQ(program.Submitted(), program.expected);
-  EXPECT_THAT(Queued(), AllOf(testing::Gt(0), testing::Lt(500)));
+  EXPECT_THAT(Queued(), AllOf(testing::Gt(0), testing::Lt(3000)));
 }
 
 TEST(Queue, TheCacheIsBoundedAndMakesRoomInTime) {

@@ -7,6 +7,7 @@
 #include <random>
 #include <thread>
 
+#include "base/cpus.h"
 #include "dryrun/dryrun_test.h"
 #include "mycudart/counters.h"
 
@@ -48,8 +49,8 @@ TEST(Staging, OddSizesAndAlignmentsCopyJustTheirBytes) {
   const std::string source = Noise(kRoom);
   char* device = DeviceMemory(kRoom);
   std::mt19937 random(3);
-  for (const size_t size :
-       {8 * kMiB, 8 * kMiB + 1, 16 * kMiB - 1, 16 * kMiB + 63, 17 * kMiB + 4099}) {
+  for (const size_t size : {kMiB / 2, 3 * kMiB + 5, 8 * kMiB - 1, 8 * kMiB, 8 * kMiB + 1,
+                            16 * kMiB - 1, 16 * kMiB + 63, 17 * kMiB + 4099}) {
     const size_t from = random() % 100;
     const size_t at = random() % 100;
     const size_t to = random() % 100;
@@ -64,7 +65,7 @@ TEST(Staging, OddSizesAndAlignmentsCopyJustTheirBytes) {
     ASSERT_OK(cudaMemcpy(&back[to], device + at, size, cudaMemcpyDefault));
     EXPECT_TRUE(back == placed(to)) << size;
   }
-  EXPECT_EQ(Staged(), 10);
+  EXPECT_EQ(Staged(), 16);
 }
 
 TEST(Staging, RandomBoxesCopyJustTheirBytes) {
@@ -129,7 +130,7 @@ TEST(Staging, TheDriverKeepsWhatItHasToJudgeOrDoesAsWell) {
   EXPECT_EQ(device[0], 0);
 
   void* other = nullptr;
-  EXPECT_OK(cudaMemcpy(device, host.data(), 8 * kMiB - 1, cudaMemcpyHostToDevice));
+  EXPECT_OK(cudaMemcpy(device, host.data(), kMiB / 2 - 1, cudaMemcpyHostToDevice));
   EXPECT_OK(cudaMallocHost(&other, kSize)
                 ?: cudaMemcpy(device, other, kSize, cudaMemcpyHostToDevice));
   EXPECT_OK(cudaMallocManaged(&other, kSize)
@@ -150,9 +151,10 @@ TEST(Staging, IsOffByDefault) {
   EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());
 }
 
-TEST(Staging, IsConsideredUnderFast) {
+TEST(Staging, IsConsideredUnderFastWithFourCpus) {
   IN_OWN_PROCESS("MYCUDART_FAST=1", "MYCUDART_LOG=off");
-  EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), Not(IsEmpty()));
+  const bool is_considered = !CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }).empty();
+  EXPECT_EQ(is_considered, AllowedCpus() >= 4);
 }
 
 TEST(Staging, OneCpuIsLeftToTheDriver) {

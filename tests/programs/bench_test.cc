@@ -15,6 +15,38 @@ TEST(Bench, NamesWhatIsWrong) {
   EXPECT_THAT(no_gpu.err, HasSubstr("the benchmark needs a GPU"));
 }
 
+TEST(Bench, TimesAProgramThreeWaysAndSaysWhatFastHasDone) {
+  const Words environment = OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0"};
+  const Outcome table =
+      Execute({kCommand, "bench", "--rounds", "2", "--", "echo", "a b"}, environment);
+  EXPECT_THAT(table.out,
+              AllOf(testing::ContainsRegex(
+                        "run --fast +[0-9.]+[a-z]+ +[0-9.]+ +[0-9.]+ to [0-9.]+ +the same\n"),
+                    HasSubstr("nothing was queued, staged or cached")));
+  EXPECT_EQ(table.err, "");
+  const Outcome outcome = Execute({kCommand, "bench", "--json", "--rounds", "2",
+                                   MYCUDART_BUILD_DIR "/tests/traced_ours", "steps", "100"},
+                                  environment);
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const auto json = nlohmann::json::parse(outcome.out);
+  EXPECT_EQ(json["rounds"], 2);
+  EXPECT_DOUBLE_EQ(json["fast"]["times_as_fast"], json["alone"]["median_ns"].get<double>() /
+                                                      json["fast"]["median_ns"].get<double>());
+  EXPECT_THAT(json["summary"][0], HasSubstr(" of 100 launches"));
+}
+
+TEST(Bench, SaysWhereAProgramDiffersOrFails) {
+  const auto bench = [](const char* script) {
+    return Execute({kCommand, "bench", "--rounds", "1", "--", "sh", "-c", script});
+  };
+  EXPECT_THAT(bench("echo $MYCUDART_FAST").out,
+              testing::ContainsRegex("the same\n.*--fast.*DIFFERENT\n"));
+  EXPECT_THAT(bench("echo $$").out, HasSubstr("differs from run to run even alone"));
+  const Outcome failed = bench("echo why >&2; exit $MYCUDART_FAST");
+  EXPECT_EQ(failed.status, 1);
+  EXPECT_EQ(failed.err, "why\nmycudart: sh has ended with status 1 under mycudart run --fast\n");
+}
+
 TEST(Bench, OnAGpuEachWayOfMeasuringGivesARatio) {
   SKIP_WITHOUT_GPU();
   const Outcome outcome =

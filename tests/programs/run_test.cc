@@ -39,7 +39,7 @@ TEST(KeepRuntime, LeavesOnlyTheShimEvenInsideAnotherRun) {
 TEST(Commands, RefuseAnOptionOrAWordThatTheyDoNotKnow) {
   for (const Words& words : {Words{"inspect", kCommand, "--sm60"}, Words{"inspect", "a", "--", "b"},
                              Words{"report", "a", "--sumary"}, Words{"doctor", "--jsno"},
-                             Words{"bench", "fast"}, Words{"status", "1", "--al"}}) {
+                             Words{"status", "1", "--al"}}) {
     const Outcome outcome = Execute(Words{kCommand} + words);
     EXPECT_NE(outcome.status, 0);
     EXPECT_THAT(outcome.err, AllOf(HasSubstr("not expected"), HasSubstr(words.back())));

@@ -9,13 +9,6 @@ using namespace layers::staging;
 
 constexpr size_t kMiB = 1 << 20;
 
-TEST(StagingRules, NothingIsPinnedBeforeItWouldPay) {
-  EXPECT_FALSE(IsRingWorthPinning(32 * kMiB, 64 * kMiB));
-  EXPECT_FALSE(IsRingWorthPinning(256 * kMiB - 1, 512 * kMiB - 1));
-  EXPECT_TRUE(IsRingWorthPinning(256 * kMiB, 256 * kMiB));
-  EXPECT_TRUE(IsRingWorthPinning(8 * kMiB, 512 * kMiB));
-}
-
 TEST(StagingRules, WorkersGoByTheSizeTheDirectionAndTheCpus) {
   EXPECT_EQ(WorkersFor(256 * kMiB, /*to_device=*/true, 3), 0);
   EXPECT_EQ(WorkersFor(256 * kMiB, /*to_device=*/true, 4), 3);

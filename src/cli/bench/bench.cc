@@ -7,10 +7,11 @@
 
 #include "bench/affinity.h"
 #include "bench/worker_pool.h"
+#include "cli/bench/own_program.h"
 #include "cli/commands.h"
 #include "cli/folders.h"
 #include "cli/json.h"
-#include "cli/run/environment.h"
+#include "cli/run/program.h"
 #include "driver/loader.h"
 #include "mycudart/version.h"
 
@@ -89,7 +90,7 @@ std::vector<Row> ChooseRows(const BenchOptions& options) {
       throw Failure(
           Concat("no row has \"", text,
                  "\" in its name. The groups are fast, calls, copies, first copy, batching, "
-                 "start and PyTorch"),
+                 "start, PyTorch and debug"),
           2);
     }
   }
@@ -148,20 +149,29 @@ void Bench(const BenchOptions& options) {
 }  // namespace
 
 void AddBench(CLI::App& app) {
-  CLI::App* command =
-      app.add_subcommand("bench", "Compare our speed with NVIDIA's runtime and the bare driver");
+  CLI::App* command = app.add_subcommand(
+      "bench", "Time your program with and without mycudart, or run our own benchmark");
   command->footer(
-      "All rows take over ten minutes, on the first visible GPU.\n\nExamples:\n"
+      "After the options may come [--] PROGRAM [ARGS...], which is then run several times alone, "
+      "under run and under run --fast. Without one, all rows take about ten minutes, on the first "
+      "visible GPU.\n\nExamples:\n"
+      "  mycudart bench -- ./app --size 1024\n"
       "  mycudart bench\n"
       "  mycudart bench --only fast --only \"256 MiB\"\n"
       "  mycudart bench --json > figures.json");
   const auto options = std::make_shared<BenchOptions>();
   command->add_option("--only", options->only, "Only rows with this text in their group or name");
   command
-      ->add_option("--rounds", options->rounds, "Rounds for each row, in place of its own number")
+      ->add_option("--rounds", options->rounds,
+                   "How many rounds to time: 7 for a program, and otherwise each row's own number")
       ->check(CLI::Range(1, 100'000));
   command->add_flag("--json", options->json, "Print JSON in place of the table");
-  command->callback([options] { Bench(*options); });
+  const auto action = [options](const std::vector<std::string>& words) {
+    if (words.empty()) return Bench(*options);
+    if (!options->only.empty()) throw Failure("--only chooses rows, and a program has none", 2);
+    BenchOwnProgram(words, options->rounds ?: 7, options->json);
+  };
+  TakeProgram(*command, action, /*is_optional=*/true);
 }
 
 }  // namespace mycudart::cli

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <set>
+#include <unordered_set>
 
 #include "base/settings.h"
 #include "cli/commands.h"
@@ -22,15 +22,13 @@ namespace fs = std::filesystem;
 
 constexpr const char* kShim = "libmycudart_shim.so";
 
-// Its functions of the driver API, and of ours. Nothing, if it is no library.
-std::set<std::string> ReadExports(const fs::path& library) try {
+// Those whose names pass the test. Nothing, if it is no library.
+std::vector<std::string> ReadExports(const fs::path& library, const auto& is_wanted) try {
   const MappedFile file(library);
   const image::ElfFile elf(file.bytes());
-  std::set<std::string> names;
+  std::vector<std::string> names;
   for (const image::ElfFile::Symbol& symbol : elf.Symbols(SHT_DYNSYM)) {
-    const bool is_api = symbol.name.starts_with("cu") && !symbol.name.starts_with("cudbg");
-    if (symbol.section != nullptr && (is_api || symbol.name == "mycudartShimPathFor"))
-      names.emplace(symbol.name);
+    if (symbol.section != nullptr && is_wanted(symbol.name)) names.emplace_back(symbol.name);
   }
   return names;
 } catch (const std::runtime_error&) {
@@ -51,8 +49,10 @@ bool IsDriver(const std::string& preload) {
 // Empty if there is none.
 fs::path FindDriver() {
   for (const std::string& path : driver::FindCandidates()) {
-    const std::set<std::string> exports = ReadExports(path);
-    if (exports.contains("cuInit") && !exports.contains("mycudartShimPathFor")) return path;
+    const auto is_mark = [](auto name) {
+      return name == "cuInit" || name == "mycudartShimPathFor";
+    };
+    if (ReadExports(path, is_mark) == std::vector<std::string>{"cuInit"}) return path;
   }
   return {};
 }
@@ -127,9 +127,13 @@ bool Environment::PreloadShim() {
 
 // A program that is linked to a function newer than the shim's finds it behind the shim.
 void Environment::PreloadNewerFunctions() {
-  std::vector<std::string> newer;
-  std::ranges::set_difference(ReadExports(driver_), ReadExports(PrivateFolder() / kShim),
-                              std::back_inserter(newer));
+  const auto is_api = [](auto name) {
+    return name.starts_with("cu") && !name.starts_with("cudbg");
+  };
+  const std::vector<std::string> ours = ReadExports(PrivateFolder() / kShim, is_api);
+  const std::unordered_set<std::string_view> known(ours.begin(), ours.end());
+  const std::vector<std::string> newer =
+      ReadExports(driver_, [&](auto name) { return is_api(name) && !known.contains(name); });
   if (newer.empty()) return;
   if (const fs::path folder = DefineNewerFunctions(newer); !folder.empty()) {
     Preload(OnlyForGlibc(folder) / kNewerLibrary);

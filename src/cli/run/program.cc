@@ -51,17 +51,18 @@ std::string OutputOf(const std::string& command) {
 }
 
 // Not a positional option: CLI11 would read "[1,2]" in one as a list.
-void TakeProgram(CLI::App& subcommand,
-                 std::function<void(const std::vector<std::string>&)> action) {
+void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action,
+                 bool is_optional) {
   subcommand.prefix_command();
   // The parent gets what follows "--". For any other subcommand, it has to refuse what is left
   // over.
   subcommand.preparse_callback(
       [&subcommand](size_t) { subcommand.get_parent()->prefix_command(); });
-  subcommand.callback([&subcommand, action = std::move(action)] {
+  subcommand.callback([&subcommand, is_optional, action = std::move(action)] {
     std::vector<std::string> command = subcommand.get_parent()->remaining(/*recurse=*/true);
     if (!command.empty() && command.front() == "--") command.erase(command.begin());
     const std::string& name = subcommand.get_name();
+    if (command.empty() && is_optional) return action(command);
     if (command.empty())
       throw Failure(Concat(name, " needs a program: mycudart ", name, " [--] PROGRAM ARGS"), 2);
     if (command.front().starts_with('-'))
@@ -73,7 +74,7 @@ void TakeProgram(CLI::App& subcommand,
 void AddFastOption(CLI::App& subcommand) {
   subcommand.add_flag_callback(
       "--fast", [] { settings::kFast.Set("1"); },
-      "Submit launches from a worker thread, and split large copies among several");
+      "Speed up launches, pageable copies and allocations, with more threads and memory");
 }
 
 void AddKeepRuntimeOption(CLI::App& subcommand) {
@@ -134,7 +135,7 @@ std::string WhatOurRuntimeLacks(const std::string& program, const image::Linkage
     return Concat(program, " needs ", linkage.shared, ", and mycudart is not installed for CUDA ",
                   wanted);
   }
-  if (!linkage.dynamic) return {};
+  if (!linkage.needs_other_libraries) return {};
   Environment environment;
   environment.PreloadRuntime(linkage);
   const auto missing = FindMissingImport(TryLinking(Locate(program), environment));

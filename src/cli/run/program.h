@@ -12,7 +12,8 @@ namespace mycudart::cli {
 
 // Has `action` called with the words from the first that is no option of `subcommand`, or from
 // after "--", exactly as they were given.
-void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action);
+void TakeProgram(CLI::App& subcommand, std::function<void(const std::vector<std::string>&)> action,
+                 bool is_optional = false);
 
 // For the commands that start a program. The last adds both, and --no-shim.
 void AddFastOption(CLI::App& subcommand);

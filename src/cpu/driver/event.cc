@@ -52,6 +52,22 @@ CUresult cuEventRecordWithFlags(CUevent event, CUstream handle, unsigned flags) 
   return CallOnStream(handle, [=](Stream& stream) { return RecordOn(stream, event, flags); });
 }
 
+CUresult cuCtxRecordEvent(CUcontext context, CUevent handle) {
+  return CallOn<Event>(handle, [=](Event& event) {
+    if (event.context != context) return CUDA_ERROR_INVALID_HANDLE;
+    std::vector<Marker> ends;
+    for (const Stream* stream : AllStreams()) {
+      if (stream->context == context && stream->last != nullptr) ends.push_back(stream->last);
+    }
+    Stream after_all;
+    after_all.context = context;
+    after_all.flags = CU_STREAM_NON_BLOCKING;
+    for (const Marker& end : ends) Submit(after_all, nullptr, Caller::kGoesOn, end);
+    RecordEvent(event, after_all);
+    return CUDA_SUCCESS;
+  });
+}
+
 CUresult cuStreamWaitEvent(CUstream handle, CUevent awaited, unsigned flags) {
   return CallOnStream(handle, [=](Stream& stream) {
     const auto* event = Find<Event>(awaited);

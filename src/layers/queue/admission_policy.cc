@@ -29,7 +29,7 @@ AdmissionPolicy::AdmissionPolicy(const Machine& machine)
 }
 
 Admission AdmissionPolicy::CheckWaking() {
-  constexpr int kCallsToWake = 8;
+  constexpr int kCallsToWake = 16;  // So that a short loop pays nothing for the queue.
   constexpr auto kCpusStayAsTheyAre = std::chrono::milliseconds(50);
   const Duration now = machine_.now();
   if (now >= window_end_.load()) {

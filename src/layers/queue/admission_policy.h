@@ -59,7 +59,7 @@ class AdmissionPolicy {
   const int calls_of_a_loop_;  // In a window.
   std::atomic<Duration> paused_until_{};
   std::atomic<unsigned> checks_{0};
-  std::atomic<Admission> why_{Admission::kWaits};
+  std::atomic<Admission> why_{Admission::kOneCpu};
   std::atomic<Duration> window_end_{};
   std::atomic<int> calls_in_window_{0};
   std::atomic<Duration> cpus_known_until_{};

@@ -112,6 +112,7 @@ size_t Graphs::TryLaunch(Sequence sequence) try {
     if (!HasEarnedGraph(hash, *length) || !ConfirmKernels(sequence) || !MakeRoom()) return 0;
     found = graphs_.try_emplace(hash, sequence.front()->target).first;
     found->second.last_used = clock_;
+    ++built_;
     // One that cannot be built stays as it is, so that this is not tried again and again.
     found->second.Build(sequence, unpacker_).IgnoreError();
   }

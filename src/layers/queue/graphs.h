@@ -26,6 +26,9 @@ class Graphs {
 
   void Clear();
 
+  // Any thread may ask how many there have been.
+  uint64_t built() const { return built_; }
+
  private:
   class Graph {
    public:
@@ -63,6 +66,7 @@ class Graphs {
   size_t missed_ = 0;                           // Launches that had no graph, since the last build.
   std::unordered_map<uint64_t, Graph> graphs_;  // By hash.
   uint64_t clock_ = 0;                          // Counts launches.
+  std::atomic<uint64_t> built_{0};
   Unpacker unpacker_;
 };
 

@@ -45,6 +45,7 @@ void Accept(const Request& request, const Target& target, uint64_t changes) {
 CUresult LaunchKernel(const KernelLaunch& launch) {
   const LaunchWrapper next = LauncherBelow(kQueueLayer);
   Queue& queue = TheQueue();
+  queue.CountLaunch();
   Target target;
   Admission admission = queue.Admit(launch.stream, &target);
   if (admission != Admission::kQueued && queue.empty()) {
@@ -58,8 +59,7 @@ CUresult LaunchKernel(const KernelLaunch& launch) {
 
   queue.stats().CountPassed(admission);
   queue.WaitFor({"launches that were not queued", Wait::kInOrder, launch.stream,
-                 request ? 0 : LastUseOfEventsIn(launch.config),
-                 /*is_first_use=*/admission == Admission::kNew});
+                 request ? 0 : LastUseOfEventsIn(launch.config)});
   const uint64_t changes = queue.changes();
   const CUresult result = next(launch);
   if (result == CUDA_SUCCESS && admission == Admission::kNew)
@@ -112,7 +112,7 @@ void WrapQuestion(Function function) {
     std::pair<const void*, unsigned long long> key(std::get<handle_index>(std::tuple(args...)), 0);
     driver::cuCtxGetId(nullptr, &key.second).IgnoreError();
     if (queue.Locked([&] { return Accepted().loaded.contains(key); })) return next(args...);
-    queue.WaitFor({Function::kName, Wait::kInOrder, {}, 0, /*is_first_use=*/true});
+    queue.WaitFor({Function::kName, Wait::kInOrder});
     const CUresult result = next(args...);
     Guarded([&] { queue.Locked([&] { Accepted().loaded.insert(key); }); });
     return result;

@@ -9,6 +9,7 @@
 #include "base/wait.h"
 #include "driver/contexts.h"
 #include "layers/captures.h"
+#include "layers/counters.h"
 #include "layers/devices.h"
 
 namespace mycudart::layers::queue {
@@ -33,6 +34,7 @@ Queue::Queue(const Options& options) : options_(options) { streams_.reserve(kMos
 
 Admission Queue::Admit(CUstream stream, Target* target) {
   if (!wanted_.load(std::memory_order_relaxed) || is_worker) return Admission::kOff;
+  if (!trials_.queues()) return Admission::kSlower;
   if (const Admission paused = policy_.Check(); paused != Admission::kQueued) return paused;
   if (IsAnyCaptureOpen()) return Admission::kCapture;
   // The worker's per-thread stream is another one.
@@ -74,7 +76,6 @@ Admission Queue::Add(const Target& target,
     return admission;
   stream->last = position;
   owner_.store(self, std::memory_order_relaxed);
-  budget_.CountCall();
   ring_.Add();
   return Admission::kQueued;
 } catch (const std::bad_alloc&) {
@@ -116,7 +117,6 @@ bool Queue::WaitFor(const Wait& wait) {
   });
   if (ring_.finished() < wanted) overtaken_ = wanted;
   stats_.CountWait(wait.function);
-  if (!wait.is_first_use) CountWait(Clock::now() - start);
   return true;
 }
 
@@ -127,10 +127,11 @@ bool Queue::IsPending(std::optional<CUstream> stream, Position position) {
   return true;
 }
 
-void Queue::CountWait(Clock::duration waited) {
-  if (options_.worker.hold || policy_.Check() != Admission::kQueued) return;
-  const WaitBudget::Duration pause = Locked([&] { return budget_.CountWait(waited); });
-  if (pause != WaitBudget::Duration::zero()) policy_.Pause(pause, Admission::kWaits);
+void Queue::EndStretch() {
+  if (trials_.NeedsEmptyQueue()) Guarded([&] { WaitFor({"trials", Wait::kInOrder}); });
+  const Position finished = ring_.finished();
+  trials_.EndStretch({Clock::now().time_since_epoch(), ring_.added() - finished,
+                      counters[mycudartLaunchesReplayed], worker_.graphs_built()});
 }
 
 Queue::Stream Queue::Describe(CUstream stream) {
@@ -229,6 +230,7 @@ void Queue::ForgetAll() {
 void Queue::TakeAllStreams() {
   const std::scoped_lock lock(mutex_);
   all_streams_ = true;
+  if (options_.needs_spare_cpu) StartWorker();  // Now, and not in the middle of a timed loop.
   wanted_ = !stopped_;
 }
 

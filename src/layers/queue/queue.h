@@ -11,7 +11,6 @@
 
 #include "base/mutex.h"
 #include "layers/queue/admission_policy.h"
-#include "layers/queue/wait_budget.h"
 #include "layers/queue/worker.h"
 
 namespace mycudart::layers::queue {
@@ -31,8 +30,6 @@ struct Wait {
   Extent extent;
   std::optional<CUstream> stream = std::nullopt;  // What CUDA's rules put before work on it.
   Position position = 0;
-  // Of a kernel. Such a wait does not come again, and so is not held against the queue.
-  bool is_first_use = false;
   int device = -1;  // For kDevice. All of them, if it is not known.
 };
 
@@ -44,6 +41,12 @@ class Queue {
   };
 
   explicit Queue(const Options& options);
+
+  // To be called before each launch, whether it is queued or not.
+  void CountLaunch() {
+    if (!options_.worker.hold && trials_.CountLaunch()) [[unlikely]]
+      EndStretch();
+  }
 
   // The first step of queueing a call. It fills in `target`.
   Admission Admit(CUstream stream, Target* target);
@@ -126,11 +129,12 @@ class Queue {
   Position LastBefore(CUstream stream);
   Position LastNeededBy(const Wait& wait);
   bool StartWorker();
-  void CountWait(Clock::duration waited);
+  [[gnu::cold]] void EndStretch();
 
   const Options options_;
   Ring ring_;
-  Worker worker_{ring_, options_.worker};
+  Trials trials_;
+  Worker worker_{ring_, trials_, options_.worker};
   AdmissionPolicy policy_{{}};
   std::atomic<bool> wanted_{false};
   std::atomic<bool> abandoned_{false};  // Nobody waits for the worker any more.
@@ -145,7 +149,6 @@ class Queue {
   bool all_streams_ = false;
   std::vector<Stream> streams_;
   std::multiset<CUstream> scopes_;
-  WaitBudget budget_;
 };
 
 // Set before the first wrapper is, and never destroyed.

@@ -72,12 +72,15 @@ class Ring {
     } while (Clock::now() < end);
     NoteHelperCpuTime();
     woken_ = 0;
+    Sleep(has_news, deadline);
+  }
+
+  // The worker also begins with this.
+  void Sleep(const auto& has_news, Clock::time_point deadline) {
     asleep_ = true;
     if (!has_news()) SleepWhile(woken_, 0, deadline - Clock::now());
     asleep_ = false;
   }
-
-  void NoteWorkerStarted() { asleep_ = false; }
 
  private:
   std::array<Command, kSlots> slots_;

@@ -7,7 +7,7 @@
 //                        the wrappers: which calls may be queued, and what the others wait for
 //   queue.cc             the callers' side: adding a command, and waiting
 //   admission_policy.cc  whether calls are queued just now
-//   wait_budget.h        whether queueing pays
+//   trials.cc            whether the queue and its graphs pay
 //   stats.cc             what it says at exit
 //   ring.h               the commands between the two sides
 //   worker.cc, graphs.cc the other side

@@ -23,7 +23,7 @@ constexpr std::array<const char*, static_cast<size_t>(Admission::kCount)> kReaso
     "they came too far apart",
     "the program has only one CPU",
     "CPUs were busy",
-    "waits for the queue cost more than it gained"};
+    "the program was measured to be faster without the queue"};
 
 }  // namespace
 
@@ -36,11 +36,18 @@ void QueueStats::Print() {
   const uint64_t queued = counters[mycudartLaunchesHeld];
   const uint64_t staged = counters[mycudartCopiesStaged];
   const uint64_t passed = std::accumulate(passed_.begin(), passed_.end(), uint64_t{0});
-  if (queued + passed + staged == 0) return;
+  const uint64_t reused = counters[mycudartAllocationsReused];
+  const uint64_t pinned = counters[mycudartAllocationsPinned];
+  if (queued + passed + staged + reused + pinned == 0) return;
   Log(LogLevel::kError,
       Concat("queued ", WithCommas(queued), " of ", Count(queued + passed, "launch", "launches"),
              ", replayed ", WithCommas(counters[mycudartLaunchesReplayed]),
              " of those in graphs, and staged ", Count(staged, "copy", "copies")));
+  if (reused + pinned != 0) {
+    Log(LogLevel::kError,
+        Concat("took ", Count(reused, "allocation", "allocations"), " from the cache, and pinned ",
+               WithCommas(pinned), " in huge pages"));
+  }
 
   std::string line;
   if (passed != 0) {

@@ -22,7 +22,7 @@ enum class Admission : uint8_t {
   kSparse,
   kOneCpu,
   kBusyCpus,
-  kWaits,
+  kSlower,
   kCount,
 };
 
@@ -35,7 +35,7 @@ class QueueStats {
   // `function` has to last as long as the process.
   void CountWait(std::string_view function);
 
-  // One or two lines. None for a process that has launched and staged nothing.
+  // Up to three lines. None for a process that has given `--fast` nothing to do.
   void Print();
 
  private:

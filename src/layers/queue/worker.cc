@@ -41,7 +41,8 @@ void Worker::Run() {
   is_worker = true;
   pthread_setname_np(pthread_self(), "mycudart-queue");
   const OutsideCaptures outside_captures;
-  ring_.NoteWorkerStarted();
+  const auto has_work = [&] { return stopping_ || !ring_.empty(); };
+  ring_.Sleep(has_work, Clock::time_point::max());
   std::optional<Clock::time_point> held_until;
   while (!stopping_) {
     const Position added = ring_.added();
@@ -68,10 +69,11 @@ void Worker::Run() {
 
 // Those at the head of the ring that one graph could stand for.
 Sequence Worker::FirstLaunches(Position added) {
+  if (!options_.uses_graphs || !trials_.uses_graphs()) return {};
   size_t count = 0;
   for (Position next = ring_.finished() + 1; next <= added && count < launches_.size(); ++next) {
     Command& command = ring_[next];
-    if (!options_.uses_graphs || command.kernel == nullptr || !command.kernel->suits_graphs) break;
+    if (command.kernel == nullptr || !command.kernel->suits_graphs) break;
     if (count != 0 && command.target != launches_.front()->target) break;
     launches_[count++] = &command;
   }

@@ -4,6 +4,7 @@
 
 #include "layers/queue/graphs.h"
 #include "layers/queue/ring.h"
+#include "layers/queue/trials.h"
 
 namespace mycudart::layers::queue {
 
@@ -17,7 +18,8 @@ class Worker {
     std::optional<Clock::duration> hold;  // The longest that a launch waits for others to join it.
   };
 
-  Worker(Ring& ring, Options options) : ring_(ring), options_(options) {}
+  Worker(Ring& ring, const Trials& trials, Options options)
+      : ring_(ring), trials_(trials), options_(options) {}
 
   // Does nothing if it has started already. Throws std::system_error.
   void Start();
@@ -27,6 +29,8 @@ class Worker {
   // Leaves it behind if it is still in a driver call then, as it also is when it starts and ends.
   void StopBy(Clock::time_point deadline);
   void ForgetGraphs() { graphs_.Clear(); }
+
+  uint64_t graphs_built() const { return graphs_.built(); }
 
   // The error of the first command that has failed since the last call.
   Status TakeFailure() { return failure_.exchange(cudaSuccess); }
@@ -39,6 +43,7 @@ class Worker {
   void Fail(const Command& command, Status status);
 
   Ring& ring_;
+  const Trials& trials_;
   const Options options_;
   std::thread thread_;
   std::atomic<bool> stopping_{false};

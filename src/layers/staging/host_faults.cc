@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "driver/mirror.h"
+#include "layers/helpers.h"
 
 namespace mycudart::layers::staging {
 namespace {
@@ -17,7 +18,7 @@ bool IsHandled(int signal) {
 
 // Has the kernel take each page's fault now. It returns an error where an access would raise a
 // signal, and also before Linux 5.14, which lacks this advice.
-bool Populate(uintptr_t start, size_t size, bool for_writing) {
+bool TakeFaults(uintptr_t start, size_t size, bool for_writing) {
   constexpr int kPopulateRead = 22;
   constexpr int kPopulateWrite = 23;
   const size_t head = start % getpagesize();
@@ -32,7 +33,18 @@ bool MayReachFaultHandler(const Transfer& transfer) {
   const size_t span = transfer.SpanOf(transfer.host);
   // Wide gaps between rows would take memory that the copy does not.
   return span > 2 * transfer.box.bytes() ||
-         !Populate(transfer.host.start, span, /*for_writing=*/!transfer.to_device);
+         !TakeFaults(transfer.host.start, span, /*for_writing=*/!transfer.to_device);
+}
+
+// Memory that has just been allocated has no pages, and getting them one by one takes several times
+// as long as the copy. All of a plain copy's destination is about to be written in any case.
+void PrepareDestination(const Transfer& transfer, int helpers) {
+  const size_t size = transfer.box.bytes();
+  if (transfer.to_device || size < 2 * kHugePage || transfer.SpanOf(transfer.host) != size) return;
+  const size_t page = getpagesize();
+  unsigned char is_resident = 1;
+  mincore(Pointer((transfer.host.start + size / 2) / page * page), page, &is_resident);
+  if ((is_resident & 1) == 0) Populate(Pointer(transfer.host.start), size, helpers);
 }
 
 }  // namespace mycudart::layers::staging

@@ -8,4 +8,7 @@ namespace mycudart::layers::staging {
 // False if the buffer is accessible, or if a fault would end the process on any thread.
 bool MayReachFaultHandler(const Transfer& transfer);
 
+// Takes the page faults of a download ahead of it, if its memory is untouched.
+void PrepareDestination(const Transfer& transfer, int helpers);
+
 }  // namespace mycudart::layers::staging

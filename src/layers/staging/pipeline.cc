@@ -28,12 +28,6 @@ constexpr size_t kLeadBytes = 128 << 10;
 
 size_t DivideRoundingUp(size_t count, size_t unit) { return (count + unit - 1) / unit; }
 
-// Whether the program has asked that threads which wait for the GPU give up their CPUs.
-bool WaitsBySleeping() {
-  unsigned flags = 0;
-  return driver::cuCtxGetFlags(&flags).ok() && (flags & CU_CTX_SCHED_BLOCKING_SYNC) != 0;
-}
-
 // Copies those bytes of the transfer between the program's memory and the ring.
 void CopyOnHost(const Transfer& transfer, Ring& ring, size_t position, size_t end) {
   const size_t width = transfer.box.width;
@@ -252,6 +246,11 @@ class CopyGraph {
 };
 
 }  // namespace
+
+bool WaitsBySleeping() {
+  unsigned flags = 0;
+  return driver::cuCtxGetFlags(&flags).ok() && (flags & CU_CTX_SCHED_BLOCKING_SYNC) != 0;
+}
 
 std::optional<Status> RunPipeline(const Transfer& transfer, CUstream stream, Ring& ring,
                                   int workers) {

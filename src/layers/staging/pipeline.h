@@ -32,6 +32,9 @@ struct Ring {
   std::array<Counter, kSlots> host_pieces;  // How many pieces the workers have copied in each slot.
 };
 
+// Whether the program has asked that threads which wait for the GPU give up their CPUs.
+bool WaitsBySleeping();
+
 // When this returns, the copy is complete and the ring is free. Returns nothing, having copied
 // nothing, if threads cannot be had, or the driver will not build or launch the graph.
 std::optional<Status> RunPipeline(const Transfer& transfer, CUstream stream, Ring& ring,

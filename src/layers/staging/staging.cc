@@ -17,14 +17,32 @@
 #include "driver/streams.h"
 #include "layers/counters.h"
 #include "layers/families.h"
+#include "layers/helpers.h"
 #include "layers/memory.h"
 #include "layers/staging/eligible.h"
 #include "layers/staging/host_faults.h"
-#include "layers/staging/pipeline.h"
+#include "layers/staging/one_piece.h"
 #include "layers/staging/rules.h"
 
 namespace mycudart::layers::staging {
 namespace {
+
+Ring* MapRing() {
+  void* start = MapHugePages(sizeof(Ring));
+  if (start == nullptr) return nullptr;
+  madvise(start, sizeof(Ring), MADV_DONTFORK);
+  return new (start) Ring;
+}
+
+// Getting its pages is most of what a ring costs. A helper does that for the first one, while the
+// program makes its context.
+constinit std::atomic<Ring*> spare_ring{nullptr};
+
+void PrepareSpareRing() {
+  Ring* ring = MapRing();
+  if (ring != nullptr) Populate(ring, sizeof(Ring), /*helpers=*/0);
+  spare_ring = ring;
+}
 
 // The ring that a device's staged copies share, one at a time. Each device has its own, because a
 // reset unpins what its context has pinned. The memory is ours, and only registered with the
@@ -33,22 +51,18 @@ class PinnedRing {
  public:
   std::unique_lock<Mutex> TryLock() { return {mutex_, std::try_to_lock}; }
 
-  // Counts a copy that could be staged, and says whether the ring is worth having by now.
-  bool Earn(size_t count) {
-    earned_ += count;
-    return ring_ != nullptr || IsRingWorthPinning(count, earned_);
-  }
-
   // Null if it cannot be had, which is then not tried again.
   Ring* Pin() {
     if (refused_) return nullptr;
-    if (ring_ == nullptr) Map();
+    if (ring_ == nullptr) ring_ = spare_ring.exchange(nullptr) ?: MapRing();
     if (ring_ != nullptr && (Memory(ring_).IsPinned() || Register())) return ring_;
     Unmap();
     refused_ = true;
     Log(LogLevel::kInfo, "no pinned memory can be had, so the driver does all pageable copies");
     return nullptr;
   }
+
+  OnePiece& one_piece() { return one_piece_; }
 
   void Release() {
     if (ring_ != nullptr && below(driver::cuMemHostUnregister, ring_).ok()) Unmap();
@@ -61,21 +75,12 @@ class PinnedRing {
     return status.ok() || status == cudaErrorHostMemoryAlreadyRegistered;
   }
 
-  void Map() {
-    void* start =
-        mmap(nullptr, sizeof(Ring), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) return;
-    madvise(start, sizeof(Ring), MADV_HUGEPAGE);
-    madvise(start, sizeof(Ring), MADV_DONTFORK);
-    ring_ = new (start) Ring;
-  }
-
   void Unmap() {
     if (ring_ != nullptr) munmap(std::exchange(ring_, nullptr), sizeof(Ring));
   }
 
   Mutex mutex_;
-  size_t earned_ = 0;
+  OnePiece one_piece_;
   Ring* ring_ = nullptr;
   bool refused_ = false;
 };
@@ -93,6 +98,7 @@ bool IsRequested() {
 
 // For a plug-in with the static runtime. At exit, the driver has shut down by now, and refuses.
 [[gnu::destructor]] void ReleaseRings() {
+  if (Ring* spare = spare_ring.exchange(nullptr)) munmap(spare, sizeof(Ring));
   PinnedRing* all = rings.Get();
   for (int device = 0; all != nullptr && !IsForkedChild() && device < DeviceCount(); ++device) {
     if (const auto lock = all[device].TryLock()) all[device].Release();
@@ -104,45 +110,49 @@ bool IsPlainStream(CUstream stream, CUcontext context) {
   return TakesWork(stream) && GetStreamContext(stream, &owner).ok() && owner == context;
 }
 
-// A thread that has found too few CPUs does not look again at once: with all that leads up to it,
-// that is 3% of the smallest copy.
-using Clock = std::chrono::steady_clock;
-constexpr auto kPause = std::chrono::milliseconds(20);
-constinit thread_local Clock::time_point paused_until;
-
-int ChooseWorkers(const Transfer& transfer) {
-  const auto with = [&](int cpus) {
-    return WorkersFor(transfer.box.bytes(), transfer.to_device, cpus);
-  };
-  int workers = with(AllowedCpus());
-  if (workers != 0) workers = std::min(workers, with(IdleCpus()));
-  if (workers == 0) paused_until = Clock::now() + kPause;
-  return workers;
+// Asking takes a good part of the smallest copy's time, so a thread remembers the answer.
+int UsableCpus() {
+  using Clock = std::chrono::steady_clock;
+  static constinit thread_local Clock::time_point known_until;
+  static constinit thread_local int cpus = 0;
+  if (const Clock::time_point now = Clock::now(); now >= known_until) {
+    known_until = now + std::chrono::milliseconds(20);
+    cpus = AllowedCpus();
+    if (WorkersFor(kLeastStagedCopy, /*to_device=*/true, cpus) != 0)
+      cpus = std::min(cpus, IdleCpus());
+  }
+  return cpus;
 }
 
-// Does the copy as one operation in its stream, and waits for it. Returns nothing, having copied
-// nothing, if it is better left to the driver.
-std::optional<Status> Stage(const Transfer& transfer, CUstream stream) {
+// Does the copy as one operation in its stream. Returns nothing, having copied nothing, if it is
+// better left to the driver.
+std::optional<Status> Stage(const Transfer& transfer, CUstream stream, bool is_async) {
   const NoCancel no_cancel;
+  const size_t count = transfer.box.bytes();
   PinnedRing& pinned = rings.GetOrCreate(DeviceCount())[transfer.ordinal];
   const std::unique_lock lock = pinned.TryLock();
-  if (!lock || (chosen_workers == 0 && !pinned.Earn(transfer.box.bytes()))) return std::nullopt;
-  const int workers = chosen_workers.load() ?: ChooseWorkers(transfer);
-  if (workers == 0 || MayReachFaultHandler(transfer)) return std::nullopt;
+  if (!lock) return std::nullopt;
   const OutsideCaptures outside_captures;
-  Ring* ring = pinned.Pin();
+  if (pinned.one_piece().IsRingInUse()) return std::nullopt;
+  const int workers = chosen_workers.load() ?: WorkersFor(count, transfer.to_device, UsableCpus());
+  PrepareDestination(transfer, workers);
+  Ring* ring = workers != 0 && !MayReachFaultHandler(transfer) ? pinned.Pin() : nullptr;
   if (ring == nullptr) return std::nullopt;
 
-  const std::optional<Status> status = RunPipeline(transfer, stream, *ring, workers);
+  const std::optional<Status> status =
+      count < kLeastPipelinedCopy
+          ? pinned.one_piece().Run(transfer, stream, is_async, *ring, workers)
+          : RunPipeline(transfer, stream, *ring, workers);
   if (status) ++counters[mycudartCopiesStaged];
   return status;
 }
 
-CUresult StageOrCall(const auto& call, const auto& copy, CUstream stream) {
-  if (Clock::now() < paused_until) return call();
+CUresult StageOrCall(const auto& call, const auto& copy, CUstream stream, bool is_async = false) {
+  if (chosen_workers == 0 && WorkersFor(kLeastStagedCopy, /*to_device=*/true, UsableCpus()) == 0)
+    return call();
   const std::optional<Transfer> transfer = AsTransfer(copy);
   if (!transfer || !IsPlainStream(stream, transfer->context)) return call();
-  const std::optional<Status> staged = Stage(*transfer, stream);
+  const std::optional<Status> staged = Stage(*transfer, stream, is_async);
   return staged ? staged->result() : call();
 }
 
@@ -152,11 +162,14 @@ void Start() {
   // Nsight Compute may run a graph several times, and the workers play their part only once.
   if (!IsRequested() || std::getenv("NV_COMPUTE_PROFILER_PERFWORKS_DIR") != nullptr) return;
   IdleCpus();  // Starts its measurement.
+  StartHelpers(chosen_workers.load() ?: WorkersFor(SIZE_MAX, /*to_device=*/true, AllowedCpus()),
+               PrepareSpareRing);
   WrapLinearCopies<Layer::kStaging>([](const auto& call, const LinearCopy& copy) {
-    return copy.count < kLeastStagedCopy ? call() : StageOrCall(call, copy, copy.stream);
+    return copy.count < kLeastStagedCopy ? call()
+                                         : StageOrCall(call, copy, copy.stream, copy.is_async);
   });
   WrapShapedCopies<Layer::kStaging>([](const auto& call, const ShapedCopy& copy) {
-    return copy.bytes() < kLeastStagedCopy ? call() : StageOrCall(call, copy, copy.stream);
+    return copy.bytes() < kLeastPipelinedCopy ? call() : StageOrCall(call, copy, copy.stream);
   });
 }
 

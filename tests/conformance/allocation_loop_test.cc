@@ -1,0 +1,287 @@
+// Under --fast, our layers keep freed device memory and make pinned memory themselves. Allocations
+// must still mean what the driver's do.
+#include <sys/wait.h>
+
+#include <list>
+
+#include "base/short_file.h"
+#include "conformance/conformance.h"
+#include "mycudart/counters.h"
+
+#define UNDER_FAST() IN_OWN_PROCESS("MYCUDART_FAST=1", "MYCUDART_LOG=off")
+
+namespace mycudart::test {
+namespace {
+
+using AllocationLoop = OnGpu;
+using LargePinned = OnGpu;
+
+constexpr size_t kBlock = 4 << 20;
+
+// Those layers need the shim.
+bool CountsAllocations() { return mycudartGetCount != nullptr && IsUnderShim(); }
+
+void ExpectReused(uint64_t least, uint64_t most) {
+  if (!CountsAllocations()) return;
+  EXPECT_THAT(mycudartGetCount(mycudartAllocationsReused),
+              testing::AllOf(testing::Ge(least), testing::Le(most)));
+}
+
+int* AllocateBlock(size_t size = kBlock) {
+  int* block = nullptr;
+  EXPECT_OK(cudaMalloc(&block, size));
+  return block;
+}
+
+// Returns the last one, which is then in the cache.
+int* AllocateAndFree(size_t size = kBlock, int times = 2) {
+  int* block = nullptr;
+  for (int i = 0; i < times; ++i) EXPECT_OK(cudaFree(block = AllocateBlock(size)));
+  return block;
+}
+
+size_t FreeMemory() {
+  size_t free = 0;
+  size_t total = 0;
+  EXPECT_OK(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+bool IsAllocated(const void* address) {
+  cudaPointerAttributes attributes{};
+  EXPECT_OK(cudaPointerGetAttributes(&attributes, address));
+  return attributes.type != cudaMemoryTypeUnregistered;
+}
+
+TEST_F(AllocationLoop, AFreeWaitsForEveryStream) {
+  UNDER_FAST();
+  const Stream stream;
+  static std::atomic<int> done = 0;
+  for (int round = 1; round <= 5; ++round) {
+    int* block = AllocateBlock();
+    ASSERT_OK(cudaLaunchHostFunc(stream, [](void*) { usleep(10'000), ++done; }, nullptr));
+    LaunchStore(block, round, stream);
+    ASSERT_OK(cudaFree(block));
+    EXPECT_EQ(done, round);
+  }
+  ExpectReused(1, 3);
+}
+
+TEST_F(AllocationLoop, ABadFreeIsRefused) {
+  UNDER_FAST();
+  EXPECT_EQ(cudaFree(AllocateAndFree()), cudaErrorInvalidValue);
+  AllocateAndFree();
+  int* block = AllocateBlock();
+  EXPECT_EQ(cudaFree(block + 256), cudaErrorInvalidValue);
+  EXPECT_EQ(cudaMemset(block, 0, kBlock + 1), cudaErrorInvalidValue);
+  EXPECT_OK(cudaFree(block));
+  EXPECT_EQ(cudaFree(block), cudaErrorInvalidValue);
+  ExpectReused(1, 2);
+}
+
+TEST_F(AllocationLoop, ThreadsOnOneStreamNeverGetTheSameBlock) {
+  UNDER_FAST();
+  const Stream stream;
+  std::list<std::jthread> threads;
+  for (int thread = 0; thread < 4; ++thread) {
+    threads.emplace_back([&, thread] {
+      for (int value = thread; value < 200; value += 4) {
+        int* block = AllocateBlock();
+        int seen = -1;
+        LaunchStore(block, value, stream);
+        EXPECT_OK(cudaMemcpyAsync(&seen, block, sizeof seen, cudaMemcpyDeviceToHost, stream));
+        EXPECT_OK(cudaFree(block));
+        EXPECT_EQ(seen, value);
+      }
+    });
+  }
+  threads.clear();
+  ExpectReused(100, 200);
+}
+
+TEST_F(AllocationLoop, WhatWasFreedIsGoneOnceTheProgramIdles) {
+  UNDER_FAST();
+  const int* block = AllocateAndFree();
+  for (int i = 0; i < 500 && IsAllocated(block); ++i) usleep(20'000);
+  EXPECT_FALSE(IsAllocated(block));
+}
+
+TEST_F(AllocationLoop, NothingWaitsForABusyGpuThatWouldNotAnyway) {
+  UNDER_FAST();
+  const Stream busy;
+  const Stream other;
+  const Buffer out;
+  LaunchStore(out.get(), 1, other);
+  {
+    const Blocked loads_its_kernel(busy);
+  }
+  AllocateAndFree();
+  const Blocked blocked(busy);
+  usleep(300'000);
+  EXPECT_GT(FreeMemory(), 0);
+  LaunchStore(out.get(), 2, other);
+  EXPECT_OK(cudaStreamSynchronize(other));
+  EXPECT_EQ(cudaStreamQuery(busy), cudaErrorNotReady);
+}
+
+TEST_F(AllocationLoop, IsRefusedDuringACaptureAndAfterAFault) {
+  UNDER_FAST();
+  cudaStream_t stream = cudaStreamPerThread;
+  void* block = nullptr;
+  cudaGraph_t graph = nullptr;
+  AllocateAndFree();
+  ASSERT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  EXPECT_EQ(cudaMalloc(&block, kBlock), cudaErrorStreamCaptureUnsupported);
+  EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaErrorStreamCaptureInvalidated);
+
+  block = AllocateBlock();
+  AllocateAndFree();
+  ASSERT_OK(Launch(Config(), Fault));
+  EXPECT_EQ(cudaFree(block), cudaErrorIllegalAddress);
+  EXPECT_EQ(cudaMalloc(&block, kBlock), cudaErrorIllegalAddress);
+}
+
+TEST_F(AllocationLoop, GoesOnAfterResetsAndAFork) {
+  UNDER_FAST();
+  for (const bool through_driver : {false, true}) {
+    const int* kept = AllocateAndFree();
+    ASSERT_OK(through_driver ? static_cast<int>(CU(cuDevicePrimaryCtxReset)(0))
+                             : cudaDeviceReset());
+    EXPECT_OK(cudaFree(nullptr));
+    EXPECT_FALSE(IsAllocated(kept));
+    EXPECT_OK(cudaMemset(AllocateBlock(), 0, kBlock));
+  }
+  AllocateAndFree();
+  std::fflush(nullptr);
+  void* block = nullptr;
+  if (fork() == 0) std::exit(cudaMalloc(&block, kBlock) == cudaErrorInitializationError ? 0 : 1);
+  int status = -1;
+  wait(&status);
+  EXPECT_EQ(status, 0);
+  EXPECT_OK(cudaMemset(AllocateBlock(), 0, kBlock));
+}
+
+TEST_F(AllocationLoop, WhatAnotherProcessCouldOpenIsReallyFreed) {
+  SKIP_ON_CPU("memory that processes share");
+  UNDER_FAST();
+  AllocateAndFree();
+  int* block = AllocateBlock();
+  cudaIpcMemHandle_t handle;
+  ASSERT_OK(cudaIpcGetMemHandle(&handle, block));
+  ASSERT_OK(cudaFree(block));
+  EXPECT_FALSE(IsAllocated(block));
+  EXPECT_NE(cudaIpcGetMemHandle(&handle, AllocateAndFree()), cudaSuccess);
+}
+
+TEST_F(AllocationLoop, WhatWasFreedIsFreeAlone) {
+  UNDER_FAST();
+  constexpr size_t kLarge = 64 << 20;
+  AllocateAndFree(kLarge, 1);
+  const size_t before = FreeMemory();
+  AllocateAndFree(kLarge, 3);
+  EXPECT_EQ(FreeMemory(), before);
+
+  // Fills the device, and then needs what the cache has in another size.
+  int* spare = AllocateBlock(kLarge);
+  void* rest = nullptr;
+  for (size_t size = before; size >= kLarge / 8; size /= 2) {
+    while (cudaMalloc(&rest, size) == cudaSuccess) {
+    }
+  }
+  ASSERT_OK(cudaFree(spare));
+  EXPECT_OK(cudaMalloc(&rest, kLarge / 2));
+  ExpectReused(1, 2);
+}
+
+constexpr size_t kPinned = (16 << 20) + 100;
+
+void ExpectPinnedByUs(uint64_t count) {
+  const std::string huge_pages = ReadShortFile("/sys/kernel/mm/transparent_hugepage/enabled");
+  if (!CountsAllocations() || huge_pages.empty() || huge_pages.find("[never]") != std::string::npos)
+    return;
+  EXPECT_EQ(mycudartGetCount(mycudartAllocationsPinned), count);
+}
+
+TEST_F(LargePinned, IsWhatASmallOneIs) {
+  UNDER_FAST();
+  for (const unsigned flags : {cudaHostAllocDefault, cudaHostAllocPortable, cudaHostAllocMapped}) {
+    const auto describe = [=](size_t size) {
+      char* host = nullptr;
+      EXPECT_OK(cudaHostAlloc(&host, size, flags));
+      cudaPointerAttributes attributes{};
+      unsigned seen = 99;
+      void* device = nullptr;
+      size_t range = 0;
+      EXPECT_OK(cudaPointerGetAttributes(&attributes, host + 8));
+      EXPECT_OK(cudaHostGetFlags(&seen, host + 8));
+      EXPECT_OK(cudaHostGetDevicePointer(&device, host + 8, 0));
+      EXPECT_OK(CU(cuPointerGetAttribute)(&range, CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+                                          reinterpret_cast<CUdeviceptr>(host)));
+      EXPECT_EQ(range, size);
+      EXPECT_THAT((std::array{attributes.devicePointer, attributes.hostPointer, device}),
+                  Each(host + 8));
+      const std::array<int, 7> answers = {
+          attributes.type,          static_cast<int>(seen), cudaHostRegister(host, 4096, 0),
+          cudaHostUnregister(host), cudaFreeHost(host + 8), cudaFreeHost(host),
+          cudaFreeHost(host)};
+      return answers;
+    };
+    EXPECT_EQ(describe(kPinned), describe(1 << 20)) << flags;
+  }
+  ExpectPinnedByUs(3);
+}
+
+TEST_F(LargePinned, AFreeWaitsForTheKernelsOfThreadsThatShareAStream) {
+  UNDER_FAST();
+  const Stream stream;
+  std::list<std::jthread> threads;
+  for (int thread = 1; thread <= 3; ++thread) {
+    threads.emplace_back([&, thread] {
+      int* host = nullptr;
+      ASSERT_OK(cudaMallocHost(&host, kPinned));
+      int* last = host + kPinned / sizeof(int) - 1;
+      LaunchStore(last, thread, stream);
+      EXPECT_OK(cudaStreamSynchronize(stream));
+      EXPECT_EQ(*last, thread);
+      EXPECT_OK(cudaLaunchHostFunc(stream, [](void*) { usleep(20'000); }, nullptr));
+      LaunchStore(last, 0, stream);
+      EXPECT_OK(cudaFreeHost(host));
+    });
+  }
+  threads.clear();
+  EXPECT_OK(cudaDeviceSynchronize());
+  ExpectPinnedByUs(3);
+}
+
+// What a child finds there is whatever it finds in a small one.
+TEST_F(LargePinned, OutlivesAForkButNoReset) {
+  UNDER_FAST();
+  const auto fork_and_write = [](size_t size) {
+    int* host = nullptr;
+    EXPECT_OK(cudaMallocHost(&host, size));
+    *host = 1;
+    std::fflush(nullptr);
+    if (fork() == 0) _exit((*host)++);
+    int status = -1;
+    wait(&status);
+    const int seen = *host;
+    LaunchStore(host, 7);
+    EXPECT_OK(cudaDeviceSynchronize());
+    EXPECT_EQ(*host, 7);
+    EXPECT_OK(cudaDeviceReset());
+    EXPECT_EQ(cudaFreeHost(host), cudaErrorInvalidValue);
+    return std::pair(status, seen);
+  };
+  EXPECT_EQ(fork_and_write(kPinned), fork_and_write(1 << 20));
+  ExpectPinnedByUs(1);
+}
+
+TEST_F(LargePinned, MoreThanThereIsIsRefused) {
+  UNDER_FAST();
+  void* host = nullptr;
+  EXPECT_EQ(cudaMallocHost(&host, size_t{1} << 56), cudaErrorMemoryAllocation);
+  ExpectPinnedByUs(0);
+}
+
+}  // namespace
+}  // namespace mycudart::test

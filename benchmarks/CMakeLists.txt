@@ -9,6 +9,7 @@ add_custom_target(mycudart_workloads ALL DEPENDS ${workloads} ${folder}/kernels.
 configure_file(framework_worker.py ${folder}/framework_worker.py COPYONLY)
 install(FILES ${folder}/kernels.fatbin framework_worker.py DESTINATION lib/mycudart/bench)
 
+add_custom_target(mycudart_benchmark)
 add_library(mycudart_worker OBJECT worker.cc)
 target_link_libraries(mycudart_worker PRIVATE mycudart_headers)
 
@@ -19,6 +20,8 @@ function(mycudart_contender name runtime rpath)
     set(target mycudart_${kind}_${name})
     add_dependencies(${target} mycudart_workloads)
     target_link_libraries(${target} PRIVATE ${runtime} Threads::Threads ${CMAKE_DL_LIBS})
+    target_link_options(${target} PRIVATE ${MYCUDART_OWN_LIBSTDCXX} -static-libgcc LINKER:--exclude-libs=ALL)
+    add_dependencies(mycudart_benchmark ${target})
     set_target_properties(${target} PROPERTIES
       OUTPUT_NAME ${kind}-${name} PREFIX "" LINKER_LANGUAGE CXX INSTALL_RPATH ${rpath}
       LIBRARY_OUTPUT_DIRECTORY ${folder} RUNTIME_OUTPUT_DIRECTORY ${folder})
@@ -26,16 +29,20 @@ function(mycudart_contender name runtime rpath)
   endforeach()
 endfunction()
 mycudart_contender(ours mycudart $ORIGIN/../..)
-mycudart_contender(nvidia ${MYCUDART_NVIDIA_RUNTIME} ${CUDAToolkit_LIBRARY_DIR})
-
-# This one has NVIDIA's runtime inside it, and so is not installed.
-add_executable(worker_static $<TARGET_OBJECTS:mycudart_worker> ${workloads})
-add_dependencies(worker_static mycudart_workloads)
-target_link_libraries(worker_static PRIVATE CUDA::cudart_static)
-set_target_properties(worker_static PROPERTIES OUTPUT_NAME worker-static RUNTIME_OUTPUT_DIRECTORY ${folder})
+if(SKBUILD)
+  # NVIDIA's wheel, beside ours.
+  mycudart_contender(nvidia ${MYCUDART_NVIDIA_RUNTIME} $ORIGIN/../../../../nvidia/cu13/lib)
+else()
+  mycudart_contender(nvidia ${MYCUDART_NVIDIA_RUNTIME} ${CUDAToolkit_LIBRARY_DIR})
+endif()
 
 if(MYCUDART_BUILD_TESTS)
-  find_package(benchmark REQUIRED)
+  # This one has NVIDIA's runtime inside it, and so is not installed.
+  add_executable(worker_static $<TARGET_OBJECTS:mycudart_worker> ${workloads})
+  add_dependencies(worker_static mycudart_workloads)
+  target_link_libraries(worker_static PRIVATE CUDA::cudart_static)
+  set_target_properties(worker_static PROPERTIES OUTPUT_NAME worker-static RUNTIME_OUTPUT_DIRECTORY ${folder})
+
   add_executable(command_benchmark command_benchmark.cc ${PROJECT_SOURCE_DIR}/src/bench/worker.cc
     ${PROJECT_SOURCE_DIR}/src/bench/rounds.cc)
   target_link_libraries(command_benchmark PRIVATE mycudart_reader benchmark::benchmark)

@@ -6,6 +6,10 @@ file(REAL_PATH ${MYCUDART_NVCC} MYCUDART_NVCC)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(MYCUDART_CCBIN -ccbin ${CMAKE_CXX_COMPILER})
 endif()
+# It would look for another processor's headers in a folder of their own, but they are the same.
+if(CMAKE_CROSSCOMPILING)
+  list(APPEND MYCUDART_CCBIN -isystem ${CUDAToolkit_INCLUDE_DIRS} -isystem ${CUDAToolkit_INCLUDE_DIRS}/cccl)
+endif()
 
 # mycudart_nvcc(<output> <source> [<flag>...]) compiles one source file.
 function(mycudart_nvcc output source)
@@ -36,4 +40,4 @@ endfunction()
 
 # NVIDIA's runtime, which the conformance suite and the benchmarks compare ours with.
 find_library(MYCUDART_NVIDIA_RUNTIME libcudart.so.${MYCUDART_CUDA_MAJOR}
-  HINTS ${CUDAToolkit_LIBRARY_DIR} REQUIRED)
+  HINTS ${CUDAToolkit_LIBRARY_DIR} NO_CMAKE_FIND_ROOT_PATH REQUIRED)

@@ -57,12 +57,12 @@ install(TARGETS mycudart_newer_library LIBRARY DESTINATION lib/mycudart)
 add_dependencies(mycudart_command mycudart_newer_library)
 
 # What keeps our preloads from programs that cannot load them. src/cli/run/preload_path.h explains it.
-foreach(folder for- for-x86_64 for-haswell for-xeon_phi i386/for-i686)
+foreach(folder for- for-aarch64 for-x86_64 for-haswell for-xeon_phi i386/for-i686)
   file(CONFIGURE OUTPUT ${MYCUDART_LIB_DIR}/mycudart/${folder}/README
     CONTENT "The paths of mycudart's preloaded libraries lead through this folder.\n")
   install(FILES ${MYCUDART_LIB_DIR}/mycudart/${folder}/README DESTINATION lib/mycudart/${folder})
 endforeach()
-if(NOT SKBUILD)
+if(NOT SKBUILD AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set(empty ${MYCUDART_LIB_DIR}/mycudart/i386/libempty.so)
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -m32 -shared -nostdlib -s -x c++ /dev/null -o ${empty}
     COMMAND_ERROR_IS_FATAL ANY)

@@ -5,7 +5,8 @@ add_library(mycudart_reader STATIC)
 foreach(folder base dl errors symbols ptx image trace journal)
   target_sources(mycudart_reader PRIVATE $<TARGET_OBJECTS:mycudart_${folder}>)
 endforeach()
-target_link_libraries(mycudart_reader PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY})
+target_link_libraries(mycudart_reader PUBLIC mycudart_headers ${MYCUDART_ZSTD} ${MYCUDART_LZ4} ${MYCUDART_IBERTY}
+  Threads::Threads ${CMAKE_DL_LIBS})
 
 if(NOT MYCUDART_BUILD_RECORDER)
   return()
@@ -13,7 +14,7 @@ endif()
 
 # lib/mycudart/libmycudart_trace.so
 add_library(mycudart_trace_library SHARED $<TARGET_OBJECTS:mycudart_recorder> $<TARGET_OBJECTS:mycudart_driver>)
-target_link_libraries(mycudart_trace_library PRIVATE mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(mycudart_trace_library PRIVATE mycudart_reader)
 mycudart_self_contained(mycudart_trace_library)
 target_link_options(mycudart_trace_library PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/recorder.map,--gc-sections,-z,nodelete)
@@ -34,7 +35,7 @@ mycudart_unity(mycudart_file_reader)
 # lib/mycudart/dry-run/libcuda.so.1, which is the CPU device too
 add_library(mycudart_dryrun_driver SHARED)
 target_link_libraries(mycudart_dryrun_driver PRIVATE mycudart_cpu_engine mycudart_cpu_compiler
-  mycudart_cpu_instructions mycudart_cpu_checks mycudart_cpu_driver mycudart_reader Threads::Threads ${CMAKE_DL_LIBS})
+  mycudart_cpu_instructions mycudart_cpu_checks mycudart_cpu_driver mycudart_reader)
 mycudart_self_contained(mycudart_dryrun_driver)
 target_link_options(mycudart_dryrun_driver PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/standin.map,--gc-sections,-Bsymbolic,-z,nodelete)
@@ -60,6 +61,10 @@ target_link_libraries(mycudart_command PRIVATE mycudart_subcommands
 # Loading libstdc++ would take a fifth of the time that `inspect` needs for a small file.
 # What it does not use of that would need a newer glibc.
 target_link_options(mycudart_command PRIVATE ${MYCUDART_OWN_LIBSTDCXX} LINKER:--gc-sections)
+if(NOT MYCUDART_SANITIZE)
+  target_link_options(mycudart_command PRIVATE -static-libgcc)
+  target_sources(mycudart_command PRIVATE $<TARGET_OBJECTS:mycudart_unwind>)
+endif()
 set_target_properties(mycudart_command PROPERTIES
   OUTPUT_NAME mycudart RUNTIME_OUTPUT_DIRECTORY ${MYCUDART_BIN_DIR})
 add_dependencies(mycudart_command mycudart_loader_library)
@@ -67,7 +72,9 @@ install(TARGETS mycudart_command RUNTIME DESTINATION bin)
 configure_file(cmake/mycudart-nvcc.sh ${MYCUDART_BIN_DIR}/mycudart-nvcc COPYONLY)
 install(PROGRAMS ${MYCUDART_BIN_DIR}/mycudart-nvcc DESTINATION bin)
 
-add_custom_command(TARGET mycudart_command POST_BUILD
-  COMMAND mycudart_command man-page > ${PROJECT_BINARY_DIR}/mycudart.1 VERBATIM)
-install(FILES ${PROJECT_BINARY_DIR}/mycudart.1 DESTINATION share/man/man1)
+if(NOT CMAKE_CROSSCOMPILING AND NOT SKBUILD)
+  add_custom_command(TARGET mycudart_command POST_BUILD
+    COMMAND mycudart_command man-page > ${PROJECT_BINARY_DIR}/mycudart.1 VERBATIM)
+  install(FILES ${PROJECT_BINARY_DIR}/mycudart.1 DESTINATION share/man/man1)
+endif()
 install(FILES cmake/completion.bash DESTINATION share/bash-completion/completions RENAME mycudart)

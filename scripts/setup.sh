@@ -85,11 +85,62 @@ need_toolkit_newest() {
   ln -s lib "$toolkit_newest/lib64"
 }
 
-need_libraries() {
-  install_missing g++:c++ cmake:cmake ninja-build:ninja libabsl-dev:absl/base/config.h \
-    libelf-dev:gelf.h libdw-dev:elfutils/libdwfl.h libzstd-dev:zstd.h liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp \
-    nlohmann-json3-dev:nlohmann/json_fwd.hpp libiberty-dev:libiberty/ansidecl.h \
-    libarchive-dev:archive.h zlib1g-dev:zlib.h libbz2-dev:bzlib.h liblzma-dev:lzma.h
+libraries=(libabsl-dev:absl/base/config.h libelf-dev:gelf.h libdw-dev:elfutils/libdwfl.h libzstd-dev:zstd.h
+  liblz4-dev:lz4.h libcli11-dev:CLI/Version.hpp nlohmann-json3-dev:nlohmann/json_fwd.hpp
+  libiberty-dev:libiberty/ansidecl.h libarchive-dev:archive.h zlib1g-dev:zlib.h libbz2-dev:bzlib.h
+  liblzma-dev:lzma.h)
+need_libraries() { install_missing g++:c++ cmake:cmake ninja-build:ninja "${libraries[@]}"; }
+
+# unpack FOLDER ARCHITECTURE PACKAGE... puts those packages of the system's there. It installs
+# nothing, and needs no root.
+unpack() {
+  local folder=$1 architecture=$2 state package output target link
+  shift 2
+  command -v apt-get >/dev/null || fail "This needs Debian or Ubuntu."
+  state=$(mktemp -d)
+  mkdir -p "$folder" "$state"/{lists,archives}/partial
+  local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+    -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" -o Dir::State::status=/dev/null
+    -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
+  output=$("${apt[@]}" update 2>&1 && env -C "$state" "${apt[@]}" download "$@" 2>&1) || fail "$output"
+  for package in "$state"/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+  # Some links lead to the system's root.
+  find "$folder" -lname '/*' -printf '%l\0%p\0' | while read -rd '' target && read -rd '' link; do
+    ln -sfnr "$folder$target" "$link"
+  done
+  rm -rf "$state"
+}
+
+# unpack_libraries FOLDER ARCHITECTURE [PACKAGE...] adds the shared libraries that libdw needs.
+unpack_libraries() {
+  local shared
+  mapfile -t shared < <(apt-cache depends libdw-dev libelf-dev | grep -oE 'lib(dw|elf)1\w*' | sort -u)
+  unpack "$@" "${libraries[@]%%:*}" "${shared[@]}" zlib1g libbz2-1.0 liblzma5 libzstd1
+}
+
+# need_toolchain PROCESSOR prepares what cmake/portable.cmake uses, and chooses that file.
+need_toolchain() {
+  local conda output platform=${1/x86_/} architecture=amd64 glibc=2.28
+  # Only Debian has libdw for Arm, and that one needs a newer glibc.
+  [[ $1 == x86_64 ]] || architecture=arm64 glibc=2.34
+  export MYCUDART_TOOLCHAIN=$root/.toolkit-$1 CMAKE_TOOLCHAIN_FILE=$root/cmake/portable.cmake
+  [[ ! -e $MYCUDART_TOOLCHAIN/debian/done ]] || return 0
+  conda=$(find_conda) || fail "This needs micromamba or conda, to fetch a compiler from conda-forge."
+  say "Installing a compiler and libraries for $1 into .toolkit-$1"
+  rm -rf "$MYCUDART_TOOLCHAIN"
+  local create=("$conda" create -y --override-channels -c conda-forge -p)
+  output=$("${create[@]}" "$MYCUDART_TOOLCHAIN" "gxx_impl_linux-$platform=14.3" \
+    "sysroot_linux-$platform=$glibc" 2>&1) || fail "$output"
+  if [[ $1 == x86_64 ]]; then
+    output=$("${create[@]}" "$MYCUDART_TOOLCHAIN/elfutils" elfutils 2>&1) || fail "$output"
+  else
+    # The benchmark is linked to it.
+    set_up_for_wheel
+    "$wheel_tools/bin/pip" install --quiet --disable-pip-version-check --target "$MYCUDART_TOOLCHAIN" \
+      --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 --no-deps 'nvidia-cuda-runtime==13.0.*'
+  fi
+  unpack_libraries "$MYCUDART_TOOLCHAIN/debian" $architecture libgtest-dev libgmock-dev
+  touch "$MYCUDART_TOOLCHAIN/debian/done"
 }
 
 set_up_for_runtime() {
@@ -123,12 +174,11 @@ need_pythons() {
 
 wheel_tools=$root/.toolkit-wheel
 set_up_for_wheel() {
-  need_libraries
-  [[ ! -x $wheel_tools/bin/auditwheel ]] || return 0
+  [[ ! -x $wheel_tools/bin/wheel ]] || return 0
   python3 -c 'import ensurepip' 2>/dev/null || install_missing python3-venv:ensurepip
-  say "Installing pip, auditwheel and patchelf from PyPI into .toolkit-wheel"
+  say "Installing pip and wheel from PyPI into .toolkit-wheel"
   python3 -m venv "$wheel_tools"
-  "$wheel_tools/bin/pip" install --quiet --disable-pip-version-check --upgrade pip auditwheel patchelf
+  "$wheel_tools/bin/pip" install --quiet --disable-pip-version-check --upgrade pip wheel
 }
 
 clang=${CLANG_VERSION:-22}

@@ -91,8 +91,6 @@ if(MYCUDART_BUILD_COMMAND)
   add_library(mycudart_cli OBJECT ${rest})
   target_compile_options(mycudart_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 
-  find_package(CLI11 REQUIRED)
-  find_package(nlohmann_json REQUIRED)
   foreach(target mycudart_subcommands mycudart_cli)
     mycudart_unity(${target})
     target_compile_definitions(${target} PRIVATE ${cupti_definitions})

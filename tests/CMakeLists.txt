@@ -1,6 +1,4 @@
 # docs/testing.md describes the suites.
-find_package(GTest REQUIRED)
-find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 
 set(MYCUDART_FIXTURES "" CACHE PATH "Another build's tests/fixtures, to save making them again")
@@ -104,7 +102,6 @@ mycudart_unity(exports_test)
 set_source_files_properties(exports/graphics_exports.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_test(NAME exports.EachMakesItsDriverCall COMMAND exports_test)
 
-find_package(Python3 REQUIRED)
 list(TRANSFORM CUDAToolkit_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE toolkit_headers)
 add_test(NAME headers.EachEnumValueAndFieldIsAccountedFor
   COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/headers/compare_headers.py ${PROJECT_SOURCE_DIR}
@@ -132,7 +129,7 @@ test_suite(dryrun dryrun_objects mycudart_reader mycudart mycudart_dryrun_driver
 suite_under_shim(dryrun ${shim}:${MYCUDART_LIB_DIR}/mycudart/dry-run/libcuda.so.1
   -Shim.*:DISABLED_*:*FailureOfTheStart*)
 
-if(NOT MYCUDART_SANITIZE)
+if(NOT MYCUDART_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
   test_objects(programs)
   target_link_libraries(programs_objects PRIVATE nlohmann_json::nlohmann_json)
   test_suite(programs programs_objects)

@@ -1,4 +1,5 @@
 // OpenGL interoperability.
+#include <GL/gl.h>
 #include <cuda_gl_interop.h>
 
 #include "runtime/device.h"

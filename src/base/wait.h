@@ -2,7 +2,7 @@
 #include <chrono>
 #include <thread>
 
-#include "base/cpu_x86_64.h"
+#include "base/processor.h"
 
 namespace mycudart {
 

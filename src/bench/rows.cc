@@ -64,7 +64,7 @@ std::vector<Row> FastRows() {
   };
   const auto loop = [](const char* group, const char* name, const char* workload,
                        const char* needs = nullptr) {
-    return Row{group, name, kFast, workload, 40, 0, 0, Program::kStatic, needs};
+    return Row{group, name, kFast, workload, 40, 0, 0, Program::kOnNvidias, needs};
   };
   const auto on_busy_cpus = [](Row row) {
     row.busy_cpus = true;

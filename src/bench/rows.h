@@ -21,9 +21,9 @@ enum class Method : uint8_t {
 
 // What lasting processes run.
 enum class Program : uint8_t {
-  kLinked,  // workloads.cu, linked to the contender's runtime.
-  kStatic,  // The same with NVIDIA's static runtime, as nvcc builds by default.
-  kPython,  // framework_worker.py.
+  kLinked,     // workloads.cu, linked to the contender's runtime.
+  kOnNvidias,  // The same, and both keep NVIDIA's runtime, as a default build of nvcc does.
+  kPython,     // framework_worker.py.
 };
 
 // The rows of which the geometric mean is given.

@@ -75,10 +75,11 @@ void WorkerPool::Enter(const std::string& name) {
 std::vector<std::string> WorkerPool::WorkerCommand(const std::string& contender,
                                                    const Row& row) const {
   std::vector<std::string> command = {
-      folder_ / ("worker-" + (row.program == Program::kStatic ? "static" : contender)),
+      folder_ / ("worker-" + (row.program == Program::kOnNvidias ? "nvidia" : contender)),
       folder_ / "kernels.fatbin"};
   if (row.program == Program::kPython) command = {"python3", folder_ / "framework_worker.py"};
   if (contender != "ours" || !IsLasting(row)) return command;
+  if (row.program == Program::kOnNvidias) command.insert(command.begin(), "--keep-runtime");
   if (row.method == Method::kFast) command.insert(command.begin(), "--fast");
   if (row.method == Method::kBatched) command.insert(command.begin(), "--batch");
   command.insert(command.begin(), {std::filesystem::read_symlink("/proc/self/exe"),
@@ -137,8 +138,7 @@ std::vector<Player> WorkerPool::InLastingProcesses(const Row& row, std::string* 
   }
   const std::vector<double> are_ours = AskTeams("is-ours");
   if (are_ours[kOurs] != 1 || (HasNvidias() && are_ours[kNvidias] != 0)) {
-    *skipped = row.program == Program::kStatic ? "only a build folder has the static worker"
-                                               : "a worker does not start";
+    *skipped = "a worker does not start";
     return {};
   }
   if (row.needs != nullptr && AskTeams(Concat("has:", row.needs)).front() != 1) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/processor.h"
+
 namespace mycudart {
 namespace {
 
@@ -81,8 +83,7 @@ const char* DynamicSection::FindImport(Wanted wanted) const {
 
 void DynamicSection::ForEachSlot(absl::FunctionRef<void(const char*, void**)> visit) const {
   FindRelocation([&](const char* name, const Elf64_Rela& relocation) {
-    const auto type = ELF64_R_TYPE(relocation.r_info);
-    if (type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT)
+    if (FillsSlot(ELF64_R_TYPE(relocation.r_info)))
       visit(name, reinterpret_cast<void**>(base_ + relocation.r_offset));
     return false;
   });

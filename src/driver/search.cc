@@ -10,6 +10,8 @@
 #include <set>
 #include <span>
 
+#include "base/processor.h"
+#include "base/text.h"
 #include "dl/dynamic_section.h"
 #include "dl/loaded_object.h"
 #include "image/bytes.h"
@@ -46,8 +48,8 @@ std::vector<std::string> SearchedFolders() {
 
 // The list ends with the system's folders, and does not say where they begin.
 size_t CountSystemFolders(const std::vector<std::string>& folders) {
-  std::set<std::string_view> system = {"/lib",     "/lib64",     "/lib/x86_64-linux-gnu",
-                                       "/usr/lib", "/usr/lib64", "/usr/lib/x86_64-linux-gnu"};
+  std::set<std::string> system = {"/lib",     "/lib64",     Concat("/lib/", kMultiarchName),
+                                  "/usr/lib", "/usr/lib64", Concat("/usr/lib/", kMultiarchName)};
   size_t count = 0;
   while (count < folders.size() && system.erase(folders[folders.size() - 1 - count]) != 0) ++count;
   return count;
@@ -76,7 +78,6 @@ std::vector<std::string> PathsInCache() try {
     uint32_t path;
     std::array<uint32_t, 3> rest;
   };
-  constexpr uint32_t kElf64 = 0x303;
   std::string cache = ReadCache();
   cache.erase(0, cache.find("glibc-ld.so.cache1.1"));
   const auto text_at = [&](size_t offset) {
@@ -85,7 +86,7 @@ std::vector<std::string> PathsInCache() try {
   std::vector<std::string> paths;
   for (size_t i = 0; i < image::Read<Header>(cache, 0, "its header").entries; ++i) {
     const auto entry = image::Read<Entry>(cache, sizeof(Header) + i * sizeof(Entry), "an entry");
-    if (entry.kind == kElf64 && text_at(entry.name) == kDriverName)
+    if (entry.kind == kKindInLinkersCache && text_at(entry.name) == kDriverName)
       paths.emplace_back(text_at(entry.path));
   }
   return paths;

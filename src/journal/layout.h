@@ -155,7 +155,8 @@ struct Journal {
   std::array<uint64_t, 2 << 20> texts;
 };
 
-// Every access to a journal goes through these. On x86 they are plain moves.
+// Every access to a journal goes through these. Each store releases and each load acquires, so a
+// reader that finds a record's number unchanged after copying it has a whole record, on Arm too.
 template <typename T>
 T Get(const T& field) {
   return std::atomic_ref(const_cast<T&>(field)).load(std::memory_order_acquire);

@@ -12,7 +12,7 @@
 #include "dl/loaded_object.h"
 #include "shim/linking.h"
 
-// Ours, whatever the names without the prefix are bound to. See jumps_x86_64.cc and imports.cc.
+// Ours, whatever the names without the prefix are bound to. See jumps.cc and imports.cc.
 extern "C" [[gnu::visibility("hidden")]] char* mycudart_own_dlerror() noexcept;
 extern "C" [[gnu::visibility("hidden")]] void mycudart_own_dlopen();
 extern "C" [[gnu::visibility("hidden")]] void mycudart_own_dlsym();

@@ -3,7 +3,7 @@
 //
 //   dlopen.cc        opening NVIDIA's runtime by any path gives ours, and the driver gives the shim
 //   dlsym.cc         looking a function up in the shim gives what the driver has
-//   jumps_x86_64.cc  the jumps that keep every other such call the caller's own
+//   jumps.cc         the jumps that keep every other such call the caller's own
 //   imports.cc       a library that needs a function that ours lacks gets an explanation
 //   interpose.cc     what a preload does, for a process that opens this library later
 //

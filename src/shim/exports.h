@@ -1,6 +1,6 @@
 // The shim is a libcuda.so.1 that forwards each call to the real driver, through the layers.
 //
-//   stubs_x86_64.cc  the exported symbols
+//   stubs.cc         the exported symbols
 //   exports.cc       where each of them leads
 //   real_driver.cc   finding and opening the real driver
 //   shim.cc          the way of a call, and the few that are more than forwarded

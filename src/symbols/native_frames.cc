@@ -5,8 +5,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "base/cpu_x86_64.h"
 #include "base/hash.h"
+#include "base/processor.h"
 #include "dl/loaded_object.h"
 #include "symbols/libraries.h"
 
@@ -25,14 +25,20 @@ uint64_t CountUnloads() {
 // Calls visit(slot, address) for each return address, for as long as that returns true.
 template <typename Visit>
 void ForEachReturn(Visit visit) {
+  struct Walk {
+    Visit& visit;
+    ReturnAddressFinder finder{};
+    bool is_first = true;  // That frame is this function's own.
+  } walk{visit};
   const auto step = [](_Unwind_Context* frame, void* data) {
-    const uintptr_t* slot = ReturnAddressAt(_Unwind_GetCFA(frame));
+    Walk& own = *static_cast<Walk*>(data);
     const uintptr_t address = _Unwind_GetIP(frame);
-    // The stack's end, or a signal's frame.
-    if (address == 0 || *slot != address) return _URC_END_OF_STACK;
-    return (*static_cast<Visit*>(data))(slot, address) ? _URC_NO_REASON : _URC_END_OF_STACK;
+    const uintptr_t* slot = address != 0 ? own.finder.Next(frame) : nullptr;
+    const bool goes_on =
+        std::exchange(own.is_first, false) || (slot != nullptr && own.visit(slot, address));
+    return goes_on ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
-  _Unwind_Backtrace(step, &visit);
+  _Unwind_Backtrace(step, &walk);
 }
 
 const void* CallBefore(uintptr_t return_address) {
@@ -96,10 +102,10 @@ void NativeFrames::AddStack(uintptr_t frame, const std::vector<Return>& returns,
   // Frames of varying size, as with alloca, give one site any number of stacks.
   if (++stack_count_ % kMostStacks == 0) stacks_.clear();
   Node* node = &stacks_[frame];
-  for (const auto& [slot, address] : returns) {
-    if (node->slot != nullptr && node->slot != slot) return;
-    node->slot = slot;
-    node = &node->children[address];
+  for (const Return& some : returns) {
+    if (node->slot != nullptr && node->slot != some.slot) return;
+    node->slot = some.slot;
+    node = &node->children[*some.slot];
   }
   node->fingerprint = fingerprint;
 }

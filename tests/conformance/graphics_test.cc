@@ -1,4 +1,5 @@
 // OpenGL, EGL and VDPAU. EGL is opened at run time, and its tests skip without it.
+#include <GL/gl.h>
 #include <cuda_egl_interop.h>
 #include <cuda_gl_interop.h>
 #include <cuda_vdpau_interop.h>

@@ -291,6 +291,15 @@ TEST(Staging, GoesOnHoweverACaptureEnds) {
   }
 }
 
+TEST(Staging, LeavesOutAGpuThatSharesTheHostsMemory) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2", "MYCUDART_DRYRUN_GPUS=121,120");
+  ExpectRoundTrip(8 * kMiB);
+  EXPECT_EQ(Staged(), 0);
+  ASSERT_OK(cudaSetDevice(1));
+  ExpectRoundTrip(8 * kMiB);
+  EXPECT_EQ(Staged(), 2);
+}
+
 TEST(Staging, AResetOfOneGpuLeavesAnothersCopyAlone) {
   IN_OWN_PROCESS("MYCUDART_COPY_THREADS=2", "MYCUDART_DRYRUN_GPUS=90,90");
   ExpectRoundTrip(8 * kMiB);
@@ -347,7 +356,9 @@ TEST(Staging, LeavesAFaultInTheBufferToTheCallingThread) {
   EXPECT_EQ(Staged(), 0);
 
   constexpr int kPopulateRead = 22;
-  const bool can_check = madvise(own_buffer, 4096, kPopulateRead) == 0;
+  const bool can_check = madvise(own_buffer, 4096, kPopulateRead) == 0 &&
+                         mprotect(own_buffer, 4096, PROT_NONE) == 0 &&
+                         madvise(own_buffer, 4096, kPopulateRead) != 0;
   ExpectRoundTrip(kSize);
   EXPECT_EQ(Staged(), can_check ? 2 : 0);
 }

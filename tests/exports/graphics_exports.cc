@@ -1,4 +1,5 @@
 // OpenGL, EGL and VDPAU.
+#include <GL/gl.h>
 #include <cudaEGL.h>
 #include <cuda_egl_interop.h>
 #include <cuda_gl_interop.h>

@@ -43,6 +43,22 @@ class Command(unittest.TestCase):
                 self.assertEqual(alone.stdout + alone.stderr,
                                  (TESTS / "recordings/programs/threads.txt").read_text())
 
+    def test_has_a_library_and_headers_to_link_to(self):
+        for toolkit, libraries in zip(TOOLKITS, ("lib/mycudart/cuda12", "lib")):
+            with self.subTest(toolkit), tempfile.TemporaryDirectory() as folder:
+                built = run(toolkit / "bin/nvcc", TESTS.parent / "samples/vector_add.cu", "-cudart",
+                            "none", "-include", "mycudart/batch.h", "-I", PACKAGE / "include", "-L",
+                            PACKAGE / libraries, "-L", toolkit / "lib", "-lmycudart", "-o",
+                            f"{folder}/app")
+                self.assertEqual(built.returncode, 0, built.stderr)
+                alone = run("env", f"LD_LIBRARY_PATH={PACKAGE}/lib", "MYCUDART_CPU=1",
+                            f"{folder}/app")
+                self.assertIn("1024 of 1024", alone.stdout)
+
+    def test_benchmarks_its_own_workloads(self):
+        bench = run("env", "MYCUDART_DRYRUN_LOG=0", COMMAND, "bench", "--only", "cudaGetDevice")
+        self.assertRegex(bench.stdout, r"cudaGetDevice +[0-9.]+ ns")
+
     def test_profiles_with_source_lines(self):
         with tempfile.TemporaryDirectory() as folder:
             summary = run(COMMAND, "profile", "-o", f"{folder}/t", PROGRAM, "leaking").stdout
@@ -75,7 +91,8 @@ class Command(unittest.TestCase):
 
     def test_brings_its_own_libraries_and_their_notices(self):
         needs = run("ldd", PACKAGE / "bin/mycudart", PACKAGE / "lib/libmycudart.so.12").stdout
-        self.assertNotRegex(needs, r"lib(elf|dw)\.so|not found")
+        self.assertIn("/lib/mycudart/command/libdw.so.1", needs)
+        self.assertNotRegex(needs, r"=> /(usr/)?lib\S*/lib(?!(c|m|dl|rt|pthread)\.so)|not found")
         self.assertIn("= elfutils", (PACKAGE / "share/doc/mycudart/NOTICES").read_text())
 
 

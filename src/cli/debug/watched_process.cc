@@ -14,10 +14,12 @@
 
 namespace mycudart::cli {
 
+constexpr long kPidfdOpen = 434;  // On every processor. Older headers lack it.
+
 WatchedProcess::WatchedProcess(pid_t id, std::shared_ptr<const journal::Journal> journal,
                                std::string folder, ReportFile& reports)
     : id_(id),
-      pidfd_(static_cast<int>(syscall(SYS_pidfd_open, id, 0))),
+      pidfd_(static_cast<int>(syscall(kPidfdOpen, id, 0))),
       journal_(std::move(journal)),
       folder_(std::move(folder)),
       reports_(reports) {}

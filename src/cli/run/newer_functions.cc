@@ -48,7 +48,8 @@ std::string WithNames(std::string library, std::span<const std::string> names) {
 
 // As cmake/Shim.cmake does for the installed libraries.
 void MakePlatformFolders(const std::filesystem::path& folder) {
-  for (const char* name : {"for-", "for-x86_64", "for-haswell", "for-xeon_phi", "i386/for-i686"})
+  for (const char* name :
+       {"for-", "for-aarch64", "for-x86_64", "for-haswell", "for-xeon_phi", "i386/for-i686"})
     create_directories(folder / name);
   std::error_code there_already;
   std::filesystem::create_symlink("i386/for-i686", folder / "for-i686", there_already);

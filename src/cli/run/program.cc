@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/processor.h"
 #include "base/settings.h"
 #include "cli/mapped_file.h"
 #include "cli/run/cpu_device.h"
@@ -35,8 +36,7 @@ std::string TryLinking(const std::string& program, const Environment& environmen
   for (const auto& [variable, value] : environment.changes())
     command += Concat(" ", variable, "=", ShellWord(value));
   // By its real path, from which $ORIGIN is taken.
-  command +=
-      Concat(" /lib64/ld-linux-x86-64.so.2 ", ShellWord(fs::canonical(program).native()), " 2>&1");
+  command += Concat(" ", kDynamicLinker, " ", ShellWord(fs::canonical(program).native()), " 2>&1");
   return OutputOf(command);
 }
 

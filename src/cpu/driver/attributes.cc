@@ -115,6 +115,8 @@ int Attribute(CUdevice_attribute attribute, CUdevice device) {
   const int architecture = State().gpus[device].architecture;
   const Multiprocessor sm = MultiprocessorOf(architecture);
   switch (attribute) {
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED:  // Orin, Thor and GB10.
+      return architecture == 87 || architecture == 110 || architecture == 121 ? 1 : 0;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
       return architecture / 10;
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:

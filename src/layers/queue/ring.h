@@ -7,9 +7,9 @@
 #include <thread>
 #include <utility>
 
-#include "base/cpu_x86_64.h"
 #include "base/cpus.h"
 #include "base/futex.h"
+#include "base/processor.h"
 #include "layers/queue/command.h"
 
 namespace mycudart::layers::queue {

@@ -26,13 +26,25 @@ bool TakeFaults(uintptr_t start, size_t size, bool for_writing) {
                  for_writing ? kPopulateWrite : kPopulateRead) == 0;
 }
 
+// An emulator may accept any advice, and do nothing.
+bool AreFaultsReported() {
+  static const bool are_reported = [] {
+    void* page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) return false;
+    const bool is_refused = !TakeFaults(Address(page), 1, /*for_writing=*/false);
+    munmap(page, 1);
+    return is_refused;
+  }();
+  return are_reported;
+}
+
 }  // namespace
 
 bool MayReachFaultHandler(const Transfer& transfer) {
   if (!IsHandled(SIGSEGV) && !IsHandled(SIGBUS)) return false;
   const size_t span = transfer.SpanOf(transfer.host);
   // Wide gaps between rows would take memory that the copy does not.
-  return span > 2 * transfer.box.bytes() ||
+  return span > 2 * transfer.box.bytes() || !AreFaultsReported() ||
          !TakeFaults(transfer.host.start, span, /*for_writing=*/!transfer.to_device);
 }
 
@@ -43,7 +55,7 @@ void PrepareDestination(const Transfer& transfer, int helpers) {
   if (transfer.to_device || size < 2 * kHugePage || transfer.SpanOf(transfer.host) != size) return;
   const size_t page = getpagesize();
   unsigned char is_resident = 1;
-  mincore(Pointer((transfer.host.start + size / 2) / page * page), page, &is_resident);
+  mincore(Pointer((transfer.host.start + size / 2) / page * page), 1, &is_resident);
   if ((is_resident & 1) == 0) Populate(Pointer(transfer.host.start), size, helpers);
 }
 

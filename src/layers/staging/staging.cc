@@ -105,6 +105,17 @@ bool IsRequested() {
   }
 }
 
+// Such a GPU reads pageable memory where it is, or gains nothing from pinned memory.
+bool SharesHostsMemory(int device) {
+  return std::ranges::any_of(
+      std::array{CU_DEVICE_ATTRIBUTE_INTEGRATED,
+                 CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES},
+      [=](CUdevice_attribute attribute) {
+        int value = 0;
+        return driver::cuDeviceGetAttribute(&value, attribute, device).ok() && value != 0;
+      });
+}
+
 bool IsPlainStream(CUstream stream, CUcontext context) {
   CUcontext owner = nullptr;
   return TakesWork(stream) && GetStreamContext(stream, &owner).ok() && owner == context;
@@ -151,7 +162,9 @@ CUresult StageOrCall(const auto& call, const auto& copy, CUstream stream, bool i
   if (chosen_workers == 0 && WorkersFor(kLeastStagedCopy, /*to_device=*/true, UsableCpus()) == 0)
     return call();
   const std::optional<Transfer> transfer = AsTransfer(copy);
-  if (!transfer || !IsPlainStream(stream, transfer->context)) return call();
+  if (!transfer || SharesHostsMemory(transfer->ordinal) ||
+      !IsPlainStream(stream, transfer->context))
+    return call();
   const std::optional<Status> staged = Stage(*transfer, stream, is_async);
   return staged ? staged->result() : call();
 }

@@ -2,7 +2,7 @@
 #pragma once
 #include <cstring>
 
-#include "base/cpu_x86_64.h"
+#include "base/processor.h"
 #include "layers/captures.h"
 #include "layers/launch.h"
 #include "layers/tracker/assertions.h"

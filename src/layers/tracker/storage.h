@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/thread_id.h"
 #include "journal/layout.h"
 #include "layers/chain.h"
 
@@ -50,7 +51,7 @@ bool IsWatched();
 inline uint32_t ThisThread() {
   static constinit thread_local uint32_t id = 0;
   if (id == 0) [[unlikely]]
-    id = gettid();
+    id = ThreadId();
   return id;
 }
 

@@ -15,6 +15,7 @@
 #include "base/log.h"
 #include "base/no_cancel.h"
 #include "base/text.h"
+#include "base/thread_id.h"
 #include "output/file.h"
 
 namespace mycudart::trace {
@@ -35,8 +36,15 @@ int Allocate(int file, uint64_t offset, uint64_t size) {
   return error;
 }
 
+// The machine's pages may be larger than the format's.
 void* Map(int file, uint64_t offset, uint64_t size) {
-  return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, static_cast<off_t>(offset));
+  constexpr int kPopulateWrite = 23;  // Cheaper than a fault for each page. Since Linux 5.14.
+  const uint64_t head = offset % getpagesize();
+  void* start = mmap(nullptr, head + size, PROT_READ | PROT_WRITE, MAP_SHARED, file,
+                     static_cast<off_t>(offset - head));
+  if (start == MAP_FAILED) return start;
+  madvise(start, head + size, kPopulateWrite);
+  return static_cast<char*>(start) + head;
 }
 
 // This process as a writer: its id, under a hash of the boot and the namespace that give it
@@ -55,6 +63,11 @@ bool MayBeAlive(uint64_t writer, uint64_t own) {
 }
 
 }  // namespace
+
+void Unmap(void* start, uint64_t size) {
+  const uint64_t head = reinterpret_cast<uintptr_t>(start) % getpagesize();
+  munmap(static_cast<char*>(start) - head, head + size);
+}
 
 std::string EmptyRecording(uint64_t origin) {
   const FileHeader header{.origin = origin};
@@ -152,8 +165,6 @@ int Recording::Grow(uint64_t size, void** mapped) {
     return errno;
   void* start = Map(file, offset, size);
   if (start == MAP_FAILED) return errno;
-  // Cheaper than a fault for each page, where it works.
-  madvise(start, size, MADV_POPULATE_WRITE);
   *mapped = start;
   return 0;
 }
@@ -171,7 +182,7 @@ ChunkHeader* Recording::NewChunk(uint64_t size, void* mapped) {
   }
   auto* chunk = static_cast<ChunkHeader*>(mapped);
   *chunk = {0, static_cast<uint32_t>(size), static_cast<uint32_t>(getpid()),
-            static_cast<uint32_t>(gettid()), 0};
+            static_cast<uint32_t>(ThreadId()), 0};
   std::atomic_ref(chunk->magic).store(kChunkMagic, std::memory_order_release);
   return chunk;
 }

@@ -16,6 +16,9 @@ std::string EmptyRecording(uint64_t origin);
 // Whether another process is listed in a recording's first page, and may be alive.
 bool HasWriters(std::string_view page);
 
+// For what Recording has mapped.
+void Unmap(void* start, uint64_t size);
+
 class Recording {
  public:
   // The file may be moved to `later_path` while it is open. Throws std::runtime_error.

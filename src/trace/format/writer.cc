@@ -1,7 +1,6 @@
 #include "trace/format/writer.h"
 
 #include <absl/cleanup/cleanup.h>
-#include <sys/mman.h>
 
 #include <future>
 #include <utility>
@@ -12,8 +11,8 @@
 namespace mycudart::trace {
 namespace {
 
-void Unmap(ChunkHeader* chunk) {
-  if (chunk != nullptr) munmap(chunk, chunk->size);
+void UnmapChunk(ChunkHeader* chunk) {
+  if (chunk != nullptr) Unmap(chunk, chunk->size);
 }
 
 }  // namespace
@@ -24,7 +23,7 @@ class Appender::Spare {
  public:
   Spare(Recording& recording, ChunkHeader* last) {
     std::packaged_task<void*()> task([&recording, last] {
-      Unmap(last);
+      UnmapChunk(last);
       void* mapped = nullptr;
       recording.Grow(kLargestChunk, &mapped);  // If that fails, NewChunk tries again.
       return mapped;
@@ -35,7 +34,7 @@ class Appender::Spare {
   Spare(const Spare&) = delete;
   Spare& operator=(const Spare&) = delete;
   ~Spare() {
-    if (void* unused = Take()) munmap(unused, kLargestChunk);
+    if (void* unused = Take()) Unmap(unused, kLargestChunk);
   }
 
   // Null if there was no room.
@@ -57,7 +56,7 @@ bool Appender::Renew(Recording& recording, size_t bytes) {
   void* mapped = spare_ != nullptr && size == kLargestChunk ? spare_->Take() : nullptr;
   ChunkHeader* last = std::exchange(chunk_, nullptr);
   Close();
-  absl::Cleanup unmap_last = [last] { Unmap(last); };
+  absl::Cleanup unmap_last = [last] { UnmapChunk(last); };
   chunk_ = recording.NewChunk(size, mapped);
   if (chunk_ == nullptr) return false;
   next_ = reinterpret_cast<char*>(chunk_ + 1);
@@ -73,7 +72,7 @@ bool Appender::Renew(Recording& recording, size_t bytes) {
 
 void Appender::Close() {
   delete std::exchange(spare_, nullptr);
-  Unmap(std::exchange(chunk_, nullptr));
+  UnmapChunk(std::exchange(chunk_, nullptr));
   next_ = end_ = nullptr;
 }
 

@@ -11,6 +11,7 @@
 
 #include "base/log.h"
 #include "base/standard_error.h"
+#include "base/thread_id.h"
 #include "output/name.h"
 
 namespace mycudart::recorder {
@@ -123,7 +124,7 @@ void Recorder::Print(uint64_t time, const trace::Record& record) {
   const std::scoped_lock lock(print_mutex_);
   if (!formatter_) return;
   const std::string line = formatter_->Format(
-      {static_cast<uint32_t>(getpid()), static_cast<uint32_t>(gettid()), time, record});
+      {static_cast<uint32_t>(getpid()), static_cast<uint32_t>(ThreadId()), time, record});
   WriteToStderr(line);
 }
 

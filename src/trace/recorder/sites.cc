@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/mutex.h"
+#include "base/thread_id.h"
 #include "trace/recorder/recorder.h"
 #include "trace/recorder/ticker.h"
 
@@ -84,7 +85,7 @@ void NotePythonCall(symbols::SiteReader& reader, PythonFrames::Thread state) {
   if (own == nullptr || own->state != state) {
     const size_t number = python_threads_seen++;
     own = &python_threads[number % python_threads.size()];
-    own->id = gettid();
+    own->id = ThreadId();
     own->state = state;
     if (number == 0 && Recorder::Get()->settings().IsProfile())
       StartTicker(std::chrono::milliseconds(1), Sampler(reader));

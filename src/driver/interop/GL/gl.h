@@ -2,5 +2,8 @@
 // types. This folder supplies those types, so that the runtime builds without the three SDKs.
 #pragma once
 
+// On Arm, the toolkit checks this in place of including the header.
+#define GL_VERSION 0x1F02
+
 using GLenum = unsigned int;
 using GLuint = unsigned int;

@@ -3,15 +3,18 @@
 // mycudartForward.
 #include "shim/stubs.h"
 
+#ifdef __aarch64__
+#define FORWARD "bti c; mov w16, #number; fmov s2, w16; b mycudartForward"
+#else
+#define FORWARD "endbr64; mov $number, %eax; movd %eax, %xmm2; jmp mycudartForward"
+#endif
+
 #define EXPORT(name, stream) "export " #name "\n"
 asm(R"(
   .pushsection .text
   .set number, 0
   .macro stub
-    endbr64
-    mov $number, %eax
-    movd %eax, %xmm2
-    jmp mycudartForward
+)" FORWARD R"(
     .balign 32
     .set number, number + 1
   .endm
@@ -36,6 +39,7 @@ mycudartFirstStub:
   .popsection
 )");
 #undef EXPORT
+#undef FORWARD
 
 extern "C" [[gnu::visibility("hidden")]] char mycudartFirstStub[];
 

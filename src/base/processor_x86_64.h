@@ -1,12 +1,23 @@
-// What the layers ask of the processor.
 #pragma once
+#include <elf.h>
 #include <emmintrin.h>
+#include <unwind.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <cstring>
 
 namespace mycudart {
+
+inline constexpr char kDynamicLinker[] = "/lib64/ld-linux-x86-64.so.2";
+inline constexpr char kFirstGlibcVersion[] = "GLIBC_2.2.5";
+inline constexpr char kMultiarchName[] = "x86_64-linux-gnu";
+inline constexpr uint32_t kKindInLinkersCache = 0x303;
+
+// Whether that kind of relocation fills in a slot through which an import is called.
+constexpr bool FillsSlot(uint64_t type) {
+  return type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+}
 
 // For a loop that polls.
 inline void Pause() { _mm_pause(); }
@@ -39,9 +50,14 @@ void CopyPastCaches(char* to, const char* from, size_t count) {
 // To be called before another thread or the GPU is told of such copies.
 inline void FinishCopiesPastCaches() { _mm_sfence(); }
 
-// Where a call has put its return address, given the caller's stack pointer.
-inline const uintptr_t* ReturnAddressAt(uintptr_t stack_pointer) {
-  return reinterpret_cast<const uintptr_t*>(stack_pointer) - 1;
-}
+// Takes the frames of a stack in turn, and says where the return address into each is kept. Null if
+// it is not on the stack, as after a signal. That may also be so for the first.
+class ReturnAddressFinder {
+ public:
+  const uintptr_t* Next(_Unwind_Context* frame) {
+    const uintptr_t* slot = reinterpret_cast<const uintptr_t*>(_Unwind_GetCFA(frame)) - 1;
+    return *slot == _Unwind_GetIP(frame) ? slot : nullptr;
+  }
+};
 
 }  // namespace mycudart

@@ -61,7 +61,12 @@ double PeakMemory() {
 
 double Answer(const char* request, size_t size, const char* fat_binary) {
   const std::string_view name = request;
-  if (name == "is-ours") return dlsym(RTLD_DEFAULT, "mycudartGetCount") != nullptr ? 1 : 0;
+  // Our runtime, or the shim.
+  if (name == "is-ours")
+    return (dlsym(RTLD_DEFAULT, "mycudartGetCount") ?: dlsym(RTLD_DEFAULT, "mycudartLayers3")) !=
+                   nullptr
+               ? 1
+               : 0;
   if (name == "register") return Register(fat_binary, size);
   if (name == "peak-memory") return PeakMemory();
   if (name.starts_with("digest:")) {

@@ -1,10 +1,10 @@
 // Under --fast, our layers keep freed device memory and make pinned memory themselves. Allocations
 // must still mean what the driver's do.
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include <list>
 
-#include "base/short_file.h"
 #include "conformance/conformance.h"
 #include "mycudart/counters.h"
 
@@ -195,10 +195,17 @@ TEST_F(AllocationLoop, WhatWasFreedIsFreeAlone) {
 
 constexpr size_t kPinned = (16 << 20) + 100;
 
+bool HasSharedHugePages() {
+  constexpr size_t kHugePage = 2 << 20;
+  constexpr int kCollapse = 25;
+  void* room = aligned_alloc(kHugePage, kHugePage);  // It is never freed.
+  *static_cast<char*>(mmap(room, kHugePage, PROT_READ | PROT_WRITE,
+                           MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0)) = 1;
+  return madvise(room, kHugePage, kCollapse) == 0;
+}
+
 void ExpectPinnedByUs(uint64_t count) {
-  const std::string huge_pages = ReadShortFile("/sys/kernel/mm/transparent_hugepage/enabled");
-  if (!CountsAllocations() || huge_pages.empty() || huge_pages.find("[never]") != std::string::npos)
-    return;
+  if (!CountsAllocations() || !HasSharedHugePages()) return;
   EXPECT_EQ(mycudartGetCount(mycudartAllocationsPinned), count);
 }
 
@@ -253,26 +260,25 @@ TEST_F(LargePinned, AFreeWaitsForTheKernelsOfThreadsThatShareAStream) {
   ExpectPinnedByUs(3);
 }
 
-// What a child finds there is whatever it finds in a small one.
-TEST_F(LargePinned, OutlivesAForkButNoReset) {
+TEST_F(LargePinned, IsSharedWithAForkedChildAndEndsWithAReset) {
   UNDER_FAST();
-  const auto fork_and_write = [](size_t size) {
-    int* host = nullptr;
-    EXPECT_OK(cudaMallocHost(&host, size));
-    *host = 1;
-    std::fflush(nullptr);
-    if (fork() == 0) _exit((*host)++);
-    int status = -1;
-    wait(&status);
-    const int seen = *host;
-    LaunchStore(host, 7);
-    EXPECT_OK(cudaDeviceSynchronize());
-    EXPECT_EQ(*host, 7);
-    EXPECT_OK(cudaDeviceReset());
-    EXPECT_EQ(cudaFreeHost(host), cudaErrorInvalidValue);
-    return std::pair(status, seen);
-  };
-  EXPECT_EQ(fork_and_write(kPinned), fork_and_write(1 << 20));
+  int* host = nullptr;
+  ASSERT_OK(cudaMallocHost(&host, kPinned));
+  *host = 1;
+  std::fflush(nullptr);
+  if (fork() == 0) _exit((*host)++);
+  int status = -1;
+  wait(&status);
+  EXPECT_EQ(WEXITSTATUS(status), 1);
+  // The CPU device's own is private.
+  if (!IsOnCpu() || (CountsAllocations() && HasSharedHugePages())) {
+    EXPECT_EQ(*host, 2);
+  }
+  LaunchStore(host, 7);
+  EXPECT_OK(cudaDeviceSynchronize());
+  EXPECT_EQ(*host, 7);
+  EXPECT_OK(cudaDeviceReset());
+  EXPECT_EQ(cudaFreeHost(host), cudaErrorInvalidValue);
   ExpectPinnedByUs(1);
 }
 

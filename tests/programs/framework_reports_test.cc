@@ -66,7 +66,8 @@ class ReportOfPyTorch : public InFolder, public testing::Test {
   Outcome Run(const Words& words, const char* scenario) const {
     Outcome outcome = RunThere(Words{kCommand} + words +
                                Words{"python3", TestSource("framework_reports.py"), scenario});
-    std::cout << (words[0] == "profile"
+    std::cout << "status " << outcome.status << "\n"
+              << (words[0] == "profile"
                       ? RunThere({kCommand, "report", "--all", "profile.trace"}).out
                       : outcome.err.substr(
                             std::min(outcome.err.find("mycudart: "), outcome.err.size())));

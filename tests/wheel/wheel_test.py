@@ -56,7 +56,9 @@ class Command(unittest.TestCase):
                 self.assertIn("1024 of 1024", alone.stdout)
 
     def test_benchmarks_its_own_workloads(self):
-        bench = run("env", "MYCUDART_DRYRUN_LOG=0", COMMAND, "bench", "--only", "cudaGetDevice")
+        # NVIDIA's runtime cannot start on this driver, and `run` keeps it out.
+        bench = run("env", "MYCUDART_DRYRUN_LOG=0", COMMAND, "run", COMMAND, "bench", "--only",
+                    "cudaGetDevice")
         self.assertRegex(bench.stdout, r"cudaGetDevice +[0-9.]+ ns")
 
     def test_profiles_with_source_lines(self):

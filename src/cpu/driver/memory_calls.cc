@@ -135,6 +135,9 @@ CUresult cuMemHostRegister(void* pointer, size_t size, unsigned flags) {
     if (pointer == nullptr || size == 0 || flags > 15 || !FindSpan(address, 1) ||
         !IsMapped(pointer, size))
       return CUDA_ERROR_INVALID_VALUE;
+    if (const Allocation* holder = Holder(address);
+        holder != nullptr && holder->kind == MemoryKind::kPinned)
+      return CUDA_ERROR_INVALID_VALUE;
     if (const Allocation* last = LastBefore(address + size);
         Holder(address) != nullptr || (last != nullptr && last->region.address >= address)) {
       return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;

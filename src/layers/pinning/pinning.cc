@@ -10,7 +10,6 @@
 #include "base/mutex.h"
 #include "base/no_cancel.h"
 #include "base/settings.h"
-#include "base/short_file.h"
 #include "layers/captures.h"
 #include "layers/counters.h"
 #include "layers/families.h"
@@ -84,6 +83,28 @@ bool IsPlentyFree(size_t size) {
   return sysinfo(&machine) == 0 && size < machine.freeram * machine.mem_unit / 2;
 }
 
+// As the driver's own, this memory is shared with a forked child. Such memory gets huge pages only
+// one by one, and since Linux 6.1. Null if it gets none.
+void* MapSharedHugePages(size_t size) {
+  constexpr int kPopulateWrite = 23;
+  constexpr int kCollapse = 25;
+  auto* start = static_cast<char*>(MapHugePages(size));
+  if (start == nullptr) return nullptr;
+  const auto fill = [=](size_t page) {
+    char* huge = start + page * kHugePage;
+    return madvise(huge, 1, kPopulateWrite) == 0 && madvise(huge, kHugePage, kCollapse) == 0;
+  };
+  if (mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+          MAP_FAILED ||
+      !fill(0)) {
+    munmap(start, size);
+    return nullptr;
+  }
+  Share(size / kHugePage - 1, std::min(IdleCpus() - 1, kMostHelpers),
+        [=](size_t page) { fill(page + 1); });
+  return start;
+}
+
 // False if it is left to the driver.
 bool Allocate(void** pointer, size_t size, unsigned flags) {
   constexpr unsigned kPlainFlags = CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP;
@@ -92,9 +113,8 @@ bool Allocate(void** pointer, size_t size, unsigned flags) {
       IsAnyCaptureOpen() || !IsPlentyFree(size))
     return false;
   const NoCancel no_cancel;
-  void* start = MapHugePages(size);
+  void* start = MapSharedHugePages(size);
   if (start == nullptr) return false;
-  Populate(start, size, std::min(IdleCpus() - 1, kMostHelpers));
   if (!below(driver::cuMemHostRegister, start, size,
              CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP)
            .ok()) {
@@ -121,10 +141,7 @@ CUresult Free(const auto& call, void* pointer) {
 
 void Start() {
   // Without the shim, a library could free such memory past us.
-  const std::string huge_pages = settings::kFast.IsOn() && SeesAllCalls()
-                                     ? ReadShortFile("/sys/kernel/mm/transparent_hugepage/enabled")
-                                     : "";
-  if (!HasAny(huge_pages, {"[always]", "[madvise]"}) || !CanAllDevicesUseHostPointers()) return;
+  if (!settings::kFast.IsOn() || !SeesAllCalls() || !CanAllDevicesUseHostPointers()) return;
   StartHelpers(std::min(AllowedCpus() - 1, kMostHelpers));
   Wrap<kLayer>(driver::cuMemHostAlloc, [](auto next, void** pointer, size_t size, unsigned flags) {
     return Allocate(pointer, size, flags) ? CUDA_SUCCESS : next(pointer, size, flags);

@@ -227,7 +227,7 @@ add_executable(image_fuzzer EXCLUDE_FROM_ALL fuzz/image_fuzzer.cc)
 target_link_libraries(image_fuzzer PRIVATE mycudart_file_reader)
 target_link_options(image_fuzzer PRIVATE -fsanitize=fuzzer)
 
-file(GLOB report_sources CONFIGURE_DEPENDS ../src/cli/report/*.cc ../src/cli/sites.cc
+file(GLOB report_sources CONFIGURE_DEPENDS ../src/cli/report/*.cc ../src/cli/site*.cc
   ../src/cli/frameworks.cc ../src/cli/memory_rows.cc ../src/cli/native_symbols.cc)
 list(FILTER report_sources EXCLUDE REGEX "/report[.]cc$")
 add_executable(trace_fuzzer EXCLUDE_FROM_ALL fuzz/trace_fuzzer.cc ${report_sources})

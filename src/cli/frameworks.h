@@ -1,6 +1,6 @@
 // What the native frames of well-known libraries say about a site.
 #pragma once
-#include "cli/sites.h"
+#include "cli/site.h"
 
 namespace mycudart::cli {
 

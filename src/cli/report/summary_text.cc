@@ -119,8 +119,11 @@ class SummaryPage {
     WriteHeading(Format({"at stake", "steady"}, "finding"));
     const std::span shown = Shown(summary_.findings, 4);
     for (const Finding& finding : shown) {
+      // Page faults count the warm-up's too.
+      const uint64_t steady = summary_.steady.duration();
       const std::string share =
-          finding.is_steady ? DescribeShare(finding.at_stake, summary_.steady.duration()) : "-";
+          finding.is_steady ? DescribeShare(std::min<uint64_t>(finding.at_stake, steady), steady)
+                            : "-";
       // Without a remedy, the stack has to tell the story.
       const std::vector<std::string> stack =
           finding.remedy.empty() ? finding.site.ShortStack() : std::vector<std::string>();

@@ -6,6 +6,7 @@
 #include "layers/memory.h"
 #include "layers/tracker/allocation_table.h"
 #include "layers/tracker/recorder.h"
+#include "layers/tracker/shortage.h"
 #include "layers/tracker/site.h"
 #include "layers/tracker/tensors.h"
 #include "layers/tracker/wrappers.h"
@@ -116,18 +117,6 @@ void TrackAllocations() {
   };
   WrapEach<kLayer>(kUnload, driver::cuModuleUnload, driver::cuLibraryUnload);
   TrackOtherMemory();
-}
-
-void NoteShortage(size_t size) noexcept {
-  journal::Shortage& shortage = TheJournal().header.shortage;
-  Put(shortage.size, size);
-  Put(shortage.site, FindSite());
-  Put(shortage.time, Tick());
-}
-
-void NoteSupply(size_t size) noexcept {
-  journal::Shortage& shortage = TheJournal().header.shortage;
-  if (size >= Get(shortage.size)) Put(shortage.time, 0);
 }
 
 void FreeAllOf(CUcontext context) noexcept {

@@ -6,8 +6,8 @@
 #include "base/guarded.h"
 #include "layers/devices.h"
 #include "layers/tracker/allocation_table.h"
-#include "layers/tracker/allocations.h"
 #include "layers/tracker/recorder.h"
+#include "layers/tracker/shortage.h"
 #include "layers/tracker/site.h"
 #include "layers/tracker/wrappers.h"
 

@@ -5,8 +5,8 @@
 #include "dl/loaded_object.h"
 #include "driver/mirror.h"
 #include "layers/tracker/allocation_table.h"
-#include "layers/tracker/allocations.h"
 #include "layers/tracker/recorder.h"
+#include "layers/tracker/shortage.h"
 #include "layers/tracker/site.h"
 
 namespace mycudart::layers::tracker {

@@ -36,7 +36,7 @@ bool IsCudaOrC(std::string_view file) {
 
 // "thrust::sort", whatever namespaces lie between.
 std::string NameOperation(const NativeSymbols::Place& place) {
-  const std::string name = WithoutTemplate(place.function);
+  std::string name = WithoutTemplate(place.function);
   for (const char* library : {"thrust::", "cub::"}) {
     if (HasAny(WithoutTemplate(place.qualified), {library})) return library + name;
   }

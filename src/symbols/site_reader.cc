@@ -51,6 +51,7 @@ uint32_t SiteReader::Find(uint64_t fingerprint, absl::FunctionRef<Stack()> read)
 
 // If threads wait in several places, there is no telling whose work this is.
 uint64_t SiteReader::SearchCallerOfBackward() {
+  if (!python_) return 0;
   uint64_t found = 0;
   for (const PythonFrames::Thread thread : python_->AllThreads()) {
     if (thread == python_->CurrentThread() ||
@@ -107,6 +108,7 @@ uint32_t SiteReader::Read(Depth depth) noexcept try {
 }
 
 uint32_t SiteReader::Sample(PythonFrames::Thread thread) {
+  if (!python_) return 0;
   const std::vector<PythonFrames::Raw> sample = python_->Sample(thread);
   // It may be wrong, and so must not be found by what a thread reads of itself.
   return Find(~PythonFrames::FingerprintOf(sample),

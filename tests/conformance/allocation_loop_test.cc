@@ -246,7 +246,8 @@ TEST_F(LargePinned, AFreeWaitsForTheKernelsOfThreadsThatShareAStream) {
     threads.emplace_back([&, thread] {
       int* host = nullptr;
       ASSERT_OK(cudaMallocHost(&host, kPinned));
-      int* last = host + kPinned / sizeof(int) - 1;
+      constexpr size_t kCount = kPinned / sizeof(int);
+      int* last = host + kCount - 1;
       LaunchStore(last, thread, stream);
       EXPECT_OK(cudaStreamSynchronize(stream));
       EXPECT_EQ(*last, thread);

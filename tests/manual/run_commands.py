@@ -32,7 +32,7 @@ NOT_RUN = {
     ".ci/run": ("it runs this test", "CI"),
     "python3 tests/manual/run_commands.py *": ("it is this test", "ctest"),
     "pip install *": ("it builds and installs", "scripts/test-wheel, for a built wheel"),
-    "scripts/build-wheel": ("a full build", "scripts/test-wheel"),
+    "scripts/build-wheel*": ("a full build", "scripts/test-wheel"),
     "cmake -S *": ("it configures a full build", "scripts/test and scripts/test-adoption"),
     "cmake --build *": ("a full build", "scripts/test"),
     "cmake --install *": ("it needs that build", "scripts/test-adoption"),
@@ -67,7 +67,8 @@ class Outcome:
 # covered by tests/programs/shim_test.cc.
 OUTCOMES = {
     'LD_LIBRARY_PATH="$P/lib" ./app': Outcome(dry_run=1, is_as_shown=True),
-    "mycudart trace ./vector_add": Outcome(dry_run=None, is_as_shown=True),
+    'MYCUDART_TRACE=1 LD_PRELOAD="$P/lib/libmycudart.so.13" ./vector_add':
+        Outcome(dry_run=1, is_as_shown=True),
     "mycudart run ./app": Outcome(dry_run=None, gpu=2),  # Its code is only for sm_80.
     "mycudart trace --explain --cpu ./two_launches": Outcome(is_as_shown=True),
     "mycudart trace --explain --cpu ./no_runtime smooth.ptx": Outcome(is_as_shown=True),

@@ -24,9 +24,9 @@ TEST(Bench, TimesAProgramThreeWaysAndSaysWhatFastHasDone) {
                         "run --fast +[0-9.]+[a-z]+ +[0-9.]+ +[0-9.]+ to [0-9.]+ +the same\n"),
                     HasSubstr("nothing was queued, staged or cached")));
   EXPECT_EQ(table.err, "");
-  const Outcome outcome = Execute({kCommand, "bench", "--json", "--rounds", "2",
-                                   MYCUDART_BUILD_DIR "/tests/traced_ours", "steps", "100"},
-                                  environment);
+  const std::string program = MYCUDART_BUILD_DIR "/tests/traced_ours";
+  const Outcome outcome =
+      Execute({kCommand, "bench", "--json", "--rounds", "2", program, "steps", "100"}, environment);
   ASSERT_EQ(outcome.status, 0) << outcome;
   const auto json = nlohmann::json::parse(outcome.out);
   EXPECT_EQ(json["rounds"], 2);

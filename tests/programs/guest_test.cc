@@ -122,5 +122,18 @@ TEST_F(Guest, ConstructorsRunInTheirOwnOrderUnderAProfile) {
   EXPECT_THAT(outcome.err, HasSubstr("first\nsecond\n"));
 }
 
+TEST(BundledDriver, IsNamedUnderRun) {
+  const TemporaryFolder folder;
+  const std::string copy = "libcuda-1a2b3c4d.so.1";
+  std::ofstream(folder / "main.c") << "int main(void) { return 0; }";
+  ASSERT_TRUE(Succeeds(
+      {"cc", "-shared", "-x", "c", "/dev/null", "-Wl,-soname," + copy, "-o", folder / copy}));
+  ASSERT_TRUE(Succeeds(
+      {"cc", folder / "main.c", "-Wl,--no-as-needed", folder / copy, "-o", folder / "app"}));
+  const Outcome outcome = Execute({kCommand, "run", folder / "app"}, OnDryRun({folder / ""}));
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.err, HasSubstr("is linked to " + copy + ", a bundled copy of the driver"));
+}
+
 }  // namespace
 }  // namespace mycudart::test

@@ -2,6 +2,7 @@
 #pragma once
 #include <functional>
 #include <map>
+#include <utility>
 
 #include "symbols/site.h"
 #include "trace/format/writer.h"

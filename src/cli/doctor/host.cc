@@ -92,7 +92,7 @@ std::string FindLibrary(const char* name) {
 }
 
 Diagnoses CheckInstallation() {
-  const fs::path folder = PrivateFolder();
+  const fs::path& folder = PrivateFolder();
   const fs::path lib = folder.parent_path();
   std::vector<int> majors = InstalledMajors();
   if (majors.empty()) majors = {major::kNumber};

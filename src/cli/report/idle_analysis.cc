@@ -41,8 +41,8 @@ void IdleAnalysis::Add(const trace::Event& event) {
   }
   std::optional<GpuItem> item = GpuItem::Of(event);
   if (const auto* fault = event.As<trace::PageFault>(); fault != nullptr && item) {
-    auto owner = managed_.upper_bound(fault->address);
-    if (owner != managed_.begin() && fault->address - (--owner)->first < owner->second.size)
+    const auto owner = std::reverse_iterator(managed_.upper_bound(fault->address));
+    if (owner != managed_.rend() && fault->address - owner->first < owner->second.size)
       item->kernel = static_cast<uint32_t>(owner->second.site);
   }
   if (item && order_.Add(*item, event.time, [this](const GpuItem& next) { Account(next); }))

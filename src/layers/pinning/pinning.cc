@@ -46,8 +46,8 @@ class Blocks {
   // The one that has that address, and where it starts.
   std::optional<std::pair<uint64_t, Block>> Find(const void* pointer) {
     const std::scoped_lock lock(mutex_);
-    auto block = blocks_.upper_bound(Address(pointer));
-    if (block == blocks_.begin() || Address(pointer) - (--block)->first >= block->second.size)
+    const auto block = std::reverse_iterator(blocks_.upper_bound(Address(pointer)));
+    if (block == blocks_.rend() || Address(pointer) - block->first >= block->second.size)
       return std::nullopt;
     return *block;
   }

@@ -46,7 +46,8 @@ Admission AdmissionPolicy::CheckWaking() {
     are_cpus_busy_ = machine_.idle_cpus() < 2;
     cpus_known_until_ = now + kCpusStayAsTheyAre;
   }
-  if (calls == (are_cpus_busy_ ? calls_of_a_loop_ : kCallsToWake)) return Admission::kQueued;
+  // The worker may fall asleep again within a window, as it does in a trial without the queue.
+  if (calls % (are_cpus_busy_ ? calls_of_a_loop_ : kCallsToWake) == 0) return Admission::kQueued;
   return are_cpus_busy_ ? Admission::kBusyCpus : Admission::kSparse;
 }
 

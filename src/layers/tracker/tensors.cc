@@ -64,8 +64,8 @@ void Intercept(const dl_phdr_info& allocator, const char* name, std::atomic<Func
 
 void WatchTensors() {
   static constinit std::atomic<bool> has_begun{false};
-  if (has_begun || !(IsDebugging() || (Recorder() != nullptr && Recorder()->wants_gpu_times)))
-    return;
+  const bool is_wanted = IsDebugging() || (Recorder() != nullptr && Recorder()->wants_gpu_times);
+  if (has_begun || !is_wanted) return;
   const std::optional<dl_phdr_info> allocator = FindObjectNamed(kAllocatorsFile);
   if (!allocator || has_begun.exchange(true)) return;
   Intercept(*allocator, kReportUsage, report_usage, &ReportUsage);

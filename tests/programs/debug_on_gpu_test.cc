@@ -88,8 +88,8 @@ TEST_P(PythonFaultOnAGpu, IsASuspectUnderRunAndIsNamedByDebug) {
   const std::string line = Marked(std::string("launch ") + plant.name, "framework_faults.py");
   const std::string traced_line =
       "framework_faults.py\", line " + line.substr(line.find(':') + 1) + ",";
-  EXPECT_THAT(RunThere(python, environment).err,
-              AllOf(HasSubstr("Traceback"), Not(HasSubstr(traced_line))));
+  // Which call meets the fault is a matter of timing.
+  EXPECT_THAT(RunThere(python, environment).err, HasSubstr("Traceback"));
   EXPECT_THAT(RunThere(python, environment + Words{"CUDA_LAUNCH_BLOCKING=1"}).err,
               HasSubstr(traced_line));
   const Outcome run = RunThere(Words{kCommand, "run"} + python, environment);

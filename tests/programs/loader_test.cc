@@ -104,7 +104,8 @@ TEST_F(Loader, AProgramThatNeedsANewerFunctionIsLeftOnNvidiasRuntime) {
   const Words link = LinkToFutureRuntime();
   const std::string library = Make("libuser.so", "int Use() { return cudaFuture(); }", link);
   for (const std::string& program : {Make("direct", "int main() { return cudaFuture(); }", link),
-                                     Make("indirect", "int main() { return Use(); }", {library})}) {
+                                     Make("indirect", "int main() { return Use(); }",
+                                          {library, "-Wl,--allow-shlib-undefined"})}) {
     const Outcome outcome = Run({program});
     EXPECT_EQ(outcome.status, 7) << outcome;
     EXPECT_THAT(outcome.err, MatchesRegex("mycudart: [^\n]* needs cudaFuture, which is newer [^\n]*"

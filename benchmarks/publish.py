@@ -12,6 +12,9 @@ import matplotlib.pyplot as plt
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
+# Rows that say little to a user. The JSON keeps them.
+LEFT_OUT = r".* CPUs?$|1 B |64 KiB |4 GiB |.*1,000 fat|cuda(Get|Set|StreamIs|Func|Event)|Occupancy"
+
 Row = dict[str, Any]
 
 
@@ -76,7 +79,8 @@ def main() -> None:
     chart(real, [row["name"] for row in real], f"Times as fast under --fast, on an {card}",
           "Longer", "fast.svg")
     fill_in("fast", table(fast, {"ours": "`--fast`", "nvidia": "NVIDIA's"}, "Times as fast", 2))
-    rest = [row for row in rows if not row["group"].startswith("fast: ")]
+    rest = [row for row in rows if not row["group"].startswith("fast: ")
+            and not re.match(LEFT_OUT, row["name"])]
     chart(rest, [f"{row['group']}: {row['name']}" for row in rest],
           f"Ours as a part of NVIDIA's, on an {card}", "Shorter", "performance.svg")
     fill_in("rest", table(rest, {"ours": "Ours", "nvidia": "NVIDIA's", "driver": "Driver"},

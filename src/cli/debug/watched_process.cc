@@ -7,9 +7,10 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <fstream>
+#include <sstream>
 
 #include "cli/commands.h"
-#include "cli/mapped_file.h"
 #include "journal/debug_folder.h"
 
 namespace mycudart::cli {
@@ -89,7 +90,7 @@ void WatchedProcess::ReportDump() {
   std::string why =
       is_dump_requested_ ? "no kernel was running on the GPU" : "The GPU core dump shows no kernel";
   try {
-    const dump::CoreDump dump = dump::ReadCoreDump(MappedFile(DumpPath()).bytes());
+    const dump::CoreDump dump = ReadDump();
     if (!dump.exception.empty() || is_dump_requested_) {
       for (const Account& account : reporter.OfDump(dump)) reports_.Add(account);
       if (!dump.stops.empty() && !dump.stops.front().function.empty()) return;
@@ -131,10 +132,18 @@ bool WatchedProcess::IsDumpSettled() const try {
   if (is_concluded_ || stat(DumpPath().c_str(), &status) != 0) return false;
   const bool is_in_call = !is_dump_requested_ && !journal::ReadOpenCalls(*journal_).empty();
   if (time(nullptr) - status.st_mtime < (is_in_call ? 25 : 2)) return false;
-  dump::ReadCoreDump(MappedFile(DumpPath()).bytes());
+  ReadDump();
   return true;
 } catch (const std::runtime_error&) {
   return !IsDumpGrowing();
+}
+
+// The driver may still be changing the file. If that were mapped and got shorter, SIGBUS would end
+// this command without a report.
+dump::CoreDump WatchedProcess::ReadDump() const {
+  std::ostringstream bytes;
+  bytes << std::ifstream(DumpPath(), std::ios::binary).rdbuf();
+  return dump::ReadCoreDump(bytes.view());
 }
 
 std::string WatchedProcess::DumpPath() const {

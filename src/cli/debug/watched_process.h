@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "cli/debug/report_file.h"
+#include "dump/core_dump.h"
 
 namespace mycudart::cli {
 
@@ -38,6 +39,7 @@ class WatchedProcess {
   };
 
   std::string DumpPath() const;
+  dump::CoreDump ReadDump() const;
   bool IsDumpGrowing() const;
   bool IsDumpSettled() const;
   void CheckShortage(Seconds step, bool is_final);

@@ -19,6 +19,10 @@ struct WrapperLayout {
   uint64_t objects;  // If it is linked; else a file name.
 };
 
+inline bool StartsWithWrapper(Bytes bytes) {
+  return AsText(bytes).starts_with(AsText(BytesOf(WrapperLayout::kMagic)));
+}
+
 // The file offsets of the containers that a device link made. Only their wrappers tell them from
 // the others. Throws Malformed.
 std::set<uint64_t> FindLinkedContainers(const ElfFile& file);

@@ -34,11 +34,6 @@ struct KnownAllocations {
   uint64_t freed_bytes = 0;
 };
 
-std::string OffsetText(int64_t offset, const char* name, uint64_t size) {
-  return Concat("offset ", offset < 0 ? "-" : "", WithCommas(std::abs(offset)), " of ", name,
-                ", which has ", Count(size, "byte", "bytes"));
-}
-
 uint64_t Footprint(uint64_t size) { return size + GapAfter(size) + 512; }
 
 // A process that is killed, or leaves by _exit, has had no chance to free anything.
@@ -49,6 +44,11 @@ uint64_t Footprint(uint64_t size) { return size + GapAfter(size) + 512; }
 }
 
 }  // namespace
+
+std::string OffsetText(int64_t offset, std::string_view name, uint64_t size) {
+  return Concat("offset ", offset < 0 ? "-" : "", WithCommas(std::abs(offset)), " of ", name,
+                ", which has ", Count(size, "byte", "bytes"));
+}
 
 uint64_t GapAfter(uint64_t size) { return AreChecksOn() ? std::min(size, kLargestGap) : 0; }
 

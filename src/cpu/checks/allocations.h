@@ -19,6 +19,9 @@ void NoteFree(const Region& region) noexcept;
 // For memory that the program has freed, or need not free. The region may be one without a shadow.
 void ExcuseLeak(const Region& region);
 
+// "offset 1,024 of NAME, which has 512 bytes".
+std::string OffsetText(int64_t offset, std::string_view name, uint64_t size);
+
 struct Neighbour {
   Whereabouts memory;
   bool is_inside = false;

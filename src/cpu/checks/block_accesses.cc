@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cpu/checks/allocations.h"
 #include "cpu/checks/block_checker.h"
 #include "cpu/checks/memory_form.h"
 #include "cpu/checks/transfers.h"
@@ -53,10 +54,10 @@ Whereabouts BlockChecker::Describe(const Spot& spot, uint64_t offset) const {
   };
   const SharedArray& array = *std::ranges::min_element(arrays, {}, distance);
   const std::string name = Demangle(std::string(array.name));
-  return {Concat("offset ", static_cast<int64_t>(offset) - array.start, " of ",
-                 name.empty() ? "the dynamic shared memory"
-                              : "the shared array " + name.substr(name.rfind(':') + 1),
-                 ", which has ", Count(array.size, "byte", "bytes"))};
+  return {OffsetText(static_cast<int64_t>(offset) - array.start,
+                     name.empty() ? "the dynamic shared memory"
+                                  : "the shared array " + name.substr(name.rfind(':') + 1),
+                     array.size)};
 }
 
 void BlockChecker::ReportOverrun(const Spot& spot, unsigned size, Stamp stamp) const {

@@ -12,23 +12,19 @@ Finding DiagnoseAccess(const Fault& fault, const std::string& what) {
   if (!fault.address) return {"out of bounds", what, check_index};
   const uint64_t address = *fault.address;
   const std::optional<Neighbour> near = FindNeighbour(address);
-  const Whereabouts memory = near ? near->memory : Whereabouts();
+  const auto in_memory = [&](const char* kind, const std::string& text, const char* remedy) {
+    return Finding{kind, text, remedy, {}, {}, near ? near->memory : Whereabouts()};
+  };
   if (fault.result == CUDA_ERROR_MISALIGNED_ADDRESS)
-    return {
-        "misaligned", what, "Cast a pointer to a wider type only at a multiple of that type's size",
-        {},           {},   memory};
-  const std::string access = what.substr(0, what.find(" at 0x"));
+    return in_memory("misaligned", what,
+                     "Cast a pointer to a wider type only at a multiple of that type's size");
   if (near && near->is_inside && near->is_freed)
-    return {"use after free",
-            access + " is in memory that has been freed",
-            "Free it only after its last use",
-            {},
-            {},
-            memory};
-  if (near && (!near->is_inside || what.find("of an allocation") != std::string::npos))
-    return {"out of bounds", access + " goes outside its allocation", check_index, {}, {}, memory};
-  if (near) return {"fault", what, "", {}, {}, memory};
-  if (what.ends_with("null pointer"))
+    return in_memory("use after free", fault.access + " is in memory that has been freed",
+                     "Free it only after its last use");
+  if (near && (!near->is_inside || fault.cause == Fault::Cause::kOverrun))
+    return in_memory("out of bounds", fault.access + " goes outside its allocation", check_index);
+  if (near) return in_memory("fault", what, "");
+  if (fault.cause == Fault::Cause::kNullPointer)
     return {"null pointer", what,
             "Check that cudaMalloc has succeeded, and has set this very pointer"};
   if (address < kDeviceBit)

@@ -38,10 +38,7 @@ struct MemoryForm {
   explicit MemoryForm(Form& form) {
     Form copy(form.instruction(), form.scope(), form.emitter());
     const ptx::Space space = copy.TakeSpace();
-    const std::optional<unsigned> vector = copy.TakeAnyOf({"v2", "v4", "v8"});
-    count = vector ? 2 << *vector : 1;
-    type = copy.TakeType();
-    if (type == ptx::Type::kB128 && !vector) type = ptx::Type::kB64, count = 2;
+    std::tie(type, count) = copy.TakeTypeAndCount();
     const size_t place = HasResult(form.instruction()) ? 1 : 0;
     access = form.AccessOf(space, count * ptx::SizeOf(type), !form.opcode().starts_with("ld"));
     address = form.Address(form[place], space);

@@ -1,5 +1,11 @@
 // The observers of the CPU device: the checks of `debug --cpu`, and the counts of `profile --cpu`.
-// docs/architecture.md says how they work.
+//
+//   shadow.h                          what is remembered of each word of memory
+//   jobs.h, block_order.h             the order among streams' work, and within a launch. Both may
+//                                     claim too much order, and never too little
+//   unset.h, taint_probes.h           following unset values until they matter
+//   check_probes.h, block_checker.h   what is added to each instruction, and what that calls
+//   counts.h, requests.h              the counts
 #pragma once
 #include <optional>
 #include <string>

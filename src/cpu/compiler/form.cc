@@ -66,6 +66,14 @@ Type Form::TakeType() {
   return type;
 }
 
+std::pair<Type, unsigned> Form::TakeTypeAndCount() {
+  const std::optional<unsigned> vector = TakeAnyOf({"v2", "v4", "v8"});
+  const Type type = TakeType();
+  if (vector) return {type, 2 << *vector};
+  if (type == Type::kB128) return {Type::kB64, 2};
+  return {type, 1};
+}
+
 Space Form::TakeSpace() {
   for (const std::string_view modifier : modifiers_) {
     const std::optional<Space> space = ptx::ParseSpace(modifier);

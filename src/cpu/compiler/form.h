@@ -41,6 +41,8 @@ class Form {
   ptx::Type TakeType();
   ptx::Type PeekType() const;
   ptx::Space TakeSpace();
+  // What a load or a store moves. A b128 is two halves.
+  std::pair<ptx::Type, unsigned> TakeTypeAndCount();
 
   // ---- Operands. A register that is wider than the type is cut, or extended.
 

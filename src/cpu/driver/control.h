@@ -1,5 +1,5 @@
 // The stand-in libcuda.so.1 is the CPU device, and without MYCUDART_CPU the dry-run driver, which
-// runs no kernel. docs/cpu.md and docs/dry-run.md describe them.
+// runs no kernel. docs/cpu.md describes both.
 //
 // This header is for tests, which link to it directly.
 #pragma once

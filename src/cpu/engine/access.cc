@@ -6,13 +6,14 @@ namespace {
 using ptx::Space;
 
 [[noreturn]] void Refuse(CUresult result, const Access& access, unsigned lane,
-                         std::string_view where, std::optional<uint64_t> address = std::nullopt) {
-  Fault fault(result,
-              Concat("a ", access.writes ? "write" : "read", " of ",
-                     Count(access.bytes, "byte", "bytes"), " ", where),
-              lane);
+                         std::string_view where, std::optional<uint64_t> address = std::nullopt,
+                         Fault::Cause cause = Fault::Cause::kOther) {
+  const std::string deed =
+      Concat("a ", access.writes ? "write" : "read", " of ", Count(access.bytes, "byte", "bytes"));
+  Fault fault(result, Concat(deed, " ", where), lane);
+  fault.access = deed;
   fault.address = address;
-  throw std::move(fault);
+  throw std::move(fault).As(cause);
 }
 
 std::byte* LocateIn(std::span<std::byte> memory, const char* name, const Access& access,
@@ -23,20 +24,26 @@ std::byte* LocateIn(std::span<std::byte> memory, const char* name, const Access&
                 Count(memory.size(), "byte", "bytes"), " of ", name));
 }
 
-std::string WhyUnreachable(uint64_t address, const Access& access) {
+struct Why {
+  std::string text;
+  Fault::Cause cause = Fault::Cause::kOther;
+};
+
+Why WhyUnreachable(uint64_t address, const Access& access) {
   constexpr uint64_t kNear = 64 << 10;
-  if (address < kNear) return "follows a null pointer";
+  if (address < kNear) return {"follows a null pointer", Fault::Cause::kNullPointer};
   const std::optional<Region> region = DeviceMemory().FindAtOrBefore(address);
   if (region && region->Holds(address, access.bytes)) {
-    if (access.writes && !region->is_writable) return "is in memory that is read-only";
-    return Concat("is in the memory of device ", region->device, ", without peer access");
+    if (access.writes && !region->is_writable) return {"is in memory that is read-only"};
+    return {Concat("is in the memory of device ", region->device, ", without peer access")};
   }
   if (region && address - region->address < region->size + kNear) {
-    return Concat("is at offset ", WithCommas(address - region->address), " of an allocation of ",
-                  Count(region->size, "byte", "bytes"));
+    return {Concat("is at offset ", WithCommas(address - region->address), " of an allocation of ",
+                   Count(region->size, "byte", "bytes")),
+            Fault::Cause::kOverrun};
   }
-  return (address & kDeviceBit) != 0 ? "is in no allocation: it may have been freed"
-                                     : "is in no allocation: it may be the host's memory";
+  return {(address & kDeviceBit) != 0 ? "is in no allocation: it may have been freed"
+                                      : "is in no allocation: it may be the host's memory"};
 }
 
 }  // namespace
@@ -68,8 +75,9 @@ std::byte* Locate(Warp& warp, const Access& access, uint64_t address, unsigned l
                     offset, lane);
   }
   if (std::byte* host = FindRange(warp, access, address).Find(address, access, lane)) return host;
+  const Why why = WhyUnreachable(address, access);
   Refuse(CUDA_ERROR_ILLEGAL_ADDRESS, access, lane,
-         Concat("at ", DescribeAddress(address), " ", WhyUnreachable(address, access)), address);
+         Concat("at ", DescribeAddress(address), " ", why.text), address, why.cause);
 }
 
 }  // namespace mycudart::cpu

@@ -15,7 +15,7 @@ struct Routine;
 // line.
 struct Fault : std::exception {
   // Where `result` alone does not tell.
-  enum class Cause : uint8_t { kOther, kStack, kDeadlock };
+  enum class Cause : uint8_t { kOther, kStack, kDeadlock, kNullPointer, kOverrun };
 
   struct Spot {
     uint64_t block = 0;  // Its number in the grid.
@@ -36,6 +36,7 @@ struct Fault : std::exception {
   std::string message;  // A clause, such as "a read of 4 bytes follows a null pointer".
   std::optional<unsigned> lane;
   Cause cause = Cause::kOther;
+  std::string access;               // For a bad one, such as "a read of 4 bytes".
   std::optional<uint64_t> address;  // Of global memory that could not be reached.
   std::optional<Spot> spot;
 };

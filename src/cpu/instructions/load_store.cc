@@ -145,10 +145,7 @@ struct Movement {
   Movement(Form& form, bool writes) : is_ordered(TakeOrdering(form)) {
     const unsigned hints = TakeCacheHints(form);
     const Space space = form.TakeSpace();
-    const std::optional<unsigned> vector = form.TakeAnyOf({"v2", "v4", "v8"});
-    count = vector ? 2 << *vector : 1;
-    type = form.TakeType();
-    if (type == Type::kB128 && !vector) type = Type::kB64, count = 2;
+    std::tie(type, count) = form.TakeTypeAndCount();
     if (ptx::BitsOf(type) < 8 || ptx::BitsOf(type) > 64) form.Refuse();
     form.ExpectOperands(2 + hints);
     access = form.AccessOf(space, count * ptx::SizeOf(type), writes);

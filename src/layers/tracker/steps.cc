@@ -3,7 +3,8 @@
 #include "base/guarded.h"
 #include "base/text.h"
 #include "dl/mapping.h"
-#include "image/container.h"
+#include "image/bare_image.h"
+#include "image/wrappers.h"
 #include "layers/caller.h"
 #include "layers/families.h"
 #include "layers/tracker/recorder.h"
@@ -24,10 +25,9 @@ const char* DescribeImage(const void* image) {
   const image::Bytes bytes = FindMapping(image).readable;
   if (image::StartsWithContainer(bytes))
     return "a fat binary, from which the driver chooses an image,";
-  const std::string_view start(static_cast<const char*>(image), std::min<size_t>(bytes.size(), 4));
-  if (start == "\177ELF") return "a cubin, whose machine code is ready to run,";
+  if (image::StartsWithCubin(bytes)) return "a cubin, whose machine code is ready to run,";
   // A static runtime passes the wrapper that nvcc has put round a fat binary.
-  return start == "\261CbF" ? "a fat binary" : "PTX text, which the driver compiles,";
+  return image::StartsWithWrapper(bytes) ? "a fat binary" : "PTX text, which the driver compiles,";
 }
 
 CUresult ExplainLoad(const char* function, CUresult result, const void* image) {

@@ -13,8 +13,6 @@
 namespace mycudart::symbols {
 namespace {
 
-constexpr size_t kMostStacks = 1 << 15;
-
 // Enough to get from the shim through cuBLAS and PyTorch's dispatcher to their caller.
 constexpr size_t kMostFrames = 80;
 
@@ -85,45 +83,23 @@ std::vector<Frame> NativeFrames::Read() const {
   return frames;
 }
 
-// Unwinding takes as long as a launch. A stack that comes again is known without it, by having the
-// same return addresses in the same places.
-std::optional<uint64_t> NativeFrames::FindStack(uintptr_t frame) const {
-  for (auto [nodes, key] = std::pair(&stacks_, frame);;) {
-    const auto node = nodes->find(key);
-    if (node == nodes->end()) return std::nullopt;
-    if (node->second.slot == nullptr) return node->second.fingerprint;
-    nodes = &node->second.children;
-    key = *node->second.slot;
-  }
-}
-
-void NativeFrames::AddStack(uintptr_t frame, const std::vector<Return>& returns,
-                            uint64_t fingerprint) {
-  // Frames of varying size, as with alloca, give one site any number of stacks.
-  if (++stack_count_ % kMostStacks == 0) stacks_.clear();
-  Node* node = &stacks_[frame];
-  for (const Return& some : returns) {
-    if (node->slot != nullptr && node->slot != some.slot) return;
-    node->slot = some.slot;
-    node = &node->children[*some.slot];
-  }
-  node->fingerprint = fingerprint;
-}
-
 uint64_t NativeFrames::Fingerprint() {
   const void* const frame = __builtin_frame_address(0);
   const uint64_t unloads = CountUnloads();
   std::unique_lock lock(mutex_);
   // Another library may come to have the addresses of one that is unloaded.
-  if (std::exchange(unloads_, unloads) != unloads) stacks_.clear();
-  if (const auto known = FindStack(reinterpret_cast<uintptr_t>(frame))) return *known;
+  if (std::exchange(unloads_, unloads) != unloads) stacks_.Clear();
+  if (const auto known = stacks_.Find(frame)) return *known;
   lock.unlock();  // Before the dynamic linker's.
-  std::vector<Return> returns = Unwind();
-  std::erase_if(returns, [=](const Return& some) { return some.slot < frame; });
   uint64_t fingerprint = Mix(0, unloads);
-  for (const Return& some : returns) fingerprint = Mix(fingerprint, some.address);
+  std::vector<KnownStacks::Slot> slots;
+  for (const auto& [slot, address] : Unwind()) {
+    if (slot < frame) continue;
+    fingerprint = Mix(fingerprint, address);
+    slots.push_back(slot);
+  }
   lock.lock();
-  AddStack(reinterpret_cast<uintptr_t>(frame), returns, fingerprint);
+  stacks_.Add(frame, slots, fingerprint);
   return fingerprint;
 }
 

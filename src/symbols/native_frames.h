@@ -2,10 +2,10 @@
 #pragma once
 #include <link.h>
 
-#include <map>
 #include <optional>
 
 #include "base/mutex.h"
+#include "symbols/known_stacks.h"
 #include "symbols/site.h"
 
 namespace mycudart::symbols {
@@ -27,24 +27,12 @@ class NativeFrames {
     uintptr_t address;
   };
 
-  // The stacks that were seen form a tree. What is in a node's slot chooses the next node.
-  struct Node {
-    const uintptr_t* slot = nullptr;  // Null at the end of a stack.
-    uint64_t fingerprint = 0;
-    std::map<uintptr_t, Node> children;
-  };
-
   std::vector<Return> Unwind() const;
-
-  // With the lock held. `frame` is Fingerprint's.
-  std::optional<uint64_t> FindStack(uintptr_t frame) const;
-  void AddStack(uintptr_t frame, const std::vector<Return>& returns, uint64_t fingerprint);
 
   std::optional<dl_phdr_info> boundary_;
   Mutex mutex_;
-  std::map<uintptr_t, Node> stacks_;  // By the frame of Fingerprint.
-  size_t stack_count_ = 0;
-  uint64_t unloads_ = 0;  // Of libraries, when that tree was begun.
+  KnownStacks stacks_;
+  uint64_t unloads_ = 0;  // Of libraries, when those were last cleared.
 };
 
 // The file is empty if none has that address.

@@ -121,10 +121,10 @@ int64_t LinesBefore(std::string_view table, ptrdiff_t offset) {
   return lines;
 }
 
+// Each frame is hashed by itself first, so that the processor can work on several at once.
 uint64_t MixFrame(uint64_t hash, const PythonFrames::Raw& frame) {
-  for (const uint64_t word : std::bit_cast<std::array<uint64_t, sizeof frame / 8>>(frame))
-    hash = Mix(hash, word);
-  return hash;
+  const auto words = std::bit_cast<std::array<uint64_t, sizeof frame / 8>>(frame);
+  return Mix(hash, std::accumulate(words.begin(), words.end(), uint64_t{0}, Mix));
 }
 
 template <typename T>

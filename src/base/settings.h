@@ -47,8 +47,9 @@ inline constexpr Setting kKeepRuntime{"MYCUDART_KEEP_RUNTIME", "0 or 1",
                                       "whether programs keep NVIDIA's runtime"};
 inline constexpr Setting kCopyThreads{"MYCUDART_COPY_THREADS", "auto or a number from 0 to 32",
                                       "how many workers stage a large copy", 0, 32};
-inline constexpr Setting kFast{"MYCUDART_FAST", "0 or 1", "whether launches are queued"};
-inline constexpr Setting kBatch{"MYCUDART_BATCH", "0, 1 or force", "whether launches are batched"};
+inline constexpr Setting kFast{"MYCUDART_FAST", "0 or 1", "whether programs run as under --fast"};
+inline constexpr Setting kBatch{"MYCUDART_BATCH", "0, 1 or force",
+                                "whether launches are queued as under --batch"};
 inline constexpr Setting kBatchWait{"MYCUDART_BATCH_WAIT_US", "a number from 10 to 60000000",
                                     "how long a launch may wait for others", 10, 60'000'000};
 inline constexpr Setting kTrace{"MYCUDART_TRACE",
@@ -62,15 +63,15 @@ inline constexpr Setting kTraceTo{"MYCUDART_TRACE_TO", kTimeExamples, "when a tr
 inline constexpr Setting kTraceOutput{"MYCUDART_TRACE_OUTPUT", "a path",
                                       "where a trace is recorded"};
 inline constexpr Setting kTraceRoot{"MYCUDART_TRACE_ROOT", "set by a trace",
-                                    "lets child processes join a trace"};
+                                    "the trace that child processes join"};
 inline constexpr Setting kHangSeconds{"MYCUDART_HANG_SECONDS", kTimeExamples,
-                                      "after how long mycudart debug reports a blocked call"};
+                                      "how long a call may block before mycudart debug reports it"};
 inline constexpr Setting kDebugFolder{"MYCUDART_DEBUG_FOLDER", "set by mycudart debug",
-                                      "lets processes join mycudart debug"};
+                                      "the folder through which processes reach mycudart debug"};
 inline constexpr Setting kCpu{"MYCUDART_CPU", "0, 1, or GPUs such as sm_86,sm_90",
                               "whether kernels run on the CPU, and as which GPUs"};
 inline constexpr Setting kCpuWatch{"MYCUDART_CPU_WATCH", "set by mycudart debug and profile",
-                                   "has the CPU device check or count, and says where to report"};
+                                   "what the CPU device checks or counts, and where it reports"};
 inline constexpr Setting kDryRunGpus{"MYCUDART_DRYRUN_GPUS", "a list such as 90,86",
                                      "the GPUs of the dry-run driver"};
 inline constexpr Setting kDryRunLog{"MYCUDART_DRYRUN_LOG", "0 or 1",

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "cli/nvcc/nvcc.h"
 #include "mycudart/version.h"
 
@@ -44,7 +45,7 @@ void RequireSubcommand(CLI::App& app, const std::string& word) {
 
 void AddOtherCommands(CLI::App& app) {
   // Its words are all nvcc's own, and so are never parsed here.
-  app.add_subcommand("nvcc", "Compile with nvcc, linking our runtime and keeping the PTX");
+  app.add_subcommand("nvcc", "Run nvcc, but link our runtime and keep the PTX, as --cpu needs");
   for (const auto add : {AddDebug, AddStatus, AddProfile, AddTrace, AddReport, AddInspect,
                          AddDoctor, AddBench, AddManPage})
     add(app);
@@ -57,6 +58,7 @@ int main(int argc, char** argv) {
   using namespace mycudart::cli;
   try {
     CLI::App app("An open drop-in replacement for NVIDIA's CUDA runtime.", "mycudart");
+    app.formatter(std::make_shared<HelpFormatter>());
     app.set_version_flag("--version", "mycudart " MYCUDART_VERSION);
     app.require_subcommand(1);
     AddRun(app);

@@ -5,6 +5,7 @@
 
 #include "base/settings.h"
 #include "cli/commands.h"
+#include "cli/help.h"
 #include "mycudart/version.h"
 
 namespace mycudart::cli {
@@ -21,15 +22,15 @@ std::string Item(const std::string& term, const std::string& meaning) {
 }
 
 std::string DescribeSubcommand(const CLI::App& command) {
-  std::string page =
-      Concat(".SS mycudart ", command.get_name(), "\n", AsRoff(command.get_description() + "."));
+  const HelpFormatter help;
+  const std::string name = "mycudart " + command.get_name();
+  std::string page = Concat(".SS ", name, "\n", AsRoff(command.get_description() + "."), ".PP\n",
+                            AsRoff(std::string(Trim(help.make_usage(&command, name)))));
   for (const CLI::Option* option : command.get_options()) {
     if (option == command.get_help_ptr()) continue;
-    const bool has_value = option->nonpositional() && option->get_items_expected_max() != 0;
-    const std::string type = option->get_type_name();
-    page += Item(Concat(option->get_name(/*positional=*/false, /*all_options=*/true),
-                        has_value ? " " + type.substr(0, type.find(':')) : ""),
-                 option->get_description());
+    page += Item(
+        help.make_option_name(option, option->get_positional()) + help.make_option_opts(option),
+        option->get_description());
   }
   return command.get_footer().empty()
              ? page

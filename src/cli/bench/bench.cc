@@ -152,9 +152,10 @@ void AddBench(CLI::App& app) {
   CLI::App* command = app.add_subcommand(
       "bench", "Time your program with and without mycudart, or run our own benchmark");
   command->footer(
-      "After the options may come [--] PROGRAM [ARGS...], which is then run several times alone, "
-      "under run and under run --fast. Without one, all rows take about ten minutes, on the first "
-      "visible GPU.\n\nExamples:\n"
+      "It times the PROGRAM without mycudart, under run and under run --fast. If there is none, "
+      "it\n"
+      "runs our own benchmark, which takes about ten minutes on the first visible GPU.\n"
+      "\nExamples:\n"
       "  mycudart bench -- ./app --size 1024\n"
       "  mycudart bench\n"
       "  mycudart bench --only fast --only \"256 MiB\"\n"
@@ -164,7 +165,7 @@ void AddBench(CLI::App& app) {
   command
       ->add_option("--rounds", options->rounds,
                    "How many rounds to time: 7 for a program, and otherwise each row's own number")
-      ->check(CLI::Range(1, 100'000));
+      ->check(CLI::Range(1, 100'000).description(""));
   command->add_flag("--json", options->json, "Print JSON in place of the table");
   const auto action = [options](const std::vector<std::string>& words) {
     if (words.empty()) return Bench(*options);

@@ -30,7 +30,7 @@ void AddDebug(CLI::App& app) {
   CLI::App* command = app.add_subcommand(
       "debug", "Run a program, and name the kernel and line of a fault or a hang");
   command->footer(
-      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
+      "Examples:\n"
       "  mycudart debug ./app\n"
       "  mycudart debug --cpu app.cu\n"
       "  mycudart debug --timeout 600 torchrun --nproc-per-node 8 train.py\n"

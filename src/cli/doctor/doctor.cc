@@ -31,7 +31,7 @@ void Doctor() {
   constexpr const char* kConclusions[] = {
       "CUDA programs can run on mycudart here.",
       "CUDA programs can run on mycudart here, within the limits noted above.",
-      "CUDA programs cannot run on mycudart here. mycudart inspect needs no driver, and works."};
+      "CUDA programs cannot run on a GPU here. --cpu and mycudart inspect need no driver."};
   std::puts(kConclusions[static_cast<int>(worst)]);
   if (worst == Health::kFailure) throw CLI::RuntimeError(1);
 }
@@ -42,7 +42,7 @@ void AddDoctor(CLI::App& app) {
   app.add_subcommand("doctor", "Report the driver, the GPUs, and what will work here")
       ->callback(Doctor)
       ->footer(
-          "The exit status is 1 if no CUDA program can run.\n\n"
+          "The exit status is 1 if no CUDA program can run on a GPU.\n\n"
           "Examples:\n"
           "  mycudart doctor\n"
           "  CUDA_VISIBLE_DEVICES=1 mycudart doctor");

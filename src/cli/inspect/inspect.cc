@@ -240,7 +240,7 @@ void AddInspect(CLI::App& app) {
       ->add_option("--since", options->since, "Like --sizes, but show what has changed since OLD")
       ->type_name("OLD")
       ->excludes(sm, extract);
-  inspect->add_flag("--all", options->all, "Leave no rows out of sizes, or of a wheel's verdict");
+  inspect->add_flag("--all", options->all, "List every row of --sizes, or of a wheel's verdict");
   inspect->footer(
       "The exit status is 1 if some kernel cannot run on the GPU of --sm, and 2 if a file is\n"
       "unreadable, has no device code, or cannot be judged for that GPU.\n\n"

@@ -92,7 +92,7 @@ void AddProfile(CLI::App& app) {
   CLI::App* command =
       app.add_subcommand("profile", "Run a program, and say why its GPU waits, and on which line");
   command->footer(
-      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
+      "Examples:\n"
       "  mycudart profile python train.py\n"
       "  mycudart profile --from 30 --to 35 -o train.trace python train.py\n"
       "  mycudart profile --cpu app.cu\n"

@@ -233,15 +233,17 @@ void AddReport(CLI::App& app) {
       ->type_name("FILE")
       ->excludes("--summary", "--all", "--json", "--perfetto");
   command
-      ->add_option("--diff", options->before,
-                   "Say what has changed since this recording. Either may be a summary from --json")
+      ->add_option(
+          "--diff", options->before,
+          "Say what has changed since this recording. Either file may be a summary from --json")
       ->type_name("BEFORE")
       ->excludes("--perfetto", "--flame");
   command
       ->add_option_function<std::string>(
           "--fail-over",
           [options](const std::string& text) { options->most_growth = ParsePercent(text); },
-          "Fail if the steady phase, its kernels or the peak of memory have grown by more")
+          "Fail if the steady phase, its kernels or the peak of memory have grown by more than "
+          "this")
       ->type_name("PERCENT")
       ->needs("--diff");
   AddViewOptions(*command, options->view);

@@ -80,7 +80,7 @@ void AddFastOption(CLI::App& subcommand) {
 void AddKeepRuntimeOption(CLI::App& subcommand) {
   subcommand.add_flag_callback(
       "--keep-runtime", [] { settings::kKeepRuntime.Set("1"); },
-      "Leave the program on NVIDIA's runtime, above the shim");
+      "Keep NVIDIA's runtime, and intercept only driver calls");
 }
 
 void AddProgramOptions(CLI::App& subcommand) {
@@ -88,13 +88,13 @@ void AddProgramOptions(CLI::App& subcommand) {
   AddKeepRuntimeOption(subcommand);
   subcommand.add_flag_callback(
       "--no-shim", [] { settings::kShim.Set("0"); },
-      "Leave out the shim, and so whatever does not pass through our runtime");
+      "Do not intercept driver calls, and so see only calls of our runtime");
 }
 
 CLI::Option* AddCpuOption(CLI::App& subcommand) {
   const auto gpus = std::make_shared<std::vector<std::string>>();
   return subcommand
-      .add_flag("--cpu{sm_90}", *gpus, "Run kernels on the CPU, as these GPUs: --cpu=sm_86,sm_90")
+      .add_flag("--cpu{sm_90}", *gpus, "Run kernels on the CPU, imitating GPUs such as sm_86,sm_90")
       ->each([gpus, all = std::string()](const std::string& some) mutable {
         all += (all.empty() ? "" : ",") + some;
         settings::kCpu.Set(all);

@@ -21,14 +21,14 @@ void Run(const std::vector<std::string>& words) {
 void AddRun(CLI::App& app) {
   CLI::App* run = app.add_subcommand("run", "Run a CUDA program on mycudart");
   run->footer(
-      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
+      "Examples:\n"
       "  mycudart run ./app --size 1024\n"
       "  mycudart run --cpu app.cu\n"
       "  mycudart run --fast python generate.py\n"
       "  mycudart run -- python train.py");
   run->add_flag_callback(
       "--batch", [] { settings::kBatch.Set("1"); },
-      "As --fast, but also without a spare CPU, and with no summary at exit");
+      "Only queue launches, even without a spare CPU, and print no summary at exit");
   AddCpuOption(*run);
   AddProgramOptions(*run);
   TakeProgram(*run, Run);

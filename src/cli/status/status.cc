@@ -63,7 +63,8 @@ void AddStatus(CLI::App& app) {
   command->footer("Examples:\n  mycudart status 4242\n  mycudart status --json $(pgrep -n python)");
   const auto options = std::make_shared<std::pair<pid_t, bool>>();
   command
-      ->add_option("PID", options->first, "A process under mycudart run or debug, or one above it")
+      ->add_option("PID", options->first,
+                   "A process under mycudart run, trace or debug, or an ancestor of one")
       ->required();
   command->add_flag("--json", options->second, "Print JSON");
   command->callback([options] { ShowStatus(options->first, options->second); });

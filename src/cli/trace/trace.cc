@@ -48,7 +48,7 @@ void BecomeTraced(TraceOptions& options, const std::vector<std::string>& command
 void AddTrace(CLI::App& app) {
   CLI::App* command = app.add_subcommand("trace", "Show or record each kernel launch of a program");
   command->footer(
-      "After the options comes [--] PROGRAM [ARGS...].\n\nExamples:\n"
+      "Examples:\n"
       "  mycudart trace ./app\n"
       "  mycudart trace --calls --kernel gemm python train.py\n"
       "  mycudart trace --explain --cpu=sm_86 ./app\n"
@@ -69,7 +69,7 @@ void AddTrace(CLI::App& app) {
   CLI::Option* cpu = AddCpuOption(*command)->excludes(gpu_time);
   command
       ->add_flag("--dry-run{sm_90}", options->dry_run,
-                 "Use an imagined GPU, which runs no kernel: --dry-run=sm_86")
+                 "Use the dry-run driver, which imitates GPUs and runs no kernel")
       ->excludes(gpu_time)
       ->excludes(cpu);
   AddProgramOptions(*command);
@@ -102,7 +102,8 @@ void AddViewOptions(CLI::App& command, trace::View& view) {
   add_time("--to", view.window.to, "Only up to this time");
   command.add_flag("--start-stop", view.window.start_stop,
                    "Only between cudaProfilerStart and cudaProfilerStop");
-  command.add_flag("--full", view.full, "Do not shorten names and structs, or fold queries");
+  command.add_flag("--full", view.full,
+                   "Show whole kernel names, all bytes of structs, and every query call");
 }
 
 }  // namespace mycudart::cli

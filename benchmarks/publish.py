@@ -79,7 +79,7 @@ def main() -> None:
     chart(real, [row["name"] for row in real], f"Times as fast under --fast, on an {card}",
           "Longer", "fast.svg")
     fill_in("fast", table(fast, {"ours": "`--fast`", "nvidia": "NVIDIA's"}, "Times as fast", 2))
-    rest = [row for row in rows if not row["group"].startswith("fast: ")
+    rest = [row for row in rows if not row["group"].startswith(("fast: ", "batching"))
             and not re.match(LEFT_OUT, row["name"])]
     chart(rest, [f"{row['group']}: {row['name']}" for row in rest],
           f"Ours as a part of NVIDIA's, on an {card}", "Shorter", "performance.svg")

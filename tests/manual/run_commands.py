@@ -28,7 +28,6 @@ NOT_RUN = {
     "scripts/test": ("it runs this test", ".ci/run"),
     "scripts/test -R *": ("it builds the project", ".ci/run, without the filter"),
     "MYCUDART_TEST_NEEDS_GPU=1 scripts/test": ("it runs this test", ".ci/run, without a GPU"),
-    "scripts/lint": ("it takes minutes", ".ci/run"),
     ".ci/run": ("it runs this test", "CI"),
     "python3 tests/manual/run_commands.py *": ("it is this test", "ctest"),
     "pip install *": ("it builds and installs", "scripts/test-wheel, for a built wheel"),
@@ -41,7 +40,6 @@ NOT_RUN = {
     "python3 tests/forms/run_forms.py record *": ("it needs a GPU", "forms, which checks them"),
     "cuobjdump *": ("not every toolkit has it", "nothing"),
     "cpack *": ("it needs that build", "scripts/test-adoption"),
-    "sudo apt-get install *": ("it needs root", "scripts/test-adoption, which unpacks the files"),
     "mycudart report --diff *": ("it needs two profiles", "tests/programs/advice_test.cc"),
     "mycudart bench *": ("it takes minutes, on a GPU", "tests/programs/bench_test.cc"),
     "python3 benchmarks/publish.py *": ("it rewrites the manual", "only scripts/lint"),
@@ -49,9 +47,6 @@ NOT_RUN = {
     "build/benchmarks/command_benchmark": ("a benchmark, on a GPU", "only the build"),
     "benchmarks/compare_with_cuobjdump.py *": ("it needs cuobjdump",
                                                "InspectCommand.AgreesWithCuobjdump"),
-    "*mycudart run --fast python3 tests/programs/sources/*_scenarios.py *": (
-        "a benchmark, on a GPU with CuPy or PyTorch",
-        "frameworks_test.cc and pytorch_test.cc, which run those files' other scenarios"),
 }
 
 
@@ -69,12 +64,10 @@ OUTCOMES = {
     'LD_LIBRARY_PATH="$P/lib" ./app': Outcome(dry_run=1, is_as_shown=True),
     'MYCUDART_TRACE=1 LD_PRELOAD="$P/lib/libmycudart.so.13" ./vector_add':
         Outcome(dry_run=1, is_as_shown=True),
-    "mycudart run ./app": Outcome(dry_run=None, gpu=2),  # Its code is only for sm_80.
     "mycudart trace --explain --cpu ./two_launches": Outcome(is_as_shown=True),
     "mycudart trace --explain --cpu ./no_runtime smooth.ptx": Outcome(is_as_shown=True),
     "mycudart debug --cpu ./transpose hasty": Outcome(1, 1, is_as_shown=True),
     "mycudart profile --cpu ./transpose naive": Outcome(is_as_shown=True),
-    "mycudart profile --cpu samples/course/transpose.cu naive": Outcome(is_as_shown=True),
     "mycudart run --cpu samples/vector_add.cu": Outcome(is_as_shown=True),
     "LD_LIBRARY_PATH=build/lib/mycudart/dry-run MYCUDART_DRYRUN_LOG=1 build/samples/vector_add":
         Outcome(1, 1),

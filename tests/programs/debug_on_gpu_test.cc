@@ -1,4 +1,4 @@
-// Real faults, hangs and refusals. docs/debug.md has a table of them.
+// Real faults, hangs and refusals.
 #include <csignal>
 
 #include "programs/debug.h"

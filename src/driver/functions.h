@@ -377,13 +377,16 @@ inline constexpr Function<CUresult (*)(unsigned*, char*, size_t*, unsigned), "cu
     cuLogsDumpToMemory;
 
 // Only the layers use these.
+DRIVER_FUNCTION(cuArrayCreate, 3020);
 DRIVER_FUNCTION(cuCtxDestroy, 4000);
 DRIVER_FUNCTION(cuCtxSetFlags, 12010);
 DRIVER_TWIN(cuEventRecord, 7000, ptsz);
 DRIVER_TWIN(cuEventRecordWithFlags, 11010, ptsz);
+DRIVER_FUNCTION(cuFuncLoad, 12040);
 DRIVER_FUNCTION(cuFuncSetAttribute, 9000);
 DRIVER_TWIN(cuGraphInstantiateWithParams, 12000, ptsz);
 DRIVER_TWIN(cuGraphLaunch, 10000, ptsz);
+DRIVER_TWIN(cuGraphUpload, 11010, ptsz);
 DRIVER_FUNCTION(cuKernelGetLibrary, 12050);
 DRIVER_FUNCTION(cuLaunchCooperativeKernel, 9000);
 DRIVER_TWIN(cuLaunchCooperativeKernel, 9000, ptsz);

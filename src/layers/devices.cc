@@ -39,6 +39,11 @@ CUcontext ActivePrimaryContext(int device) {
   return known;
 }
 
+uint64_t ContextId(CUcontext context) {
+  unsigned long long id = 0;
+  return context != nullptr && driver::cuCtxGetId(context, &id).ok() ? id : kNoContextId;
+}
+
 // Not cuStreamGetDevice, which is not allowed during a capture.
 int DeviceOf(CUstream stream) {
   if (DeviceCount() == 1) return 0;

@@ -19,6 +19,12 @@ inline CUcontext CurrentContext() {
 // Null while it is not active.
 CUcontext ActivePrimaryContext(int device);
 
+// A primary context keeps its handle when it ends and another thread retains it at once, but not
+// its id. These give kNoContextId for one that is not there.
+inline constexpr uint64_t kNoContextId = UINT64_MAX;
+uint64_t ContextId(CUcontext context);
+inline uint64_t PrimaryContextId(int device) { return ContextId(ActivePrimaryContext(device)); }
+
 // The device on which the stream's work runs, or -1 if the driver cannot tell.
 int DeviceOf(CUstream stream);
 

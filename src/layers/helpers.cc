@@ -14,6 +14,8 @@
 namespace mycudart::layers {
 namespace {
 
+constexpr int kPopulateWrite = 23;  // Since Linux 5.14.
+
 class Helpers {
  public:
   static Helpers& Get() {
@@ -126,14 +128,19 @@ void Share(size_t pieces, int helpers, absl::FunctionRef<void(size_t)> work) {
   Helpers::Get().Share(pieces, helpers, work);
 }
 
+// MADV_HUGEPAGE would split the program's mapping for good, and its mremap would then fail.
+bool MakeHugePage(void* start) {
+  constexpr int kCollapse = 25;  // Since Linux 6.1. It needs one page to be there.
+  return madvise(start, 1, kPopulateWrite) == 0 && madvise(start, kHugePage, kCollapse) == 0;
+}
+
 void Populate(void* start, size_t size, int helpers) {
-  constexpr int kPopulateWrite = 23;  // Since Linux 5.14.
   const uintptr_t first = RoundUp(Address(start));
   const uintptr_t end = (Address(start) + size) / kHugePage * kHugePage;
   if (end <= first) return;
-  madvise(Pointer(first), end - first, MADV_HUGEPAGE);
   Share((end - first) / kHugePage, helpers, [=](size_t page) {
-    madvise(Pointer(first + page * kHugePage), kHugePage, kPopulateWrite);
+    void* const huge = Pointer(first + page * kHugePage);
+    if (!MakeHugePage(huge)) madvise(huge, kHugePage, kPopulateWrite);
   });
 }
 

@@ -124,6 +124,90 @@ TEST_F(AllocationLoop, NothingWaitsForABusyGpuThatWouldNotAnyway) {
   EXPECT_EQ(cudaStreamQuery(busy), cudaErrorNotReady);
 }
 
+TEST_F(AllocationLoop, AHopelessAllocationFailsWithoutWaiting) {
+  UNDER_FAST();
+  const Stream busy;
+  {
+    const Blocked loads_its_kernel(busy);
+  }
+  AllocateAndFree();
+  const Blocked blocked(busy);
+  void* block = nullptr;
+  EXPECT_EQ(cudaMalloc(&block, size_t{1} << 50), cudaErrorMemoryAllocation);
+  EXPECT_EQ(cudaStreamQuery(busy), cudaErrorNotReady);
+}
+
+// Runs `body` again and again on another thread, for as long as the result lives.
+std::jthread Meanwhile(void (*body)()) {
+  return std::jthread([=](const std::stop_token& stop) {
+    while (!stop.stop_requested()) body();
+  });
+}
+
+void RepeatForASecond(const auto& body) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (std::chrono::steady_clock::now() < end && !testing::Test::HasFailure()) body();
+}
+
+TEST_F(AllocationLoop, BreaksNoCaptureOfAnotherThread) {
+  UNDER_FAST();
+  const Stream stream;
+  const std::jthread other = Meanwhile([] { AllocateAndFree(4096); });
+  RepeatForASecond([&] {
+    cudaGraph_t graph = nullptr;
+    ASSERT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+    ASSERT_OK(cudaStreamEndCapture(stream, &graph));
+    ASSERT_OK(cudaGraphDestroy(graph));
+  });
+}
+
+TEST_F(AllocationLoop, AskingForFreeMemoryNeverWaitsForWorkThatHasJustCome) {
+  // A real driver may hold up the monitor's call while a free is blocked, with or without us.
+  if (!IsOnCpu()) GTEST_SKIP() << "It needs the CPU device.";
+  UNDER_FAST();
+  const Stream stream;
+  static std::atomic<uint64_t> answers = 0;
+  const std::jthread monitor = Meanwhile([] { FreeMemory(), ++answers; });
+  const auto await_two_answers = [](void*) {
+    const uint64_t before = answers;
+    for (int i = 0; i < 50'000 && answers < before + 2; ++i) usleep(100);
+    EXPECT_GE(answers, before + 2);
+  };
+  RepeatForASecond([&] {
+    AllocateAndFree(4096);
+    ASSERT_OK(cudaLaunchHostFunc(stream, await_two_answers, nullptr));
+    ASSERT_OK(cudaStreamSynchronize(stream));
+  });
+}
+
+TEST_F(AllocationLoop, NoBlockOutlivesAContextThatAnotherThreadRetainsAtOnce) {
+  // On a GPU, a context takes too long to make for this race to come about.
+  if (!IsOnCpu()) GTEST_SKIP() << "It needs the CPU device.";
+  UNDER_FAST();
+  ASSERT_OK(CU(cuInit)(0));
+  const auto use = [] {
+    CUcontext context = nullptr;
+    CUdeviceptr block = 0;
+    ASSERT_OK(CU(cuDevicePrimaryCtxRetain)(&context, 0));
+    ASSERT_OK(CU(cuCtxSetCurrent)(context));
+    ASSERT_OK(CU(cuMemAlloc)(&block, 4096));
+    EXPECT_OK(CU(cuMemsetD8)(block, 0, 4096));
+    EXPECT_OK(CU(cuMemFree)(block));
+    ASSERT_OK(CU(cuCtxSetCurrent)(nullptr));
+    ASSERT_OK(CU(cuDevicePrimaryCtxRelease)(0));
+  };
+  const std::jthread other = Meanwhile(use);
+  RepeatForASecond(use);
+}
+
+TEST_F(AllocationLoop, NothingIsKeptWhileAnotherDeviceCouldBeReadingIt) {
+  if (!IsOnCpu()) GTEST_SKIP() << "It needs the CPU device.";
+  IN_OWN_PROCESS("MYCUDART_FAST=1", "MYCUDART_LOG=off", "MYCUDART_CPU=sm_90,sm_90");
+  ASSERT_OK(cudaSetDevice(1));
+  ASSERT_OK(cudaSetDevice(0));
+  EXPECT_FALSE(IsAllocated(AllocateAndFree()));
+}
+
 TEST_F(AllocationLoop, IsRefusedDuringACaptureAndAfterAFault) {
   UNDER_FAST();
   cudaStream_t stream = cudaStreamPerThread;

@@ -146,6 +146,16 @@ TEST(Staging, TheDriverKeepsWhatItHasToJudgeOrDoesAsWell) {
   EXPECT_EQ(Staged(), 0);
 }
 
+TEST(Staging, AFreshDestinationStaysOneMapping) {
+  IN_OWN_PROCESS("MYCUDART_COPY_THREADS=3");
+  constexpr size_t kSize = 16 * kMiB;
+  auto* host = static_cast<char*>(
+      mmap(nullptr, kSize, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_OK(cudaMemcpy(host + 1, DeviceMemory(kSize), kSize - 2, cudaMemcpyDeviceToHost));
+  EXPECT_EQ(Staged(), 1);
+  EXPECT_NE(mremap(host, kSize, 2 * kSize, MREMAP_MAYMOVE), MAP_FAILED);
+}
+
 TEST(Staging, IsOffByDefault) {
   IN_OWN_PROCESS();
   EXPECT_THAT(CallsOf("Pointer", [] { ExpectRoundTrip(8 * kMiB); }), IsEmpty());

@@ -9,7 +9,9 @@ namespace {
 int FreeBlock(Blocks& blocks, CUdeviceptr address, size_t size) {
   blocks.NoteLive({address, size});
   const std::optional<Block> block = blocks.NoteFree(address);
-  return block ? static_cast<int>(blocks.Keep(*block).size()) : -1;
+  if (!block) return -1;
+  blocks.Keep(*block);
+  return static_cast<int>(blocks.TakeExcess().size());
 }
 
 TEST(CacheBlocks, OnlyASizeThatComesAgainIsKeptAndOnlyThatSizeGetsIt) {
@@ -17,10 +19,10 @@ TEST(CacheBlocks, OnlyASizeThatComesAgainIsKeptAndOnlyThatSizeGetsIt) {
   EXPECT_EQ(FreeBlock(blocks, 4096, 100), -1);
   EXPECT_EQ(FreeBlock(blocks, 8192, 100), 0);
   EXPECT_FALSE(blocks.NoteFree(8192));
-  EXPECT_FALSE(blocks.Reuse(99, nullptr));
-  EXPECT_FALSE(blocks.Reuse(100, reinterpret_cast<CUcontext>(&blocks)));
-  EXPECT_EQ(blocks.Reuse(100, nullptr).value_or(Block()).address, 8192);
-  EXPECT_FALSE(blocks.Reuse(100, nullptr));
+  EXPECT_FALSE(blocks.Reuse(99, 0));
+  EXPECT_FALSE(blocks.Reuse(100, /*context_id=*/1));
+  EXPECT_EQ(blocks.Reuse(100, 0).value_or(Block()).address, 8192);
+  EXPECT_FALSE(blocks.Reuse(100, 0));
 }
 
 TEST(CacheBlocks, AreBoundedInBytesAndInNumber) {

@@ -16,6 +16,7 @@ struct Block {
   CUdeviceptr address = 0;
   size_t size = 0;
   CUcontext context = nullptr;
+  uint64_t context_id = 0;
 };
 
 class Blocks {
@@ -41,18 +42,21 @@ class Blocks {
     return std::nullopt;
   }
 
-  // Returns those that have to make room, which are the oldest.
-  std::vector<Block> Keep(const Block& block) {
+  void Keep(const Block& block) {
     kept_.push_back(block);
     kept_bytes_ += block.size;
+  }
+
+  // Those that have to make room, which are the oldest.
+  std::vector<Block> TakeExcess() {
     return TakeIf(
         [&](const Block&) { return kept_bytes_ > most_bytes_ || kept_.size() > kMostKept; });
   }
 
   // One of just that size, since the driver checks copies against it.
-  std::optional<Block> Reuse(size_t size, CUcontext context) {
+  std::optional<Block> Reuse(size_t size, uint64_t context_id) {
     const auto found = std::find_if(kept_.rbegin(), kept_.rend(), [=](const Block& block) {
-      return block.size == size && block.context == context;
+      return block.size == size && block.context_id == context_id;
     });
     if (found == kept_.rend()) return std::nullopt;
     const Block block = *found;
@@ -76,9 +80,15 @@ class Blocks {
     return taken;
   }
 
-  void ForgetContext(CUcontext context) {
-    TakeIf([=](const Block& block) { return block.context == context; });
-    std::erase_if(live_, [=](const auto& live) { return live.second.context == context; });
+  void ForgetContext(uint64_t id) {
+    TakeIf([=](const Block& block) { return block.context_id == id; });
+    std::erase_if(live_, [=](const auto& live) { return live.second.context_id == id; });
+  }
+
+  size_t KeptBytesOf(uint64_t context_id) const {
+    size_t bytes = 0;
+    for (const Block& block : kept_) bytes += block.context_id == context_id ? block.size : 0;
+    return bytes;
   }
 
   const std::deque<Block>& kept() const { return kept_; }

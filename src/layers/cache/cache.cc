@@ -26,13 +26,14 @@ size_t MostBytes() {
   return most;
 }
 
-CUresult GiveWay(const auto& call) {
+// `needed` is the least that the call needs, if that is known.
+CUresult GiveWay(const auto& call, size_t needed = 0) {
+  const uint64_t releases = TheStore().releases();
   const CUresult result = call();
   if (result != CUDA_ERROR_OUT_OF_MEMORY) [[likely]]
     return result;
-  bool has_released = false;
-  Guarded([&] { has_released = TheStore().ReleaseAll(); });
-  return has_released ? call() : result;
+  Guarded([&] { TheStore().ReleaseAll(needed); });
+  return TheStore().releases() != releases ? call() : result;
 }
 
 // Its stacks may need memory.
@@ -47,7 +48,7 @@ void WrapAllocations() {
       *address = kept;
       return CUDA_SUCCESS;
     }
-    const CUresult result = GiveWay([=] { return next(address, size); });
+    const CUresult result = GiveWay([=] { return next(address, size); }, size);
     if (result == CUDA_SUCCESS && address != nullptr)
       Guarded([=] { TheStore().NoteAllocation(*address, size); });
     return result;
@@ -69,7 +70,10 @@ void WrapAllocations() {
 void WrapWhatNeedsMemory() {
   WrapEach<kCacheLayer>(
       [](auto next, auto... args) { return GiveWay([=] { return next(args...); }); },
-      driver::cuArray3DCreate, driver::cuCtxSetLimit, driver::cuDevicePrimaryCtxRetain,
+      driver::cuArray3DCreate, driver::cuArrayCreate, driver::cuFuncLoad,
+      driver::cuGraphInstantiate_v2, driver::cuGraphUpload_ptsz, driver::cuGraphUpload,
+      driver::cuLibraryGetGlobal, driver::cuLibraryGetModule, driver::cuLibraryLoadFromFile,
+      driver::cuModuleLoadFatBinary, driver::cuCtxSetLimit, driver::cuDevicePrimaryCtxRetain,
       driver::cuGraphInstantiateWithFlags, driver::cuGraphInstantiateWithParams_ptsz,
       driver::cuGraphInstantiateWithParams, driver::cuKernelGetFunction, driver::cuLibraryLoadData,
       driver::cuMemAllocAsync_ptsz, driver::cuMemAllocAsync, driver::cuMemAllocFromPoolAsync_ptsz,
@@ -81,10 +85,8 @@ void WrapWhatNeedsMemory() {
     TheStore().NoteWork();
     return GiveWay(call);
   });
-  WrapCaptureBeginnings<kCacheLayer>([](const auto& call, CUstream) {
-    TheStore().NoteWork();
-    return call();
-  });
+  WrapCaptureBeginnings<kCacheLayer>(
+      [](const auto& call, CUstream) { return TheStore().BeginCapture(call); });
   Wrap<kCacheLayer>(driver::cuMemGetInfo, [](auto next, size_t* free, size_t* total) {
     size_t kept = 0;
     Guarded([&] { kept = TheStore().ReleaseIfIdle(); });
@@ -126,10 +128,7 @@ void Start() {
   WrapWhatNeedsMemory();
   WrapSharing();
   WrapPrimaryContextEnds<kCacheLayer>([](auto next, CUdevice device) {
-    CUcontext context = ActivePrimaryContext(device);
-    return TheStore().EndContext(
-        context, [=] { return next(device); },
-        [=] { return ActivePrimaryContext(device) == nullptr; });
+    return TheStore().EndContext(device, [=] { return next(device); });
   });
 }
 

@@ -21,27 +21,37 @@ constexpr Below below(kCacheLayer);
 // A program that neither allocates nor launches for this long is idle.
 constexpr auto kIdleTime = std::chrono::milliseconds(100);
 
-void Release(const std::vector<Block>& blocks) {
-  if (blocks.empty()) return;
-  const OutsideCaptures outside_captures;
-  for (const Block& block : blocks)
-    InContext(block.context, [&] { return below(driver::cuMemFree, block.address); }).IgnoreError();
+// The driver rounds each block up to pages of 2 MiB.
+constexpr size_t kMostRounding = Blocks::kMostKept * (size_t{2} << 20);
+
+// The limit is for a call that has come to wait for work which this thread would set free.
+void AwaitBriefly(const auto& condition) {
+  if (condition()) return;
+  const auto end = std::chrono::steady_clock::now() + kIdleTime;
+  const NoCancel no_cancel;
+  WaitUntil([&] { return condition() || std::chrono::steady_clock::now() > end; });
 }
 
-bool IsIdle(CUcontext context) {
-  const auto ask = [=]() -> Status {
-    CUevent event = nullptr;
-    RETURN_IF_ERROR(below(driver::cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
-    const absl::Cleanup destroy = [=] { below(driver::cuEventDestroy, event).IgnoreError(); };
-    RETURN_IF_ERROR(below(driver::cuCtxRecordEvent, context, event));
-    // Even an idle GPU takes a moment to get there.
-    const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
-    Status status = cudaErrorNotReady;
-    while (status == cudaErrorNotReady && std::chrono::steady_clock::now() < end)
-      status = below(driver::cuEventQuery, event);
-    return status;
-  };
-  return !IsAnyCaptureOpen() && InContext(context, ask).ok();
+Status CheckIdle(CUcontext context) {
+  CUevent event = nullptr;
+  RETURN_IF_ERROR(below(driver::cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
+  const absl::Cleanup destroy = [=] { below(driver::cuEventDestroy, event).IgnoreError(); };
+  RETURN_IF_ERROR(below(driver::cuCtxRecordEvent, context, event));
+  // Even an idle GPU takes a moment to get there.
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(200);
+  Status status = cudaErrorNotReady;
+  while (status == cudaErrorNotReady && std::chrono::steady_clock::now() < end)
+    status = below(driver::cuEventQuery, event);
+  return status;
+}
+
+// A copy in another device's stream could still be reading a block after our wait.
+bool AreSeveralDevicesInUse() {
+  if (DeviceCount() == 1) return false;
+  int active = 0;
+  for (int device = 0; device < DeviceCount(); ++device)
+    active += ActivePrimaryContext(device) != nullptr ? 1 : 0;
+  return active > 1;
 }
 
 }  // namespace
@@ -52,12 +62,39 @@ auto Store::Change(const auto& change) {
   return change();
 }
 
+// For a call that concerns a whole context, and so would break any thread's capture. It and
+// BeginCapture each announce themselves before they look for the other.
+bool Store::UnlessCapturing(absl::FunctionRef<Status()> call) {
+  ++context_wide_calls_;
+  const absl::Cleanup end = [this] { --context_wide_calls_; };
+  return beginning_captures_ == 0 && !IsAnyCaptureOpen() && call().ok();
+}
+
+CUresult Store::BeginCapture(absl::FunctionRef<CUresult()> begin) {
+  ++beginning_captures_;
+  const absl::Cleanup end = [this] { --beginning_captures_; };
+  NoteWork();
+  AwaitBriefly([&] { return context_wide_calls_ == 0; });
+  return begin();
+}
+
+// The address of a block whose context has ended may be another's by now.
+void Store::Release(const std::vector<Block>& blocks) {
+  if (blocks.empty()) return;
+  const OutsideCaptures outside_captures;
+  for (const Block& block : blocks) {
+    if (ContextId(block.context) != block.context_id) continue;
+    InContext(block.context, [&] { return below(driver::cuMemFree, block.address); }).IgnoreError();
+  }
+  ++releases_;
+}
+
 // During a capture and after a fault, the driver has to give its error.
 CUdeviceptr Store::Reuse(size_t size) {
   if (is_empty_ || IsAnyCaptureOpen() || !TakesWork(CU_STREAM_LEGACY)) return 0;
   was_used_ = true;
-  CUcontext context = CurrentContext();
-  const std::optional<Block> block = Change([&] { return blocks_.Reuse(size, context); });
+  const uint64_t context_id = ContextId(CurrentContext());
+  const std::optional<Block> block = Change([&] { return blocks_.Reuse(size, context_id); });
   if (block) ++counters[mycudartAllocationsReused];
   return block ? block->address : 0;
 }
@@ -67,7 +104,9 @@ void Store::NoteAllocation(CUdeviceptr address, size_t size) {
   CUcontext context = CurrentContext();
   const int device = DeviceOf(nullptr);
   if (device < 0 || context != ActivePrimaryContext(device)) return;
-  Change([&] { blocks_.NoteLive({address, size, context}); });
+  const uint64_t context_id = ContextId(context);
+  if (context_id != kNoContextId)
+    Change([&] { blocks_.NoteLive({address, size, context, context_id}); });
 }
 
 bool Store::Keep(CUdeviceptr address) {
@@ -77,18 +116,18 @@ bool Store::Keep(CUdeviceptr address) {
   });
   if (!block) ReleaseBlockAt(address);  // A second free then fails, as it should.
   // Programs rely on a free's wait for the GPU.
-  if (!block || block->context != CurrentContext() || IsAnyCaptureOpen() ||
-      !below(driver::cuCtxSynchronize).ok())
+  if (!block || block->context_id != ContextId(CurrentContext()) || AreSeveralDevicesInUse() ||
+      !UnlessCapturing([] { return below(driver::cuCtxSynchronize); }))
     return false;
   was_used_ = true;
-  bool was_watched = true;
-  Release(Change([&] {
-    was_watched = std::exchange(is_watched_, true);
-    return blocks_.Keep(*block);
-  }));
-  try {
+  const bool was_watched = Change([&] {
+    blocks_.Keep(*block);
+    return std::exchange(is_watched_, true);
+  });
+  try {  // It is kept now, whatever else fails.
     if (!was_watched) StartHelperThread([this] { Guarded([this] { Watch(); }); }).detach();
-  } catch (const std::system_error&) {
+    Release(Change([&] { return blocks_.TakeExcess(); }));
+  } catch (const std::exception&) {
     Close();
   }
   return true;
@@ -102,14 +141,20 @@ void Store::Close() {
   Change([&] { is_closed_ = true; });
 }
 
-bool Store::ReleaseAll() {
+void Store::ReleaseAll(size_t needed) {
   // What another thread is giving back has to be free before the caller tries again.
-  const bool was_releasing = is_releasing_;
   const std::scoped_lock lock(release_mutex_);
-  const std::vector<Block> blocks =
-      Change([&] { return blocks_.TakeIf([](const Block&) { return true; }); });
-  Release(blocks);
-  return was_releasing || !blocks.empty();
+  size_t free = 0;
+  size_t total = 0;
+  if (is_empty_ || (needed != 0 && below(driver::cuMemGetInfo, &free, &total).ok() &&
+                    needed > free + KeptBytes() + kMostRounding))
+    return;
+  Release(Change([&] { return blocks_.TakeIf([](const Block&) { return true; }); }));
+}
+
+size_t Store::KeptBytes() {
+  const uint64_t context_id = ContextId(CurrentContext());
+  return Change([&] { return blocks_.KeptBytesOf(context_id); });
 }
 
 void Store::ReleaseBlockAt(CUdeviceptr address) {
@@ -119,15 +164,22 @@ void Store::ReleaseBlockAt(CUdeviceptr address) {
   }));
 }
 
+// Another thread may add work just after the context was found idle. So the frees, which would
+// wait for that, are left to a helper.
 size_t Store::ReleaseIfIdle() {
   if (is_empty_) return 0;
-  ReleaseIdleContexts();
-  CUcontext context = CurrentContext();
-  return Change([&] {
-    size_t bytes = 0;
-    for (const Block& block : blocks_.kept()) bytes += block.context == context ? block.size : 0;
-    return bytes;
-  });
+  try {
+    if (!is_release_asked_.exchange(true)) {
+      StartHelperThread([this] {
+        Guarded([this] { ReleaseIdleContexts(); });
+        is_release_asked_ = false;
+      }).detach();
+    }
+  } catch (const std::exception&) {
+    is_release_asked_ = false;
+  }
+  AwaitBriefly([&] { return !is_release_asked_; });
+  return KeptBytes();
 }
 
 void Store::ReleaseIdleContexts() {
@@ -141,7 +193,8 @@ void Store::ReleaseIdleContexts() {
   });
   const OutsideCaptures outside_captures;
   for (CUcontext context : contexts) {
-    if (!IsIdle(context)) continue;
+    const auto check = [=] { return InContext(context, [=] { return CheckIdle(context); }); };
+    if (!UnlessCapturing(check)) continue;
     std::vector<Block> blocks;
     {
       // It stays marked as not empty, so that launches go on waiting.
@@ -153,13 +206,9 @@ void Store::ReleaseIdleContexts() {
   Change([] {});
 }
 
-// The limit is for a release that has come to wait for work which this launch would set free.
 void Store::AwaitRelease() {
   was_used_ = true;
-  if (!is_releasing_) return;
-  const auto end = std::chrono::steady_clock::now() + kIdleTime;
-  const NoCancel no_cancel;
-  WaitUntil([&] { return !is_releasing_ || std::chrono::steady_clock::now() > end; });
+  AwaitBriefly([&] { return !is_releasing_; });
 }
 
 // It ends once nothing is kept.
@@ -171,11 +220,11 @@ void Store::Watch() {
   } while (!is_exiting_ && Change([&] { return is_watched_ = !blocks_.kept().empty(); }));
 }
 
-CUresult Store::EndContext(CUcontext context, absl::FunctionRef<CUresult()> end,
-                           absl::FunctionRef<bool()> has_ended) {
+CUresult Store::EndContext(int device, absl::FunctionRef<CUresult()> end) {
   const std::scoped_lock lock(release_mutex_);
+  const uint64_t id = PrimaryContextId(device);
   const CUresult result = end();
-  if (has_ended()) Change([&] { blocks_.ForgetContext(context); });
+  if (PrimaryContextId(device) != id) Change([&] { blocks_.ForgetContext(id); });
   return result;
 }
 

@@ -27,26 +27,35 @@ class Store {
   void Disown(CUdeviceptr address);
   void Close();
 
-  // False if nothing was kept. These two may wait for the GPU.
-  bool ReleaseAll();
+  // These two may wait for the GPU. The first does nothing if the current context would still not
+  // have `needed` bytes free.
+  void ReleaseAll(size_t needed);
   void ReleaseBlockAt(CUdeviceptr address);
+
+  // This changes whenever blocks have been given back.
+  uint64_t releases() const { return releases_; }
 
   // Returns how much the current context has kept all the same.
   size_t ReleaseIfIdle();
 
-  // Before a launch or a capture.
+  // Before a launch.
   void NoteWork() {
     if (!is_empty_.load(std::memory_order_relaxed)) [[unlikely]]
       AwaitRelease();
   }
 
-  // No block of it is given back once `end` has begun.
-  CUresult EndContext(CUcontext context, absl::FunctionRef<CUresult()> end,
-                      absl::FunctionRef<bool()> has_ended);
+  // It waits until none of our calls that would break a capture is on its way to the driver.
+  CUresult BeginCapture(absl::FunctionRef<CUresult()> begin);
+
+  // No block is given back during `end`, which may end that device's primary context.
+  CUresult EndContext(int device, absl::FunctionRef<CUresult()> end);
   void StopAtExit();
 
  private:
   auto Change(const auto& change);
+  bool UnlessCapturing(absl::FunctionRef<Status()> call);
+  void Release(const std::vector<Block>& blocks);
+  size_t KeptBytes();  // Of the current context.
   void AwaitRelease();
   void ReleaseIdleContexts();
   void Watch();
@@ -59,7 +68,11 @@ class Store {
   std::atomic<bool> is_empty_{true};
   std::atomic<bool> was_used_{false};
   std::atomic<bool> is_releasing_{false};
+  std::atomic<bool> is_release_asked_{false};
   std::atomic<bool> is_exiting_{false};
+  std::atomic<uint64_t> releases_{0};
+  std::atomic<int> beginning_captures_{0};
+  std::atomic<int> context_wide_calls_{0};
 };
 
 }  // namespace mycudart::layers::cache

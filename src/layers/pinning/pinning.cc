@@ -28,7 +28,7 @@ constexpr int kMostHelpers = 8;
 struct Block {
   size_t size;
   unsigned flags;  // As the program has asked for it.
-  CUcontext context;
+  uint64_t context_id;
 };
 
 class Blocks {
@@ -86,22 +86,16 @@ bool IsPlentyFree(size_t size) {
 // As the driver's own, this memory is shared with a forked child. Such memory gets huge pages only
 // one by one, and since Linux 6.1. Null if it gets none.
 void* MapSharedHugePages(size_t size) {
-  constexpr int kPopulateWrite = 23;
-  constexpr int kCollapse = 25;
   auto* start = static_cast<char*>(MapHugePages(size));
   if (start == nullptr) return nullptr;
-  const auto fill = [=](size_t page) {
-    char* huge = start + page * kHugePage;
-    return madvise(huge, 1, kPopulateWrite) == 0 && madvise(huge, kHugePage, kCollapse) == 0;
-  };
   if (mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
           MAP_FAILED ||
-      !fill(0)) {
+      !MakeHugePage(start)) {
     munmap(start, size);
     return nullptr;
   }
   Share(size / kHugePage - 1, std::min(IdleCpus() - 1, kMostHelpers),
-        [=](size_t page) { fill(page + 1); });
+        [=](size_t page) { MakeHugePage(start + (page + 1) * kHugePage); });
   return start;
 }
 
@@ -121,7 +115,7 @@ bool Allocate(void** pointer, size_t size, unsigned flags) {
     munmap(start, size);
     return false;
   }
-  Blocks::Get().Add(start, {size, flags, context});
+  Blocks::Get().Add(start, {size, flags, ContextId(context)});
   ++counters[mycudartAllocationsPinned];
   *pointer = start;
   return true;
@@ -135,6 +129,10 @@ CUresult Free(const auto& call, void* pointer) {
   if (status.ok())
     Blocks::Get().UnmapIf([=](uint64_t start, const Block&) { return start == Address(pointer); });
   return status.result();
+}
+
+void ForgetContext(uint64_t id) {
+  Blocks::Get().UnmapIf([=](uint64_t, const Block& block) { return block.context_id == id; });
 }
 
 }  // namespace
@@ -164,8 +162,17 @@ void Start() {
     return Blocks::Get().Find(pointer) ? CUDA_ERROR_INVALID_VALUE : next(pointer, rest...);
   };
   WrapEach<kLayer>(kRefuse, driver::cuMemHostRegister, driver::cuMemHostUnregister);
-  AfterContextEnds<kLayer>([](CUcontext context) {
-    Blocks::Get().UnmapIf([=](uint64_t, const Block& block) { return block.context == context; });
+  Wrap<kLayer>(driver::cuCtxDestroy, [](auto next, CUcontext context) {
+    const uint64_t id = ContextId(context);
+    const CUresult result = next(context);
+    if (result == CUDA_SUCCESS) ForgetContext(id);
+    return result;
+  });
+  WrapPrimaryContextEnds<kLayer>([](auto next, CUdevice device) {
+    const uint64_t id = PrimaryContextId(device);
+    const CUresult result = next(device);
+    if (PrimaryContextId(device) != id) ForgetContext(id);
+    return result;
   });
 }
 

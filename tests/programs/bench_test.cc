@@ -47,6 +47,15 @@ TEST(Bench, SaysWhereAProgramDiffersOrFails) {
   EXPECT_EQ(failed.err, "why\nmycudart: sh has ended with status 1 under mycudart run --fast\n");
 }
 
+TEST(Bench, LeavesNothingBehindAfterCtrlC) {
+  const TemporaryFolder folder;
+  EXPECT_NE(Execute({kCommand, "bench", "--", "sh", "-c", "echo secret; kill -INT $$"},
+                    {"TMPDIR=" + folder / ""})
+                .status,
+            0);
+  EXPECT_TRUE(std::filesystem::is_empty(folder / ""));
+}
+
 TEST(Bench, OnAGpuEachWayOfMeasuringGivesARatio) {
   SKIP_WITHOUT_GPU();
   const Outcome outcome =

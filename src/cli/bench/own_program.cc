@@ -19,6 +19,8 @@ namespace {
 enum Way : uint8_t { kAlone, kRun, kFast, kWays };
 constexpr const char* kNames[] = {"alone", "mycudart run", "mycudart run --fast"};
 
+struct Interrupted : std::exception {};
+
 class Contest {
  public:
   Contest(const std::vector<std::string>& command, int rounds)
@@ -70,7 +72,7 @@ class Contest {
   [[noreturn]] void Fail(Way way, int status, std::string_view errors) const {
     constexpr size_t kMostShown = 2000;
     ClearProgress();
-    if (status == 128 + SIGINT) raise(SIGINT);
+    if (status == 128 + SIGINT) throw Interrupted();
     errors.remove_prefix(errors.size() - std::min(errors.size(), kMostShown));
     while (!errors.empty())
       std::fprintf(stderr, "%s\n", Printable(TakeUntil(errors, '\n')).c_str());
@@ -142,7 +144,7 @@ Json AsJson(const Contest& contest, const std::vector<bench::Samples>& times) {
 
 }  // namespace
 
-void BenchOwnProgram(const std::vector<std::string>& command, int rounds, bool as_json) {
+void BenchOwnProgram(const std::vector<std::string>& command, int rounds, bool as_json) try {
   Contest contest(command, rounds);
   std::vector<bench::Player> players;
   for (const Way way : {kAlone, kRun, kFast})
@@ -155,6 +157,8 @@ void BenchOwnProgram(const std::vector<std::string>& command, int rounds, bool a
     PrintTable(contest, times);
   }
   OrFail(std::fflush(stdout), "write the figures");
+} catch (const Interrupted&) {
+  ExitLikeChild(128 + SIGINT);  // Only now that the program's output has been removed.
 }
 
 }  // namespace mycudart::cli

@@ -3,6 +3,7 @@
 
 #include "programs/made_up_run.h"
 #include "programs/profile.h"
+#include "symbols/native_frames.h"
 
 namespace mycudart::test {
 namespace {
@@ -151,6 +152,68 @@ TEST_F(MadeUpAdvice, ADifferenceFollowsALineThatHasMovedAndFailsBeyondItsThresho
                           status("after", "before", "0"), status("before", "after", "much"),
                           status("absent", "after", "5")}),
               ElementsAre(1, 0, 0, 2, 2));
+}
+
+TEST_F(MadeUpAdvice, ADifferenceRefusesWhatItCannotJudge) {
+  Record([](MadeUpRun& run, int) { run.Launch(1, "a", 10 * kMs); });
+  const std::string kept = Report({"--json", "run"}).out;
+  const auto refusal = [&](const Words& words) {
+    const Outcome outcome = Report(Words{"--fail-over", "5", "run", "--diff"} + words);
+    EXPECT_EQ(outcome.status, 2) << outcome;
+    return outcome.err;
+  };
+  const auto of_text = [&](const std::string& text, const Words& options = {}) {
+    std::ofstream(folder / "kept") << text;
+    return refusal(Words{"kept"} + options);
+  };
+  const auto with = [&](const char* field, const nlohmann::json& value) {
+    nlohmann::json summary = nlohmann::json::parse(kept);
+    summary[nlohmann::json::json_pointer(field)] = value;
+    return summary.dump();
+  };
+  EXPECT_THAT(refusal({""}), HasSubstr("--diff needs a name"));
+  EXPECT_THAT(refusal({"."}), HasSubstr(". is a folder"));
+  EXPECT_THAT(of_text(kept, {"--to", "100ms"}), HasSubstr("kept is a summary"));
+  EXPECT_THAT(of_text(kept.substr(0, 99)), HasSubstr("nor a whole summary"));
+  EXPECT_THAT(of_text(with("/cut_off", true)), HasSubstr("not whole"));
+  EXPECT_THAT(of_text(with("/mycudart_summary", 2)), HasSubstr("version"));
+  EXPECT_THAT(of_text(with("/phases/steady/duration_ns", -5)), HasSubstr("negative"));
+  EXPECT_THAT(of_text(std::string(200'000, '[')), HasSubstr("too deeply"));
+  std::filesystem::copy(folder / "run", folder / "cut");
+  std::filesystem::resize_file(folder / "cut", std::filesystem::file_size(folder / "run") - 1);
+  EXPECT_THAT(refusal({"cut"}), HasSubstr("not whole"));
+}
+
+TEST_F(MadeUpAdvice, ADifferenceLeavesOutLinesThatARebuildHasLost) {
+  const auto record = [&](const char* name, bool is_rebuilt) {
+    Record(
+        [&](MadeUpRun& run, int step) {
+          // This file is newer than the site, whose time is 0.
+          const std::string frames = symbols::SiteOf({"", {{folder / name, 1}}, {}});
+          if (step == 0 && is_rebuilt) run.Write(trace::Site{run.SiteAt(1), frames});
+          run.Launch(1, "a", kMs), run.Wait(1), run.Pause(1, 20 * kMs);
+        },
+        name);
+  };
+  record("before", true), record("after", false);
+  const Outcome outcome = Report({"--diff", "before", "after"});
+  EXPECT_THAT(outcome.err, HasSubstr("the program of before has been built again"));
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("0.0%  idle-gap\n"), Not(ContainsRegex("gone|new"))));
+}
+
+void UsersFunction() {}
+
+TEST_F(MadeUpAdvice, OnlyPlainAllocationsAreToldOfCudaMallocAsync) {
+  const auto remedy = [&](const char* call) {
+    return FirstFinding([=](MadeUpRun& run, int step) {
+      const std::string frames = symbols::SiteOf(
+          {"", {symbols::FrameAt(reinterpret_cast<const void*>(&UsersFunction))}, {}});
+      if (step == 0) run.Write(trace::Site{run.SiteAt(2), frames, UINT64_MAX});
+      run.Launch(1, "k", kUs), run.Call(2, call, kMs);
+    })["remedy"];
+  };
+  EXPECT_THAT(remedy("cuMemAlloc"), HasSubstr("cudaMallocAsync"));
+  EXPECT_EQ(remedy("cuMemAllocAsync"), "Allocate once and reuse the memory.");
 }
 
 }  // namespace

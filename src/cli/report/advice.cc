@@ -64,7 +64,10 @@ Words OfAllocations(const Case& found) {
   const Site& site = found.site;
   std::string remedy;
   if (IsUsersCall(site) && IsLoop(found)) {
-    remedy = "Allocate once and reuse the memory, or use cudaMallocAsync.";
+    const std::string_view call = found.blame.call;
+    const bool is_plain = call == "cuMemAlloc" || call == "cuMemFree";
+    remedy =
+        Concat("Allocate once and reuse the memory", is_plain ? ", or use cudaMallocAsync." : ".");
   } else if (site.operation == "empty_cache") {
     remedy = "Do not empty the allocator's cache.";
   }

@@ -39,11 +39,11 @@ std::vector<Item> LinesOf(const Json& summary) {
   return items;
 }
 
-std::vector<Item> FindingsOf(const Json& summary) {
+std::vector<Item> FindingsOf(const Json& summary, bool with_lines) {
   std::vector<Item> items;
   for (const Json& row : summary.at("findings")) {
     const std::string kind = row.at("kind");
-    const std::string line = row.at("line").is_null() ? "" : row.at("line");
+    const std::string line = !with_lines || row.at("line").is_null() ? "" : row.at("line");
     const std::string name = Concat(kind, line.empty() ? "" : ": ", line);
     // There is only one of that kind, whichever line has most of it.
     items.push_back(
@@ -139,9 +139,10 @@ Json ListOf(const std::vector<Row>& rows) {
 }  // namespace
 
 Difference::Difference(const Json& before, const Json& after)
-    : kernels_(Pair(KernelsOf(before), KernelsOf(after))),
-      lines_(Pair(LinesOf(before), LinesOf(after))),
-      findings_(Pair(FindingsOf(before), FindingsOf(after))) {
+    : kernels_(Pair(KernelsOf(before), KernelsOf(after))) {
+  const bool has_lines = !before.value("lacks_lines", false) && !after.value("lacks_lines", false);
+  if (has_lines) lines_ = Pair(LinesOf(before), LinesOf(after));
+  findings_ = Pair(FindingsOf(before, has_lines), FindingsOf(after, has_lines));
   const auto add = [&](const char* name, const char* path, bool is_size, bool is_gated) {
     const Json::json_pointer field(path);
     totals_.push_back({name, "", before.at(field).get<uint64_t>(), after.at(field).get<uint64_t>(),

@@ -13,6 +13,7 @@
 #include "cli/commands.h"
 #include "cli/report/difference.h"
 #include "cli/report/playback.h"
+#include "cli/report/stored_summary.h"
 #include "cli/report/summarise.h"
 #include "cli/report/timeline.h"
 #include "cli/report/tracks.h"
@@ -29,6 +30,8 @@ std::ifstream OpenRecording(const std::string& name) {
     throw Failure(
         Concat(name, " is a pipe, and a recording is not read in order. Save it to a file first"),
         2);
+  if (std::error_code absent; std::filesystem::is_directory(name, absent))
+    throw Failure(Concat(name, " is a folder"), 2);
   std::ifstream file(trace::FindRecording(name), std::ios::binary);
   if (!file.is_open()) file.open(name, std::ios::binary);  // It may have been renamed just now.
   if (!file) throw Failure(Concat(name, ": ", std::strerror(errno)));
@@ -110,17 +113,29 @@ Export ExportOf(const ReportOptions& options, Playback& playback) {
 }
 
 // Of a recording, or from a file that --json has written.
-Json LoadSummary(const std::string& name, const trace::View& view) try {
+Json LoadSummary(const std::string& name, const ReportOptions& options) try {
+  const trace::View& view = options.view;
   std::ifstream file = OpenRecording(name);
-  Json summary = Json::parse(file, nullptr, /*allow_exceptions=*/false);
-  if (summary.is_discarded()) {
+  Json summary;
+  if (file.peek() == trace::kFileMagic[0]) {
     Playback playback(file, view, isatty(STDERR_FILENO) != 0);
     summary = AsJson(Summarise(playback));
+    if (playback.result().header.stop_error != 0) summary["cut_off"] = true;
     SayWhatIsMissing(name, playback);
+  } else {
+    summary = ReadStoredSummary(file, name);
+    if (view.HidesKernels() || !view.window.IsWhole())
+      throw Failure(Concat(name, " is a summary, from which no kernels or times can be chosen"));
+    if (summary.at("cut_off") || summary.at("dropped") != 0)
+      Say(Concat(name, " lacks a part of its run"));
   }
-  if (!summary.contains("mycudart_summary"))
-    throw Failure(Concat(name, " is neither a recording nor a summary"));
-  if (summary["phases"].is_null()) throw LacksGpuTimes(name);
+  if (summary.at("phases").is_null()) throw LacksGpuTimes(name);
+  if (options.most_growth && summary.at("cut_off"))
+    throw Failure(Concat("--fail-over cannot judge ", name, ", which is not whole"));
+  if (summary.value("lacks_lines", false))
+    Say(Concat("the program of ", name,
+               " has been built again, so lines are not compared. To keep them, save its summary "
+               "with --json first"));
   return summary;
 } catch (const trace::Unreadable& cause) {
   throw Failure(Concat(name, " ", cause.what()));
@@ -130,12 +145,12 @@ Json LoadSummary(const std::string& name, const trace::View& view) try {
 void Compare(const ReportOptions& options) {
   std::optional<Difference> difference;
   try {
-    const Json before = LoadSummary(options.before, options.view);
-    difference.emplace(before, LoadSummary(options.file, options.view));
+    const Json before = LoadSummary(options.before, options);
+    difference.emplace(before, LoadSummary(options.file, options));
   } catch (const Json::exception& damage) {
     throw Failure(Concat("a summary is damaged: ", damage.what()), 2);
-  } catch (const Failure& failure) {
-    throw Failure(failure.what(), 2);
+  } catch (const std::exception& trouble) {
+    throw Failure(trouble.what(), 2);
   }
   std::cout << (options.json ? ToText(difference->AsJson()) : difference->AsText(options.all));
   if (!std::cout.flush())
@@ -247,7 +262,11 @@ void AddReport(CLI::App& app) {
       ->type_name("PERCENT")
       ->needs("--diff");
   AddViewOptions(*command, options->view);
-  command->callback([options] {
+  command->callback([command, options] {
+    for (const char* name : {"--perfetto", "--flame", "--diff"}) {
+      if (command->count(name) != 0 && command->get_option(name)->as<std::string>().empty())
+        throw Failure(Concat(name, " needs a name"), 2);
+    }
     if (!options->before.empty()) return Compare(*options);
     std::ifstream file = OpenRecording(options->file);
     Report(*options, file);

@@ -211,6 +211,7 @@ class Summariser {
     if (const std::string file = FindRebuiltFile(stack, recorded.unix_time); !file.empty()) {
       notes_.insert(Concat(ShortenPath(file),
                            " has changed since the recording, so its lines are left out."));
+      summary_.lacks_lines = true;
       stack.native.clear();
     }
     const auto kernel = pass.kernel_at_site.find(id);

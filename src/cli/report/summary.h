@@ -99,6 +99,7 @@ struct Summary {
   std::vector<MemoryRow> live_at_exit;
 
   bool is_cut_off = false;
+  bool lacks_lines = false;  // Since the program has been built again.
   uint64_t dropped = 0;
   std::vector<std::string> unfinished;  // From UnfinishedWork.
   std::vector<std::string> notes;

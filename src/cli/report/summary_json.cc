@@ -117,6 +117,7 @@ Json AsJson(const Summary& summary) {
             {"at_peak", OfMemory(summary.at_peak)},
             {"live_at_exit", OfMemory(summary.live_at_exit)}}},
           {"cut_off", summary.is_cut_off},
+          {"lacks_lines", summary.lacks_lines},
           {"dropped", summary.dropped},
           {"unfinished", unfinished},
           {"notes", summary.notes}};

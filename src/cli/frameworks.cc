@@ -1,5 +1,7 @@
 #include "cli/frameworks.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "base/text.h"
@@ -24,10 +26,16 @@ std::string_view PoolOf(std::string_view file, std::string_view function) {
   if (name.starts_with("xla_cuda_plugin")) return "JAX's pool";
   if (name.starts_with("libtensorflow")) return "TensorFlow's pool";
   if (name.starts_with("libonnxruntime")) return "ONNX Runtime's pool";
-  // Such as cub::CachingDeviceAllocator::DeviceAllocate, or ggml_cuda_pool_leg::alloc.
-  function = function.substr(0, function.find('<'));
-  const bool is_pool = HasAny(function, {"Pool", "pool", "Caching", "caching", "Arena", "arena"}) &&
-                       HasAny(function, {"Alloc", "alloc"});
+  // Such as cub::CachingDeviceAllocator::DeviceAllocate, or ggml_cuda_pool_leg::alloc. A pool of
+  // threads or a network's pooling layer is something else.
+  std::string words = absl::AsciiStrToLower(std::string(function.substr(0, function.find('<'))));
+  std::erase(words, '_');
+  const bool is_pool =
+      HasAny(words, {"alloc"}) &&
+      (words.starts_with("pool::") ||
+       HasAny(words, {"caching", "arena", "::pool::", "poolallocator", "pooledallocator", "poolmem",
+                      "mempool", "memorypool", "bufferpool", "blockpool", "cudapool", "devicepool",
+                      "gpupool"}));
   return is_pool ? "a pool" : "";
 }
 

@@ -22,6 +22,19 @@ bool IsRealDriver(const std::string& path) {
          !RealFile(path).ends_with("/mycudart/shim/libcuda.so.1");
 }
 
+// Such as "580.65.06". Empty if the file's name does not tell.
+std::string VersionOf(const std::string& path) {
+  constexpr std::string_view kStart = "libcuda.so.";
+  const std::string name(symbols::FileName(RealFile(path)));
+  const bool has_one = name.starts_with(kStart) && name.find('.', kStart.size()) != name.npos;
+  return has_one ? name.substr(kStart.size()) : "";
+}
+
+bool MayMatch(const std::string& other, const std::string& loaded, const std::string& module) {
+  const std::string version = VersionOf(other);
+  return version.empty() || (module.empty() ? version != VersionOf(loaded) : version == module);
+}
+
 }  // namespace
 
 std::string ExplainMismatch(CUresult init) {
@@ -34,7 +47,9 @@ std::string ExplainMismatch(CUresult init) {
                                   " does not match the kernel's module",
                                   module.empty() ? "" : ", which is version " + Printable(module));
   for (const std::string& other : FindCandidates()) {
-    if (!IsRealDriver(other) || RealFile(other) == loaded || HasAny(other, {"/stubs/"})) continue;
+    if (!IsRealDriver(other) || RealFile(other) == loaded || HasAny(other, {"/stubs/"}) ||
+        !MayMatch(other, loaded, module))
+      continue;
     return Concat(text, ". It hides ", Printable(other), ", so take ",
                   Printable(std::filesystem::path(path).parent_path().native()),
                   " out of LD_LIBRARY_PATH or /etc/ld.so.conf.d");

@@ -27,17 +27,19 @@ KnownStacks::Node* KnownStacks::Descend(Node& root) {
   return nullptr;
 }
 
-std::optional<uint64_t> KnownStacks::Find(const void* frame) {
-  const auto root = by_frame_.find(frame);
-  const Node* node = root != by_frame_.end() ? Descend(root->second) : nullptr;
+std::optional<uint64_t> KnownStacks::Find(Extent extent) {
+  const auto root = by_extent_.find(extent);
+  const Node* node = root != by_extent_.end() ? Descend(root->second) : nullptr;
   if (node == nullptr || node->slot != nullptr || node->returns.empty() || !node->IsThere())
     return std::nullopt;
   return node->fingerprint;
 }
 
-void KnownStacks::Add(const void* frame, const std::vector<Slot>& slots, uint64_t fingerprint) {
+void KnownStacks::Add(Extent extent, const std::vector<Slot>& slots, uint64_t fingerprint) {
+  const auto is_outside = [&](Slot slot) { return slot < extent.first || slot >= extent.second; };
+  if (std::ranges::any_of(slots, is_outside)) return;
   if (++count_ % kMostStacks == 0) Clear();
-  Node* node = Descend(by_frame_[frame]);
+  Node* node = Descend(by_extent_[extent]);
   if (node == nullptr) return;
   const auto differing = std::ranges::find_if_not(node->returns, &Return::IsThere);
   if (differing != node->returns.end()) {  // The others move down.

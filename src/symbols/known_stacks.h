@@ -14,11 +14,15 @@ class KnownStacks {
  public:
   using Slot = const uintptr_t*;  // Where a stack has a return address.
 
-  // Both are for the stack that now lies above `frame`.
-  std::optional<uint64_t> Find(const void* frame);
-  void Add(const void* frame, const std::vector<Slot>& slots, uint64_t fingerprint);
+  // From a frame to the end of its thread's stack. Nothing else is read, since another stack may
+  // later lie in the same place, and end sooner.
+  using Extent = std::pair<const void*, const void*>;
 
-  void Clear() { by_frame_.clear(); }
+  // Both are for the stack that is there now.
+  std::optional<uint64_t> Find(Extent extent);
+  void Add(Extent extent, const std::vector<Slot>& slots, uint64_t fingerprint);
+
+  void Clear() { by_extent_.clear(); }
 
  private:
   struct Return {
@@ -27,10 +31,8 @@ class KnownStacks {
     uintptr_t value;
   };
 
-  // The stacks above one frame form a tree. A leaf has a whole stack. Any other node has the start
+  // The stacks of one extent form a tree. A leaf has a whole stack. Any other node has the start
   // that its stacks share, and the slot in which they first differ, which chooses the next node.
-  // Slots are read only up to the first difference, since another stack may have come to lie there
-  // and end sooner.
   struct Node {
     bool IsThere() const { return std::ranges::all_of(returns, &Return::IsThere); }
     std::vector<Return> returns{};
@@ -42,7 +44,7 @@ class KnownStacks {
   // The last node that the present stack leads to, or null if that is too deep to be worth it.
   static Node* Descend(Node& root);
 
-  std::map<const void*, Node> by_frame_;
+  std::map<Extent, Node> by_extent_;
   size_t count_ = 0;
 };
 

@@ -1,5 +1,6 @@
 #include "symbols/native_frames.h"
 
+#include <pthread.h>
 #include <unwind.h>
 
 #include <filesystem>
@@ -18,6 +19,20 @@ constexpr size_t kMostFrames = 80;
 
 uint64_t CountUnloads() {
   return FindObject([](const auto& /*first*/) { return true; }).value_or(dl_phdr_info{}).dlpi_subs;
+}
+
+// Null unless `frame` is on the thread's own stack. Where a fiber's ends is not known.
+const void* EndOfStack(const void* frame) {
+  static constinit thread_local void* low = nullptr;
+  static constinit thread_local size_t size = 0;
+  static constinit thread_local bool has_asked = false;
+  pthread_attr_t attributes;
+  if (!std::exchange(has_asked, true) && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &low, &size);
+    pthread_attr_destroy(&attributes);
+  }
+  const void* const end = static_cast<const char*>(low) + size;
+  return frame >= low && frame < end ? end : nullptr;
 }
 
 // Calls visit(slot, address) for each return address, for as long as that returns true.
@@ -85,11 +100,12 @@ std::vector<Frame> NativeFrames::Read() const {
 
 uint64_t NativeFrames::Fingerprint() {
   const void* const frame = __builtin_frame_address(0);
+  const KnownStacks::Extent extent = {frame, EndOfStack(frame)};
   const uint64_t unloads = CountUnloads();
   std::unique_lock lock(mutex_);
   // Another library may come to have the addresses of one that is unloaded.
   if (std::exchange(unloads_, unloads) != unloads) stacks_.Clear();
-  if (const auto known = stacks_.Find(frame)) return *known;
+  if (const auto known = stacks_.Find(extent)) return *known;
   lock.unlock();  // Before the dynamic linker's.
   uint64_t fingerprint = Mix(0, unloads);
   std::vector<KnownStacks::Slot> slots;
@@ -99,7 +115,7 @@ uint64_t NativeFrames::Fingerprint() {
     slots.push_back(slot);
   }
   lock.lock();
-  stacks_.Add(frame, slots, fingerprint);
+  stacks_.Add(extent, slots, fingerprint);
   return fingerprint;
 }
 

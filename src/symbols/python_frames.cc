@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -76,15 +77,26 @@ T Field(const char* object, size_t offset) {
   return value;
 }
 
+// A str's characters, as Python stores them.
+struct Units {
+  std::string_view bytes;
+  size_t width = 0;  // Or 0 for ASCII.
+};
+
 template <typename Memory>
-std::string_view ReadString(const char* string, const auto& layout, std::string& spare) {
+Units UnitsOf(const char* string, const auto& layout, std::string& spare) {
   const auto state = Field<Memory, uint8_t>(string, kStringState);
   const auto length = Field<Memory, size_t>(string, kLength);
   const size_t width = state >> 2 & 7;
   if ((state & 0x20) == 0 || width == 0 || width > 4) return {};  // As in a subclass of str.
-  if ((state & 0x40) != 0) return Memory::View(string + layout.ascii_characters, length, spare);
-  const std::string_view units =
-      Memory::View(string + layout.other_characters, length * width, spare);
+  if ((state & 0x40) != 0) return {Memory::View(string + layout.ascii_characters, length, spare)};
+  return {Memory::View(string + layout.other_characters, length * width, spare), width};
+}
+
+template <typename Memory>
+std::string_view ReadString(const char* string, const auto& layout, std::string& spare) {
+  const auto [units, width] = UnitsOf<Memory>(string, layout, spare);
+  if (width == 0) return units;
   std::string text;
   for (size_t at = 0; at + width <= units.size(); at += width) {
     uint32_t c = 0;
@@ -177,7 +189,8 @@ PythonFrames::Thread PythonFrames::CurrentThread() const {
 std::vector<PythonFrames::Thread> PythonFrames::AllThreads() const {
   std::vector<Thread> threads;
   if (layout_ == nullptr || is_finalizing_() != 0) return threads;
-  for (Thread thread = first_thread_(main_interpreter_());
+  void* const interpreter = main_interpreter_();  // A program may link Python, and not start it.
+  for (Thread thread = interpreter != nullptr ? first_thread_(interpreter) : nullptr;
        thread != nullptr && threads.size() < kMostThreads;
        thread = Field<OthersMemory>(thread, kThreadNext)) {
     threads.push_back(thread);
@@ -192,6 +205,9 @@ void PythonFrames::ForEachFrame(Thread thread, size_t most, const auto& visit) c
   if (next != nullptr && layout_->cframe_frame) next = Field<Memory>(next, *layout_->cframe_frame);
   std::string frame_copy;
   std::string code_copy;
+  std::string name_copy;
+  const char* file = nullptr;  // Often the same as the last frame's.
+  uint64_t file_hash = 0;
   for (size_t depth = 0; next != nullptr && most != 0 && depth < kMostPythonFrames; ++depth) {
     const char* frame = Memory::View(next, kFrameStart, frame_copy).data();
     next = Field<OwnMemory>(frame, layout_->frame_previous);
@@ -205,8 +221,10 @@ void PythonFrames::ForEachFrame(Thread thread, size_t most, const auto& visit) c
     // The interpreter puts such a frame under a constructor's, to check what that returns.
     if (first_line == 0) continue;
     const char* table = Field<OwnMemory>(code, kCodeLineTable);
-    visit(Raw{Field<OwnMemory>(code, kCodeFilename), Field<OwnMemory>(code, kCodeQualifiedName),
-              table, Field<Memory, uint64_t>(table, kBytesContents), first_line,
+    if (const char* name = Field<OwnMemory>(code, kCodeFilename); std::exchange(file, name) != name)
+      file_hash = std::hash<std::string_view>()(UnitsOf<Memory>(name, *layout_, name_copy).bytes);
+    visit(Raw{file, Field<OwnMemory>(code, kCodeQualifiedName), table,
+              file_hash ^ Field<Memory, uint64_t>(table, kBytesContents), first_line,
               Field<OwnMemory>(frame, kFrameInstruction) - (address + layout_->code_instructions)});
     --most;
   }

@@ -17,7 +17,9 @@ class PythonFrames {
     const char* file;
     const char* function;
     const char* line_table;
-    uint64_t table_start;  // Tells code that was freed from what has come to have its addresses.
+    // Of the file's name and the table's start. It tells code that was freed from what has come to
+    // have its addresses.
+    uint64_t contents;
     int64_t first_line;
     ptrdiff_t offset;  // Of the instruction.
   };

@@ -137,6 +137,26 @@ TEST(DISABLED_Planted, AssertionWithoutADump) {
   std::cerr << "the wait gave " + std::to_string(cudaDeviceSynchronize()) + "\n";
 }
 
+TEST(DISABLED_Planted, GraphTwice) {
+  const Registered binary(Fixture("plain"));
+  cudaStream_t stream = nullptr;
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  ASSERT_OK(cudaStreamCreate(&stream));
+  ASSERT_OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+  ASSERT_OK(binary.Launch(nullptr, stream));
+  ASSERT_OK(cudaStreamEndCapture(stream, &graph));
+  ASSERT_OK(cudaGraphInstantiate(&executable, graph, 0));
+  int asked = 0;
+  standin::SetHook([&](std::string_view call) {
+    if (call == "cuCtxGetLimit") ++asked;
+    return CUDA_SUCCESS;
+  });
+  for (int i = 0; i < 2; ++i) EXPECT_OK(cudaGraphLaunch(executable, stream));
+  standin::SetHook(nullptr);
+  std::cerr << Concat("stacks were asked for ", asked, " times\n");
+}
+
 TEST(DISABLED_Planted, DumpAndNoFurtherCall) {
   ASSERT_OK(Registered(Fixture("plain")).Launch());
   std::filesystem::copy("dump",

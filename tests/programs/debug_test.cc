@@ -272,6 +272,49 @@ TEST_F(Debug, ReadsPythonLinesWithoutTheGil) {
   }
 }
 
+TEST_F(Debug, AScriptDoesNotInheritTheLinesOfOneThatWasFreed) {
+  EXPECT_THAT(Command({"debug", "python3", TestSource("python_scripts.py")}).err,
+              AllOf(HasSubstr("20 KiB  20/step.py:1\n"), HasSubstr("19 KiB  19/step.py:1\n"),
+                    HasSubstr("18 KiB  18/step.py:1\n")));
+}
+
+TEST_F(Debug, APythonThatWasNeverStartedHasNoThreads) {
+  // It has just what is looked for of libpython and libtorch, and is in a backward pass.
+  std::ofstream(folder / "torch.cc") << R"(
+      namespace torch::autograd { int get_current_graph_task_id() { return 1; } }
+      extern "C" {
+      unsigned long Py_Version = 0x030B0000;
+      int Py_IsFinalizing() { return 0; }
+      void* PyGILState_GetThisThreadState() { return nullptr; }
+      void* PyInterpreterState_Main() { return nullptr; }
+      void* PyInterpreterState_ThreadHead(void** interpreter) { return *interpreter; }
+      })";
+  const std::string library = folder / "libtorch_cpu.so";
+  ASSERT_TRUE(Succeeds({"c++", "-shared", "-fPIC", folder / "torch.cc", "-o", library}));
+  EXPECT_EQ(
+      Command({"debug", MYCUDART_BUILD_DIR "/tests/traced_ours"}, {"LD_PRELOAD=" + library}).status,
+      0);
+}
+
+TEST_F(Debug, APoolingLayerIsNoPool) {
+  std::ofstream(folder / "app.cc") << R"(
+      extern "C" int cudaMalloc(void**, unsigned long);
+      void* memory;
+      struct MaxPoolLayer { static void Allocate() { cudaMalloc(&memory, 2 << 20); } };
+      struct MemoryPool { static void Allocate() { cudaMalloc(&memory, 1 << 20); } };
+      int main() { MaxPoolLayer::Allocate(), MemoryPool::Allocate(), cudaMalloc(&memory, 1ul << 50); })";
+  ASSERT_TRUE(
+      Succeeds({"c++", "-g", folder / "app.cc", "-o", folder / "app", Concat("-L", kLibraries),
+                "-lmycudart", Concat("-Wl,-rpath,", kLibraries)}));
+  EXPECT_THAT(
+      Command({"debug", "./app"}).err,
+      AllOf(ContainsRegex("2 MiB  [^\n]*Allocate at [^\n]*app.cc:4"), HasSubstr("1 MiB  a pool")));
+}
+
+TEST_F(Debug, StacksAreCountedAfterAGraphsFirstLaunch) {
+  EXPECT_THAT(Planted({"debug"}, "GraphTwice").err, HasSubstr("stacks were asked for 1 times"));
+}
+
 TEST_F(Debug, PassesOnASignalAndGivesTheProgramsStatus) {
   EXPECT_EQ(
       Command({"debug", "sh", "-c", "trap 'exit 9' TERM; kill $PPID; while :; do sleep 0.05; done"})

@@ -73,6 +73,13 @@ TEST(DoctorCommand, NamesADriverThatHidesTheRightOneAsRunDoes) {
       Execute({kCommand, "run", MYCUDART_BUILD_DIR "/tests/faults_ours", "none"}, path).err;
   EXPECT_THAT(said, names_both);
   EXPECT_EQ(std::ranges::count(said, '\n'), 1) << said;
+
+  // A second copy of the same version would do no better.
+  std::filesystem::create_directory(folder / "same");
+  std::filesystem::copy(folder / "libcuda.so.580.1", folder / "same");
+  std::filesystem::create_symlink("libcuda.so.580.1", folder / "same/libcuda.so.1");
+  EXPECT_THAT(Execute({kCommand, "doctor"}, {LibraryPath({folder / "", folder / "same"})}).out,
+              AllOf(HasSubstr("does not match"), Not(HasSubstr(folder / "same"))));
 }
 
 TEST(DoctorCommand, FailsOnlyIfNoGpuIsUsable) {

@@ -21,9 +21,9 @@ class KnownStacksTest : public testing::Test {
     std::ranges::generate(words, [&] { return random(); });
     std::vector<KnownStacks::Slot> slots;
     for (const auto& [place, address] : returns) slots.push_back(&(words.at(place) = address));
-    const std::optional<uint64_t> found = known.Find(words.data());
+    const std::optional<uint64_t> found = known.Find({words.begin(), words.end()});
     EXPECT_EQ(found.value_or(fingerprint), fingerprint);
-    if (!found) known.Add(words.data(), slots, fingerprint);
+    if (!found) known.Add({words.begin(), words.end()}, slots, fingerprint);
     return found.has_value();
   }
 
@@ -67,13 +67,13 @@ TEST_F(KnownStacksTest, NothingIsReadPastTheEndOfAShorterStackInTheSamePlace) {
   ASSERT_NE(memory, MAP_FAILED);
   auto* const near = static_cast<uintptr_t*>(memory);
   uintptr_t* const far = near + page / sizeof *near;
-  *near = 100;
-  for (*far = 1; *far < 3; ++*far) known.Add(memory, {near, far}, *far);
+  *far = 100;
+  known.Add({near, far + 1}, {far}, 1);
+  known.Add({near, nullptr}, {far}, 2);  // As a fiber's, whose end is unknown.
+  EXPECT_EQ(known.Find({near, far + 1}), 1);
   ASSERT_EQ(mprotect(far, page, PROT_NONE), 0);
-  *near = 200;
-  EXPECT_EQ(known.Find(memory), std::nullopt);
-  known.Add(memory, {near}, 7);
-  EXPECT_EQ(known.Find(memory), 7);
+  EXPECT_EQ(known.Find({near, far}), std::nullopt);
+  EXPECT_EQ(known.Find({near, nullptr}), std::nullopt);
   munmap(memory, 2 * page);
 }
 

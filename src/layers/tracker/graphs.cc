@@ -171,10 +171,11 @@ GraphLaunch UseGraph(CUgraphExec handle, CUstream stream) noexcept try {
   const auto [entry, was_unseen] = graphs.by_handle.try_emplace(handle);
   Graph& graph = entry->second;
   if (was_unseen) graph.left_out = 1;
-  if (graph.number == 0) graph.number = ++graphs.numbered;
+  const bool is_first = graph.number == 0;
+  if (is_first) graph.number = ++graphs.numbered;
   if (graph.first_node == 0 || Get(TheJournal().header.nodes) >= graph.first_node + kMostNodes)
     Publish(graph);
-  return {stream, graph.number, {graph.first_node, graph.kernels.size(), graph.left_out}};
+  return {stream, graph.number, {graph.first_node, graph.kernels.size(), graph.left_out}, is_first};
 } catch (const std::exception&) {
   return {stream};
 }

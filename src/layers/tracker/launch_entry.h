@@ -39,6 +39,7 @@ struct GraphLaunch {
   CUstream stream = nullptr;
   uint32_t number = 1;
   std::array<uint64_t, 3> words = {0, 0, 1};  // See journal::Launch::GraphWord.
+  bool is_first = false;
 };
 
 // What is written before the driver's call, and what is added once it has accepted the launch.
@@ -61,7 +62,9 @@ inline void PutSubject(journal::Launch& slot, const GraphLaunch& launch) {
   Put(slot.graph, launch.number);
   for (size_t i = 0; i < launch.words.size(); ++i) Put(slot.arguments[i], launch.words[i]);
 }
-inline void PutRest(journal::Launch& /*slot*/, const GraphLaunch& /*launch*/) {}
+inline void PutRest(journal::Launch& /*slot*/, const GraphLaunch& launch) {
+  if (launch.is_first) NoteStacks();
+}
 
 // For a launch that loses its slot.
 void KeepIfUnfinished(const journal::Launch& old);

@@ -1,5 +1,8 @@
 #include "layers/tracker/site.h"
 
+#include <memory>
+#include <tuple>
+
 namespace mycudart::layers::tracker {
 namespace {
 
@@ -12,8 +15,10 @@ constinit std::atomic<symbols::SiteReader*> site_reader{nullptr};
 
 void PrepareSites() {
   if (site_reader != nullptr) return;
-  site_reader = new symbols::SiteReader(
+  auto own = std::make_unique<symbols::SiteReader>(
       [](std::string_view site) { return KeepText(site, kQuartersOfTexts); });
+  if (symbols::SiteReader* none = nullptr; site_reader.compare_exchange_strong(none, own.get()))
+    std::ignore = own.release();
 }
 
 journal::Text ReadSite(symbols::Depth depth) noexcept {

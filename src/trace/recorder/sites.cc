@@ -1,5 +1,6 @@
 #include "trace/recorder/sites.h"
 
+#include <memory>
 #include <unordered_map>
 #include <utility>
 
@@ -100,7 +101,10 @@ uint32_t RecordSite(uint64_t clock, symbols::Depth depth) {
   // Not a static's initialiser: that would hold a lock while it asks the dynamic linker.
   static constinit std::atomic<symbols::SiteReader*> shared{nullptr};
   symbols::SiteReader* reader = shared.load(std::memory_order_acquire);
-  if (reader == nullptr) shared = reader = new symbols::SiteReader(KeepSite);
+  if (reader == nullptr) {
+    auto own = std::make_unique<symbols::SiteReader>(KeepSite);
+    if (shared.compare_exchange_strong(reader, own.get())) reader = own.release();
+  }
 
   site_clock = clock;
   const std::optional<PythonFrames>& python = reader->python();

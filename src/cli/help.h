@@ -12,7 +12,7 @@ class HelpFormatter : public CLI::Formatter {
  public:
   // A program is no positional option. See TakeProgram.
   std::string make_usage(const CLI::App* command, std::string name) const override {
-    const std::string usage = Formatter::make_usage(command, std::move(name));
+    std::string usage = Formatter::make_usage(command, std::move(name));
     if (command->get_parent() == nullptr || !command->get_prefix_command()) return usage;
     return Concat(usage.substr(0, usage.find_last_not_of('\n') + 1), " [--] PROGRAM [ARGS...]\n");
   }

@@ -66,7 +66,7 @@ TEST_F(KnownStacksTest, NothingIsReadPastTheEndOfAShorterStackInTheSamePlace) {
       mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   ASSERT_NE(memory, MAP_FAILED);
   auto* const near = static_cast<uintptr_t*>(memory);
-  uintptr_t* const far = near + page / sizeof *near;
+  uintptr_t* const far = &near[page / 8];
   *far = 100;
   known.Add({near, far + 1}, {far}, 1);
   known.Add({near, nullptr}, {far}, 2);  // As a fiber's, whose end is unknown.

@@ -13,7 +13,7 @@ Json ReadStoredSummary(std::istream& file, const std::string& name) {
       throw Failure(Concat(name, " has a negative number, which no summary has"));
     return true;
   };
-  const Json summary = Json::parse(file, check, /*allow_exceptions=*/false);
+  Json summary = Json::parse(file, check, /*allow_exceptions=*/false);
   if (!summary.contains("mycudart_summary"))
     throw Failure(Concat(name, " is neither a recording nor a whole summary"));
   if (summary["mycudart_summary"] != 1)

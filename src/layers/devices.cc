@@ -55,13 +55,8 @@ int DeviceOf(CUstream stream) {
 }
 
 uint64_t CountResidentThreads(int device) {
-  const auto get = [=](CUdevice_attribute name) {
-    int value = 0;
-    driver::cuDeviceGetAttribute(&value, name, device).IgnoreError();
-    return static_cast<uint64_t>(value);
-  };
-  return get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) *
-         get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+  return static_cast<uint64_t>(DeviceAttribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device)) *
+         DeviceAttribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, device);
 }
 
 }  // namespace mycudart::layers

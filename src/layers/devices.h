@@ -9,6 +9,12 @@ Status CountDevices();
 
 int DeviceCount();
 
+// 0 if the driver will not tell.
+inline int DeviceAttribute(CUdevice_attribute name, int device) {
+  int value = 0;
+  return driver::cuDeviceGetAttribute(&value, name, device).ok() ? value : 0;
+}
+
 // Null if the thread has none.
 inline CUcontext CurrentContext() {
   CUcontext context = nullptr;

@@ -7,14 +7,13 @@
 #include "base/cpus.h"
 #include "base/helper_thread.h"
 #include "base/mutex.h"
+#include "base/pages.h"
 #include "base/wait.h"
 #include "driver/mirror.h"
 #include "layers/chain.h"
 
 namespace mycudart::layers {
 namespace {
-
-constexpr int kPopulateWrite = 23;  // Since Linux 5.14.
 
 class Helpers {
  public:
@@ -131,7 +130,7 @@ void Share(size_t pieces, int helpers, absl::FunctionRef<void(size_t)> work) {
 // MADV_HUGEPAGE would split the program's mapping for good, and its mremap would then fail.
 bool MakeHugePage(void* start) {
   constexpr int kCollapse = 25;  // Since Linux 6.1. It needs one page to be there.
-  return madvise(start, 1, kPopulateWrite) == 0 && madvise(start, kHugePage, kCollapse) == 0;
+  return TakeFaults(start, 1, /*for_writing=*/true) && madvise(start, kHugePage, kCollapse) == 0;
 }
 
 void Populate(void* start, size_t size, int helpers) {
@@ -140,7 +139,7 @@ void Populate(void* start, size_t size, int helpers) {
   if (end <= first) return;
   Share((end - first) / kHugePage, helpers, [=](size_t page) {
     void* const huge = Pointer(first + page * kHugePage);
-    if (!MakeHugePage(huge)) madvise(huge, kHugePage, kPopulateWrite);
+    if (!MakeHugePage(huge)) TakeFaults(huge, kHugePage, /*for_writing=*/true);
   });
 }
 

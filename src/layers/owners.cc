@@ -13,7 +13,7 @@
 namespace mycudart::layers {
 namespace {
 
-// A handle dies with the first of these to go. Either file may be null.
+// A handle dies with the first of these to go. Either may be null.
 struct Owners {
   const void* parent;  // A module, a library, or the library's kernel that a function came from.
   const void* context;

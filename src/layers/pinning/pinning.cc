@@ -68,11 +68,8 @@ class Blocks {
 // A pointer from the driver's own allocation is the same on the host and on every device.
 bool CanAllDevicesUseHostPointers() {
   for (int device = 0; device < DeviceCount(); ++device) {
-    int can = 0;
-    driver::cuDeviceGetAttribute(&can, CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM,
-                                 device)
-        .IgnoreError();
-    if (can == 0) return false;
+    if (DeviceAttribute(CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM, device) == 0)
+      return false;
   }
   return true;
 }

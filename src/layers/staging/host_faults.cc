@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include "base/pages.h"
 #include "driver/mirror.h"
 #include "layers/helpers.h"
 
@@ -16,22 +17,12 @@ bool IsHandled(int signal) {
   return sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL;
 }
 
-// Has the kernel take each page's fault now. It returns an error where an access would raise a
-// signal, and also before Linux 5.14, which lacks this advice.
-bool TakeFaults(uintptr_t start, size_t size, bool for_writing) {
-  constexpr int kPopulateRead = 22;
-  constexpr int kPopulateWrite = 23;
-  const size_t head = start % getpagesize();
-  return madvise(Pointer(start - head), head + size,
-                 for_writing ? kPopulateWrite : kPopulateRead) == 0;
-}
-
 // An emulator may accept any advice, and do nothing.
 bool AreFaultsReported() {
   static const bool are_reported = [] {
     void* page = mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (page == MAP_FAILED) return false;
-    const bool is_refused = !TakeFaults(Address(page), 1, /*for_writing=*/false);
+    const bool is_refused = !TakeFaults(page, 1, /*for_writing=*/false);
     munmap(page, 1);
     return is_refused;
   }();
@@ -45,7 +36,7 @@ bool MayReachFaultHandler(const Transfer& transfer) {
   const size_t span = transfer.SpanOf(transfer.host);
   // Wide gaps between rows would take memory that the copy does not.
   return span > 2 * transfer.box.bytes() || !AreFaultsReported() ||
-         !TakeFaults(transfer.host.start, span, /*for_writing=*/!transfer.to_device);
+         !TakeFaults(Pointer(transfer.host.start), span, /*for_writing=*/!transfer.to_device);
 }
 
 // Memory that has just been allocated has no pages, and getting them one by one takes several times

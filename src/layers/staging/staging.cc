@@ -107,13 +107,9 @@ bool IsRequested() {
 
 // Such a GPU reads pageable memory where it is, or gains nothing from pinned memory.
 bool SharesHostsMemory(int device) {
-  return std::ranges::any_of(
-      std::array{CU_DEVICE_ATTRIBUTE_INTEGRATED,
-                 CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES},
-      [=](CUdevice_attribute attribute) {
-        int value = 0;
-        return driver::cuDeviceGetAttribute(&value, attribute, device).ok() && value != 0;
-      });
+  return DeviceAttribute(CU_DEVICE_ATTRIBUTE_INTEGRATED, device) != 0 ||
+         DeviceAttribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES,
+                         device) != 0;
 }
 
 bool IsPlainStream(CUstream stream, CUcontext context) {

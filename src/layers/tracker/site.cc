@@ -1,7 +1,6 @@
 #include "layers/tracker/site.h"
 
-#include <memory>
-#include <tuple>
+#include "base/set_once.h"
 
 namespace mycudart::layers::tracker {
 namespace {
@@ -15,10 +14,8 @@ constinit std::atomic<symbols::SiteReader*> site_reader{nullptr};
 
 void PrepareSites() {
   if (site_reader != nullptr) return;
-  auto own = std::make_unique<symbols::SiteReader>(
-      [](std::string_view site) { return KeepText(site, kQuartersOfTexts); });
-  if (symbols::SiteReader* none = nullptr; site_reader.compare_exchange_strong(none, own.get()))
-    std::ignore = own.release();
+  const auto store = [](std::string_view site) { return KeepText(site, kQuartersOfTexts); };
+  SetOnce(site_reader, std::make_unique<symbols::SiteReader>(store));
 }
 
 journal::Text ReadSite(symbols::Depth depth) noexcept {

@@ -18,9 +18,9 @@ namespace {
 using journal::kDefaultStack;
 
 // Whether that context had another limit when it was last asked. A reset gives it a new id.
-bool HasChanged(CUcontext context, unsigned long long id, size_t limit) {
+bool HasChanged(CUcontext context, uint64_t id, size_t limit) {
   static constinit Mutex mutex;
-  static auto* const changed = new std::map<CUcontext, std::pair<unsigned long long, size_t>>;
+  static auto* const changed = new std::map<CUcontext, std::pair<uint64_t, size_t>>;
   const std::scoped_lock lock(mutex);
   const auto old = changed->extract(context);
   if (limit != kDefaultStack) (*changed)[context] = {id, limit};
@@ -45,11 +45,9 @@ void CountStacks(CUcontext context, size_t limit) {
 void NoteStacks() noexcept {
   if (!SeesAllCalls() && Recorder() == nullptr) return;
   CUcontext context = CurrentContext();
-  unsigned long long id = 0;
+  const uint64_t id = ContextId(context);
   size_t limit = 0;
-  if (context == nullptr || !driver::cuCtxGetId(context, &id).ok() ||
-      !driver::cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE).ok())
-    return;
+  if (id == kNoContextId || !driver::cuCtxGetLimit(&limit, CU_LIMIT_STACK_SIZE).ok()) return;
   Put(TheJournal().header.stack_limit, limit);
   Guarded([&] {
     if (HasChanged(context, id, limit)) CountStacks(context, limit);

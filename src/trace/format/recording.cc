@@ -14,6 +14,7 @@
 
 #include "base/log.h"
 #include "base/no_cancel.h"
+#include "base/pages.h"
 #include "base/text.h"
 #include "base/thread_id.h"
 #include "output/file.h"
@@ -38,12 +39,11 @@ int Allocate(int file, uint64_t offset, uint64_t size) {
 
 // The machine's pages may be larger than the format's.
 void* Map(int file, uint64_t offset, uint64_t size) {
-  constexpr int kPopulateWrite = 23;  // Cheaper than a fault for each page. Since Linux 5.14.
   const uint64_t head = offset % getpagesize();
   void* start = mmap(nullptr, head + size, PROT_READ | PROT_WRITE, MAP_SHARED, file,
                      static_cast<off_t>(offset - head));
   if (start == MAP_FAILED) return start;
-  madvise(start, head + size, kPopulateWrite);
+  TakeFaults(start, head + size, /*for_writing=*/true);
   return static_cast<char*>(start) + head;
 }
 

@@ -1,10 +1,10 @@
 #include "trace/recorder/sites.h"
 
-#include <memory>
 #include <unordered_map>
 #include <utility>
 
 #include "base/mutex.h"
+#include "base/set_once.h"
 #include "base/thread_id.h"
 #include "trace/recorder/recorder.h"
 #include "trace/recorder/ticker.h"
@@ -101,10 +101,7 @@ uint32_t RecordSite(uint64_t clock, symbols::Depth depth) {
   // Not a static's initialiser: that would hold a lock while it asks the dynamic linker.
   static constinit std::atomic<symbols::SiteReader*> shared{nullptr};
   symbols::SiteReader* reader = shared.load(std::memory_order_acquire);
-  if (reader == nullptr) {
-    auto own = std::make_unique<symbols::SiteReader>(KeepSite);
-    if (shared.compare_exchange_strong(reader, own.get())) reader = own.release();
-  }
+  if (reader == nullptr) reader = SetOnce(shared, std::make_unique<symbols::SiteReader>(KeepSite));
 
   site_clock = clock;
   const std::optional<PythonFrames>& python = reader->python();

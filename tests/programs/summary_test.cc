@@ -329,6 +329,15 @@ TEST_F(MadeUp, ARecordingThatIsCutOffAnywhereIsReadAsFarAsItGoes) {
   EXPECT_GT(before, all_lines.size() / 2);
 }
 
+TEST_F(MadeUp, ARecordingThatFilledTheDiskIsCutOffToo) {
+  EXPECT_EQ(SummaryOfSteps(10, [](MadeUpRun& run, int) { run.Launch(1, "k", kUs); })["cut_off"],
+            false);
+  std::fstream(file_, std::ios::binary | std::ios::in | std::ios::out)
+      .seekp(offsetof(trace::FileHeader, stop_error))
+      .put(ENOSPC);
+  EXPECT_EQ(Summary()["cut_off"], true);
+}
+
 TEST_F(MadeUp, ATimelineKeepsKernelsThatOverlapInOneStream) {
   SummaryOfSteps(200, [](MadeUpRun& run, int i) {
     run.Launch(1, "k", 100 * kUs);

@@ -120,7 +120,6 @@ Json LoadSummary(const std::string& name, const ReportOptions& options) try {
   if (file.peek() == trace::kFileMagic[0]) {
     Playback playback(file, view, isatty(STDERR_FILENO) != 0);
     summary = AsJson(Summarise(playback));
-    if (playback.result().header.stop_error != 0) summary["cut_off"] = true;
     SayWhatIsMissing(name, playback);
   } else {
     summary = ReadStoredSummary(file, name);

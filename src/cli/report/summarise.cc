@@ -80,7 +80,8 @@ class Summariser {
     summary_.ranges = LargestFirst(JoinNumbered(ranges_));
     summary_.live_at_exit = live_at_exit_.LargestFirst();
     summary_.findings = findings_.Rank(summary_);
-    summary_.is_cut_off = playback_.result().IsCutOff();
+    summary_.is_cut_off =
+        playback_.result().IsCutOff() || playback_.result().header.stop_error != 0;
     if (!summary_.is_cut_off) {
       summary_.dropped = playback_.unfinished().CountDropped();
       summary_.unfinished = playback_.unfinished().Describe();

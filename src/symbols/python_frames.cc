@@ -4,12 +4,9 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <array>
-#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <numeric>
-#include <utility>
 
 #include "base/hash.h"
 #include "base/text.h"
@@ -24,6 +21,7 @@ struct PythonFrames::Layout {
   size_t frame_previous;
   size_t frame_owner;
   size_t code_first_line;
+  std::optional<size_t> code_version;  // Since 3.12, each code object has a number of its own.
   size_t code_instructions;
   size_t ascii_characters;
   size_t other_characters;
@@ -135,8 +133,8 @@ int64_t LinesBefore(std::string_view table, ptrdiff_t offset) {
 
 // Each frame is hashed by itself first, so that the processor can work on several at once.
 uint64_t MixFrame(uint64_t hash, const PythonFrames::Raw& frame) {
-  const auto words = std::bit_cast<std::array<uint64_t, sizeof frame / 8>>(frame);
-  return Mix(hash, std::accumulate(words.begin(), words.end(), uint64_t{0}, Mix));
+  return Mix(hash, Mix(Mix(Mix(0, reinterpret_cast<uintptr_t>(frame.code)), frame.identity),
+                       frame.offset));
 }
 
 template <typename T>
@@ -149,11 +147,11 @@ T FindSymbol(const char* name) {
 }  // namespace
 
 const PythonFrames::Layout* PythonFrames::LayoutOf(unsigned long version) {
-  static constexpr Layout kLayouts[] = {{56, 8, 32, 48, 69, 72, 184, 48, 72},
-                                        {56, 0, 0, 8, 70, 68, 192, 40, 56},
-                                        {72, std::nullopt, 0, 8, 70, 68, 200, 40, 56},
-                                        {72, std::nullopt, 0, 8, 74, 68, 208, 40, 56},
-                                        {72, std::nullopt, 0, 8, 74, 68, 208, 40, 56}};
+  static constexpr Layout kLayouts[] = {{56, 8, 32, 48, 69, 72, std::nullopt, 184, 48, 72},
+                                        {56, 0, 0, 8, 70, 68, 92, 192, 40, 56},
+                                        {72, std::nullopt, 0, 8, 70, 68, 92, 200, 40, 56},
+                                        {72, std::nullopt, 0, 8, 74, 68, 92, 208, 40, 56},
+                                        {72, std::nullopt, 0, 8, 74, 68, 92, 208, 40, 56}};
   const size_t index = (version >> 16) - 0x030B;
   return index < std::size(kLayouts) ? &kLayouts[index] : nullptr;
 }
@@ -198,6 +196,18 @@ std::vector<PythonFrames::Thread> PythonFrames::AllThreads() const {
   return threads;
 }
 
+// `code` is the object, or a copy of its start.
+template <typename Memory>
+uint64_t PythonFrames::IdentityOf(const char* code) const {
+  if (layout_->code_version) return Field<OwnMemory, uint32_t>(code, *layout_->code_version);
+  std::string spare;
+  const Units file = UnitsOf<Memory>(Field<OwnMemory>(code, kCodeFilename), *layout_, spare);
+  uint64_t hash = std::hash<std::string_view>()(file.bytes);
+  hash = Mix(hash, Field<OwnMemory, uintptr_t>(code, kCodeQualifiedName));
+  hash = Mix(hash, Field<OwnMemory, int>(code, layout_->code_first_line));
+  return Mix(hash, Field<Memory, uint64_t>(Field<OwnMemory>(code, kCodeLineTable), kBytesContents));
+}
+
 template <typename Memory>
 void PythonFrames::ForEachFrame(Thread thread, size_t most, const auto& visit) const {
   if (thread == nullptr) return;
@@ -205,9 +215,6 @@ void PythonFrames::ForEachFrame(Thread thread, size_t most, const auto& visit) c
   if (next != nullptr && layout_->cframe_frame) next = Field<Memory>(next, *layout_->cframe_frame);
   std::string frame_copy;
   std::string code_copy;
-  std::string name_copy;
-  const char* file = nullptr;  // Often the same as the last frame's.
-  uint64_t file_hash = 0;
   for (size_t depth = 0; next != nullptr && most != 0 && depth < kMostPythonFrames; ++depth) {
     const char* frame = Memory::View(next, kFrameStart, frame_copy).data();
     next = Field<OwnMemory>(frame, layout_->frame_previous);
@@ -217,14 +224,9 @@ void PythonFrames::ForEachFrame(Thread thread, size_t most, const auto& visit) c
     const char* code = Memory::View(address, kCodeStart, code_copy).data();
     // A build with other headers on its objects fails this.
     if (Field<OwnMemory>(code, kObjectType) != code_type_) return;
-    const int first_line = Field<OwnMemory, int>(code, layout_->code_first_line);
     // The interpreter puts such a frame under a constructor's, to check what that returns.
-    if (first_line == 0) continue;
-    const char* table = Field<OwnMemory>(code, kCodeLineTable);
-    if (const char* name = Field<OwnMemory>(code, kCodeFilename); std::exchange(file, name) != name)
-      file_hash = std::hash<std::string_view>()(UnitsOf<Memory>(name, *layout_, name_copy).bytes);
-    visit(Raw{file, Field<OwnMemory>(code, kCodeQualifiedName), table,
-              file_hash ^ Field<Memory, uint64_t>(table, kBytesContents), first_line,
+    if (Field<OwnMemory, int>(code, layout_->code_first_line) == 0) continue;
+    visit(Raw{address, IdentityOf<Memory>(code),
               Field<OwnMemory>(frame, kFrameInstruction) - (address + layout_->code_instructions)});
     --most;
   }
@@ -232,14 +234,18 @@ void PythonFrames::ForEachFrame(Thread thread, size_t most, const auto& visit) c
 
 template <typename Memory>
 PythonFrame PythonFrames::DecodeFrame(const Raw& frame) const {
+  std::string code_copy;
   std::string spare;
-  const size_t size = Field<Memory, size_t>(frame.line_table, kLength);
-  const int64_t line =
-      frame.first_line +
-      LinesBefore(Memory::View(frame.line_table + kBytesContents, size, spare), frame.offset);
-  return {std::string(ReadString<Memory>(frame.file, *layout_, spare)),
-          static_cast<uint64_t>(std::max<int64_t>(line, 0)),
-          std::string(ReadString<Memory>(frame.function, *layout_, spare))};
+  const char* code = Memory::View(frame.code, kCodeStart, code_copy).data();
+  const auto text_at = [&](size_t offset) {
+    return std::string(ReadString<Memory>(Field<OwnMemory>(code, offset), *layout_, spare));
+  };
+  const char* table = Field<OwnMemory>(code, kCodeLineTable);
+  const size_t size = Field<Memory, size_t>(table, kLength);
+  const int64_t line = Field<OwnMemory, int>(code, layout_->code_first_line) +
+                       LinesBefore(Memory::View(table + kBytesContents, size, spare), frame.offset);
+  return {text_at(kCodeFilename), static_cast<uint64_t>(std::max<int64_t>(line, 0)),
+          text_at(kCodeQualifiedName)};
 }
 
 uint64_t PythonFrames::OwnFingerprint() const {

@@ -12,16 +12,11 @@ class PythonFrames {
  public:
   using Thread = const char*;  // A PyThreadState.
 
-  // A frame as the interpreter has it. Its pointers are followed only to decode it.
+  // A frame as the interpreter has it.
   struct Raw {
-    const char* file;
-    const char* function;
-    const char* line_table;
-    // Of the file's name and the table's start. It tells code that was freed from what has come to
-    // have its addresses.
-    uint64_t contents;
-    int64_t first_line;
-    ptrdiff_t offset;  // Of the instruction.
+    const char* code;
+    uint64_t identity;  // It tells code that was freed from what has come to have its address.
+    ptrdiff_t offset;   // Of the instruction.
   };
 
   // Nothing if the process has no interpreter.
@@ -55,6 +50,8 @@ class PythonFrames {
 
   template <typename Memory>
   void ForEachFrame(Thread thread, size_t most, const auto& visit) const;
+  template <typename Memory>
+  uint64_t IdentityOf(const char* code) const;
   template <typename Memory>
   PythonFrame DecodeFrame(const Raw& frame) const;
 

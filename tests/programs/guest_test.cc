@@ -45,7 +45,8 @@ class Guest : public WithCPrograms {
 
 TEST_F(Guest, BringsNoLibraryButTheCLibrarysIntoAChild) {
   ExpectAsAlone(
-      {"sh", "-c", "grep -o '/lib[^/]*$' /proc/$$/maps | grep -vE 'cuda|/lib[cm].so' | sort -u"},
+      {"sh", "-c",
+       "grep -o '/lib[^/]*$' /proc/$$/maps | grep -vE 'cuda|/lib(c|m|dl|pthread).so' | sort -u"},
       "");
 }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/processor.h"
 #include "driver/mirror.h"
 
 namespace mycudart::layers::tracker {
@@ -23,9 +24,10 @@ AllocationTable& AllocationTable::OfTensors() {
 
 void AllocationTable::Add(journal::Allocation allocation, CUcontext context) {
   const std::scoped_lock lock(mutex_);
-  if (const auto known = live_.find(allocation.address); known != live_.end()) {
-    if (allocation.number == 0 && known->second.entry->size >= allocation.size) return;
-    Free(known, 0);
+  auto place = live_.lower_bound(allocation.address);
+  if (place != live_.end() && place->first == allocation.address) {
+    if (allocation.number == 0 && place->second.entry->size >= allocation.size) return;
+    place = Free(place, 0);
   }
   journal::Allocation* entry = TakeEntry();
   if (entry == nullptr) return;
@@ -34,7 +36,7 @@ void AllocationTable::Add(journal::Allocation allocation, CUcontext context) {
   Put(entry->size, 0);
   journal::Overwrite(*entry, allocation);
   Put(entry->size, size);
-  live_[allocation.address] = {entry, context};
+  live_.emplace_hint(place, allocation.address, Live{entry, context});
 }
 
 void AllocationTable::Free(uint64_t address, size_t size, journal::Time began, journal::Text site) {
@@ -83,6 +85,7 @@ journal::Allocation* AllocationTable::TakeEntry() {
   }
   journal::Allocation* oldest = freed_.front();
   freed_.pop_front();
+  if (!freed_.empty()) PrepareToWrite(freed_.front(), sizeof *oldest);
   return oldest;
 }
 

@@ -65,6 +65,9 @@ def through_cuda_core():
 
 
 def through_numba():
+    # numba-cuda still wants these, which NumPy 2.5 has dropped.
+    for old, new in {"row_stack": np.vstack, "trapz": np.trapezoid}.items():
+        vars(np).setdefault(old, new)
     from numba import cuda
 
     @cuda.jit(lineinfo=True)  # Numba loads a cubin, which then carries its PTX.

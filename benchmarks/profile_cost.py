@@ -18,7 +18,8 @@ import framework_worker
 WORKLOADS = {"training": "A small transformer's training step", "gpt2": "GPT-2 generation",
              "elementwise": "Elementwise PyTorch"}
 PROCESSES = 4
-ROUNDS = 3
+ROUNDS = 6
+ROUNDS_OF_TORCHS = 2  # Its work after each turn takes longer than the turn.
 
 
 def serve(with_profiler: bool) -> None:
@@ -53,8 +54,12 @@ def compare(mycudart: str, folder: str) -> None:
         ask(worker)
     print("| Step | Alone | `mycudart profile` | `torch.profiler` with stacks |\n|---|--:|--:|--:|")
     for name, title in WORKLOADS.items():
-        turns = [[ask(worker, name) for worker in team] for _ in range(ROUNDS) for team in teams]
-        alone, ours, theirs = (statistics.median(turn[i] for turn in turns) for i in range(3))
+        turns: list[list[float]] = [[], [], []]
+        for number in range(ROUNDS):
+            for team in teams:
+                for times, worker in zip(turns, team if number < ROUNDS_OF_TORCHS else team[:2]):
+                    times.append(ask(worker, name))
+        alone, ours, theirs = (statistics.median(times) for times in turns)
         print(f"| {title} | {alone / 1e6:.2f} ms | {ours / alone:.2f} | {theirs / alone:.2f} |",
               flush=True)
     for worker in workers:

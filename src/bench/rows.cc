@@ -13,7 +13,7 @@ constexpr size_t kMiB = 1 << 20;
 
 std::vector<Row> CallRows() {
   const auto launch = [](const char* name, const char* workload) {
-    return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 6001};
+    return Row{"calls", Concat(name, ", above the driver"), kAddedToCalls, workload, 3001};
   };
   const auto call = [](const char* name, const char* workload, int rounds = 301) {
     return Row{"calls", name, kCalls, workload, rounds};
@@ -116,10 +116,10 @@ std::vector<Row> AllRows(int cpus) {
        {"batching", "Three dependent kernels", kBatched, "dependent-loop", 31},
        {"batching", "Nothing repeats", kBatched, "random-loop", 31},
        {"batching", "A synchronisation after each", kBatched, "synchronised-loop", 31},
-       {"start", "First result, 1 fat binary", kStartTime, "first-result", 41, 1},
-       {"start", "First result, 1,000 fat binaries", kStartTime, "first-result", 41, 1000},
-       {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 15, 1},
-       {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 7, 1000},
+       {"start", "First result, 1 fat binary", kStartTime, "first-result", 21, 1},
+       {"start", "First result, 1,000 fat binaries", kStartTime, "first-result", 11, 1000},
+       {"start", "Peak memory, 1 fat binary", kPeakMemory, "first-result", 5, 1},
+       {"start", "Peak memory, 1,000 fat binaries", kPeakMemory, "first-result", 3, 1000},
        {"PyTorch", "First training step", kRun, "first-step", 9, 0, 0, Program::kPython, "torch"},
        {"PyTorch", "Steady training step", kRun, "training", 60, 0, 0, Program::kPython, "torch"},
        {"debug", "A training step under debug", kDebug, "training", 30, 0, 0, Program::kPython,

@@ -153,7 +153,7 @@ void AddBench(CLI::App& app) {
       "bench", "Time your program with and without mycudart, or run our own benchmark");
   command->footer(
       "It times the PROGRAM without mycudart, under run and under run --fast. If there is none, "
-      "it\nruns our own benchmark, which takes about ten minutes on the first visible GPU.\n"
+      "it\nruns our own benchmark, which takes several minutes on the first visible GPU.\n"
       "\nExamples:\n"
       "  mycudart bench -- ./app --size 1024\n"
       "  mycudart bench\n"

@@ -118,9 +118,11 @@ TEST_F(EntryPoints, AreTheDriversFunctions) {
   }
   void* function = nullptr;
   int count = 0;
-  // Without a version, it asks for the toolkit's.
+  // Without a version, NVIDIA's asks for the toolkit's, and ours for no newer one than the
+  // driver's.
+  const bool is_nvidias = NVIDIA(cudaGetDriverEntryPoint) == &cudaGetDriverEntryPoint;
   EXPECT_EQ(cudaGetDriverEntryPoint("cuDeviceGetCount", &function, cudaEnableDefault),
-            IsDriverOlderThanToolkit() ? cudaErrorInvalidValue : cudaSuccess);
+            IsDriverOlderThanToolkit() && is_nvidias ? cudaErrorInvalidValue : cudaSuccess);
   ASSERT_OK(cudaGetDriverEntryPointByVersion("cuDeviceGetCount", &function, 12000, 0));
   EXPECT_OK(reinterpret_cast<decltype(&cuDeviceGetCount)>(function)(&count));
   EXPECT_GT(count, 0);

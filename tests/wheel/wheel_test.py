@@ -120,6 +120,16 @@ class Enable(unittest.TestCase):
             assert child.startswith(b"1") and b"libmycudart_shim" in child
             """)
 
+    def test_gives_the_entry_points_of_a_driver_that_is_older_than_its_headers(self):
+        self.expect_works("""
+            os.environ["MYCUDART_DRYRUN_VERSION"] = "13000"
+            mycudart.enable()
+            runtime, function = ctypes.CDLL("libcudart.so.13"), ctypes.c_void_p()
+            for find in runtime.cudaGetDriverEntryPoint, runtime.cudaGetDriverEntryPoint_ptsz:
+                assert find(b"cuInit", ctypes.byref(function), ctypes.c_uint64(), None) == 0
+                assert function
+            """)
+
     def test_reaches_a_library_that_is_loaded_later(self):
         self.expect_works("""
             mycudart.enable(keep_runtime=True)

@@ -8,7 +8,7 @@
 
 namespace mycudart {
 
-// A file under /proc or /sys. Empty if it cannot be read.
+// The whole of a file, also under /proc or /sys. Empty if it cannot be read.
 inline std::string ReadShortFile(const std::string& path) {
   const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (file < 0) return {};

@@ -1,11 +1,13 @@
 #include "layers/code.h"
 
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <utility>
 
 #include "base/guarded.h"
 #include "base/mutex.h"
+#include "base/short_file.h"
 #include "dl/mapping.h"
 #include "driver/architecture.h"
 #include "layers/caller.h"
@@ -55,20 +57,25 @@ class CodeTable {
 };
 
 // A library may be loaded before there is a context. GPUs of one machine share a kernel's source.
-std::shared_ptr<const image::KernelUses> ReadUses(const void* image) {
+std::shared_ptr<const image::KernelUses> ReadUses(image::Bytes bytes) {
   int gpu = 0;
   GetArchitecture(std::max(DeviceOf(nullptr), 0), &gpu).IgnoreError();
-  return std::make_shared<image::KernelUses>(
-      image::FindKernelUses(FindMapping(image).readable, gpu));
+  return std::make_shared<image::KernelUses>(image::FindKernelUses(bytes, gpu));
 }
 
-// `image` is null for a file.
-CUresult NoteLoad(CUresult result, const auto* handle, const void* image, bool lasts = false) {
+Code CodeAt(const void* image) { return {nullptr, ReadUses(FindMapping(image).readable)}; }
+
+// torch.compile loads its kernels this way. Nothing is known of what has come through a pipe.
+Code CodeIn(const char* path) {
+  const std::string bytes = std::filesystem::is_regular_file(path) ? ReadShortFile(path) : "";
+  return bytes.empty() ? Code{} : Code{nullptr, ReadUses(bytes)};
+}
+
+CUresult NoteLoad(CUresult result, const auto* handle, const auto& read) {
   if (result != CUDA_SUCCESS || !SeesAllCalls() || this_caller == Caller::kRuntime) return result;
   Guarded([&] {
     CodeTable::Get().Set(*handle, {});
-    if (image != nullptr)
-      CodeTable::Get().Set(*handle, lasts ? Code{image, nullptr} : Code{nullptr, ReadUses(image)});
+    CodeTable::Get().Set(*handle, read());
   });
   return result;
 }
@@ -78,22 +85,24 @@ CUresult NoteLoad(CUresult result, const auto* handle, const void* image, bool l
 void WatchCode() {
   constexpr Layer kLayer = Layer::kCode;
   constexpr auto kFromMemory = [](auto next, CUmodule* module, const void* image, auto... options) {
-    return NoteLoad(next(module, image, options...), module, image);
+    return NoteLoad(next(module, image, options...), module, [=] { return CodeAt(image); });
   };
   WrapEach<kLayer>(kFromMemory, driver::cuModuleLoadData, driver::cuModuleLoadDataEx,
                    driver::cuModuleLoadFatBinary);
-  constexpr auto kFromFile = [](auto next, auto* code, auto... rest) {
-    return NoteLoad(next(code, rest...), code, nullptr);
+  constexpr auto kFromFile = [](auto next, auto* code, const char* path, auto... options) {
+    return NoteLoad(next(code, path, options...), code, [=] { return CodeIn(path); });
   };
   WrapEach<kLayer>(kFromFile, driver::cuModuleLoad, driver::cuLibraryLoadFromFile);
-  Wrap<kLayer>(driver::cuLibraryLoadData, [](auto next, CUlibrary* library, const void* image,
-                                             CUjit_option* jit, void** jit_values,
-                                             unsigned jit_count, CUlibraryOption* options,
-                                             void** values, unsigned count) {
-    const CUresult result =
-        next(library, image, jit, jit_values, jit_count, options, values, count);
-    return NoteLoad(result, library, image, result == CUDA_SUCCESS && IsPreserved(options, count));
-  });
+  Wrap<kLayer>(
+      driver::cuLibraryLoadData,
+      [](auto next, CUlibrary* library, const void* image, CUjit_option* jit, void** jit_values,
+         unsigned jit_count, CUlibraryOption* options, void** values, unsigned count) {
+        const CUresult result =
+            next(library, image, jit, jit_values, jit_count, options, values, count);
+        return NoteLoad(result, library, [=] {
+          return IsPreserved(options, count) ? Code{image, nullptr} : CodeAt(image);
+        });
+      });
   constexpr auto kUnload = [](auto next, auto code) {
     Guarded([=] { CodeTable::Get().NoteUnload(code); });
     return next(code);
@@ -110,7 +119,7 @@ std::optional<bool> IsAmong(image::KernelSet image::KernelUses::* set, const Ker
   if (fat_binary != nullptr) code.lasting_image = fat_binary;
   if (code.uses == nullptr) {
     if (code.lasting_image == nullptr) return std::nullopt;
-    code.uses = ReadUses(code.lasting_image);
+    code.uses = CodeAt(code.lasting_image).uses;
     CodeTable::Get().Set(key, code);
   }
   return (*code.uses.*set).Has(kernel.name.load());

@@ -101,17 +101,20 @@ TEST(Queue, SoDoThoseThatTheProgramLoadsItself) {
   ASSERT_OK(cudaFree(nullptr));
   const std::string image = Fixture("hazards");
   CUmodule module = nullptr;
+  CUmodule from_file = nullptr;
   CUlibrary library = nullptr;
   CUlibraryOption preserved = CU_LIBRARY_BINARY_IS_PRESERVED;
   void* yes = &preserved;
   ASSERT_OK(cuModuleLoadData(&module, std::string(image).data()));
+  ASSERT_OK(cuModuleLoad(&from_file, MYCUDART_BUILD_DIR "/tests/fixtures/hazards.fatbin"));
   ASSERT_OK(cuLibraryLoadData(&library, image.data(), nullptr, nullptr, 0, &preserved, &yes, 1));
   for (const std::string name : {"prints", "counts", "quiet"}) {
-    std::array<CUfunction, 3> forms{};
+    std::array<CUfunction, 4> forms{};
     auto* kernel = reinterpret_cast<CUkernel*>(&forms[1]);
     ASSERT_OK(cuModuleGetFunction(forms.data(), module, name.c_str()));
     ASSERT_OK(cuLibraryGetKernel(kernel, library, name.c_str()));
     ASSERT_OK(cuKernelGetFunction(&forms[2], *kernel));
+    ASSERT_OK(cuModuleGetFunction(&forms[3], from_file, name.c_str()));
     for (CUfunction form : forms) {
       const uint64_t before = Replayed();
       for (int i = 0; i < 400; ++i)

@@ -56,7 +56,7 @@ target_link_libraries(mycudart_alias PRIVATE
 target_link_options(mycudart_alias PRIVATE LINKER:--version-script=${version_script},--as-needed)
 set_target_properties(mycudart_alias PROPERTIES
   OUTPUT_NAME cudart SUFFIX .so.${MYCUDART_CUDA_MAJOR}
-  INSTALL_RPATH $ORIGIN/..
+  INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON
   LIBRARY_OUTPUT_DIRECTORY ${MYCUDART_LIB_DIR}/mycudart)
 install(TARGETS mycudart_alias LIBRARY DESTINATION lib/mycudart COMPONENT ${component})
 

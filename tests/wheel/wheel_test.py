@@ -2,6 +2,7 @@
 
 It needs the Python of an environment that has only the wheel.
 """
+import re
 import shutil
 import subprocess
 import sys
@@ -96,6 +97,13 @@ class Command(unittest.TestCase):
         self.assertIn("/lib/mycudart/command/libdw.so.1", needs)
         self.assertNotRegex(needs, r"=> /(usr/)?lib\S*/lib(?!(c|m|dl|rt|pthread)\.so)|not found")
         self.assertIn("= elfutils", (PACKAGE / "share/doc/mycudart/NOTICES").read_text())
+
+    def test_looks_for_libraries_only_beside_itself(self):
+        files = [PACKAGE / "bin/mycudart", *filter(Path.is_file, (PACKAGE / "lib").rglob("*"))]
+        paths = re.findall(r"Library \w+path: \[(.*)\]", run("readelf", "--dynamic", *files).stdout)
+        self.assertTrue(paths)
+        for folder in ":".join(paths).split(":"):
+            self.assertRegex(folder, r"^\$ORIGIN/")
 
 
 class Enable(unittest.TestCase):

@@ -397,6 +397,7 @@ DRIVER_TWIN(cuLaunchKernelEx, 11060, ptsz);
 DRIVER_TWIN(cuMemAllocAsync, 11020, ptsz);
 DRIVER_TWIN(cuMemAllocFromPoolAsync, 11020, ptsz);
 DRIVER_FUNCTION(cuCtxRecordEvent, 12050);
+DRIVER_FUNCTION(cuFuncSetCacheConfig, 3000);
 DRIVER_FUNCTION(cuMemAllocHost, 3020);
 DRIVER_FUNCTION(cuMemCreate, 10020);
 DRIVER_TWIN(cuMemFreeAsync, 11020, ptsz);

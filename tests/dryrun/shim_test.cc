@@ -308,6 +308,37 @@ TEST(Shim, WithTheQueueAPrimaryContextsStateIsRememberedUntilItMayHaveChanged) {
   EXPECT_EQ(state().second, 0);
 }
 
+TEST(Shim, WhileLaunchesAreQueuedAnswersAboutAKernelAreRememberedUntilTheyMayHaveChanged) {
+  UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
+  DriverKernel kernel;
+  ASSERT_OK(StartDriver() ?: kernel.Load());
+  const auto occupancy = [&](int threads = 32, size_t shared = 60000) {
+    int blocks = -1;
+    EXPECT_OK(kernel.Launch(1) ?: kernel.Launch(1));
+    EXPECT_OK(
+        cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, threads, shared));
+    return blocks;
+  };
+  EXPECT_EQ(occupancy(), 0);
+  EXPECT_THAT(CallsOf("Occupancy", occupancy), IsEmpty());
+  EXPECT_GT(occupancy(32, 0), occupancy(1024, 0));
+
+  ASSERT_OK(
+      cuFuncSetAttribute(kernel.function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 60000));
+  EXPECT_GT(occupancy(), 0);
+  ASSERT_OK(cuFuncSetCacheConfig(kernel.function, CU_FUNC_CACHE_PREFER_L1));
+  EXPECT_THAT(CallsOf("Occupancy", occupancy), testing::SizeIs(1));
+  ASSERT_OK(cuModuleUnload(kernel.module) ?: kernel.Load());
+  EXPECT_EQ(occupancy(), 0);
+
+  for (int i = 0; i < 2; ++i) {
+    int blocks = 0;
+    ASSERT_OK(kernel.Launch(1));
+    EXPECT_EQ(cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.function, 0, 0),
+              CUDA_ERROR_INVALID_VALUE);
+  }
+}
+
 TEST(Shim, AFaultReportNamesQueuedLaunchesAsTheProgramMadeThem) {
   UNDER_SHIM("MYCUDART_FAST=1", "MYCUDART_BATCH_WAIT_US=60000000");
   DriverKernel kernel;

@@ -186,7 +186,6 @@ void AcceptedLaunches::Clear() {
   entries_.clear();
   namesakes_.clear();
   attribute_values.clear();
-  loaded.clear();
 }
 
 }  // namespace mycudart::layers::queue

@@ -6,7 +6,6 @@
 #include <list>
 #include <map>
 #include <optional>
-#include <set>
 #include <unordered_map>
 
 #include "layers/launch.h"
@@ -68,9 +67,6 @@ class AcceptedLaunches {
 
   // The values of kernels' attributes that the driver has accepted. A function has device -1.
   std::map<std::tuple<const void*, int, CUdevice>, int> attribute_values;
-
-  // Kernels and contexts that the driver has been asked about, which loads the kernel.
-  std::set<std::pair<const void*, unsigned long long>> loaded;
 
   void Clear();
 

@@ -101,13 +101,15 @@ void WrapContexts() {
   WrapEnds();
   if (!SeesAllCalls()) return;
   states.GetOrCreate(DeviceCount());
-  constexpr auto kSetFlags = [](auto next, auto... args) {
+  // These change answers that are remembered: the state, and a kernel's occupancy.
+  constexpr auto kSet = [](auto next, auto... args) {
     const Queue::Closed closed(TheQueue());
-    TheQueue().WaitFor({"cuCtxSetFlags", Wait::kInOrder});
+    TheQueue().WaitFor({"changes of flags and cache preferences", Wait::kInOrder});
     return next(args...);
   };
-  Wrap<kQueueLayer>(driver::cuCtxSetFlags, kSetFlags);
-  Wrap<kQueueLayer>(driver::cuDevicePrimaryCtxSetFlags, kSetFlags);
+  WrapEach<kQueueLayer>(kSet, driver::cuCtxSetFlags, driver::cuDevicePrimaryCtxSetFlags,
+                        driver::cuCtxSetCacheConfig, driver::cuFuncSetCacheConfig,
+                        driver::cuKernelSetCacheConfig);
   Wrap<kQueueLayer>(driver::cuDevicePrimaryCtxGetState,
                     [](auto... args) { return GetState(args...); });
 }

@@ -1,4 +1,4 @@
-// Launches, and the calls that concern kernels.
+// Launches, and the calls that change kernels.
 #include "base/guarded.h"
 #include "layers/counters.h"
 #include "layers/kernels.h"
@@ -102,23 +102,6 @@ CUresult SetAttribute(const auto& call, const char* function, CUfunction handle,
   return result;
 }
 
-// The first question about a kernel may load it. That waits for running kernels, one of which may
-// be waiting for a queued one.
-template <size_t handle_index, typename Function>
-void WrapQuestion(Function function) {
-  Wrap<kQueueLayer>(function, [](auto next, auto... args) {
-    Queue& queue = TheQueue();
-    if (queue.empty()) return next(args...);
-    std::pair<const void*, unsigned long long> key(std::get<handle_index>(std::tuple(args...)), 0);
-    driver::cuCtxGetId(nullptr, &key.second).IgnoreError();
-    if (queue.Locked([&] { return Accepted().loaded.contains(key); })) return next(args...);
-    queue.WaitFor({Function::kName, Wait::kInOrder});
-    const CUresult result = next(args...);
-    Guarded([&] { queue.Locked([&] { Accepted().loaded.insert(key); }); });
-    return result;
-  });
-}
-
 }  // namespace
 
 CUresult ForgetAndCall(absl::FunctionRef<CUresult()> call, const char* function) {
@@ -127,6 +110,7 @@ CUresult ForgetAndCall(absl::FunctionRef<CUresult()> call, const char* function)
   if (queue.WaitFor({function, Wait::kAll})) {
     queue.Locked([&] {
       Accepted().Clear();
+      ForgetLoadedKernels();
       queue.ForgetAll();
     });
   }
@@ -158,17 +142,6 @@ void WrapLaunches() {
                         "cuKernelSetAttribute", reinterpret_cast<CUfunction>(kernel), attribute,
                         device, value);
   });
-  WrapQuestion<2>(driver::cuFuncGetAttribute);
-  WrapQuestion<2>(driver::cuKernelGetAttribute);
-  WrapQuestion<1>(driver::cuKernelGetFunction);
-  WrapQuestion<0>(driver::cuFuncGetParamInfo);
-  WrapQuestion<0>(driver::cuKernelGetParamInfo);
-  WrapQuestion<1>(driver::cuOccupancyAvailableDynamicSMemPerBlock);
-  WrapQuestion<1>(driver::cuOccupancyMaxActiveBlocksPerMultiprocessor);
-  WrapQuestion<1>(driver::cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags);
-  WrapQuestion<1>(driver::cuOccupancyMaxActiveClusters);
-  WrapQuestion<2>(driver::cuOccupancyMaxPotentialBlockSize);
-  WrapQuestion<1>(driver::cuOccupancyMaxPotentialClusterSize);
   WrapKernelLaunches(kQueueLayer, LaunchKernel);
 }
 

@@ -64,6 +64,7 @@ void WrapCalls() {
   WrapStreams();
   WrapEvents();
   WrapCopies();
+  WrapQuestions();
   WrapLaunches();
   WrapContexts();
   WatchCode();

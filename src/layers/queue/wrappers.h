@@ -8,6 +8,7 @@
 namespace mycudart::layers::queue {
 
 void WrapLaunches();
+void WrapQuestions();
 void WrapEvents();
 void WrapCopies();
 void WrapStreams();
@@ -18,6 +19,9 @@ void NoteEventsInGraphs();
 
 // The last queued use of any event that the launch's attributes may name.
 Position LastUseOfEventsIn(const CUlaunchConfig& config);
+
+// With the queue's lock held.
+void ForgetLoadedKernels();
 
 // Forgets every kernel and graph, and then makes the call.
 CUresult ForgetAndCall(absl::FunctionRef<CUresult()> call, const char* function);

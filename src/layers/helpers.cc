@@ -127,19 +127,14 @@ void Share(size_t pieces, int helpers, absl::FunctionRef<void(size_t)> work) {
   Helpers::Get().Share(pieces, helpers, work);
 }
 
-// MADV_HUGEPAGE would split the program's mapping for good, and its mremap would then fail.
-bool MakeHugePage(void* start) {
-  constexpr int kCollapse = 25;  // Since Linux 6.1. It needs one page to be there.
-  return TakeFaults(start, 1, /*for_writing=*/true) && madvise(start, kHugePage, kCollapse) == 0;
-}
-
+// The pages keep their size. MADV_HUGEPAGE would split the program's mapping for good, so that its
+// mremap failed. MADV_COLLAPSE works on one thread at a time, and takes three times as long.
 void Populate(void* start, size_t size, int helpers) {
   const uintptr_t first = RoundUp(Address(start));
   const uintptr_t end = (Address(start) + size) / kHugePage * kHugePage;
   if (end <= first) return;
   Share((end - first) / kHugePage, helpers, [=](size_t page) {
-    void* const huge = Pointer(first + page * kHugePage);
-    if (!MakeHugePage(huge)) TakeFaults(huge, kHugePage, /*for_writing=*/true);
+    TakeFaults(Pointer(first + page * kHugePage), kHugePage, /*for_writing=*/true);
   });
 }
 

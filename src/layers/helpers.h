@@ -14,11 +14,8 @@ void StartHelpers(int count, void (*first)() = nullptr);
 // If they are busy with another thread's work, this one does it all.
 void Share(size_t pieces, int helpers, absl::FunctionRef<void(size_t)> work);
 
-// Gives that much memory a huge page, and keeps its bytes. False if the kernel has none for it.
-bool MakeHugePage(void* start);
-
-// Gives the range's whole huge pages their memory now, as huge pages if the kernel has any. It
-// changes no byte, and raises no signal.
+// Gives the range its memory now, apart from ends of less than a huge page. It changes no byte, and
+// raises no signal.
 void Populate(void* start, size_t size, int helpers);
 
 inline constexpr size_t kHugePage = 2 << 20;

@@ -9,6 +9,7 @@
 #include "base/cpus.h"
 #include "base/mutex.h"
 #include "base/no_cancel.h"
+#include "base/pages.h"
 #include "base/settings.h"
 #include "layers/captures.h"
 #include "layers/counters.h"
@@ -78,6 +79,12 @@ bool CanAllDevicesUseHostPointers() {
 bool IsPlentyFree(size_t size) {
   struct sysinfo machine{};
   return sysinfo(&machine) == 0 && size < machine.freeram * machine.mem_unit / 2;
+}
+
+// False if the kernel has none for it.
+bool MakeHugePage(void* start) {
+  constexpr int kCollapse = 25;  // It needs one page to be there.
+  return TakeFaults(start, 1, /*for_writing=*/true) && madvise(start, kHugePage, kCollapse) == 0;
 }
 
 // As the driver's own, this memory is shared with a forked child. Such memory gets huge pages only

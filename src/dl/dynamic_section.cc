@@ -54,6 +54,11 @@ int DynamicSection::IndexOfVersion(std::string_view version) const {
   return 0;
 }
 
+std::string_view DynamicSection::Soname() const {
+  const uint64_t offset = Value(DT_SONAME);
+  return offset != 0 ? Table<char>(DT_STRTAB) + offset : "";
+}
+
 const char* DynamicSection::FindLibrary(Wanted wanted) const {
   const char* strings = Table<char>(DT_STRTAB);
   for (const Elf64_Dyn& entry : entries_) {

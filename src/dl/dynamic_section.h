@@ -16,6 +16,8 @@ class DynamicSection {
 
   explicit DynamicSection(const dl_phdr_info& object);
 
+  std::string_view Soname() const;  // Empty if it has none.
+
   const char* FindLibrary(Wanted wanted) const;
   const char* FindImport(Wanted wanted) const;
 

@@ -8,6 +8,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "dl/dynamic_section.h"
 #include "dl/loaded_object.h"
 #include "dl/mapping.h"
 #include "image/linkage.h"
@@ -39,9 +40,9 @@ void WarnOfOtherMajor() try {
   if (!other) return;
   const char* file = other->dlpi_name;
   // Then that one gets the calls, as when a wheel bundles a renamed copy of NVIDIA's.
-  const std::string sibling = Concat("/libmycudart_preload.so.", image::MajorOfRuntime(file));
+  const std::string sibling = Concat("libmycudart.so.", image::MajorOfRuntime(file));
   const auto is_sibling = [&](const dl_phdr_info& object) {
-    return std::string_view(object.dlpi_name).ends_with(sibling);
+    return DynamicSection(object).Soname() == sibling;
   };
   if (FindObject(is_sibling) || warned.exchange(true)) return;
   Log(LogLevel::kError,

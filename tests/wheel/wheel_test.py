@@ -44,6 +44,13 @@ class Command(unittest.TestCase):
                 self.assertEqual(alone.stdout + alone.stderr,
                                  (TESTS / "recordings/programs/threads.txt").read_text())
 
+    def test_warns_of_another_major_version_only_if_ours_for_that_is_missing(self):
+        load = "import ctypes, sys; [ctypes.CDLL(path) for path in sys.argv[1:]]"
+        command = sys.executable, "-c", load, TOOLKITS[1] / "lib/libcudart.so.13"
+        ours_12, ours_13 = (PACKAGE / f"lib/libmycudart.so.{major}" for major in (12, 13))
+        self.assertIn("is loaded too", run(*command, ours_12).stderr)
+        self.assertEqual(run(*command, ours_12, ours_13).stderr, "")
+
     def test_has_a_library_and_headers_to_link_to(self):
         for toolkit, libraries in zip(TOOLKITS, ("lib/mycudart/cuda12", "lib")):
             with self.subTest(toolkit), tempfile.TemporaryDirectory() as folder:

@@ -27,6 +27,7 @@ struct Green : Owned<cudaExecutionContext_t, cudaExecutionCtxDestroy> {
 size_t SmsUsed(const Buffer<int>& marks) { return std::ranges::count(marks.Values(), 1); }
 
 TEST_F(Cuda13Minor, AGreenContextsStreamRunsOnItsSmsAndNothingBecomesCurrent) {
+  SKIP_ON_CPU("green contexts");
   IN_OWN_PROCESS();
   const Green green;
   Owned<cudaStream_t, cudaStreamDestroy> stream;
@@ -72,6 +73,7 @@ TEST_F(Cuda13Minor, ADevicesExecutionContextIsItsPrimaryOneAndIsNotRevived) {
 }
 
 TEST_F(Cuda13Minor, ExecutionContextsRefuseAsNvidias) {
+  SKIP_ON_CPU("green contexts");
   const Green green;
   const Event event;
   cudaExecutionContext_t context = nullptr;
@@ -105,6 +107,7 @@ TEST_F(Cuda13Minor, ExecutionContextsRefuseAsNvidias) {
 }
 
 TEST_F(Cuda13Minor, NodesRunInTheContextThatTheyName) {
+  SKIP_ON_CPU("green contexts");
   const Green green;
   const Buffer marks(1024);
   int* pointer = marks.get();

@@ -10,16 +10,16 @@ using namespace std::chrono_literals;
 
 class AdmissionWithTick : public testing::TestWithParam<AdmissionPolicy::Duration> {
  protected:
-  // The last answer to 20 ms of calls that come `apart`, or the first that wakes the worker.
+  // The last answer to 20 ms of calls that come `apart`, or the first that is not kSparse.
   static Admission Calls(AdmissionPolicy::Duration apart, int allowed, int idle) {
     static AdmissionPolicy::Duration now;
     static std::pair<int, int> cpus;
     now = 1s;
     cpus = {allowed, idle};
-    AdmissionPolicy policy({[] { return now / GetParam() * GetParam(); }, GetParam(),
-                            [] { return cpus.first; }, [] { return cpus.second; }});
-    Admission admission = Admission::kOff;
-    for (; now < 1020ms && admission != Admission::kQueued; now += apart) {
+    AdmissionPolicy policy({[] { return now / GetParam() * GetParam(); }, [] { return cpus.first; },
+                            [] { return cpus.second; }});
+    Admission admission = Admission::kSparse;
+    for (; now < 1020ms && admission == Admission::kSparse; now += apart) {
       admission = policy.Check();
       if (admission == Admission::kQueued) admission = policy.CheckWaking();
     }
@@ -32,8 +32,8 @@ TEST_P(AdmissionWithTick, WakesTheWorkerOnlyForCallsThatComeCloseTogether) {
   EXPECT_EQ(Calls(2ms, 4, 4), Admission::kSparse);
 }
 
-TEST_P(AdmissionWithTick, OnBusyCpusWakesItOnlyForALoopOfLaunches) {
-  EXPECT_EQ(Calls(4us, 4, 1), Admission::kQueued);
+TEST_P(AdmissionWithTick, NeverWakesItOnBusyCpus) {
+  EXPECT_EQ(Calls(4us, 4, 1), Admission::kBusyCpus);
   EXPECT_EQ(Calls(20us, 4, 1), Admission::kBusyCpus);
 }
 

@@ -20,13 +20,14 @@ class TriedProgram {
     const double start = now_;
     for (int i = 0; i < launches; ++i) {
       if (trials.CountLaunch())
-        trials.EndStretch(
-            {.now = std::chrono::nanoseconds(static_cast<int64_t>(now_)), .replayed = replayed_});
-      const bool is_replayed = trials.queues() && trials.uses_graphs();
+        trials.EndStretch({.now = std::chrono::nanoseconds(static_cast<int64_t>(now_)),
+                           .queued = queued_,
+                           .replayed = replayed_});
+      const bool is_queued = trials.queues() && is_admitted;
+      const bool is_replayed = is_queued && trials.uses_graphs();
+      queued_ += is_queued ? 1 : 0;
       replayed_ += is_replayed ? 1 : 0;
-      const double pace = is_replayed       ? paces.in_graphs
-                          : trials.queues() ? paces.queued
-                                            : paces.direct;
+      const double pace = is_replayed ? paces.in_graphs : is_queued ? paces.queued : paces.direct;
       now_ += pace * std::uniform_real_distribution(0.5, 1.5)(random_);
     }
     return (now_ - start) / launches / std::min({paces.direct, paces.queued, paces.in_graphs});
@@ -35,10 +36,12 @@ class TriedProgram {
   void Pause(double nanoseconds) { now_ += nanoseconds; }
 
   Trials trials;
+  bool is_admitted = true;
 
  private:
   std::mt19937 random_{5};
   double now_ = 0;
+  uint64_t queued_ = 0;
   uint64_t replayed_ = 0;
 };
 
@@ -66,6 +69,18 @@ TEST(Trials, FollowAProgramThatChanges) {
   // Nothing shows that another way has become better, until the next look.
   program.Run({600, 2800, 1000}, 140'000);
   EXPECT_LT(program.Run({600, 2800, 1000}, 300'000), 1.03);
+}
+
+TEST(Trials, DoNotJudgeAQueueThatGetsNoCalls) {
+  TriedProgram program;
+  program.is_admitted = false;
+  for (int i = 0; i < 1000; ++i) {
+    program.Run({3000, 6000, 9000}, 50);
+    ASSERT_TRUE(program.trials.queues()) << i;
+  }
+  program.is_admitted = true;
+  program.Run({3000, 6000, 9000}, 2000);
+  EXPECT_FALSE(program.trials.queues());
 }
 
 TEST(Trials, AreNotMisledByPauses) {

@@ -16,7 +16,6 @@ class AdmissionPolicy {
   // What it knows of the machine. The defaults are the real one.
   struct Machine {
     Duration (*now)() = CoarseNow;
-    Duration tick = CoarseTick();  // Of that clock.
     int (*allowed_cpus)() = AllowedCpus;
     int (*idle_cpus)() = IdleCpus;
   };
@@ -38,15 +37,14 @@ class AdmissionPolicy {
   }
 
   // To be asked for each call that finds the worker asleep. kQueued if it is worth waking: calls
-  // come close together and it can have a CPU to itself. A loop that does nothing but launch gains
-  // from graphs even on busy CPUs.
+  // come close together and it can have a CPU to itself. On a shared one, each wait for it could
+  // cost a time slice.
   Admission CheckWaking();
 
  private:
   // As a rule it ticks every few milliseconds, and is five times as quick to read as an exact
   // clock.
   static Duration CoarseNow();
-  static Duration CoarseTick();
 
   // Even that clock would be a good part of what a call that passes through costs.
   bool IsTimeToLook() {
@@ -56,14 +54,12 @@ class AdmissionPolicy {
   }
 
   const Machine machine_;
-  const int calls_of_a_loop_;  // In a window.
   std::atomic<Duration> paused_until_{};
   std::atomic<unsigned> checks_{0};
   std::atomic<Admission> why_{Admission::kOneCpu};
   std::atomic<Duration> window_end_{};
   std::atomic<int> calls_in_window_{0};
   std::atomic<Duration> cpus_known_until_{};
-  std::atomic<bool> are_cpus_busy_{false};
 };
 
 }  // namespace mycudart::layers::queue

@@ -130,7 +130,8 @@ bool Queue::IsPending(std::optional<CUstream> stream, Position position) {
 void Queue::EndStretch() {
   if (trials_.NeedsEmptyQueue()) Guarded([&] { WaitFor({"trials", Wait::kInOrder}); });
   const Position finished = ring_.finished();
-  trials_.EndStretch({Clock::now().time_since_epoch(), ring_.added() - finished,
+  const Position added = ring_.added();
+  trials_.EndStretch({Clock::now().time_since_epoch(), added, added - finished,
                       counters[mycudartLaunchesReplayed], worker_.graphs_built()});
 }
 

@@ -44,6 +44,8 @@ void Trials::EndStretch(const Progress& progress) {
 void Trials::Rest(double pace, const Progress& progress) {
   constexpr int kOddStretchesOfANewPace = 6;
   if (rest_left_ <= length_) {
+    // While the queue gets no calls, a trial would measure only noise.
+    if (queues() && progress.queued == start_.queued) return;
     const bool graphs_matter = !uses_graphs() || progress.replayed != replayed_before_rest_;
     return Begin(queues() && graphs_matter ? kGraphs : kQueue);
   }

@@ -16,7 +16,8 @@ class Trials {
   // As things stand at the end of a stretch.
   struct Progress {
     std::chrono::nanoseconds now{};
-    uint64_t pending = 0;  // Launches that are still in the queue.
+    uint64_t queued = 0;   // Calls, since the start.
+    uint64_t pending = 0;  // Those that are still in the queue.
     uint64_t replayed = 0;
     uint64_t graphs_built = 0;
   };

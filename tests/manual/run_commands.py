@@ -234,8 +234,8 @@ class Runner:
             with zipfile.ZipFile(file, "w") as wheel:
                 wheel.write(self.build / "samples/vector_add", "pkg/kernels.so")
         elif file.suffix == ".trace":
-            self.shell(shlex.join(["mycudart", "trace", "-o", file.name, str(program)]),
-                       file.parent)
+            how = "profile" if self.gpu and file.stem == "profile" else "trace"
+            self.shell(shlex.join(["mycudart", how, "-o", file.name, str(program)]), file.parent)
 
     def make_stand_ins(self, words: list[str], folder: Path) -> None:
         for before, word in zip(["", *words], words):

@@ -44,6 +44,11 @@ uint64_t ContextId(CUcontext context) {
   return context != nullptr && driver::cuCtxGetId(context, &id).ok() ? id : kNoContextId;
 }
 
+uint64_t CurrentContextId() {
+  unsigned long long id = 0;
+  return driver::cuCtxGetId(nullptr, &id).ok() ? id : kNoContextId;
+}
+
 // Not cuStreamGetDevice, which is not allowed during a capture.
 int DeviceOf(CUstream stream) {
   if (DeviceCount() == 1) return 0;

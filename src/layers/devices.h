@@ -29,6 +29,7 @@ CUcontext ActivePrimaryContext(int device);
 // its id. These give kNoContextId for one that is not there.
 inline constexpr uint64_t kNoContextId = UINT64_MAX;
 uint64_t ContextId(CUcontext context);
+uint64_t CurrentContextId();
 inline uint64_t PrimaryContextId(int device) { return ContextId(ActivePrimaryContext(device)); }
 
 // The device on which the stream's work runs, or -1 if the driver cannot tell.

@@ -93,7 +93,7 @@ void Store::Release(const std::vector<Block>& blocks) {
 CUdeviceptr Store::Reuse(size_t size) {
   if (is_empty_ || IsAnyCaptureOpen() || !TakesWork(CU_STREAM_LEGACY)) return 0;
   was_used_ = true;
-  const uint64_t context_id = ContextId(CurrentContext());
+  const uint64_t context_id = CurrentContextId();
   const std::optional<Block> block = Change([&] { return blocks_.Reuse(size, context_id); });
   if (block) ++counters[mycudartAllocationsReused];
   return block ? block->address : 0;
@@ -116,7 +116,7 @@ bool Store::Keep(CUdeviceptr address) {
   });
   if (!block) ReleaseBlockAt(address);  // A second free then fails, as it should.
   // Programs rely on a free's wait for the GPU.
-  if (!block || block->context_id != ContextId(CurrentContext()) || AreSeveralDevicesInUse() ||
+  if (!block || block->context_id != CurrentContextId() || AreSeveralDevicesInUse() ||
       !UnlessCapturing([] { return below(driver::cuCtxSynchronize); }))
     return false;
   was_used_ = true;
@@ -153,7 +153,7 @@ void Store::ReleaseAll(size_t needed) {
 }
 
 size_t Store::KeptBytes() {
-  const uint64_t context_id = ContextId(CurrentContext());
+  const uint64_t context_id = CurrentContextId();
   return Change([&] { return blocks_.KeptBytesOf(context_id); });
 }
 

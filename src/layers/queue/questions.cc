@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/guarded.h"
+#include "layers/devices.h"
 #include "layers/queue/wrappers.h"
 
 namespace mycudart::layers::queue {
@@ -12,17 +13,10 @@ namespace {
 
 constexpr size_t kMostAnswers = 4096;  // Of one function.
 
-using ContextId = unsigned long long;
-
-ContextId CurrentContextId() {
-  ContextId id = 0;
-  driver::cuCtxGetId(nullptr, &id).IgnoreError();
-  return id;
-}
-
-// Kernels that the driver has been asked about, which loads them. Guarded by the queue's lock.
-std::set<std::pair<const void*, ContextId>>& Loaded() {
-  static auto* const loaded = new std::set<std::pair<const void*, ContextId>>;
+// Kernels that the driver has been asked about, which loads them, with their contexts' ids. Guarded
+// by the queue's lock.
+std::set<std::pair<const void*, uint64_t>>& Loaded() {
+  static auto* const loaded = new std::set<std::pair<const void*, uint64_t>>;
   return *loaded;
 }
 
@@ -32,8 +26,8 @@ template <typename Function, size_t kernel_index>
 CUresult Ask(auto next, auto... args) {
   Queue& queue = TheQueue();
   if (queue.empty()) return next(args...);
-  const std::pair<const void*, ContextId> kernel(std::get<kernel_index>(std::tuple(args...)),
-                                                 CurrentContextId());
+  const std::pair<const void*, uint64_t> kernel(std::get<kernel_index>(std::tuple(args...)),
+                                                CurrentContextId());
   if (queue.Locked([&] { return Loaded().contains(kernel); })) return next(args...);
   queue.WaitFor({Function::kName, Wait::kInOrder});
   const CUresult result = next(args...);
@@ -52,7 +46,7 @@ CUresult RecallOrAsk(auto next, Value* value, Args... args) {
     Value value;
     uint64_t changes;  // The queue's count of them, from before the driver was asked.
   };
-  using Question = std::tuple<ContextId, Args...>;
+  using Question = std::tuple<uint64_t, Args...>;                  // A context's id comes first.
   static constinit std::map<Question, Answer>* answers = nullptr;  // Guarded by the queue's lock.
   const Question question(CurrentContextId(), args...);
   const uint64_t changes = queue.changes();

@@ -4,6 +4,7 @@
 
 #include "driver/mirror.h"
 #include "driver/streams.h"
+#include "layers/devices.h"
 #include "layers/helpers.h"
 
 namespace mycudart::layers::staging {
@@ -18,12 +19,6 @@ void CopyTogether(void* to, const void* from, size_t count, int helpers) {
   });
 }
 
-unsigned long long CurrentContextId() {
-  unsigned long long id = 0;
-  driver::cuCtxGetId(nullptr, &id).IgnoreError();
-  return id;
-}
-
 }  // namespace
 
 bool OnePiece::IsRingInUse() {
@@ -33,7 +28,7 @@ bool OnePiece::IsRingInUse() {
 }
 
 Status OnePiece::PrepareEvent() {
-  const unsigned long long id = CurrentContextId();
+  const uint64_t id = CurrentContextId();
   const bool sleeps = WaitsBySleeping();
   if (event_ != nullptr && id == context_id_) {
     if (sleeps == sleeps_) return cudaSuccess;

@@ -19,7 +19,7 @@ class OnePiece {
   Status WaitFor(CUstream stream) const;
 
   CUevent event_ = nullptr;
-  unsigned long long context_id_ = 0;  // Of that event, which goes with its context.
+  uint64_t context_id_ = 0;  // Of that event, which goes with its context.
   bool sleeps_ = false;
   bool is_pending_ = false;
 };

@@ -6,7 +6,7 @@ namespace mycudart::layers {
 namespace {
 
 // Not catch (...): pthread_cancel unwinds through here, and must not be stopped.
-[[gnu::always_inline]] inline CUresult EnterLayers(const KernelLaunch& launch) try {
+CUresult EnterLayers(const KernelLaunch& launch) try {
   return LauncherBelow(Layer::kCaller)(launch);
 } catch (const std::exception&) {
   return CUDA_ERROR_OUT_OF_MEMORY;

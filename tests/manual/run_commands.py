@@ -85,7 +85,6 @@ assert driver.cuInit(0) == 0
 assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
 assert driver.cuCtxSetCurrent(context) == 0
 assert driver.cuMemAlloc_v2(ctypes.byref(memory), ctypes.c_size_t(4096)) == 0
-assert driver.cuMemsetD8_v2(memory, 0, ctypes.c_size_t(4096)) == 0
 assert driver.cuCtxSynchronize() == 0
 print("ready", flush=True)
 sys.stdin.read()

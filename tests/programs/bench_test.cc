@@ -1,4 +1,5 @@
 // mycudart bench. No test asserts a time.
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "programs/toolchain.h"
@@ -54,6 +55,21 @@ TEST(Bench, LeavesNothingBehindAfterCtrlC) {
                 .status,
             0);
   EXPECT_TRUE(std::filesystem::is_empty(folder / ""));
+}
+
+// Real ones take seconds to end, and the command may be stopped meanwhile.
+TEST(Bench, WritesItsFiguresBeforeItWaitsForItsWorkers) {
+  const TemporaryFolder folder;
+  std::ofstream(folder / "python3") << "#!/bin/sh\n"
+                                       "while read -r request; do echo 0; done\n"
+                                       "cp \"$FOLDER/figures\" \"$FOLDER/seen\"\n";
+  std::filesystem::permissions(folder / "python3", std::filesystem::perms::owner_all);
+  const Outcome outcome = Execute(
+      {"sh", "-c", R"("$0" run "$0" bench --json --only steady > "$FOLDER/figures")", kCommand},
+      OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0", "FOLDER=" + folder / "",
+                         "PATH=" + folder / "" + ":/usr/bin:/bin"});
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(ReadFile(folder / "seen"), HasSubstr("Steady training step"));
 }
 
 TEST(Bench, OnAGpuEachWayOfMeasuringGivesARatio) {

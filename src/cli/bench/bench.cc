@@ -136,14 +136,16 @@ void Bench(const BenchOptions& options) {
     std::printf("\nThe geometric mean of %zu real programs is %.2f: %.2f times as fast.\n",
                 real_ratios.size(), *mean, 1 / *mean);
   }
-  if (table) return;
-  const Json report = {{"mycudart", MYCUDART_VERSION},
-                       {"card", pool.Card()},
-                       {"driver_cuda_version", driver::Version()},
-                       {"cpus", bench::Affinity::Cpus()},
-                       {"real_programs_ratio", mean ? Json(*mean) : Json()},
-                       {"rows", measured}};
-  std::puts(report.dump(1, ' ', false, Json::error_handler_t::replace).c_str());
+  if (!table) {
+    const Json report = {{"mycudart", MYCUDART_VERSION},
+                         {"card", pool.Card()},
+                         {"driver_cuda_version", driver::Version()},
+                         {"cpus", bench::Affinity::Cpus()},
+                         {"real_programs_ratio", mean ? Json(*mean) : Json()},
+                         {"rows", measured}};
+    std::puts(report.dump(1, ' ', false, Json::error_handler_t::replace).c_str());
+  }
+  OrFail(std::fflush(stdout), "write the figures");  // The workers take seconds to end.
 }
 
 }  // namespace

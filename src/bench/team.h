@@ -1,6 +1,7 @@
 // Lasting processes of one contender. Processes differ by themselves, so a contender has several,
 // which take its turns in rotation.
 #pragma once
+#include <algorithm>
 #include <deque>
 
 #include "bench/worker.h"
@@ -12,6 +13,8 @@ class Team {
   Team(const std::vector<std::string>& command, size_t size) {
     while (workers_.size() < size) workers_.emplace_back(command, /*quiet=*/true);
   }
+  // Each may take seconds to end, so they do it together.
+  ~Team() { std::ranges::for_each(workers_, &Worker::Dismiss); }
 
   // The two halves of asking all of them at once. Hear is negative unless they agree.
   void Tell(const std::string& request) const {

@@ -44,6 +44,8 @@ void Worker::Tell(const std::string& workload, size_t size) const {
   send(channel_, request.data(), request.size(), MSG_NOSIGNAL);  // Hear notices a failure.
 }
 
+void Worker::Dismiss() const { shutdown(channel_, SHUT_RDWR); }
+
 double Worker::Hear() const {
   std::string answer;
   for (char c = 0; c != '\n'; answer += c) {

@@ -24,6 +24,9 @@ class Worker {
   void Tell(const std::string& workload, size_t size = 0) const;
   double Hear() const;
 
+  // Lets the process end, which the destructor waits for.
+  void Dismiss() const;
+
  private:
   pid_t process_ = 0;
   int channel_ = -1;

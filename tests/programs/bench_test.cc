@@ -57,19 +57,35 @@ TEST(Bench, LeavesNothingBehindAfterCtrlC) {
   EXPECT_TRUE(std::filesystem::is_empty(folder / ""));
 }
 
+// Measures a row whose workers run `ending` as they end. All run in the folder, and the JSON goes
+// to "figures" there.
+Outcome BenchWithWorkers(const TemporaryFolder& folder, const std::string& ending) {
+  std::ofstream(folder / "python3") << "#!/bin/sh\nwhile read -r request; do echo 0; done\n"
+                                    << ending;
+  std::filesystem::permissions(folder / "python3", std::filesystem::perms::owner_all);
+  return Execute(
+      {"sh", "-c", R"(cd "$1" && "$0" run "$0" bench --json --only steady > figures)", kCommand,
+       folder / ""},
+      OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0", "PATH=" + folder / "" + ":/usr/bin:/bin"});
+}
+
 // Real ones take seconds to end, and the command may be stopped meanwhile.
 TEST(Bench, WritesItsFiguresBeforeItWaitsForItsWorkers) {
   const TemporaryFolder folder;
-  std::ofstream(folder / "python3") << "#!/bin/sh\n"
-                                       "while read -r request; do echo 0; done\n"
-                                       "cp \"$FOLDER/figures\" \"$FOLDER/seen\"\n";
-  std::filesystem::permissions(folder / "python3", std::filesystem::perms::owner_all);
-  const Outcome outcome = Execute(
-      {"sh", "-c", R"("$0" run "$0" bench --json --only steady > "$FOLDER/figures")", kCommand},
-      OnDryRun() + Words{"MYCUDART_DRYRUN_LOG=0", "FOLDER=" + folder / "",
-                         "PATH=" + folder / "" + ":/usr/bin:/bin"});
+  const Outcome outcome = BenchWithWorkers(folder, "cp figures seen");
   ASSERT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(ReadFile(folder / "seen"), HasSubstr("Steady training step"));
+}
+
+// Each of these, at its end, waits until a second one has got there too.
+TEST(Bench, LetsItsWorkersEndTogether) {
+  const TemporaryFolder folder;
+  const Outcome outcome = BenchWithWorkers(folder, R"sh(
+      touch "ending.$$"
+      timeout 10 sh -c 'until [ "$(ls ending.* | wc -l)" -gt 1 ]; do sleep 0.01; done'
+      echo $? >> statuses)sh");
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(ReadFile(folder / "statuses"), testing::MatchesRegex("(0\n){5,}"));
 }
 
 TEST(Bench, OnAGpuEachWayOfMeasuringGivesARatio) {

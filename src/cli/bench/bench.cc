@@ -143,7 +143,7 @@ void Bench(const BenchOptions& options) {
                          {"cpus", bench::Affinity::Cpus()},
                          {"real_programs_ratio", mean ? Json(*mean) : Json()},
                          {"rows", measured}};
-    std::puts(report.dump(1, ' ', false, Json::error_handler_t::replace).c_str());
+    std::fputs(ToText(report).c_str(), stdout);
   }
   OrFail(std::fflush(stdout), "write the figures");  // The workers take seconds to end.
 }

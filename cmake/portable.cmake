@@ -9,7 +9,7 @@ if(NOT processor STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
 endif()
 set(CMAKE_CXX_COMPILER ${folder}/bin/${processor}-conda-linux-gnu-g++)
 
-# Only libelf and libdw are shared, and conda-forge's run on that glibc.
+# Only libelf and libdw are shared, and those in elfutils/ run on that glibc.
 set(debian ${folder}/debian)
 set(CMAKE_PREFIX_PATH ${folder}/elfutils ${debian}/usr)
 set(CMAKE_LIBRARY_PATH ${debian}/usr/lib/${processor}-linux-gnu ${debian}/lib/${processor}-linux-gnu)

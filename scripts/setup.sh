@@ -91,18 +91,29 @@ libraries=(libabsl-dev:absl/base/config.h libelf-dev:gelf.h libdw-dev:elfutils/l
   liblzma-dev:lzma.h)
 need_libraries() { install_missing g++:c++ cmake:cmake ninja-build:ninja "${libraries[@]}"; }
 
-# unpack FOLDER ARCHITECTURE PACKAGE... puts those packages of the system's there. It installs
-# nothing, and needs no root.
-unpack() {
-  local folder=$1 architecture=$2 state package output target link
-  shift 2
+# quietly COMMAND... shows its output only if it fails, and then ends the script.
+quietly() {
+  local output
+  output=$("$@" 2>&1) || fail "$output"
+}
+
+# private_apt FOLDER ARCHITECTURE ARGUMENT... runs apt-get in that folder, and keeps its state there.
+# It needs no root.
+private_apt() {
   command -v apt-get >/dev/null || fail "This needs Debian or Ubuntu."
+  mkdir -p "$1"/{lists,archives}/partial
+  env -C "$1" apt-get -qq -o "APT::Architecture=$2" -o "APT::Architectures=$2" \
+    -o "Dir::State::lists=$1/lists" -o "Dir::Cache=$1" -o Dir::State::status=/dev/null \
+    -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)" "${@:3}"
+}
+
+# unpack FOLDER ARCHITECTURE PACKAGE... puts those packages of the system's there, and installs nothing.
+unpack() {
+  local folder=$1 state package target link
   state=$(mktemp -d)
-  mkdir -p "$folder" "$state"/{lists,archives}/partial
-  local apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
-    -o "Dir::State::lists=$state/lists" -o "Dir::Cache=$state" -o Dir::State::status=/dev/null
-    -o Debug::NoLocking=1 -o "APT::Sandbox::User=$(id -un)")
-  output=$("${apt[@]}" update 2>&1 && env -C "$state" "${apt[@]}" download "$@" 2>&1) || fail "$output"
+  mkdir -p "$folder"
+  quietly private_apt "$state" "$2" update
+  quietly private_apt "$state" "$2" download "${@:3}"
   for package in "$state"/*.deb; do dpkg-deb --extract "$package" "$folder"; done
   # Some links lead to the system's root.
   find "$folder" -lname '/*' -printf '%l\0%p\0' | while read -rd '' target && read -rd '' link; do
@@ -118,29 +129,49 @@ unpack_libraries() {
   unpack "$@" "${libraries[@]%%:*}" "${shared[@]}" zlib1g libbz2-1.0 liblzma5 libzstd1
 }
 
+# Debian's own build of libelf and libdw needs a newer glibc than the toolchain's.
+compile_elfutils_for_arm() {
+  local work debian=$MYCUDART_TOOLCHAIN/debian PATH=$MYCUDART_TOOLCHAIN/bin:$PATH
+  work=$(mktemp -d)
+  quietly private_apt "$work" arm64 update
+  # shellcheck disable=SC2016 # apt-get expands them.
+  private_apt "$work" arm64 indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' \
+    'Identifier: Packages' 'Origin: Debian' 'Component: main' >"$work/sources.list"
+  local sources=(-o "Dir::Etc::sourcelist=$work/sources.list" -o Dir::Etc::sourceparts=/dev/null)
+  quietly private_apt "$work" arm64 "${sources[@]}" update
+  quietly private_apt "$work" arm64 "${sources[@]}" source --download-only elfutils
+  tar -xf "$work"/elfutils_*.orig.tar.bz2 -C "$work" --strip-components=1
+  quietly env -C "$work" ./configure --host=aarch64-conda-linux-gnu --prefix="$MYCUDART_TOOLCHAIN/elfutils" \
+    --disable-{nls,debuginfod,libdebuginfod} --without-{bzlib,lzma,zstd} CFLAGS="-O2 -w" \
+    CPPFLAGS="-idirafter $debian/usr/include" LDFLAGS="-s -L$debian/usr/lib/aarch64-linux-gnu"
+  quietly make -C "$work" -j"$(nproc)" install SUBDIRS="lib libelf libcpu backends libebl libdwelf libdwfl libdw"
+  rm -rf "$work"
+}
+
 # need_toolchain PROCESSOR prepares what cmake/portable.cmake uses, and chooses that file.
 need_toolchain() {
-  local conda output platform=${1/x86_/} architecture=amd64 glibc=2.28
-  # Only Debian has libdw for Arm, and that one needs a newer glibc.
-  [[ $1 == x86_64 ]] || architecture=arm64 glibc=2.34
+  local conda platform=${1/x86_/}
   export MYCUDART_TOOLCHAIN=$root/.toolkit-$1 CMAKE_TOOLCHAIN_FILE=$root/cmake/portable.cmake
-  [[ ! -e $MYCUDART_TOOLCHAIN/debian/done ]] || return 0
+  [[ ! -e $MYCUDART_TOOLCHAIN/elfutils/done ]] || return 0
   conda=$(find_conda) || fail "This needs micromamba or conda, to fetch a compiler from conda-forge."
   say "Installing a compiler and libraries for $1 into .toolkit-$1"
   rm -rf "$MYCUDART_TOOLCHAIN"
   local create=("$conda" create -y --override-channels -c conda-forge -p)
-  output=$("${create[@]}" "$MYCUDART_TOOLCHAIN" "gxx_impl_linux-$platform=14.3" \
-    "sysroot_linux-$platform=$glibc" 2>&1) || fail "$output"
+  quietly "${create[@]}" "$MYCUDART_TOOLCHAIN" "gxx_impl_linux-$platform=14.3" "sysroot_linux-$platform=2.28" make m4
+  # This compiler would put its own folder on each file's search path.
+  sed -i 's/%{!static:-rpath [^}]*}//' "$MYCUDART_TOOLCHAIN"/lib/gcc/*/*/specs
   if [[ $1 == x86_64 ]]; then
-    output=$("${create[@]}" "$MYCUDART_TOOLCHAIN/elfutils" elfutils 2>&1) || fail "$output"
+    unpack_libraries "$MYCUDART_TOOLCHAIN/debian" amd64
+    quietly "${create[@]}" "$MYCUDART_TOOLCHAIN/elfutils" elfutils
   else
+    unpack_libraries "$MYCUDART_TOOLCHAIN/debian" arm64 libgtest-dev libgmock-dev
+    compile_elfutils_for_arm
     # The benchmark is linked to it.
     set_up_for_wheel
     "$wheel_tools/bin/pip" install --quiet --disable-pip-version-check --target "$MYCUDART_TOOLCHAIN" \
       --platform manylinux2014_aarch64 --platform manylinux_2_28_aarch64 --no-deps 'nvidia-cuda-runtime==13.0.*'
   fi
-  unpack_libraries "$MYCUDART_TOOLCHAIN/debian" $architecture libgtest-dev libgmock-dev
-  touch "$MYCUDART_TOOLCHAIN/debian/done"
+  touch "$MYCUDART_TOOLCHAIN/elfutils/done"
 }
 
 set_up_for_runtime() {
@@ -159,14 +190,14 @@ set_up_for_tests() {
 
 # The tests of source lines try each of these. The first is one whose lines cannot be read.
 need_pythons() {
-  local version conda output paths=()
+  local version conda paths=()
   conda=$(find_conda) || fail "The tests of each version of Python need micromamba or conda."
   for version in 3.10 3.11 3.12 3.13 3.14 3.15; do
     paths+=("$root/.toolkit-python/$version/bin/python")
     [[ ! -x ${paths[-1]} ]] || continue
     say "Installing Python $version from conda-forge into .toolkit-python"
-    output=$("$conda" create -y -p "$root/.toolkit-python/$version" --override-channels -c conda-forge \
-      "python=$version" 2>&1) || fail "$output"
+    quietly "$conda" create -y -p "$root/.toolkit-python/$version" --override-channels -c conda-forge \
+      "python=$version"
   done
   MYCUDART_TEST_PYTHONS=$(IFS=: && echo "${paths[*]}")
   export MYCUDART_TEST_PYTHONS

@@ -11,7 +11,11 @@ namespace mycudart::test {
 inline constexpr char kExactHeap[] = "GLIBC_TUNABLES=glibc.malloc.tcache_count=0";
 
 inline long long HeapInUse() {
-  const struct mallinfo2 heap = mallinfo2();
+#if __GLIBC_PREREQ(2, 33)
+  const auto heap = mallinfo2();
+#else
+  const auto heap = mallinfo();
+#endif
   return static_cast<long long>(heap.uordblks) + static_cast<long long>(heap.hblkhd);
 }
 

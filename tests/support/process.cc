@@ -11,6 +11,12 @@
 
 #include "base/settings.h"
 
+// Debian's GoogleTest reads this variable, which the Arm toolchain's glibc lacks. Zero is always
+// safe.
+#if !__GLIBC_PREREQ(2, 32)
+char __libc_single_threaded = 0;  // NOLINT(bugprone-reserved-identifier)
+#endif
+
 namespace mycudart::test {
 
 Words operator+(Words a, const Words& b) {

@@ -15,7 +15,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) try {
   trace::LineFormatter lines({});
   playback.Replay([&](const trace::Event& event, size_t /*process*/) { lines.Format(event); });
   const cli::Summary summary = cli::Summarise(playback);
-  out << cli::AsText(summary, /*shows_all=*/true) << cli::AsJson(summary);
+  out << cli::AsText(summary, /*shows_all=*/true) << cli::ToText(cli::AsJson(summary));
   cli::WriteTimeline(playback, out);
   return 0;
 } catch (const trace::Unreadable&) {
